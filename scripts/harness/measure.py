@@ -1,0 +1,73 @@
+"""Wall time, CPU time and memory of commands and of a running daemon."""
+
+import os
+import resource
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from .daemon import reap
+
+
+@dataclass
+class Sample:
+    wall_s: float
+    cpu_s: float
+    peak_mb: float  # Of the largest single process.
+
+    def include(self, cpu_s: float, peak_mb: float) -> None:
+        """Charges this link for work done on its behalf."""
+        self.cpu_s += cpu_s
+        self.peak_mb = max(self.peak_mb, peak_mb)
+
+
+def median(samples: list[Sample]) -> Sample:
+    return Sample(statistics.median(s.wall_s for s in samples),
+                  statistics.median(s.cpu_s for s in samples),
+                  statistics.median(s.peak_mb for s in samples))
+
+
+def cpu_s(usage: resource.struct_rusage) -> float:
+    return usage.ru_utime + usage.ru_stime
+
+
+def peak_mb(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * 1024 / 1e6
+
+
+def run(command: list[str], env: dict[str, str]) -> Sample:
+    """Runs `command`, whose diagnostics are shown only if it fails."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
+        diagnostics = process.stderr.read()
+        try:
+            usage = reap(process)
+        except subprocess.CalledProcessError as error:
+            error.stderr = diagnostics
+            raise
+    return Sample(time.perf_counter() - start, cpu_s(usage), peak_mb(usage))
+
+
+def process_tree(pid: int) -> Iterator[int]:
+    yield pid
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in children.read_text().split():
+            yield from process_tree(int(child))
+
+
+def tree_cpu_s(pid: int) -> float:
+    """CPU time so far of an idle process and its descendants, living or reaped."""
+    ticks = 0
+    for member in process_tree(pid):
+        after_name = Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()
+        ticks += sum(map(int, after_name[11:15]))  # utime, stime, cutime, cstime: see proc(5).
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mb(pid: int) -> float:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * resource.getpagesize() / 1e6

@@ -1,0 +1,43 @@
+"""Prints the benchmark's figures."""
+
+import statistics
+
+from .measure import Sample, median
+from .scenarios import Results
+
+ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
+BASELINES = {"stock": None, "cold": "stock", "one edit": "stock", "host only": None,
+             "unchanged": "host only"}
+
+
+def _comparison(ours: Sample, baseline: Sample, name: str) -> str:
+    if name == "host only":
+        return f"{ours.wall_s / baseline.wall_s:.2f}x the host link's time"
+    return (f"{baseline.wall_s / ours.wall_s:.2f}x as fast as stock, with "
+            f"{ours.cpu_s / baseline.cpu_s:.2f}x its CPU time and "
+            f"{ours.peak_mb / baseline.peak_mb:.2f}x its memory")
+
+
+def print_link(results: Results) -> None:
+    medians = {name: median(samples) for name, samples in results.samples.items() if samples}
+    print(ROW.format("median", "runs", "wall s", "CPU s", "peak MB", "units", "").rstrip())
+    for name, baseline in BASELINES.items():
+        if name not in medians:
+            continue
+        sample, units = medians[name], results.units[name]
+        comparison = ""
+        if baseline in medians:
+            assert baseline
+            comparison = _comparison(sample, medians[baseline], baseline)
+        print(ROW.format(name, len(results.samples[name]), f"{sample.wall_s:.3f}",
+                         f"{sample.cpu_s:.3f}", f"{sample.peak_mb:.0f}",
+                         statistics.median_high(units) if units else "", comparison).rstrip())
+    print(f"  idle daemon: {results.idle_daemon_mb:.1f} MB, "
+          f"and {results.idle_workers_mb:.1f} MB in waiting workers")
+    if results.fallbacks:
+        print(f"  warning: {results.fallbacks} links were delegated or retried unsplit")
+
+
+def print_without_device_code(direct: Sample, shimmed: Sample) -> None:
+    print(f"  host linker {direct.wall_s * 1e3:.1f} ms, through the shim "
+          f"{shimmed.wall_s * 1e3:.1f} ms: {(shimmed.wall_s - direct.wall_s) * 1e3:+.1f} ms")

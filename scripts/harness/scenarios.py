@@ -1,0 +1,110 @@
+"""The situations in which a link is timed. Rivals take turns, so that noise hits both alike."""
+
+import subprocess
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+from . import measure
+from .daemon import Daemon, with_wrapper
+from .measure import Sample
+from .program import Program
+from .toolchain import Recipe, environment
+
+
+@dataclass
+class Results:
+    """Samples, and the units that each link compiled, by scenario."""
+
+    samples: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    units: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    idle_daemon_mb: float = 0
+    idle_workers_mb: float = 0
+    fallbacks: int = 0  # Links delegated or retried unsplit, which time something else.
+
+
+class Link:
+    """Times one clang command. Each scenario adds to `results`."""
+
+    def __init__(self, command: list[str]) -> None:
+        self.command = command
+        self.results = Results()
+
+    def stock(self) -> None:
+        self.results.samples["stock"].append(measure.run(self.command, environment()))
+
+    def cold(self, daemon: Daemon) -> None:
+        """The first link of a daemon whose cache is empty."""
+        with self._serving(daemon, "cold"):
+            self._ours(daemon, "cold")
+            own, *workers = map(measure.resident_mb, measure.process_tree(daemon.pid))
+            self.results.idle_daemon_mb, self.results.idle_workers_mb = own, sum(workers)
+
+    def unchanged(self, daemon: Daemon, host_only: Path, samples: int) -> None:
+        baseline = with_wrapper(host_only, self.command)
+        with self._serving(daemon, "unchanged", warm_up=lambda: None):
+            for _ in range(samples):
+                self.results.samples["host only"].append(measure.run(baseline, environment()))
+                self._ours(daemon, "unchanged")
+
+    def edited(self, daemon: Daemon, edit: Callable[[], object], samples: int) -> None:
+        with self._serving(daemon, "one edit", warm_up=edit):
+            for _ in range(samples):
+                edit()
+                self._ours(daemon, "one edit")
+
+    def _ours(self, daemon: Daemon, scenario: str) -> None:
+        before = daemon.status()
+        sample = measure.run(daemon.through_shim(self.command), daemon.environment())
+        after = daemon.status()
+        self.results.samples[scenario].append(sample)
+        self.results.units[scenario].append(
+            after["units"]["compiled"] - before["units"]["compiled"])
+        self.results.fallbacks += _fallbacks(after) - _fallbacks(before)
+
+    @contextmanager
+    def _serving(self, daemon: Daemon, scenario: str,
+                 warm_up: Callable[[], object] | None = None) -> Iterator[None]:
+        """Runs the daemon for one series of links, and shares its costs among them.
+
+        The kernel reports a running process's CPU time in ticks, too coarse for one short link.
+        With `warm_up`, that and an untimed link come first.
+        """
+        daemon.start()
+        if warm_up:
+            warm_up()
+            measure.run(daemon.through_shim(self.command), daemon.environment())
+        first = len(self.results.samples[scenario])
+        spent_s = measure.tree_cpu_s(daemon.pid) if warm_up else 0
+        yield
+        usage = daemon.stop()
+        series = self.results.samples[scenario][first:]
+        for sample in series:
+            sample.include((measure.cpu_s(usage) - spent_s) / len(series), measure.peak_mb(usage))
+
+
+def _fallbacks(status: Any) -> int:
+    return int(status["links"]["delegated"] + status["links"]["retried_unsplit"])
+
+
+def build_host_only_wrapper(directory: Path) -> Path:
+    """Returns a folder for clang's -B whose wrapper only runs the host linker."""
+    directory.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["gcc", "-O2", Path(__file__).with_name("host_only.c"),
+                    "-o", directory / "clang-linker-wrapper"], check=True)
+    return directory
+
+
+def without_device_code(directory: Path, samples: int) -> tuple[Sample, Sample]:
+    """Medians for a host program, linked directly and through the shim."""
+    program = Program(directory, Recipe(19, ()), {"main.c": "int main(void) {}\n"})
+    command = program.link_command(directory / "program")
+    direct, shimmed = [], []
+    with Daemon() as daemon:
+        through_shim = daemon.through_shim([*command, "--offload-link"])
+        for _ in range(samples):
+            direct.append(measure.run(command, environment()))
+            shimmed.append(measure.run(through_shim, daemon.environment()))
+    return measure.median(direct), measure.median(shimmed)

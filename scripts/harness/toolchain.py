@@ -1,0 +1,134 @@
+"""Where the compilers and GPU libraries are, and the flags that each language needs."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+DEPS = REPO / ".deps"
+CPU = "x86_64-pc-linux-gnu"
+ROCM_BITCODE = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
+SYSTEM_CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+CUDA = SYSTEM_CUDA if (SYSTEM_CUDA / "bin/ptxas").exists() else DEPS / "cuda"
+
+RELOCATABLE = ("-fgpu-rdc", "--offload-new-driver")
+
+
+class MissingTool(Exception):
+    """Something that scripts/test installs is not on this machine."""
+
+
+def require(path: Path) -> Path:
+    if not path.exists():
+        raise MissingTool(f"{path} is missing; scripts/test installs it")
+    return path
+
+
+def llvm_tool(llvm: int, name: str) -> Path:
+    return require(Path(f"/usr/lib/llvm-{llvm}/bin") / name)
+
+
+def cuda_tool(name: str) -> Path:
+    in_toolkit = CUDA / "bin" / name
+    return in_toolkit if in_toolkit.exists() else require(DEPS / "conda/bin" / name)
+
+
+def openmp_libraries(llvm: int) -> Path:
+    return require(DEPS / f"openmp/usr/lib/llvm-{llvm}/lib")
+
+
+def environment() -> dict[str, str]:
+    """The caller's environment without their own offload-linkd settings."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith("OFFLOAD_LINKD_")}
+    # Clang drops --cuda-path from a link of CUDA objects, which then relies on PATH.
+    env["PATH"] = f"{CUDA / 'bin'}:{env['PATH']}"
+    return env
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to build one kind of program: `flags` go to both steps, link flags go last."""
+
+    llvm: int
+    flags: tuple[str, ...]
+    compile_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+
+    def with_flags(self, *flags: str) -> "Recipe":
+        return replace(self, flags=self.flags + flags)
+
+    def compiling_with(self, *flags: str) -> "Recipe":
+        return replace(self, compile_flags=self.compile_flags + flags)
+
+    def linking_with(self, *flags: str) -> "Recipe":
+        return replace(self, link_flags=self.link_flags + flags)
+
+
+def _arch_flags(archs: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"--offload-arch={arch}" for arch in archs)
+
+
+def _cuda_flags() -> tuple[str, ...]:
+    cuda_tool("ptxas")
+    return (f"--cuda-path={CUDA}", "-Wno-unknown-cuda-version")
+
+
+def openmp(llvm: int, *archs: str, lto: bool = True) -> Recipe:
+    """OpenMP for GPUs, or for the CPU device when no architecture is given."""
+    libraries = openmp_libraries(llvm)
+    recipe = Recipe(
+        llvm,
+        flags=("-fopenmp", *(_arch_flags(archs) or [f"-fopenmp-targets={CPU}"])),
+        compile_flags=("-isystem", f"{libraries}/clang/{llvm}/include"),
+        # Debian's LLVM 22 has no libomp of its own and uses that of 19.
+        link_flags=(f"-L{libraries}", f"-L{openmp_libraries(19)}",
+                    f"-Wl,-rpath,{openmp_libraries(19)}:{libraries}"),
+    )
+    if any(arch.startswith("gfx") for arch in archs):
+        recipe = recipe.with_flags(f"--rocm-device-lib-path={require(ROCM_BITCODE)}")
+    if any(arch.startswith("sm_") for arch in archs):
+        recipe = recipe.with_flags(*_cuda_flags())
+        if not lto:
+            recipe = recipe.compiling_with(f"--libomptarget-nvptx-bc-path={libraries}")
+    return recipe.with_flags("-foffload-lto") if lto else recipe
+
+
+def bare_cuda(llvm: int, *archs: str, lto: bool = True) -> Recipe:
+    """CUDA without NVIDIA's headers, which clang 19 cannot parse, and without a runtime."""
+    flags = (*RELOCATABLE, *_arch_flags(archs), *_cuda_flags())
+    recipe = Recipe(llvm, flags, compile_flags=("-nogpuinc", "-nogpulib"))
+    return recipe.with_flags("-foffload-lto") if lto else recipe
+
+
+def cuda_runtime() -> tuple[str, ...]:
+    libraries = require(CUDA / "lib64")
+    return (f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lcudart")
+
+
+def cuda(*archs: str) -> Recipe:
+    """CUDA with the toolkit's headers, CUB and runtime."""
+    return replace(bare_cuda(22, *archs), compile_flags=(f"-I{CUDA}/include/cccl",),
+                   link_flags=cuda_runtime())
+
+
+def bare_hip(llvm: int, *archs: str) -> Recipe:
+    """HIP without ROCm's headers, device libraries or runtime."""
+    return Recipe(llvm, flags=(*RELOCATABLE, *_arch_flags(archs), "-nogpulib"),
+                  compile_flags=("-nogpuinc",), link_flags=("--hip-link", "-no-hip-rt"))
+
+
+def hip(llvm: int, *archs: str) -> Recipe:
+    """HIP with Debian's ROCm 5.2 and rocPRIM."""
+    require(Path("/usr/include/hip/hip_runtime.h"))
+    require(Path("/usr/include/rocprim"))
+    recipe = Recipe(
+        llvm,
+        flags=(*RELOCATABLE, *_arch_flags(archs), "--rocm-path=/usr",
+               f"--rocm-device-lib-path={require(ROCM_BITCODE)}", "-mcode-object-version=5"),
+        link_flags=("--hip-link", "-lamdhip64"),
+    )
+    if llvm == 19:
+        return recipe
+    # These headers rely on a macro and a device library that clang 22 no longer supplies.
+    recipe = recipe.compiling_with("-D__AMDGCN_WAVEFRONT_SIZE=64")
+    return recipe.linking_with("-Xoffload-linker", str(ROCM_BITCODE / "hip.bc"))

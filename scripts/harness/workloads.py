@@ -1,0 +1,55 @@
+"""The benchmark's programs. The tests link smaller ones of the same kinds."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Callable, Mapping
+
+from . import primitives, simulation, toolchain
+from .program import Program, Sources
+from .toolchain import Recipe
+
+
+@dataclass(frozen=True)
+class Workload:
+    recipe: Callable[[], Recipe]
+    generate: Callable[[int, Mapping[int, int]], Sources]
+    size: int  # How many kernels can be edited; for a library, one for each element type.
+
+
+def _cub() -> Recipe:
+    # CUB's kernels are hidden by default, and the stock wrapper would then drop them.
+    return toolchain.cuda("sm_80").compiling_with("-DCCCL_DETAIL_KERNEL_ATTRIBUTES=__global__",
+                                                  "-Wno-pass-failed")
+
+
+_openmp_sources = partial(simulation.generate, simulation.OPENMP)
+
+WORKLOADS = {
+    "openmp-gfx90a": Workload(partial(toolchain.openmp, 19, "gfx90a"), _openmp_sources, 160),
+    "openmp-sm_80": Workload(partial(toolchain.openmp, 19, "sm_80"), _openmp_sources, 160),
+    "cuda": Workload(partial(toolchain.cuda, "sm_80"),
+                     partial(simulation.generate, simulation.CUDA), 320),
+    "hip": Workload(partial(toolchain.hip, 22, "gfx90a"),
+                    partial(primitives.generate, primitives.ROCPRIM), 6),
+    "cub": Workload(_cub, partial(primitives.generate, primitives.CUB), 6),
+}
+
+
+class EditableProgram(Program):
+    """A workload compiled in `directory`, at its benchmark size unless `size` is given."""
+
+    def __init__(self, directory: Path, workload: Workload, size: int | None = None) -> None:
+        self._generate = workload.generate
+        self._size = size or workload.size
+        self._gains: dict[int, int] = {}
+        self._edits = 0
+        super().__init__(directory, workload.recipe().with_flags("-O3"),
+                         self._generate(self._size, self._gains))
+
+    def edit_one_kernel(self) -> None:
+        """Gives the next kernel a constant that none has had, and recompiles its file."""
+        self._edits += 1
+        # A prime stride visits every file and every shape of kernel.
+        self._gains[self._edits * 37 % self._size] = 1 + 2 * self._edits
+        self.update(self._generate(self._size, self._gains))
