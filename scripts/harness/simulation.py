@@ -93,13 +93,13 @@ def _residual(rng: random.Random) -> str:
     return _stencil(rng) + "\nvalue = root(value * value + 1) - AT(v, 0, 0);"
 
 
-# Each shape computes `value` at one grid point; a true flag sums it over the grid.
+# Each shape computes `value` at one grid point; a true flag sums it over the grid. One kernel in
+# ten does that, since the stock OpenMP link slows down far more than in proportion to them.
 SHAPES: list[tuple[str, Callable[[random.Random], str], bool]] = [
     ("stencil", _stencil, False),
-    ("advect", _advection, False),
-    ("state", _equation_of_state, False),
-    ("smooth", _convolution, False),
     ("residual", _residual, True),
+    *2 * [("advect", _advection, False), ("state", _equation_of_state, False),
+          ("smooth", _convolution, False), ("stencil", _stencil, False)],
 ]
 
 

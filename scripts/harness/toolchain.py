@@ -96,7 +96,7 @@ def openmp(llvm: int, *archs: str, lto: bool = True) -> Recipe:
 def bare_cuda(llvm: int, *archs: str, lto: bool = True) -> Recipe:
     """CUDA without NVIDIA's headers, which clang 19 cannot parse, and without a runtime."""
     flags = (*RELOCATABLE, *_arch_flags(archs), *_cuda_flags())
-    recipe = Recipe(llvm, flags, compile_flags=("-nogpuinc", "-nogpulib"))
+    recipe = Recipe(llvm, flags, compile_flags=("-nogpuinc",))
     return recipe.with_flags("-foffload-lto") if lto else recipe
 
 
