@@ -1,0 +1,62 @@
+"""Fixtures: compiled programs, a private daemon, and the two linkers under comparison."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from harness import toolchain
+from harness.daemon import BUILD_DIR, Daemon
+
+pytest.register_assert_rewrite("support")
+
+from support.builder import Builder  # noqa: E402
+from support.linkers import Ours, Stock  # noqa: E402
+from support.toolkit import RecordingToolkit  # noqa: E402
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A missing tool skips the test on a user's machine, and fails it in CI."""
+    report = (yield).get_result()
+    lacks_tool = call.excinfo and call.excinfo.errisinstance(toolchain.MissingTool)
+    if lacks_tool and os.environ.get("CI") != "true":
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1], str(call.excinfo.value))
+
+
+@pytest.fixture(params=[19, 22], ids="llvm{}".format)
+def llvm(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """Compiles each distinct program once, for all of the session's processes."""
+    root = tmp_path_factory.getbasetemp()
+    return Builder((root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "programs")
+
+
+@pytest.fixture
+def new_linker(tmp_path):
+    """Makes an offload-linkd with an empty cache, serving unless `serve` is false."""
+    with ExitStack() as daemons:
+        def make(executable=BUILD_DIR / "bin/offload-linkd", serve=True, **settings):
+            daemon = daemons.enter_context(Daemon(executable, **settings))
+            return Ours(daemon.start() if serve else daemon, tmp_path)
+        yield make
+
+
+@pytest.fixture
+def ours(new_linker):
+    return new_linker()
+
+
+@pytest.fixture
+def stock(tmp_path):
+    return Stock(tmp_path)
+
+
+@pytest.fixture
+def toolkit(tmp_path):
+    return RecordingToolkit(tmp_path / "toolkit")

@@ -1,0 +1,138 @@
+"""Takes the device images out of a linked program, and reads them with the vendors' tools."""
+
+import re
+import struct
+import subprocess
+
+from harness.toolchain import cuda_tool, llvm_tool
+
+CONTAINER_MAGIC = b"\x10\xff\x10\xad"
+EM_AMDGPU = 224
+AMDGPU_RESOURCES = ["vgpr_count", "agpr_count", "sgpr_count", "group_segment_fixed_size",
+                    "private_segment_fixed_size"]
+NVIDIA_RESOURCES = ["REG", "SHARED", "STACK", "LOCAL"]
+
+
+def _llvm(tool, *arguments):
+    return subprocess.check_output([llvm_tool(19, tool), *arguments], text=True)
+
+
+def _dump_section(program, section):
+    path = program.with_name(section.lstrip("."))
+    _llvm("llvm-objcopy", "-O", "binary", f"--only-section={section}", program, path)
+    return path
+
+
+def _openmp_images(program):
+    data = _dump_section(program, ".llvm.offloading").read_bytes()
+    start = data.find(CONTAINER_MAGIC)
+    while start >= 0:
+        size, entry = struct.unpack_from("<QQ", data, start + 8)
+        container = data[start:start + size]
+        table, count, offset, length = struct.unpack_from("<4Q", container, entry + 8)
+        words = [container[at:container.index(0, at)].decode()
+                 for at in struct.unpack_from(f"<{2 * count}Q", container, table)]
+        arch = dict(zip(words[::2], words[1::2]))["arch"]
+        path = program.with_name(f"{arch}.image")
+        path.write_bytes(container[offset:offset + length])
+        yield arch, path
+        start = data.find(CONTAINER_MAGIC, start + size)
+
+
+def bundle_ids(program, llvm):
+    """What clang-offload-bundler finds in a HIP program's fat binary."""
+    listing = subprocess.check_output(
+        [llvm_tool(llvm, "clang-offload-bundler"), "--list", "--type=o",
+         f"--input={_dump_section(program, '.hip_fatbin')}"], text=True)
+    return sorted(listing.split())
+
+
+def _hip_images(program):
+    for bundle in bundle_ids(program, 19):
+        if bundle.startswith("hip"):
+            arch = bundle.rpartition("--")[2]
+            path = program.with_name(f"{arch}.image")
+            _llvm("clang-offload-bundler", "--unbundle", "--type=o", f"--targets={bundle}",
+                  f"--input={_dump_section(program, '.hip_fatbin')}", f"--output={path}")
+            yield arch, path
+
+
+def _cuda_images(program):
+    subprocess.run([cuda_tool("cuobjdump"), "--extract-elf", "all", program], cwd=program.parent,
+                   check=True, stdout=subprocess.DEVNULL)
+    for path in program.parent.glob("*.cubin"):
+        yield re.search(r"sm_\d+", path.name)[0], path
+
+
+def device_images(program):
+    """Each architecture's image, written beside the program."""
+    sections = _llvm("llvm-readelf", "--sections", program).split()
+    readers = {".hip_fatbin": _hip_images, ".nv_fatbin": _cuda_images,
+               ".llvm.offloading": _openmp_images}
+    return dict(next(read for name, read in readers.items() if name in sections)(program))
+
+
+def only_image(program):
+    [image] = device_images(program).values()
+    return image
+
+
+def symbols(path):
+    """The names of the defined symbols, by address."""
+    names = {}
+    for line in _llvm("llvm-nm", "--defined-only", path).splitlines():
+        address, _, name = line.split(maxsplit=2)
+        names.setdefault(int(address, 16), []).append(name)
+    return names
+
+
+def amdgpu_metadata_notes(image):
+    return _llvm("llvm-readelf", "--notes", image).count("NT_AMDGPU_METADATA")
+
+
+def amdgpu_instructions(image):
+    """Each function's instructions, less what depends on where the linker placed it."""
+    listing = _llvm("llvm-objdump", "-d", "--no-show-raw-insn", "--no-leading-addr", image)
+    listing = re.sub(r"\s*//.*", "", listing)
+    listing = re.sub(r"(s_getpc_b64 .*\n\s*s_add_u32 \w+, \w+, ).*(\n\s*s_addc_u32 \w+, \w+, ).*",
+                     r"\1OFFSET\2OFFSET", listing)
+    _, *parts = re.split(r"^<(.+)>:$", listing, flags=re.M)
+    functions = {}
+    for name, body in zip(parts[::2], parts[1::2]):
+        lines = [line.strip() for line in body.splitlines() if line.strip()]
+        while lines[-1] in ("s_nop 0", "s_code_end", "..."):
+            lines.pop()
+        functions[name] = lines
+    return functions
+
+
+def _amdgpu_kernels(image):
+    notes = _llvm("llvm-readelf", "--notes", image)
+    for block in re.split(r"^  - (?=\.)", notes, flags=re.M)[1:]:
+        fields = dict(re.findall(r"^    \.(\w+): +(\S+)", "    " + block, flags=re.M))
+        yield fields["name"], {name: int(fields[name]) for name in AMDGPU_RESOURCES
+                               if name in fields}
+
+
+def _nvidia_kernels(image):
+    usage = subprocess.check_output([cuda_tool("cuobjdump"), "--dump-resource-usage", image],
+                                    text=True)
+    entries = re.findall(r"FUNC .*\[<other: 0x10>\] +\d+ (\S+)",
+                         _llvm("llvm-readelf", "--symbols", image))
+    for name, line in re.findall(r"Function (\S+):\n(.*)", usage):
+        if name in entries:
+            fields = dict(re.findall(r"(\w+):(\d+)", line))
+            yield name, {resource: int(fields[resource]) for resource in NVIDIA_RESOURCES}
+
+
+def kernels(image):
+    """Each kernel's registers, shared memory and scratch, by name."""
+    [machine] = struct.unpack_from("<H", image.read_bytes(), 18)
+    found = dict((_amdgpu_kernels if machine == EM_AMDGPU else _nvidia_kernels)(image))
+    assert found, f"no kernels in {image}"
+    return found
+
+
+def kernel_names(program):
+    """The kernels of each architecture."""
+    return {arch: set(kernels(image)) for arch, image in device_images(program).items()}

@@ -1,0 +1,115 @@
+"""Warnings, and links that must fail."""
+
+import pytest
+
+from support.builder import TARGETS
+from support.images import CONTAINER_MAGIC
+
+# Three kernels give the same warning: their loops have nothing to distribute.
+WARNS_THRICE = {"main.cu": """\
+#include "bare.h"
+template <int step> __global__ void sweep(volatile int *data, int n) {
+#pragma clang loop distribute(enable)
+    for (int i = 0; i < n; i++)
+        data[i] = step;
+}
+template __global__ void sweep<1>(volatile int *, int);
+template __global__ void sweep<2>(volatile int *, int);
+template __global__ void sweep<3>(volatile int *, int);
+int main() {}
+"""}
+
+OPENMP_CALLER = """\
+int wanted(void);
+#pragma omp declare target to(wanted)
+int main(void) {
+    int value;
+#pragma omp target map(from : value)
+    value = wanted();
+    return value;
+}
+"""
+GPU_CALLER = """\
+#include "bare.h"
+extern "C" __device__ int wanted();
+__global__ void call(int *out) { *out = wanted(); }
+int main() {}
+"""
+
+
+def program_defining_wanted_in(build, target, *files):
+    """Its host link would succeed, so any failure is the device link's."""
+    if target.startswith("openmp"):
+        host_only = "int wanted(void) { return 0; }\n"
+        definition = "int wanted(void) { return 1; }\n#pragma omp declare target to(wanted)\n"
+        sources = {"caller.c": OPENMP_CALLER, "host.c": host_only,
+                   **{f"{file}.c": definition for file in files}}
+    else:
+        definition = '#include "bare.h"\nextern "C" __device__ int wanted() { return 1; }\n'
+        sources = {"caller.cu": GPU_CALLER, **{f"{file}.cu": definition for file in files}}
+    return build(build.recipe(target).linking_with("-Wl,--allow-multiple-definition"), sources)
+
+
+def assert_failed_naming(link, *names):
+    assert link.returncode == 1
+    assert "linker command failed with exit code 1 " in link.stderr
+    assert [name for name in names if name not in link.stderr] == [], link.stderr
+    assert list(link.output.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize("language", ["hip-gfx90a", "cuda-sm_80"])
+def test_identical_warnings_are_folded_on_a_miss_and_a_hit(build, ours, llvm, language):
+    recipe = build.recipe(f"{language}-{llvm}").compiling_with("-Wno-pass-failed")
+    program = build(recipe, WARNS_THRICE)
+    miss, hit = ours.link(program, SPLIT="max"), ours.link(program, SPLIT="max")
+
+    [warning] = [line for line in miss.stderr.splitlines() if "failed explicitly" in line]
+    assert warning.endswith(" (3 times)")
+    assert hit.was_hit
+    assert hit.stderr == miss.stderr
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_sound_link_prints_nothing(build, ours, target):
+    link = ours.link(program_defining_wanted_in(build, target, "only"))
+    assert link.stderr == ""
+    assert link.links["total"] == 1
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_undefined_symbol_is_an_error(build, ours, target):
+    link = ours.link(program_defining_wanted_in(build, target), check=False)
+    assert_failed_naming(link, "undefined", "wanted", "caller.o")
+    assert link.links["failed"] == 1
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_duplicate_symbol_is_an_error(build, ours, target):
+    link = ours.link(program_defining_wanted_in(build, target, "first", "second"), check=False)
+    assert_failed_naming(link, "duplicate", "wanted", "first.o", "second.o")
+    assert link.links["failed"] == 1
+
+
+@pytest.mark.parametrize("magic", [CONTAINER_MAGIC, b"BC\xc0\xde"], ids=["container", "bitcode"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_unreadable_input_is_an_error(build, ours, tmp_path, target, magic):
+    program = build.for_target(target)
+    first, *rest = program.objects
+    data = bytearray(first.read_bytes())
+    start = data.index(magic) + len(magic)
+    data[start:start + 28] = b"\xff" * 28
+    damaged = tmp_path / "damaged.o"
+    damaged.write_bytes(data)
+    assert_failed_naming(ours.link(program, inputs=[damaged, *rest], check=False), "damaged.o")
+
+
+def test_host_link_failure_is_reported(build, ours):
+    link = ours.link(build.for_target("openmp-cpu-19"), "-Wl,--defsym=alias=absent", check=False)
+    assert_failed_naming(link, "absent")
+
+
+def test_daemon_links_on_after_a_failure(build, ours):
+    target = "hip-gfx90a-22"
+    assert ours.link(program_defining_wanted_in(build, target), check=False).returncode == 1
+    assert not ours.link(program_defining_wanted_in(build, target, "only")).was_hit
+    assert ours.daemon.status()["pid"] == ours.daemon.pid
