@@ -29,9 +29,9 @@ WORKLOADS = {
     "openmp-gfx90a": Workload(partial(toolchain.openmp, 19, "gfx90a"), _openmp_sources, 160),
     "openmp-sm_80": Workload(partial(toolchain.openmp, 19, "sm_80"), _openmp_sources, 160),
     "cuda": Workload(partial(toolchain.cuda, "sm_80"),
-                     partial(simulation.generate, simulation.CUDA), 320),
+                     partial(simulation.generate, simulation.CUDA), 800),
     "hip": Workload(partial(toolchain.hip, 22, "gfx90a"),
-                    partial(primitives.generate, primitives.ROCPRIM), 6),
+                    partial(primitives.generate, primitives.ROCPRIM), 8),
     "cub": Workload(_cub, partial(primitives.generate, primitives.CUB), 6),
 }
 
