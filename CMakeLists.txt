@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(offload-linkd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OFFLOAD_LINKD_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests, if cmocka is installed" ON)
+set(OFFLOAD_LINKD_LLVM_VERSIONS "19;22" CACHE STRING "Build a worker for each of these that is found")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Positional initialisers that stop early are deliberate: the rest is zero.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-missing-field-initializers
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> -ffunction-sections -fdata-sections
+                    $<$<BOOL:${OFFLOAD_LINKD_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE OFFLOAD_LINKD_VERSION="${PROJECT_VERSION}")
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(CACHE_LIBS REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd libcrypto>=3)
+pkg_check_modules(DAEMON_LIBS REQUIRED IMPORTED_TARGET libuv>=1.44 jansson)
+find_path(UTLIST_INCLUDE_DIR utlist.h REQUIRED)
+
+# The build tree has the layout of an installation, since the programs find each other by it.
+set(WORKER_DIR libexec/offload-linkd)
+function(offload_linkd_program target directory)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  install(TARGETS ${target} RUNTIME DESTINATION ${directory})
+endfunction()
+
+add_subdirectory(lib)
+add_subdirectory(proto)
+add_subdirectory(cache)
+add_subdirectory(client)
+add_subdirectory(daemon)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,88 @@
+#include "cache/digest.h"
+
+#include "lib/base/codec.h"
+
+#include <errno.h>
+#include <openssl/evp.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { KEY_FORMAT_VERSION = 1 };
+
+static EVP_MD *sha256;
+
+static void fetch_sha256(void) {
+    sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
+
+/* A digest that silently failed would make every key the same. */
+static void require(bool succeeded) {
+    if (!succeeded)
+        abort();
+}
+
+static EVP_MD_CTX *begin(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha256);
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    require(context && EVP_DigestInit_ex(context, sha256, NULL));
+    return context;
+}
+
+static struct digest end(EVP_MD_CTX *context) {
+    struct digest digest;
+    require(EVP_DigestFinal_ex(context, digest.bytes, NULL));
+    EVP_MD_CTX_free(context);
+    return digest;
+}
+
+struct digest digest_of_pieces(struct bytes_list pieces) {
+    EVP_MD_CTX *context = begin();
+    VEC_EACH (piece, pieces)
+        require(EVP_DigestUpdate(context, piece->data, piece->size));
+    return end(context);
+}
+
+struct digest digest_of(struct bytes bytes) {
+    return digest_of_pieces((struct bytes_list){.items = &bytes, .count = 1});
+}
+
+int digest_of_file(int fd, struct digest *ret_digest) {
+    EVP_MD_CTX *context = begin();
+    uint8_t chunk[64 << 10];
+    ssize_t got;
+    while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
+        require(EVP_DigestUpdate(context, chunk, got > 0 ? (size_t)got : 0));
+    int r = got < 0 ? -errno : 0;
+    *ret_digest = end(context);
+    return r;
+}
+
+struct blob digest_blob(struct bytes bytes) {
+    return (struct blob){bytes, digest_of(bytes)};
+}
+
+bool digest_equal(const struct digest *a, const struct digest *b) {
+    return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
+}
+
+struct bytes digest_bytes(const struct digest *digest) {
+    return (struct bytes){digest->bytes, sizeof digest->bytes};
+}
+
+struct digest digest_job_key(const struct fingerprint *fingerprint, const struct job *job) {
+    AUTO_ARENA struct arena arena = {0};
+    struct bytes_list fields = {0};
+    const uint8_t header[] = {KEY_FORMAT_VERSION, (uint8_t)job->kind, (uint8_t)job->tools};
+    VEC_PUSH(&arena, fields, (struct bytes){header, sizeof header});
+    VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->llvm));
+    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+        if (job->tools & 1U << i)
+            VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->cuda[i]));
+    VEC_PUSH(&arena, fields, job->parameters);
+    VEC_EACH (input, job->inputs)
+        VEC_PUSH(&arena, fields, digest_bytes(&input->digest));
+    return digest_of_pieces(ENCODE_PIECES(&arena, codec_bytes_list, &fields));
+}

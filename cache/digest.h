@@ -1,0 +1,21 @@
+/* SHA-256, and the keys made from it. Safe in any thread. */
+#pragma once
+
+#include "lib/link/job.h"
+
+struct digest digest_of(struct bytes bytes);
+struct digest digest_of_pieces(struct bytes_list pieces);
+int digest_of_file(int fd, struct digest *ret_digest);
+struct blob digest_blob(struct bytes bytes);
+
+bool digest_equal(const struct digest *a, const struct digest *b);
+struct bytes digest_bytes(const struct digest *digest);
+
+/* The programs that do a job, by their contents. */
+struct fingerprint {
+    struct digest llvm; /* the daemon, the worker and its libLLVM */
+    struct digest cuda[CUDA_TOOL_COUNT];
+};
+
+/* Covers everything that the job's result can depend on, and nothing of this machine. */
+struct digest digest_job_key(const struct fingerprint *fingerprint, const struct job *job);

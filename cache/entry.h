@@ -1,0 +1,18 @@
+/* A job's result, as it is stored.
+ *
+ *   u8      format version (1)
+ *   u64     size of the contents, little-endian
+ *   32 B    checksum: SHA-256 of the key, and of the contents with each output's SHA-256 in its place
+ *   zstd    the contents, in the encoding of lib/base/codec.h: units, work_ms, messages, outputs
+ *
+ * Because the key is in the checksum, an entry that ends up under another key is refused too. */
+#pragma once
+
+#include "cache/digest.h"
+
+int entry_pack(struct arena *arena, const struct digest *key, const struct job_result *result,
+               struct bytes *ret_entry);
+
+/* Returns -EBADMSG for an entry that is damaged, or not this key's. */
+int entry_unpack(struct arena *arena, const struct digest *key, struct bytes entry,
+                 struct job_result *ret_result);

@@ -1,0 +1,6 @@
+add_executable(shim caller.c channel.c cpu_image.c host_link.c main.c requests.c)
+set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
+target_link_libraries(shim PRIVATE proto)
+target_compile_options(shim PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_definitions(shim PRIVATE DEFAULT_HOST_TRIPLE="${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu")
+offload_linkd_program(shim ${WORKER_DIR}/shim)

@@ -1,0 +1,22 @@
+/* Works out whose toolchain we are standing in for. */
+#pragma once
+
+#include "lib/args/command.h"
+#include "lib/config/settings.h"
+#include "lib/targets/version.h"
+
+struct caller {
+    const struct llvm_version *version; /* NULL for a toolchain that we do not support */
+    const char *prefix;                 /* its installation, or NULL if we cannot tell */
+    const char *library;                /* its libLLVM, or NULL */
+};
+
+/* Goes by LLVM_DIR, else by the clang that started us, else by traces on the command line. */
+struct caller caller_identify(struct arena *arena, const struct command *command,
+                              const struct settings *settings);
+
+/* Returns the caller's own clang-linker-wrapper, or NULL. */
+const char *caller_stock_wrapper(struct arena *arena, const struct caller *caller);
+
+/* Looks where clang does. Returns an absolute path, or NULL. */
+const char *caller_cuda_tool(struct arena *arena, const char *cuda_path, const char *name);

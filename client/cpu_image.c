@@ -1,0 +1,127 @@
+#include "client/cpu_image.h"
+
+#include "client/host_link.h"
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *volatile temporary;
+
+static void remove_temporary_and_die(int number) {
+    unlink(temporary);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Linkers replace their output by renaming, so this one cannot be in memory. */
+static int create_temporary(struct diag *diag) {
+    static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const char *directory = getenv("TMPDIR");
+    char *path = text_format(diag->arena, "%s/offload-linkd-image-XXXXXX",
+                             directory && *directory ? directory : "/tmp");
+    AUTO_CLOSE int fd = mkstemp(path);
+    if (fd < 0)
+        return diag_error(diag, -EIO, "cannot create %s: %s", path, strerror(errno));
+    temporary = path;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        if (signal(fatal_signals[i], remove_temporary_and_die) == SIG_IGN)
+            signal(fatal_signals[i], SIG_IGN);
+    return 0;
+}
+
+/* Adds the start-up file for shared libraries that is beside one of the host link's. */
+static void add_startup_file(struct arena *arena, const struct linker_line *host, const char *prefix,
+                             const char *name, struct words *arguments) {
+    VEC_EACH (input, host->inputs) {
+        if (input->is_library || !text_starts_with(path_basename(input->name), prefix))
+            continue;
+        const char *path = text_format(arena, "%s/%s", path_dirname(arena, input->name), name);
+        WORDS_ADD(arena, *arguments, file_exists(path) ? path : input->name);
+        return;
+    }
+}
+
+static void add_host_libraries(struct arena *arena, const struct linker_line *host,
+                               struct words libraries, struct words *arguments) {
+    VEC_EACH (directory, host->library_paths)
+        WORDS_ADD(arena, *arguments, "-L", *directory);
+    VEC_EACH (directory, host->run_paths)
+        WORDS_ADD(arena, *arguments, "-rpath", *directory);
+    VEC_EACH (input, host->inputs) {
+        if (input->is_library)
+            WORDS_ADD(arena, *arguments, "-l", input->name);
+        else if (words_contain(libraries, input->name))
+            WORDS_ADD(arena, *arguments, input->name);
+    }
+}
+
+static int build_arguments(const struct linker_line *host, struct words libraries,
+                           const struct device_image *image, struct words *arguments,
+                           struct diag *diag) {
+    struct arena *arena = diag->arena;
+    WORDS_ADD(arena, *arguments, "-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu",
+              "--no-demangle", "-o", temporary);
+    if (!host->relocatable) /* which has no libraries yet */
+        WORDS_ADD(arena, *arguments, "--no-undefined");
+    if (host->emulation)
+        WORDS_ADD(arena, *arguments, "-m", host->emulation);
+    if (host->sysroot)
+        WORDS_ADD(arena, *arguments, text_format(arena, "--sysroot=%s", host->sysroot));
+    add_startup_file(arena, host, "crti.", "crti.o", arguments);
+    add_startup_file(arena, host, "crtbegin", "crtbeginS.o", arguments);
+    add_startup_file(arena, host, "clang_rt.crtbegin", "crtbeginS.o", arguments);
+    VEC_EACH (object, image->parts) {
+        const char *path = NULL;
+        int r = host_memory_file("device object", *object, &path, diag);
+        if (r < 0)
+            return r;
+        WORDS_ADD(arena, *arguments, path);
+    }
+    add_host_libraries(arena, host, libraries, arguments);
+    add_startup_file(arena, host, "crtend", "crtendS.o", arguments);
+    add_startup_file(arena, host, "clang_rt.crtend", "crtendS.o", arguments);
+    add_startup_file(arena, host, "crtn.", "crtn.o", arguments);
+    return 0;
+}
+
+static int run_linker(struct words command, struct device_image *image, struct diag *diag) {
+    struct diag verdict = {.arena = diag->arena};
+    const char *output;
+    int r = process_capture(command, false, &output, &verdict);
+    if (r < 0)
+        imports_explain(image->imports, output, diag);
+    if (*output)
+        diag_add(diag, "%s", words_join(diag->arena, text_split(diag->arena, output, "\n"), "\n"));
+    words_append(diag->arena, &diag->messages, verdict.messages);
+    if (r < 0)
+        return r;
+
+    struct bytes library;
+    r = file_read(diag->arena, temporary, &library);
+    if (r < 0)
+        return diag_error(diag, r, "cannot read %s: %s", temporary, strerror(-r));
+    image->parts.count = image->imports.count = 0;
+    VEC_PUSH(diag->arena, image->parts, library);
+    return 0;
+}
+
+int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
+                   struct device_image *image, struct diag *diag) {
+    int r = create_temporary(diag);
+    if (r < 0)
+        return r;
+    struct words arguments = {0}, words = {0};
+    r = build_arguments(&command->host, libraries, image, &arguments, diag);
+    words_append(diag->arena, &arguments, linker_args);
+    if (r == 0)
+        r = host_linker_command(command, arguments, &words, diag);
+    if (r == 0)
+        r = run_linker(words, image, diag);
+    unlink(temporary);
+    return r;
+}

@@ -1,0 +1,32 @@
+/* The runner of one link: it looks each job up in the store, gives the rest to the pool, and keeps
+ * the link's tally. */
+#pragma once
+
+#include "daemon/service.h"
+
+#include <pthread.h>
+
+struct pending_entry {
+    struct digest key;
+    struct job_result result;
+};
+
+struct cached_runner {
+    struct runner runner;
+    struct store *store;
+    struct pool_client *client;
+    struct toolchain toolchain; /* set it before each request */
+
+    pthread_mutex_t lock; /* for the rest */
+    struct arena arena;
+    uint64_t units_hit;
+    uint64_t units_compiled;
+    struct digests used;
+    VEC(struct pending_entry) shortcuts;
+};
+
+void cached_runner_init(struct cached_runner *runner, const struct service *service);
+void cached_runner_clear(struct cached_runner *runner);
+
+/* Does the writing that was put off so as not to delay the link, and adds `counters` to its own. */
+void cached_runner_flush(struct cached_runner *runner, struct counters counters);

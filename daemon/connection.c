@@ -1,0 +1,221 @@
+#include "daemon/connection.h"
+
+#include "proto/endpoint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+struct payload {
+    struct payload *next;
+    uint8_t data[];
+};
+
+/* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks. */
+enum state { READING, WORKING, WRITING, RELEASING };
+
+struct connection {
+    struct connections *owner;
+    uv_pipe_t pipe;
+    uv_async_t thread_done;
+    uv_write_t write;
+    uv_thread_t thread;
+    enum state state;
+    bool is_closing;
+    int open_handles;
+
+    uint8_t header[FRAME_HEADER_SIZE];
+    size_t received; /* of the header and the payload together */
+    struct frame request;
+    struct payload *payloads; /* the newest first */
+
+    struct session *session; /* from the first request on */
+    struct bytes_list reply;
+    int result;
+    struct connection *prev, *next;
+};
+
+static void on_handle_closed(uv_handle_t *handle) {
+    struct connection *connection = handle->data;
+    if (--connection->open_handles)
+        return;
+    struct connections *owner = connection->owner;
+    DL_DELETE(owner->list, connection);
+    free(connection);
+    if (!owner->list)
+        owner->on_last_closed(owner);
+}
+
+static void release(struct connection *connection) {
+    if (connection->session) {
+        session_free(connection->session);
+        store_tidy(connection->owner->service->store);
+    }
+    while (connection->payloads) {
+        struct payload *payload = connection->payloads;
+        connection->payloads = payload->next;
+        free(payload);
+    }
+}
+
+static void work(void *argument) {
+    struct connection *connection = argument;
+    if (connection->state == RELEASING) {
+        release(connection);
+        malloc_trim(0); /* an idle daemon should be small */
+    } else {
+        connection->result = session_answer(connection->session, connection->request, &connection->reply);
+    }
+    uv_async_send(&connection->thread_done);
+}
+
+static bool start_thread(struct connection *connection, enum state state) {
+    connection->state = state;
+    return uv_thread_create(&connection->thread, work, connection) == 0;
+}
+
+/* A thread or a write that is under way calls this again when it ends. */
+static void close_connection(struct connection *connection) {
+    if (!connection->is_closing) {
+        connection->is_closing = true;
+        uv_close((uv_handle_t *)&connection->pipe, on_handle_closed);
+        if (connection->session)
+            session_cancel(connection->session);
+    }
+    if (connection->state == READING && !start_thread(connection, RELEASING)) {
+        release(connection);
+        uv_close((uv_handle_t *)&connection->thread_done, on_handle_closed);
+    }
+}
+
+static void await_request(struct connection *connection, bool failed) {
+    connection->state = READING;
+    connection->received = 0;
+    if (failed || connection->is_closing)
+        close_connection(connection);
+}
+
+static void on_written(uv_write_t *write, int status) {
+    await_request(write->handle->data, status < 0);
+}
+
+static int write_reply(struct connection *connection) {
+    AUTO_ARENA struct arena arena = {0};
+    VEC(uv_buf_t) buffers = {0};
+    frame_write_header(connection->header, connection->request.type, connection->reply);
+    VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)connection->header, FRAME_HEADER_SIZE});
+    VEC_EACH (piece, connection->reply)
+        VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)piece->data, piece->size});
+    connection->state = WRITING;
+    return uv_write(&connection->write, (uv_stream_t *)&connection->pipe, buffers.items,
+                    (unsigned)buffers.count, on_written);
+}
+
+static void on_thread_done(uv_async_t *async) {
+    struct connection *connection = async->data;
+    uv_thread_join(&connection->thread);
+    if (connection->state == RELEASING)
+        uv_close((uv_handle_t *)async, on_handle_closed);
+    else if (connection->result < 0 || connection->is_closing || write_reply(connection) < 0)
+        await_request(connection, true);
+}
+
+static void answer(struct connection *connection) {
+    struct connections *owner = connection->owner;
+    if (connection->request.type == FRAME_STOP) {
+        /* This copy of the socket stays open, so that the client sees the very end of the process. */
+        uv_os_fd_t fd;
+        if (uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
+            fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        close_connection(connection);
+        owner->on_stop_request(owner);
+        return;
+    }
+    if (!connection->session)
+        connection->session = session_new(owner->service);
+    if (!start_thread(connection, WORKING))
+        await_request(connection, true);
+}
+
+static int begin_payload(struct connection *connection) {
+    int r = frame_read_header(connection->header, &connection->request);
+    struct payload *payload = r < 0 ? NULL : malloc(sizeof *payload + connection->request.payload.size);
+    if (!payload)
+        return -EMSGSIZE;
+    LL_PREPEND(connection->payloads, payload);
+    connection->request.payload.data = payload->data;
+    return 0;
+}
+
+/* Bytes go straight to their place. Any that come out of turn end the connection. */
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
+    (void)suggested;
+    struct connection *connection = handle->data;
+    size_t received = connection->received;
+    static char out_of_turn;
+    if (connection->state != READING)
+        *buffer = (uv_buf_t){&out_of_turn, 1};
+    else if (received < FRAME_HEADER_SIZE)
+        *buffer = (uv_buf_t){(char *)connection->header + received, FRAME_HEADER_SIZE - received};
+    else
+        *buffer = (uv_buf_t){(char *)connection->payloads->data + received - FRAME_HEADER_SIZE,
+                             FRAME_HEADER_SIZE + connection->request.payload.size - received};
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
+    (void)buffer;
+    struct connection *connection = stream->data;
+    if (size == 0)
+        return;
+    if (size < 0 || connection->state != READING) {
+        close_connection(connection);
+        return;
+    }
+    connection->received += (size_t)size;
+    if (connection->received == FRAME_HEADER_SIZE && begin_payload(connection) < 0)
+        close_connection(connection);
+    else if (connection->received >= FRAME_HEADER_SIZE &&
+             connection->received - FRAME_HEADER_SIZE == connection->request.payload.size)
+        answer(connection);
+}
+
+static struct connection *create(struct connections *connections) {
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        abort();
+    connection->owner = connections;
+    connection->open_handles = 2;
+    uv_pipe_init(connections->loop, &connection->pipe, false);
+    uv_async_init(connections->loop, &connection->thread_done, on_thread_done);
+    connection->pipe.data = connection->thread_done.data = connection;
+    DL_APPEND(connections->list, connection);
+    return connection;
+}
+
+static void start_reading(struct connection *connection, int open_result) {
+    uv_os_fd_t fd;
+    if (open_result < 0 || uv_fileno((uv_handle_t *)&connection->pipe, &fd) < 0 ||
+        !endpoint_peer_is_trusted(fd) ||
+        uv_read_start((uv_stream_t *)&connection->pipe, on_allocate, on_read) < 0)
+        close_connection(connection);
+}
+
+void connection_accept(struct connections *connections, uv_stream_t *listener) {
+    struct connection *connection = create(connections);
+    start_reading(connection, uv_accept(listener, (uv_stream_t *)&connection->pipe));
+}
+
+void connection_adopt(struct connections *connections, int fd) {
+    struct connection *connection = create(connections);
+    start_reading(connection, uv_pipe_open(&connection->pipe, fd));
+}
+
+void connections_close(struct connections *connections, bool even_linking) {
+    struct connection *connection;
+    DL_FOREACH(connections->list, connection) {
+        if (even_linking || !connection->session)
+            close_connection(connection);
+    }
+}

@@ -1,0 +1,26 @@
+/* One client's socket on the event loop. The loop only moves bytes: each request is answered on a
+ * thread of its own, while the loop watches for the client going away. */
+#pragma once
+
+#include "daemon/session.h"
+
+#include <uv.h>
+
+struct connection;
+
+/* What a connection needs from its server. Callbacks come on the loop. */
+struct connections {
+    uv_loop_t *loop;
+    const struct service *service;
+    struct connection *list;
+    void (*on_stop_request)(struct connections *connections);
+    void (*on_last_closed)(struct connections *connections);
+};
+
+void connection_accept(struct connections *connections, uv_stream_t *listener);
+
+/* Takes over a connected socket. */
+void connection_adopt(struct connections *connections, int fd);
+
+/* Closes those that have no link under way, or else all of them. */
+void connections_close(struct connections *connections, bool even_linking);

@@ -1,0 +1,138 @@
+/* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard input,
+ * and forks for each, because LLVM leaks, aborts, and keeps its options in globals. When the socket
+ * closes, it kills the job in hand and exits. */
+#include "lib/base/file.h"
+#include "lib/jobs/execute.h"
+#include "lib/llvm/backend.h"
+#include "proto/frame.h"
+#include "proto/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { DAEMON_FD = STDIN_FILENO };
+
+struct child {
+    pid_t pid;
+    int reply_fd;
+    int printed_fd; /* whatever it writes to standard output and error */
+};
+
+static void add_printed(int printed_fd, struct diag *diag) {
+    struct bytes printed = {0};
+    fflush(NULL);
+    if (lseek(printed_fd, 0, SEEK_SET) == 0)
+        file_read_fd(diag->arena, printed_fd, &printed);
+    while (printed.size && printed.data[printed.size - 1] == '\n')
+        printed.size--;
+    if (printed.size)
+        diag_add(diag, "%s", bytes_to_text(diag->arena, printed));
+}
+
+static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
+                               const char *directory, int reply_fd, int printed_fd) {
+    /* Its own group lets us kill it together with any tool that it runs. */
+    if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), DAEMON_FD) < 0 ||
+        dup2(printed_fd, STDOUT_FILENO) < 0 || dup2(printed_fd, STDERR_FILENO) < 0)
+        _exit(1);
+    struct diag diag = {.arena = arena};
+    struct execution execution = {request->cuda, request->parameters, request->inputs, .diag = &diag};
+    struct job_reply reply = {.status = job_execute(request->kind, &execution)};
+    add_printed(printed_fd, &diag);
+    reply.messages = diag.messages;
+    if (reply.status == JOB_SUCCEEDED)
+        reply.outputs = execution.outputs;
+    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_PIECES(arena, job_reply_code, &reply)) < 0);
+}
+
+static int send_failure(struct diag *diag) {
+    struct job_reply reply = {.status = JOB_FAILED, .messages = diag->messages};
+    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_PIECES(diag->arena, job_reply_code, &reply));
+}
+
+static int reap(pid_t pid) {
+    int status = 0;
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL);
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
+/* The reply goes on before the child is reaped: freeing its memory takes a while. */
+static int supervise(struct child child, struct diag *diag) {
+    struct pollfd watched[] = {{DAEMON_FD, POLLIN, 0}, {child.reply_fd, POLLIN, 0}};
+    while (poll(watched, COUNT_OF(watched), -1) < 0 && errno == EINTR)
+        continue;
+    struct frame reply;
+    if (watched[0].revents || frame_receive(child.reply_fd, diag->arena, &reply) == 0) {
+        int r = watched[0].revents
+                    ? -ECANCELED
+                    : frame_send(DAEMON_FD, FRAME_JOB, (struct bytes_list){&reply.payload, 1, 1});
+        reap(child.pid);
+        return r;
+    }
+    int status = reap(child.pid);
+    add_printed(child.printed_fd, diag);
+    if (WIFSIGNALED(status))
+        diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(), strsignal(WTERMSIG(status)));
+    else
+        diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
+    return send_failure(diag);
+}
+
+static int run_in(const char *directory, const struct job_request *request, struct diag *diag) {
+    int ends[2] = {-1, -1};
+    AUTO_CLOSE int printed_fd = memfd_create("printed", MFD_CLOEXEC);
+    bool is_ready = printed_fd >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+    AUTO_CLOSE int reply_fd = ends[0];
+    pid_t pid = is_ready ? fork() : -1;
+    if (pid == 0)
+        be_child(diag->arena, request, directory, ends[1], printed_fd);
+    if (pid < 0)
+        diag_add(diag, "error: cannot start a job: %s", strerror(errno));
+    file_close(&ends[1]);
+    return pid < 0 ? send_failure(diag) : supervise((struct child){pid, reply_fd, printed_fd}, diag);
+}
+
+static int serve_one_job(void) {
+    AUTO_ARENA struct arena arena = {0};
+    struct diag diag = {.arena = &arena};
+    struct frame frame;
+    struct job_request request = {0};
+    int r = frame_receive(DAEMON_FD, &arena, &frame);
+    if (r == 0)
+        r = DECODE(&arena, frame.payload, job_request_code, &request);
+    if (r != 0)
+        return r;
+
+    char directory[] = "/tmp/offload-linkd-job-XXXXXX";
+    if (!mkdtemp(directory)) {
+        diag_add(&diag, "error: cannot create a folder in /tmp: %s", strerror(errno));
+        return send_failure(&diag);
+    }
+    r = run_in(directory, &request, &diag);
+    file_remove_tree(directory);
+    return r;
+}
+
+int main(void) {
+    /* Ctrl-C in the daemon's terminal is the daemon's to act on. */
+    setpgid(0, 0);
+    backend_initialise();
+    while (serve_one_job() == 0)
+        continue;
+    _exit(0);
+}

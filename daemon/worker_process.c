@@ -1,0 +1,73 @@
+#include "daemon/worker_process.h"
+
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+#include "proto/frame.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int worker_process_start(struct worker_process *worker, const struct toolchain *toolchain,
+                         struct diag *diag) {
+    if (worker->pid && digest_equal(&worker->fingerprint, &toolchain->fingerprint.llvm))
+        return 0;
+    worker_process_stop(worker);
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return diag_error(diag, -EIO, "cannot create a worker's socket: %s", strerror(errno));
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    pid_t pid;
+    int r = process_start(WORDS(toolchain->worker),
+                          (struct process_options){.empty_environment = true, .input_fd = theirs},
+                          &pid, diag);
+    if (r == 0)
+        *worker = (struct worker_process){pid, file_take(&ours), toolchain->fingerprint.llvm};
+    return r;
+}
+
+void worker_process_stop(struct worker_process *worker) {
+    if (!worker->pid)
+        return;
+    worker_process_interrupt(worker);
+    close(worker->fd);
+    while (waitpid(worker->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    worker->pid = 0;
+}
+
+void worker_process_interrupt(const struct worker_process *worker) {
+    shutdown(worker->fd, SHUT_RDWR);
+}
+
+int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
+                        const struct job *job) {
+    AUTO_ARENA struct arena arena = {0};
+    struct job_request request = {.kind = job->kind, .parameters = job->parameters};
+    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+        if (job->tools & 1U << i)
+            request.cuda.paths[i] = toolchain->cuda.paths[i];
+    VEC_EACH (input, job->inputs)
+        VEC_PUSH(&arena, request.inputs, input->bytes);
+    return frame_send(worker->fd, FRAME_JOB, ENCODE_PIECES(&arena, job_request_code, &request));
+}
+
+int worker_process_receive(struct worker_process *worker, struct arena *arena,
+                           struct job_result *ret_result) {
+    struct frame frame;
+    struct job_reply reply = {0};
+    int r = frame_receive(worker->fd, arena, &frame);
+    if (r == 0)
+        r = DECODE(arena, frame.payload, job_reply_code, &reply);
+    if (r != 0)
+        return r;
+    struct job_result result = {.status = reply.status, .messages = reply.messages};
+    VEC_EACH (output, reply.outputs)
+        VEC_PUSH(arena, result.outputs, digest_blob(*output));
+    *ret_result = result;
+    return 0;
+}

@@ -1,0 +1,26 @@
+# What the shim needs too. -O3 would add a third to its size.
+add_library(common STATIC
+  args/command.c args/device_options.c args/device_words.c args/linker_words.c args/passthrough.c
+  args/response.c
+  base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/map.c base/process.c base/text.c
+  config/installation.c config/settings.c
+  inputs/archive.c inputs/container.c inputs/elf_file.c inputs/format.c inputs/grouping.c inputs/scan.c
+  link/request.c
+  targets/target.c targets/version.c)
+target_link_libraries(common PUBLIC PkgConfig::ELF)
+target_compile_options(common PRIVATE $<$<CONFIG:Release>:-O2>)
+
+add_library(linker STATIC
+  images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/msgpack.c images/registration.c
+  images/rename.c
+  link/image.c link/objects.c link/parameters.c link/wrap.c
+  plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
+  plan/summary.c plan/unit.c)
+# supc++ is for its demangler.
+target_link_libraries(linker PUBLIC common supc++)
+
+# These call LLVM through llvm/backend.h, which each worker provides.
+add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/tools.c jobs/wrap.c)
+target_link_libraries(jobs PUBLIC linker)
+
+add_subdirectory(llvm)

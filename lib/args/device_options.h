@@ -1,0 +1,27 @@
+/* How to build one device image. Everything here is part of its jobs' keys, and names no file. */
+#pragma once
+
+#include "lib/base/codec.h"
+
+/* What turns bitcode into an object. */
+struct codegen_options {
+    const char *triple;
+    const char *arch; /* a target ID */
+    uint32_t opt_level;
+    uint32_t codegen_level;
+    struct words features;
+    struct words llvm_args;
+    struct words ptxas_args;
+};
+
+struct device_options {
+    struct codegen_options codegen;
+    struct words linker_args;
+    bool allow_multiple_definition;
+};
+
+void codegen_options_code(struct codec *codec, struct codegen_options *options);
+void device_options_code(struct codec *codec, struct device_options *options);
+
+/* Returns the first word that a job may not be given, or NULL. The triple must be supported. */
+const char *device_options_find_unsafe(const struct device_options *options);

@@ -1,0 +1,37 @@
+/* What we need to know about a linker's command line: its output, and where it finds its inputs.
+ * Every word is only observed, never respelled. */
+#pragma once
+
+#include "lib/base/text.h"
+
+struct linker_input {
+    const char *name;
+    bool is_library; /* named by -l */
+    bool whole_archive;
+    bool static_only;
+};
+
+struct linker_inputs {
+    VEC_FIELDS(struct linker_input);
+};
+
+struct linker_line {
+    struct words words;
+    struct linker_inputs inputs;
+    struct words library_paths;
+    struct words run_paths;
+    const char *output;  /* NULL if not given */
+    size_t after_output; /* the word after the output's, if no input comes before that; or 0 */
+    const char *sysroot;
+    const char *emulation;
+    bool relocatable;
+    bool allow_multiple_definition;
+
+    /* The state that applies to the next input. */
+    bool whole_archive;
+    bool static_only;
+    VEC(struct linker_input) pushed_states;
+};
+
+/* Adds the option or input at `words[at]`, and returns how many words it has. */
+size_t linker_line_add(struct arena *arena, struct linker_line *line, struct words words, size_t at);

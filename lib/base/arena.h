@@ -1,0 +1,58 @@
+/* Memory that is freed all at once, and vectors that grow in it.
+ * An arena belongs to one thread at a time. Exhaustion aborts, so bound input-derived sizes first.
+ */
+#pragma once
+
+#include <stddef.h>
+
+struct arena {
+    struct arena_block *blocks;
+    char *spare;
+    size_t spare_size;
+};
+
+/* Returns zeroed memory for `count` objects, never NULL. */
+__attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t count, size_t size);
+void arena_clear(struct arena *arena);
+
+/* Moves everything in `from` to `arena`. Pointers stay valid. */
+void arena_adopt(struct arena *arena, struct arena *from);
+
+/* Returns `items`, or a larger copy, with room for `needed` objects. */
+__attribute__((returns_nonnull)) void *arena_reserve(struct arena *arena, void *items,
+                                                     size_t *capacity, size_t needed, size_t size);
+
+#define AUTO_ARENA __attribute__((cleanup(arena_clear)))
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarators. */
+#define VEC_FIELDS(type)                                                                           \
+    type *items;                                                                                   \
+    size_t count;                                                                                  \
+    size_t capacity
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        VEC_FIELDS(type);                                                                          \
+    }
+
+/* Growing moves the items, so pointers into the vector do not survive a push. */
+#define VEC_PUSH(arena, vec, ...)                                                                  \
+    do {                                                                                           \
+        __typeof__(*(vec).items) pushed_ = (__VA_ARGS__);                                          \
+        (vec).items = arena_reserve(arena, (void *)(vec).items, &(vec).capacity, (vec).count + 1,  \
+                                    sizeof pushed_);                                               \
+        (vec).items[(vec).count++] = pushed_;                                                      \
+    } while (0)
+
+#define VEC_EACH(item, vec)                                                                        \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;     \
+         item++)
+
+#define VEC_SORT(vec, compare)                                                                     \
+    do {                                                                                           \
+        if ((vec).count > 1)                                                                       \
+            qsort((void *)(vec).items, (vec).count, sizeof *(vec).items, compare);                 \
+    } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */

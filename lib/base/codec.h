@@ -1,0 +1,78 @@
+/* The one binary encoding, for frames, job parameters and cache entries.
+ *
+ * A number is unsigned LEB128. Bytes are a number and that many bytes. Text is bytes that end in
+ * their only NUL. A list is a count and its elements.
+ *
+ * One function describes each type in both directions, so that the two cannot drift apart. Reading
+ * never copies: the results point into the input. After a fault every read gives an empty value. */
+#pragma once
+
+#include "lib/base/text.h"
+
+struct codec {
+    struct arena *arena;
+    bool reading;
+    bool failed;
+    struct bytes unread;
+    struct bytes_list pieces; /* written so far; large runs are borrowed, not copied */
+    struct buffer tail;
+};
+
+struct codec codec_writer(struct arena *arena);
+struct codec codec_reader(struct arena *arena, struct bytes input);
+
+/* Ends reading. Returns -EBADMSG unless the input was well formed and is used up. */
+int codec_finish(const struct codec *codec);
+
+/* Ends writing, with the output in pieces or in one. */
+struct bytes_list codec_pieces(struct codec *codec);
+struct bytes codec_flatten(struct codec *codec);
+
+void codec_u64(struct codec *codec, uint64_t *value);
+void codec_u32(struct codec *codec, uint32_t *value);
+void codec_bool(struct codec *codec, bool *value);
+void codec_bytes(struct codec *codec, struct bytes *value);
+void codec_words(struct codec *codec, struct words *value);
+void codec_bytes_list(struct codec *codec, struct bytes_list *value);
+
+/* NULL is written as "". */
+void codec_text(struct codec *codec, const char **value);
+
+/* Codes `value`, and returns it, or what was read. Reading `limit` or more is a fault. */
+uint32_t codec_below(struct codec *codec, uint32_t value, uint32_t limit);
+
+#define CODEC_ENUM(codec, value, limit)                                                            \
+    do {                                                                                           \
+        uint32_t coded_ = codec_below(codec, value, limit);                                        \
+        if ((codec)->reading)                                                                      \
+            (value) = coded_;                                                                      \
+    } while (0)
+
+/* Codes a vector. It grows as elements are read, so a false count cannot claim memory. */
+#define CODEC_VEC(codec, vec, code_item)                                                           \
+    do {                                                                                           \
+        uint64_t total_ = (vec).count;                                                             \
+        codec_u64(codec, &total_);                                                                 \
+        for (size_t at_ = 0; at_ < total_ && !(codec)->failed; at_++) {                            \
+            if ((codec)->reading)                                                                  \
+                VEC_PUSH((codec)->arena, vec, (__typeof__(*(vec).items)){0});                      \
+            code_item(codec, &(vec).items[at_]);                                                   \
+        }                                                                                          \
+    } while (0)
+
+/* Whole values, through their coding function. DECODE evaluates to codec_finish's result, and
+ * needs `value` zeroed. */
+#define ENCODE_WITH(finish, arena, code, value)                                                    \
+    __extension__({                                                                                \
+        struct codec writer_ = codec_writer(arena);                                                \
+        code(&writer_, value);                                                                     \
+        finish(&writer_);                                                                          \
+    })
+#define ENCODE(arena, code, value) ENCODE_WITH(codec_flatten, arena, code, value)
+#define ENCODE_PIECES(arena, code, value) ENCODE_WITH(codec_pieces, arena, code, value)
+#define DECODE(arena, input, code, value)                                                          \
+    __extension__({                                                                                \
+        struct codec reader_ = codec_reader(arena, input);                                         \
+        code(&reader_, value);                                                                     \
+        codec_finish(&reader_);                                                                    \
+    })

@@ -1,0 +1,145 @@
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void file_close(int *fd) {
+    if (*fd >= 0)
+        close(file_take(fd));
+}
+
+int file_take(int *fd) {
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    uint8_t *data = NULL;
+    size_t size = 0, capacity = 0;
+    for (;;) {
+        size_t expected = size > (size_t)status.st_size ? size + 4096 : (size_t)status.st_size;
+        data = arena_reserve(arena, data, &capacity, expected + 2, 1);
+        ssize_t got = read(fd, data + size, capacity - size - 1);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -errno;
+        size += got > 0 ? (size_t)got : 0;
+    }
+    *ret_contents = (struct bytes){data, size};
+    return 0;
+}
+
+int file_read(struct arena *arena, const char *path, struct bytes *ret_contents) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : file_read_fd(arena, fd, ret_contents);
+}
+
+int file_map(int fd, struct bytes *ret_contents) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    size_t size = (size_t)status.st_size;
+    const void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    if (data == MAP_FAILED)
+        return -errno;
+    *ret_contents = (struct bytes){data, size};
+    return 0;
+}
+
+int file_write_fd(int fd, struct bytes contents) {
+    for (size_t done = 0; done < contents.size;) {
+        ssize_t written = write(fd, contents.data + done, contents.size - done);
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+int file_write(const char *path, struct bytes contents) {
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return -errno;
+    int r = file_write_fd(fd, contents);
+    if (r < 0)
+        return r;
+    return close(file_take(&fd)) < 0 ? -errno : 0;
+}
+
+bool file_exists(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+bool file_is_executable(const char *path) {
+    return file_exists(path) && access(path, X_OK) == 0;
+}
+
+int file_make_directories(struct arena *arena, const char *path) {
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    if (errno != ENOENT)
+        return -errno;
+    const char *parent = path_dirname(arena, path);
+    int r = text_equal(parent, path) ? -ENOENT : file_make_directories(arena, parent);
+    if (r < 0)
+        return r;
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path) {
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *path_basename(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_dirname(struct arena *arena, const char *path) {
+    return dirname(text_copy(arena, path, strlen(path)));
+}
+
+const char *path_absolute(struct arena *arena, const char *path) {
+    char directory[PATH_MAX];
+    if (path[0] == '/' || !getcwd(directory, sizeof directory))
+        return path;
+    return text_format(arena, "%s/%s", directory, path);
+}
+
+const char *path_real(struct arena *arena, const char *path) {
+    char real[PATH_MAX];
+    return realpath(path, real) ? text_copy(arena, real, strlen(real)) : NULL;
+}
+
+struct words path_find_programs(struct arena *arena, const char *name) {
+    const char *search_path = getenv("PATH");
+    struct words directories = text_split(arena, search_path ? search_path : "", ":");
+    struct words found = {0};
+    VEC_EACH (directory, directories) {
+        const char *path = text_format(arena, "%s/%s", *directory, name);
+        if (file_is_executable(path))
+            VEC_PUSH(arena, found, path);
+    }
+    return found;
+}

@@ -1,0 +1,37 @@
+/* Files and paths. Functions return 0 or a negative errno, and leave describing it to the caller. */
+#pragma once
+
+#include "lib/base/text.h"
+
+void file_close(int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+
+/* Returns the descriptor, and disarms the variable that held it. */
+int file_take(int *fd);
+
+/* Reads to the end of a file or pipe. The contents are followed by a NUL. */
+int file_read(struct arena *arena, const char *path, struct bytes *ret_contents);
+int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents);
+
+/* Maps a regular file until the process ends. */
+int file_map(int fd, struct bytes *ret_contents);
+
+int file_write(const char *path, struct bytes contents);
+int file_write_fd(int fd, struct bytes contents);
+
+bool file_exists(const char *path);
+bool file_is_executable(const char *path);
+
+/* Creates `path`, and its parents, for their owner alone. */
+int file_make_directories(struct arena *arena, const char *path);
+void file_remove_tree(const char *path);
+
+const char *path_basename(const char *path);
+const char *path_dirname(struct arena *arena, const char *path);
+const char *path_absolute(struct arena *arena, const char *path);
+
+/* Resolves symbolic links. Returns NULL if the file does not exist. */
+const char *path_real(struct arena *arena, const char *path);
+
+/* Returns every program of that name on PATH, in order. */
+struct words path_find_programs(struct arena *arena, const char *name);

@@ -1,0 +1,80 @@
+#include "lib/base/process.h"
+
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+char *const *process_argv(struct arena *arena, struct words command) {
+    const char **argv = ARENA_NEW(arena, const char *, command.count + 1);
+    for (size_t i = 0; i < command.count; i++)
+        argv[i] = command.items[i];
+    return (char *const *)argv;
+}
+
+int process_start(struct words command, struct process_options options, pid_t *ret_pid,
+                  struct diag *diag) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (options.input_fd)
+        posix_spawn_file_actions_adddup2(&actions, options.input_fd, STDIN_FILENO);
+    if (options.output_fd) {
+        posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDERR_FILENO);
+    }
+
+    /* The daemon ignores SIGPIPE, and exec would hand that on. */
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+
+    char *nothing[] = {NULL};
+    char *const *argv = process_argv(diag->arena, command);
+    int error = posix_spawn(ret_pid, argv[0], &actions, &attributes, argv,
+                            options.empty_environment ? nothing : environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error)
+        return diag_error(diag, -error, "cannot run '%s': %s", argv[0], strerror(error));
+    return 0;
+}
+
+int process_finish(pid_t pid, const char *name, struct diag *diag) {
+    int status;
+    while (waitpid(pid, &status, 0) < 0)
+        if (errno != EINTR)
+            return diag_error(diag, -ECHILD, "cannot wait for '%s': %s", name, strerror(errno));
+    if (WIFSIGNALED(status))
+        return diag_error(diag, -ECHILD, "'%s' was killed: %s", name, strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) ? diag_error(diag, -ECHILD, "'%s' failed", name) : 0;
+}
+
+int process_capture(struct words command, bool empty_environment, const char **ret_output,
+                    struct diag *diag) {
+    *ret_output = "";
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return diag_error(diag, -EIO, "cannot create a pipe: %s", strerror(errno));
+    AUTO_CLOSE int read_end = ends[0];
+    pid_t pid;
+    int r = process_start(
+        command, (struct process_options){.empty_environment = empty_environment, .output_fd = ends[1]},
+        &pid, diag);
+    close(ends[1]);
+    if (r < 0)
+        return r;
+
+    struct bytes output = bytes_of("");
+    file_read_fd(diag->arena, read_end, &output);
+    *ret_output = (const char *)output.data;
+    return process_finish(pid, path_basename(command.items[0]), diag);
+}

@@ -1,0 +1,26 @@
+/* Running other programs, never through a shell. Safe in any thread. */
+#pragma once
+
+#include "lib/base/diag.h"
+
+#include <sys/types.h>
+
+struct process_options {
+    bool empty_environment;
+    int input_fd;  /* becomes standard input, unless 0 */
+    int output_fd; /* becomes standard output and error, unless 0 */
+};
+
+/* Returns a NULL-terminated copy, for exec. */
+char *const *process_argv(struct arena *arena, struct words command);
+
+/* The program is the first word; PATH is not searched. */
+int process_start(struct words command, struct process_options options, pid_t *ret_pid,
+                  struct diag *diag);
+
+/* Returns 0 if the process succeeded, and -ECHILD, described with `name`, otherwise. */
+int process_finish(pid_t pid, const char *name, struct diag *diag);
+
+/* Runs a program to its end. Sets `ret_output` to what it printed, even if it failed. */
+int process_capture(struct words command, bool empty_environment, const char **ret_output,
+                    struct diag *diag);

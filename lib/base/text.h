@@ -1,0 +1,44 @@
+/* Terminated strings and lists of them. Text is bytes: nothing here assumes an encoding. */
+#pragma once
+
+#include "lib/base/bytes.h"
+
+struct words {
+    VEC_FIELDS(const char *);
+};
+
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Returns what follows `prefix`, or NULL if `text` starts otherwise. */
+const char *text_after(const char *text, const char *prefix);
+
+/* `list` ends with NULL. */
+bool text_is_one_of(const char *text, const char *const *list);
+bool text_starts_with_one_of(const char *text, const char *const *list);
+
+char *text_copy(struct arena *arena, const char *text, size_t size);
+__attribute__((format(printf, 2, 3))) char *text_format(struct arena *arena, const char *format,
+                                                        ...);
+
+/* Parses a decimal number that fills all of `text`. */
+bool text_to_number(const char *text, uint64_t *ret_number);
+
+/* Splits at any of `separators`, leaving out empty pieces. */
+struct words text_split(struct arena *arena, const char *text, const char *separators);
+
+/* Spells control characters, other than tabs and line ends, as \xNN. */
+const char *text_for_terminal(struct arena *arena, const char *text);
+
+void words_append(struct arena *arena, struct words *words, struct words more);
+bool words_contain(struct words words, const char *word);
+char *words_join(struct arena *arena, struct words words, const char *separator);
+
+/* Compares two elements of a `struct words`, for sorting. */
+int words_compare(const void *a, const void *b);
+
+#define WORDS(...)                                                                                 \
+    ((struct words){.items = (const char *[]){__VA_ARGS__},                                        \
+                    .count = COUNT_OF(((const char *[]){__VA_ARGS__}))})
+#define WORDS_ADD(arena, words, ...) words_append(arena, &(words), WORDS(__VA_ARGS__))

@@ -1,0 +1,138 @@
+#include "lib/images/amdgpu_metadata.h"
+
+#include "lib/images/msgpack.h"
+#include "lib/plan/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NT_AMDGPU_METADATA = 32, NOTE_ALIGNMENT = 4 };
+static const char owner[] = "AMDGPU";
+
+/* Copies one value with everything in it. */
+static bool copy_value(struct bytes *rest, struct buffer *out, struct words originals) {
+    for (uint64_t pending = 1; pending > 0; pending--) {
+        struct msgpack_item item;
+        if (!msgpack_read(rest, &item))
+            return false;
+        if (item.type == MSGPACK_STRING && bytes_contain(item.text, PLACEHOLDER_PREFIX))
+            msgpack_write_string(
+                out, names_restore(out->arena, originals, bytes_to_text(out->arena, item.text)));
+        else
+            buffer_append(out, item.encoded);
+        pending += (uint64_t)item.count * (item.type == MSGPACK_MAP ? 2 : 1);
+    }
+    return true;
+}
+
+static struct metadata_entry *entry_for(struct amdgpu_metadata *metadata, struct bytes key) {
+    struct arena *arena = metadata->listed.arena;
+    VEC_EACH (entry, metadata->entries)
+        if (bytes_equal(bytes_of(entry->key), key))
+            return entry;
+    const char *name = bytes_to_text(arena, key);
+    VEC_PUSH(arena, metadata->entries,
+             (struct metadata_entry){
+                 name, text_equal(name, "amdhsa.kernels") || text_equal(name, "amdhsa.printf"),
+                 .contents = {.arena = arena}});
+    return &metadata->entries.items[metadata->entries.count - 1];
+}
+
+static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest, struct words originals) {
+    struct msgpack_item key, list = {.count = 1};
+    if (!msgpack_read(rest, &key) || key.type != MSGPACK_STRING)
+        return false;
+    struct metadata_entry *entry = entry_for(metadata, key.text);
+    if (entry->is_list && (!msgpack_read(rest, &list) || list.type != MSGPACK_ARRAY))
+        return false;
+    for (uint32_t i = 0; i < list.count; i++) {
+        struct buffer value = {.arena = metadata->listed.arena};
+        if (!copy_value(rest, &value, originals))
+            return false;
+        if (entry->is_list ? map_add(&metadata->listed, buffer_bytes(&value)) : !entry->count) {
+            buffer_append(&entry->contents, buffer_bytes(&value));
+            entry->count++;
+        }
+    }
+    return true;
+}
+
+static bool merge_document(struct amdgpu_metadata *metadata, struct bytes document,
+                           struct words originals) {
+    struct msgpack_item map;
+    bool valid = msgpack_read(&document, &map) && map.type == MSGPACK_MAP;
+    for (uint32_t i = 0; valid && i < map.count; i++)
+        valid = merge_entry(metadata, &document, originals);
+    return valid;
+}
+
+static uint64_t padded(uint64_t size) {
+    return (size + NOTE_ALIGNMENT - 1) & ~(uint64_t)(NOTE_ALIGNMENT - 1);
+}
+
+static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit *object,
+                              size_t section, struct words originals) {
+    struct bytes notes = elf_edit_contents(object, section);
+    struct buffer others = {.arena = metadata->listed.arena};
+    Elf64_Nhdr header;
+    for (size_t at = 0; at + sizeof header <= notes.size;) {
+        memcpy(&header, notes.data + at, sizeof header);
+        uint64_t document_at = at + sizeof header + padded(header.n_namesz);
+        struct bytes document;
+        if (!bytes_range(notes, document_at, header.n_descsz, &document))
+            return false;
+        if (header.n_type == NT_AMDGPU_METADATA && header.n_namesz == sizeof owner &&
+            memcmp(notes.data + at + sizeof header, owner, sizeof owner) == 0) {
+            if (!merge_document(metadata, document, originals))
+                return false;
+            if (!metadata->carrier) {
+                metadata->carrier = object;
+                metadata->carrier_section = section;
+            }
+        } else {
+            buffer_append(&others, (struct bytes){notes.data + at, document_at + document.size - at});
+            buffer_align(&others, NOTE_ALIGNMENT);
+        }
+        at = document_at + padded(document.size);
+    }
+    if (others.size != notes.size)
+        elf_edit_replace(object, section, buffer_bytes(&others));
+    return true;
+}
+
+bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
+                          struct words originals) {
+    for (size_t i = 0; i < object->section_count; i++)
+        if (elf_edit_header(object, i).sh_type == SHT_NOTE &&
+            !take_from_section(metadata, object, i, originals))
+            return false;
+    return true;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const struct metadata_entry *)a)->key, ((const struct metadata_entry *)b)->key);
+}
+
+void amdgpu_metadata_put_back(struct amdgpu_metadata *metadata) {
+    if (!metadata->carrier)
+        return;
+    struct buffer document = {.arena = metadata->listed.arena};
+    VEC_SORT(metadata->entries, compare_entries);
+    msgpack_write_header(&document, MSGPACK_MAP, (uint32_t)metadata->entries.count);
+    VEC_EACH (entry, metadata->entries) {
+        msgpack_write_string(&document, entry->key);
+        if (entry->is_list)
+            msgpack_write_header(&document, MSGPACK_ARRAY, entry->count);
+        buffer_append(&document, buffer_bytes(&entry->contents));
+    }
+
+    struct buffer notes = {.arena = metadata->listed.arena};
+    Elf64_Nhdr header = {sizeof owner, (Elf64_Word)document.size, NT_AMDGPU_METADATA};
+    buffer_append(&notes, elf_edit_contents(metadata->carrier, metadata->carrier_section));
+    buffer_append(&notes, (struct bytes){(const uint8_t *)&header, sizeof header});
+    buffer_append(&notes, (struct bytes){(const uint8_t *)owner, sizeof owner});
+    buffer_align(&notes, NOTE_ALIGNMENT);
+    buffer_append(&notes, buffer_bytes(&document));
+    buffer_align(&notes, NOTE_ALIGNMENT);
+    elf_edit_replace(metadata->carrier, metadata->carrier_section, buffer_bytes(&notes));
+}

@@ -1,0 +1,29 @@
+/* Each AMDGPU object describes its kernels in a note, as a MessagePack map (AMDGPUUsage, "Code
+ * Object V3 and Above Note Records"). A linker would just append the notes, and ROCm's loader has
+ * missed kernels in images with several. So we take them all out, and put one back. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/base/text.h"
+#include "lib/images/elf_edit.h"
+
+struct metadata_entry {
+    const char *key;
+    bool is_list;           /* kernels or printf formats, which are concatenated */
+    struct buffer contents; /* a list's elements; otherwise the first object's value */
+    uint32_t count;
+};
+
+/* Set the arena of `listed` first. */
+struct amdgpu_metadata {
+    VEC(struct metadata_entry) entries;
+    struct map listed;
+    struct elf_edit *carrier; /* the object that will get the merged note */
+    size_t carrier_section;
+};
+
+/* Moves an object's note into `metadata`, restoring placeholders. Returns false if it is damaged. */
+bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
+                          struct words originals);
+
+void amdgpu_metadata_put_back(struct amdgpu_metadata *metadata);

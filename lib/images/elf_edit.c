@@ -1,0 +1,66 @@
+#include "lib/images/elf_edit.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are copied as they are");
+
+bool elf_edit_open(struct arena *arena, struct bytes file, struct elf_edit *ret_edit) {
+    Elf64_Ehdr header;
+    struct bytes table;
+    if (file.size < sizeof header || !bytes_start_with(file, ELFMAG))
+        return false;
+    memcpy(&header, file.data, sizeof header);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_shentsize != sizeof(Elf64_Shdr) ||
+        !bytes_range(file, header.e_shoff, sizeof(Elf64_Shdr), &table))
+        return false;
+
+    /* Numbers too large for the file's header are in the first section's. */
+    Elf64_Shdr first;
+    memcpy(&first, table.data, sizeof first);
+    struct elf_edit edit = {
+        .file = {.arena = arena},
+        .headers_at = header.e_shoff,
+        .section_count = header.e_shnum ? header.e_shnum : first.sh_size,
+        .names_section = header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx};
+    if (edit.section_count > (file.size - header.e_shoff) / sizeof first)
+        return false;
+    buffer_append(&edit.file, file);
+    *ret_edit = edit;
+    return true;
+}
+
+Elf64_Shdr elf_edit_header(const struct elf_edit *edit, size_t index) {
+    Elf64_Shdr header;
+    memcpy(&header, edit->file.data + edit->headers_at + index * sizeof header, sizeof header);
+    return header;
+}
+
+void elf_edit_set_header(struct elf_edit *edit, size_t index, Elf64_Shdr header) {
+    memcpy(edit->file.data + edit->headers_at + index * sizeof header, &header, sizeof header);
+}
+
+struct bytes elf_edit_contents(const struct elf_edit *edit, size_t index) {
+    struct bytes contents = {0};
+    if (index < edit->section_count) {
+        Elf64_Shdr header = elf_edit_header(edit, index);
+        if (header.sh_type != SHT_NOBITS)
+            bytes_range(buffer_bytes(&edit->file), header.sh_offset, header.sh_size, &contents);
+    }
+    return contents;
+}
+
+void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents) {
+    Elf64_Shdr header = elf_edit_header(edit, index);
+    buffer_align(&edit->file, 8);
+    header.sh_offset = edit->file.size;
+    header.sh_size = contents.size;
+    buffer_append(&edit->file, contents);
+    elf_edit_set_header(edit, index, header);
+}
+
+const char *elf_string_at(struct bytes table, uint64_t offset) {
+    if (offset >= table.size || !memchr(table.data + offset, 0, table.size - offset))
+        return "";
+    return (const char *)table.data + offset;
+}

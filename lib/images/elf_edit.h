@@ -1,0 +1,28 @@
+/* Replaces sections of a little-endian ELF64 file. New contents go at its end, so nothing moves. */
+#pragma once
+
+#include "lib/base/bytes.h"
+
+#include <elf.h>
+
+struct elf_edit {
+    struct buffer file;
+    size_t headers_at;
+    size_t section_count;
+    size_t names_section;
+};
+
+/* Works on a copy. Returns false unless it is such a file, with its section headers inside it. */
+bool elf_edit_open(struct arena *arena, struct bytes file, struct elf_edit *ret_edit);
+
+/* `index` must be below the count. */
+Elf64_Shdr elf_edit_header(const struct elf_edit *edit, size_t index);
+void elf_edit_set_header(struct elf_edit *edit, size_t index, Elf64_Shdr header);
+
+/* Returns nothing for a section that does not exist or lies outside the file. The bytes are those
+ * of this moment: they stay readable, but later changes may not show in them. */
+struct bytes elf_edit_contents(const struct elf_edit *edit, size_t index);
+void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents);
+
+/* Returns "" for an offset that is not in the table. */
+const char *elf_string_at(struct bytes table, uint64_t offset);

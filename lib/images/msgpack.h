@@ -1,0 +1,20 @@
+/* Just enough MessagePack to splice documents: scalars are copied without being decoded. */
+#pragma once
+
+#include "lib/base/bytes.h"
+
+enum msgpack_type { MSGPACK_MAP, MSGPACK_ARRAY, MSGPACK_STRING, MSGPACK_SCALAR };
+
+struct msgpack_item {
+    enum msgpack_type type;
+    uint32_t count;       /* a map's pairs or an array's elements, which follow it; otherwise 0 */
+    struct bytes text;    /* a string's */
+    struct bytes encoded; /* the item, without what follows it */
+};
+
+/* Reads the item at the start of `rest`, and moves past it. */
+bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item);
+
+/* For a map, an array or a string, in the shortest form. */
+void msgpack_write_header(struct buffer *out, enum msgpack_type type, uint32_t count);
+void msgpack_write_string(struct buffer *out, const char *text);

@@ -1,0 +1,76 @@
+#include "lib/inputs/archive.h"
+
+#include <string.h>
+
+enum { MAGIC_SIZE = 8, HEADER_SIZE = 60, NAME_SIZE = 16, SIZE_AT = 48, SIZE_SIZE = 10, END_AT = 58 };
+enum { LONGEST_NAME = 4096 };
+
+static bool read_decimal(const uint8_t *field, size_t size, uint64_t *ret_number) {
+    size_t digits = 0;
+    for (*ret_number = 0; digits < size && field[digits] >= '0' && field[digits] <= '9'; digits++)
+        *ret_number = *ret_number * 10 + (field[digits] - '0');
+    return digits > 0;
+}
+
+static const char *trimmed_name(struct arena *arena, struct bytes name) {
+    while (name.size && name.data[name.size - 1] == ' ')
+        name.size--;
+    name.size -= name.size && name.data[name.size - 1] == '/';
+    return bytes_to_text(arena, name);
+}
+
+/* A BSD name is taken off the front of the contents. */
+static bool read_name(struct arena *arena, struct bytes field, struct bytes long_names,
+                      struct archive_member *member) {
+    struct bytes name = field;
+    uint64_t number;
+    if (field.data[0] == '/' && read_decimal(field.data + 1, NAME_SIZE - 1, &number)) {
+        if (number >= long_names.size)
+            return false;
+        name.data = long_names.data + number;
+        for (name.size = 0; number + name.size < long_names.size && name.size < LONGEST_NAME &&
+                            name.data[name.size] && name.data[name.size] != '\n';)
+            name.size++;
+    } else if (bytes_start_with(field, "#1/") &&
+               read_decimal(field.data + 3, NAME_SIZE - 3, &number)) {
+        if (!bytes_range(member->contents, 0, number, &name))
+            return false;
+        bytes_range(member->contents, number, member->contents.size - number, &member->contents);
+    }
+    member->name = trimmed_name(arena, name);
+    return true;
+}
+
+const char *archive_read(struct arena *arena, struct bytes file,
+                         struct archive_members *ret_members) {
+    bool thin = bytes_start_with(file, "!<thin>\n");
+    struct archive_members members = {0};
+    struct bytes long_names = {0};
+    for (size_t at = MAGIC_SIZE; at < file.size;) {
+        struct bytes header;
+        uint64_t size;
+        if (!bytes_range(file, at, HEADER_SIZE, &header))
+            return "a member's header is cut short";
+        if (memcmp(header.data + END_AT, "`\n", 2) != 0 ||
+            !read_decimal(header.data + SIZE_AT, SIZE_SIZE, &size))
+            return "a member's header is damaged";
+
+        bool is_table = header.data[0] == '/' && (header.data[1] < '0' || header.data[1] > '9');
+        struct archive_member member = {.is_external = thin && !is_table};
+        if (member.is_external)
+            size = 0;
+        bool complete = bytes_range(file, at + HEADER_SIZE, size, &member.contents);
+        if (!read_name(arena, (struct bytes){header.data, NAME_SIZE}, long_names, &member))
+            return "a member's name is damaged";
+        if (!complete)
+            return text_format(arena, "member %s is cut short", member.name);
+        at += HEADER_SIZE + size + size % 2;
+
+        if (bytes_start_with(header, "//"))
+            long_names = member.contents;
+        if (!is_table && !text_starts_with(member.name, "__.SYMDEF"))
+            VEC_PUSH(arena, members, member);
+    }
+    *ret_members = members;
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/* Static archives in the GNU, thin and BSD forms. */
+#pragma once
+
+#include "lib/base/text.h"
+
+struct archive_member {
+    const char *name;
+    struct bytes contents;
+    bool is_external; /* a thin archive's: the name is a path from the archive's folder */
+};
+
+struct archive_members {
+    VEC_FIELDS(struct archive_member);
+};
+
+/* Lists the members, without the symbol and name tables. Returns NULL, or what is wrong. */
+const char *archive_read(struct arena *arena, struct bytes file,
+                         struct archive_members *ret_members);

@@ -1,0 +1,31 @@
+/* LLVM's offload container: one device image, with its triple and architecture.
+ *
+ * Little-endian, with offsets from the container's start:
+ *   header  magic 10 FF 10 AD; u32 version (1); u64 total size, entry offset, entry size
+ *   entry   u16 image kind, offload kind; u32 flags;
+ *           u64 string map offset, string count, image offset, image size
+ *   map     u64 offsets of each terminated key and value */
+#pragma once
+
+#include "lib/base/text.h"
+
+#define CONTAINER_MAGIC "\x10\xff\x10\xad"
+
+enum { CONTAINER_IMAGE_OBJECT = 1, CONTAINER_IMAGE_BITCODE = 2 };
+enum { CONTAINER_KIND_NONE = 0, CONTAINER_KIND_OPENMP = 1, CONTAINER_KIND_CUDA = 2 };
+
+struct container {
+    uint16_t image_kind;
+    uint16_t offload_kind;
+    const char *triple;
+    const char *arch;
+    const char *features; /* separated by commas */
+    struct bytes image;
+};
+
+/* Reads the container at the start of `rest`, and moves past it. The result points into `rest`.
+ * Returns NULL, or what is wrong with it. */
+const char *container_read(struct bytes *rest, struct container *ret_container);
+
+struct bytes container_write(struct arena *arena, const struct container *container,
+                             size_t *ret_image_offset);

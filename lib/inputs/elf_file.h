@@ -1,0 +1,26 @@
+/* Reads sections and symbols of ELF files in memory, of any class and byte order.
+ * Functions return NULL, or what is wrong with the file. Results point into the file. */
+#pragma once
+
+#include "lib/base/text.h"
+
+struct elf_symbol {
+    const char *name;
+    bool is_defined;
+    bool is_weak; /* or common: another definition may stand in for it */
+    bool is_hidden;
+    bool is_function;
+    bool is_cuda_kernel;
+};
+
+struct elf_symbols {
+    VEC_FIELDS(struct elf_symbol);
+};
+
+/* Lists the sections that hold containers still to be linked. */
+const char *elf_offload_sections(struct arena *arena, struct bytes file,
+                                 struct bytes_list *ret_sections);
+
+/* Lists the symbols that are not local. For a linked file that has them, the dynamic ones. */
+const char *elf_global_symbols(struct arena *arena, struct bytes file,
+                               struct elf_symbols *ret_symbols);

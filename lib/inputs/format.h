@@ -1,0 +1,15 @@
+/* Tells kinds of file apart by their first bytes. */
+#pragma once
+
+#include "lib/base/bytes.h"
+
+enum file_format {
+    FORMAT_OTHER,
+    FORMAT_ELF_OBJECT,
+    FORMAT_ELF_LINKED, /* a shared library or a program */
+    FORMAT_ARCHIVE,
+    FORMAT_BITCODE,
+    FORMAT_CONTAINER,
+};
+
+enum file_format format_of(struct bytes file);

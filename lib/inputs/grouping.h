@@ -1,0 +1,21 @@
+/* Decides which images a link produces, and which of the found images go into each.
+ * The result does not depend on the order of the inputs. */
+#pragma once
+
+#include "lib/inputs/scan.h"
+
+struct image_group {
+    const char *triple;
+    const char *arch;
+    struct found_images members; /* in link order */
+};
+
+struct image_groups {
+    VEC_FIELDS(struct image_group);
+};
+
+/* Archive members start an image only for the architectures in `wanted_archs`. Groups are in the
+ * order of the fat binary: by triple, then by descending architecture, which puts specific target
+ * IDs before the general ones that a runtime would also accept. */
+struct image_groups group_images(struct arena *arena, struct found_images images,
+                                 struct words wanted_archs);

@@ -1,0 +1,22 @@
+/* Does the work of a job, in a process of its own whose directory is empty and its own. */
+#pragma once
+
+#include "lib/link/job.h"
+
+struct execution {
+    struct cuda_tools cuda;
+    struct bytes parameters;
+    struct bytes_list inputs;
+    struct bytes_list outputs;
+    struct diag *diag;
+};
+
+enum job_status job_execute(enum job_kind kind, struct execution *execution);
+
+/* The kinds that need more than a few lines. They return -ENOTSUP for JOB_NOT_PURE. */
+int execute_compile(struct execution *execution);
+int execute_link(struct execution *execution);
+int execute_wrap(struct execution *execution);
+
+/* Reports parameters that the daemon should never have sent. */
+int execution_refuse(struct execution *execution);

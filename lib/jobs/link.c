@@ -1,0 +1,97 @@
+/* JOB_LINK: restores the objects' names, links them, and checks that no kernel was lost. */
+#include "lib/images/amdgpu_metadata.h"
+#include "lib/images/rename.h"
+#include "lib/inputs/elf_file.h"
+#include "lib/jobs/tools.h"
+#include "lib/llvm/backend.h"
+#include "lib/plan/names.h"
+#include "lib/targets/target.h"
+
+#include <errno.h>
+
+static int restore_objects(const struct link_parameters *parameters, enum target_family family,
+                           struct bytes_list objects, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct elf_edit *edits = ARENA_NEW(arena, struct elf_edit, objects.count);
+    struct amdgpu_metadata metadata = {.listed = {.arena = arena}};
+    for (size_t i = 0; i < objects.count; i++) {
+        struct words originals = parameters->originals.items[i];
+        if (!originals.count && family != TARGET_AMDGPU)
+            continue;
+        if (!elf_edit_open(arena, objects.items[i], &edits[i]) ||
+            (family == TARGET_AMDGPU && !amdgpu_metadata_take(&metadata, &edits[i], originals)))
+            return diag_error(diag, -EBADMSG, "a device object is damaged, or not for %s",
+                              parameters->triple);
+        if (originals.count && !rename_restore(&edits[i], originals))
+            return diag_error(diag, -EINVAL, "cannot restore the names in a unit");
+    }
+    amdgpu_metadata_put_back(&metadata);
+    for (size_t i = 0; i < objects.count; i++)
+        if (edits[i].file.size)
+            objects.items[i] = buffer_bytes(&edits[i].file);
+    return 0;
+}
+
+static int run_linker(struct execution *execution, const struct link_parameters *parameters,
+                      enum target_family family) {
+    struct diag *diag = execution->diag;
+    struct arena *arena = diag->arena;
+    struct words command = {0};
+    if (family == TARGET_NVPTX)
+        WORDS_ADD(arena, command, "-arch", parameters->arch);
+    else
+        WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle", "--threads=1");
+    WORDS_ADD(arena, command, "-o", "image");
+    words_append(arena, &command, parameters->linker_args);
+    for (size_t i = 0; i < execution->inputs.count; i++) {
+        const char *name = text_format(arena, "unit%zu.%s", i, family == TARGET_NVPTX ? "cubin" : "o");
+        WORDS_ADD(arena, command, name);
+        int r = scratch_write(name, execution->inputs.items[i], diag);
+        if (r < 0)
+            return r;
+    }
+    int r = family == TARGET_NVPTX ? tool_run(execution, CUDA_NVLINK, command)
+                                   : backend_run_lld(command, diag);
+    struct bytes image = {0};
+    if (r == 0)
+        r = scratch_read("image", &image, diag);
+    VEC_PUSH(arena, execution->outputs, image);
+    return r;
+}
+
+static int check_kernels(struct words kernels, struct bytes_list files, struct diag *diag) {
+    struct map defined = {.arena = diag->arena};
+    VEC_EACH (file, files) {
+        struct elf_symbols symbols;
+        const char *fault = elf_global_symbols(diag->arena, *file, &symbols);
+        if (fault)
+            return diag_error(diag, -EBADMSG, "cannot read the device image: %s", fault);
+        VEC_EACH (symbol, symbols)
+            if (symbol->is_defined)
+                map_add(&defined, bytes_of(symbol->name));
+    }
+    int r = 0;
+    VEC_EACH (kernel, kernels)
+        if (map_get(&defined, bytes_of(*kernel)) == MAP_ABSENT)
+            r = diag_error(diag, -ENOENT, "the kernel %s is missing from the device image",
+                           names_describe(diag->arena, *kernel));
+    return r;
+}
+
+int execute_link(struct execution *execution) {
+    struct link_parameters parameters = {0};
+    const struct target *target = NULL;
+    if (DECODE(execution->diag->arena, execution->parameters, link_parameters_code, &parameters) < 0 ||
+        !(target = target_find(parameters.triple)) ||
+        parameters.originals.count != execution->inputs.count)
+        return execution_refuse(execution);
+
+    int r = restore_objects(&parameters, target->family, execution->inputs, execution->diag);
+    if (r < 0)
+        return r;
+    if (target->family == TARGET_CPU)
+        execution->outputs = execution->inputs;
+    else
+        r = run_linker(execution, &parameters, target->family);
+    return r < 0 ? r : check_kernels(parameters.kernels, execution->outputs, execution->diag);
+}

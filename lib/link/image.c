@@ -1,0 +1,173 @@
+/* The steps that link one device image. */
+#include "lib/link/linker.h"
+
+#include "lib/link/objects.h"
+#include "lib/link/parameters.h"
+#include "lib/plan/plan.h"
+
+#include <errno.h>
+
+static int summarise(struct runner *runner, const struct image_request *request,
+                     struct blobs inputs, struct modules *ret_modules, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct jobs jobs = {0};
+    VEC_EACH (input, inputs)
+        VEC_PUSH(arena, jobs,
+                 (struct job){JOB_SUMMARISE, .inputs = {input, 1, 1}, .cost = input->bytes.size});
+    int r = runner->run(runner, arena, jobs);
+
+    struct modules modules = {0};
+    for (size_t i = 0; r == 0 && i < jobs.count; i++) {
+        const struct job_result *result = &jobs.items[i].result;
+        struct module module = {.input = &request->inputs.items[i], .blob = inputs.items[i]};
+        if (result->status == JOB_NOT_PURE)
+            return -ENOTSUP;
+        if (result->status != JOB_SUCCEEDED || result->outputs.count != 1 ||
+            DECODE(arena, result->outputs.items[0].bytes, summary_code, &module.summary) < 0) {
+            r = diag_error(diag, -EBADMSG, "%s: cannot read its device code for %s",
+                           module.input->name, request->options.codegen.triple);
+            job_conclude(&jobs.items[i], (struct words){0}, diag);
+        }
+        VEC_PUSH(arena, modules, module);
+    }
+    if (r == 0)
+        *ret_modules = modules;
+    return r;
+}
+
+static int link_objects(struct runner *runner, const struct program *program,
+                        const struct device_options *options, struct device_objects objects,
+                        struct blobs *ret_parts, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    VEC_EACH (module, program->modules) {
+        if (module->summary.is_native) {
+            VEC_PUSH(arena, objects.blobs, module->blob);
+            VEC_PUSH(arena, objects.originals, (struct words){0});
+        }
+    }
+    struct link_parameters parameters = {
+        .triple = options->codegen.triple,
+        .arch = options->codegen.arch,
+        .linker_args = options->linker_args,
+        .originals = {.items = objects.originals.items, .count = objects.originals.count},
+        .kernels = program_kernels(arena, program)};
+    struct job job = {.kind = JOB_LINK,
+                      .parameters = ENCODE(arena, link_parameters_code, &parameters),
+                      .inputs = objects.blobs,
+                      .tools = program->target->family == TARGET_NVPTX ? 1U << CUDA_NVLINK : 0};
+    int r = runner->run(runner, arena, (struct jobs){&job, 1, 1});
+    if (r < 0)
+        return r;
+    if (job.result.status != JOB_SUCCEEDED)
+        imports_explain(program_imports(arena, program), words_join(arena, job.result.messages, "\n"),
+                        diag);
+    r = job_conclude(&job, (struct words){0}, diag);
+    if (r == 0)
+        *ret_parts = job.result.outputs;
+    return r;
+}
+
+static int compile_and_link(const struct linker *linker, const struct program *program,
+                            const struct device_options *options, struct linked_image *linked,
+                            struct diag *diag) {
+    struct device_objects objects = {0};
+    int r = (linked->was_split ? objects_from_units : objects_from_whole_program)(
+        linker, program, &options->codegen, &objects, diag);
+    if (r < 0)
+        return r;
+    linked->units = (uint32_t)objects.blobs.count;
+    return link_objects(linker->runner, program, options, objects, &linked->parts, diag);
+}
+
+static int build(const struct linker *linker, const struct image_request *request,
+                 struct blobs inputs, struct linked_image *linked, struct diag *diag) {
+    const struct device_options *options = &request->options;
+    struct modules candidates = {0};
+    int r = summarise(linker->runner, request, inputs, &candidates, diag);
+    if (r < 0)
+        return r;
+    struct program program;
+    r = program_resolve(program_select_modules(diag->arena, candidates), options, linker->version,
+                        &program, diag);
+    if (r < 0)
+        return r;
+    linked->image.languages = program.languages;
+    if (!program.modules.count)
+        return 0;
+    if (program.target->family == TARGET_CPU)
+        linked->image.imports = program_imports(diag->arena, &program);
+
+    linked->was_split = linker->split != SPLIT_OFF && plan_is_possible(&program, &options->codegen);
+    r = compile_and_link(linker, &program, options, linked, diag);
+    if (r != -EINVAL || !linked->was_split)
+        return r;
+
+    /* Only the unsplit link's verdict counts: it may have optimised the trouble away. */
+    diag->messages.count = 0;
+    linked->was_split = false;
+    linked->was_retried = true;
+    return compile_and_link(linker, &program, options, linked, diag);
+}
+
+void link_describe_image(struct codec *codec, struct image_request *request, struct blobs inputs,
+                         struct job *shortcut) {
+    device_options_code(codec, &request->options);
+    uint64_t count = inputs.count;
+    codec_u64(codec, &count);
+    for (size_t i = 0; i < inputs.count; i++) {
+        codec_u32(codec, &request->inputs.items[i].languages);
+        codec_bool(codec, &request->inputs.items[i].is_optional);
+        VEC_PUSH(codec->arena, shortcut->inputs, inputs.items[i]);
+    }
+    if (target_find(request->options.codegen.triple)->family == TARGET_NVPTX)
+        shortcut->tools |= 1U << CUDA_PTXAS | 1U << CUDA_NVLINK;
+}
+
+static struct job shortcut_for(struct arena *arena, const struct linker *linker,
+                               struct image_request *request, struct blobs inputs) {
+    struct job shortcut = {.kind = JOB_SHORTCUT};
+    struct codec codec = codec_writer(arena);
+    codec_text(&codec, &(const char *){"image"});
+    codec_below(&codec, linker->split, SPLIT_MODE_COUNT);
+    link_describe_image(&codec, request, inputs, &shortcut);
+    shortcut.parameters = codec_flatten(&codec);
+    return shortcut;
+}
+
+int link_image(const struct linker *linker, struct image_request *request, struct blobs inputs,
+               struct linked_image *ret_image, struct diag *diag) {
+    struct runner *runner = linker->runner;
+    struct arena *arena = diag->arena;
+    struct diag own = {.arena = arena};
+    struct linked_image linked = {
+        .image = {.triple = request->options.codegen.triple, .arch = request->options.codegen.arch}};
+
+    /* A shortcut's outputs are the image, then a byte for its languages. A CPU target has none,
+     * because its imports name input files, which are in no key. */
+    bool has_shortcut = target_find(linked.image.triple)->family != TARGET_CPU;
+    struct job shortcut = shortcut_for(arena, linker, request, inputs);
+    struct blobs *outputs = &shortcut.result.outputs;
+    int r = 0;
+    if (has_shortcut && runner->recall(runner, arena, &shortcut) && outputs->count == 2 &&
+        outputs->items[1].bytes.size == 1) {
+        linked.parts = (struct blobs){outputs->items, 1, 1};
+        linked.image.languages = outputs->items[1].bytes.data[0];
+        own.messages = shortcut.result.messages;
+    } else {
+        r = build(linker, request, inputs, &linked, &own);
+        if (r == 0 && has_shortcut && linked.parts.count == 1) {
+            uint8_t *languages = ARENA_NEW(arena, uint8_t, 1);
+            *languages = (uint8_t)linked.image.languages;
+            shortcut.result = (struct job_result){.messages = own.messages, .units = linked.units};
+            VEC_PUSH(arena, *outputs, linked.parts.items[0]);
+            VEC_PUSH(arena, *outputs, runner->identify((struct bytes){languages, 1}));
+            runner->remember(runner, &shortcut);
+        }
+    }
+    words_append(arena, &diag->messages, own.messages);
+    VEC_EACH (part, linked.parts)
+        VEC_PUSH(arena, linked.image.parts, part->bytes);
+    if (r == 0)
+        *ret_image = linked;
+    return r;
+}

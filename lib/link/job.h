@@ -1,0 +1,79 @@
+/* Jobs, and the interface through which the linker has them run.
+ *
+ * A job is a pure function of its kind, its parameters, its inputs' bytes and the toolchain. That
+ * is what lets a runner cache it, share it between links, and run it anywhere. */
+#pragma once
+
+#include "lib/base/diag.h"
+
+struct digest {
+    uint8_t bytes[32];
+};
+
+struct blob {
+    struct bytes bytes;
+    struct digest digest;
+};
+
+struct blobs {
+    VEC_FIELDS(struct blob);
+};
+
+enum cuda_tool { CUDA_PTXAS, CUDA_NVLINK, CUDA_FATBINARY, CUDA_TOOL_COUNT };
+
+struct cuda_tools {
+    const char *paths[CUDA_TOOL_COUNT];
+};
+
+enum job_kind {
+    JOB_SUMMARISE, /* a module or object, to its summary */
+    JOB_SLICE,     /* a module, to the parts of it that units need */
+    JOB_COMPILE,   /* a unit's bitcode, to objects */
+    JOB_LINK,      /* objects, to an image */
+    JOB_WRAP,      /* images, to a registration object */
+    JOB_SHORTCUT,  /* never run: the remembered result of many jobs */
+    JOB_KIND_COUNT
+};
+
+enum job_status {
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_NOT_PURE, /* it would read a file that its key does not cover */
+    JOB_STATUS_COUNT
+};
+
+struct job_result {
+    enum job_status status;
+    struct words messages;
+    struct blobs outputs;
+    uint32_t units;   /* how many compiled units it stands for */
+    uint64_t work_ms; /* how long workers took over it */
+};
+
+struct job {
+    enum job_kind kind;
+    struct bytes parameters;
+    struct blobs inputs;
+    uint32_t tools; /* a bit for each cuda_tool that it runs */
+    uint64_t cost;  /* a guess at its length, for scheduling */
+    struct job_result result;
+};
+
+struct jobs {
+    VEC_FIELDS(struct job);
+};
+
+/* One runner serves one link, from any of its threads. Results are put in `arena`. */
+struct runner {
+    /* Gives every job its result. Returns -ECANCELED if nobody wants them any more. */
+    int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
+
+    /* Looks for a JOB_SHORTCUT's result. */
+    bool (*recall)(struct runner *runner, struct arena *arena, struct job *job);
+
+    /* Keeps a JOB_SHORTCUT's result. The job's memory must last as long as the link. */
+    void (*remember)(struct runner *runner, const struct job *job);
+
+    /* Computes a blob's digest. */
+    struct blob (*identify)(struct bytes bytes);
+};

@@ -1,0 +1,174 @@
+#include "lib/link/objects.h"
+
+#include "lib/link/parameters.h"
+#include "lib/plan/names.h"
+#include "lib/plan/unit.h"
+
+#include <errno.h>
+
+/* A large module is sliced by several jobs at once, each reading about this many instructions. */
+enum { SLICE_JOB_INSTRUCTIONS = 40000 };
+
+int job_conclude(const struct job *job, struct words originals, struct diag *diag) {
+    VEC_EACH (message, job->result.messages)
+        diag_add(diag, "%s", names_restore(diag->arena, originals, *message));
+    if (job->result.status == JOB_NOT_PURE)
+        return -ENOTSUP;
+    return job->result.status == JOB_SUCCEEDED ? 0 : -EINVAL;
+}
+
+struct slice_batch {
+    uint32_t module;
+    struct bytes_list recipes;
+    uint64_t size;
+};
+
+struct slice_place {
+    uint32_t batch;
+    uint32_t index;
+};
+
+struct slicing {
+    VEC(struct slice_batch) batches;
+    VEC(struct slice_place) places; /* for each slice of each unit, in order */
+    uint32_t *open_batch;           /* for each module, its last batch's index plus 1 */
+    struct map *known;              /* for each module, a recipe to the index of its place */
+};
+
+static void order_slice(struct arena *arena, struct slicing *slicing,
+                        const struct unit_slice *slice) {
+    slicing->known[slice->module].arena = arena;
+    uint32_t next = (uint32_t)slicing->places.count;
+    uint32_t first = *map_at(&slicing->known[slice->module], slice->recipe, next);
+    if (first != next) {
+        VEC_PUSH(arena, slicing->places, slicing->places.items[first]);
+        return;
+    }
+    uint32_t *open = &slicing->open_batch[slice->module];
+    if (!*open || slicing->batches.items[*open - 1].size > SLICE_JOB_INSTRUCTIONS) {
+        VEC_PUSH(arena, slicing->batches, (struct slice_batch){.module = slice->module});
+        *open = (uint32_t)slicing->batches.count;
+    }
+    struct slice_batch *batch = &slicing->batches.items[*open - 1];
+    VEC_PUSH(arena, slicing->places, (struct slice_place){*open - 1, (uint32_t)batch->recipes.count});
+    VEC_PUSH(arena, batch->recipes, slice->recipe);
+    batch->size += slice->size;
+}
+
+/* Returns the bitcode of each slice of each unit, in order. */
+static int cut_slices(struct runner *runner, const struct program *program, struct units units,
+                      struct blobs *ret_slices, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct slicing slicing = {.open_batch = ARENA_NEW(arena, uint32_t, program->modules.count),
+                              .known = ARENA_NEW(arena, struct map, program->modules.count)};
+    VEC_EACH (unit, units)
+        VEC_EACH (slice, unit->slices)
+            order_slice(arena, &slicing, slice);
+
+    struct jobs jobs = {0};
+    VEC_EACH (batch, slicing.batches)
+        VEC_PUSH(arena, jobs,
+                 (struct job){.kind = JOB_SLICE,
+                              .parameters = ENCODE(arena, codec_bytes_list, &batch->recipes),
+                              .inputs = {&program->modules.items[batch->module].blob, 1, 1},
+                              .cost = batch->size});
+    int r = runner->run(runner, arena, jobs);
+    for (size_t i = 0; r == 0 && i < jobs.count; i++)
+        r = job_conclude(&jobs.items[i], (struct words){0}, diag);
+    if (r < 0)
+        return r;
+
+    *ret_slices = (struct blobs){0};
+    VEC_EACH (place, slicing.places) {
+        struct blobs outputs = jobs.items[place->batch].result.outputs;
+        if (place->index >= outputs.count)
+            return diag_error(diag, -EPROTO, "a worker returned too few slices");
+        VEC_PUSH(arena, *ret_slices, outputs.items[place->index]);
+    }
+    return 0;
+}
+
+static struct job compile_job(struct arena *arena, const struct program *program,
+                              struct compile_parameters *parameters, struct blobs inputs,
+                              uint64_t cost) {
+    return (struct job){.kind = JOB_COMPILE,
+                        .parameters = ENCODE(arena, compile_parameters_code, parameters),
+                        .inputs = inputs,
+                        .tools = program->target->family == TARGET_NVPTX ? 1U << CUDA_PTXAS : 0,
+                        .cost = cost};
+}
+
+static int collect(const struct job *job, struct words originals, struct device_objects *objects,
+                   struct diag *diag) {
+    VEC_EACH (output, job->result.outputs) {
+        VEC_PUSH(diag->arena, objects->blobs, *output);
+        VEC_PUSH(diag->arena, objects->originals, originals);
+    }
+    return job_conclude(job, originals, diag);
+}
+
+int objects_from_units(const struct linker *linker, const struct program *program,
+                       const struct codegen_options *options, struct device_objects *ret_objects,
+                       struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct graph graph = graph_build(arena, program);
+    struct plan plan = plan_units(&graph, linker->split);
+    struct units units = units_from_plan(&graph, &plan);
+    struct blobs slices;
+    int r = cut_slices(linker->runner, program, units, &slices, diag);
+    if (r < 0)
+        return r;
+
+    struct jobs jobs = {0};
+    size_t used = 0;
+    VEC_EACH (unit, units) {
+        struct compile_parameters parameters = {*options, .is_unit = true, .exports = unit->exports};
+        struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
+        used += inputs.count;
+        VEC_PUSH(arena, jobs, compile_job(arena, program, &parameters, inputs, unit->cost));
+    }
+    r = linker->runner->run(linker->runner, arena, jobs);
+    struct device_objects objects = {0};
+    for (size_t i = 0; r == 0 && i < jobs.count; i++)
+        r = collect(&jobs.items[i], units.items[i].originals, &objects, diag);
+    if (r == 0)
+        *ret_objects = objects;
+    return r;
+}
+
+int objects_from_whole_program(const struct linker *linker, const struct program *program,
+                               const struct codegen_options *options,
+                               struct device_objects *ret_objects, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct compile_parameters parameters = {.options = *options};
+    struct blobs inputs = {0};
+    uint64_t cost = 0;
+    VEC_EACH (module, program->modules) {
+        if (module->summary.is_native)
+            continue;
+        struct words overridden = {0};
+        for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
+            const struct node *node = &program->nodes.items[module->first_node + i];
+            bool prevails = node->definition == module->first_node + i;
+            if (prevails && node->is_exported)
+                VEC_PUSH(arena, parameters.exports, node->symbol->name);
+            else if (!prevails && node->symbol->binding >= BINDING_WEAK)
+                VEC_PUSH(arena, overridden, node->symbol->name);
+            cost += node->symbol->kind == SYMBOL_FUNCTION ? node->symbol->size : 0;
+        }
+        VEC_PUSH(arena, parameters.overridden, overridden);
+        VEC_PUSH(arena, inputs, module->blob);
+    }
+
+    struct device_objects objects = {0};
+    int r = 0;
+    if (inputs.count) {
+        struct job job = compile_job(arena, program, &parameters, inputs, cost);
+        r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
+        if (r == 0)
+            r = collect(&job, (struct words){0}, &objects, diag);
+    }
+    if (r == 0)
+        *ret_objects = objects;
+    return r;
+}

@@ -1,0 +1,21 @@
+/* Turns a program's bitcode into objects: in units, or as one module. */
+#pragma once
+
+#include "lib/link/linker.h"
+#include "lib/plan/program.h"
+
+struct device_objects {
+    struct blobs blobs;
+    VEC(struct words) originals; /* for each, of its placeholders */
+};
+
+int objects_from_units(const struct linker *linker, const struct program *program,
+                       const struct codegen_options *options, struct device_objects *ret_objects,
+                       struct diag *diag);
+
+int objects_from_whole_program(const struct linker *linker, const struct program *program,
+                               const struct codegen_options *options,
+                               struct device_objects *ret_objects, struct diag *diag);
+
+/* Passes on a job's messages, with real names, and returns its status as an errno. */
+int job_conclude(const struct job *job, struct words originals, struct diag *diag);

@@ -1,0 +1,35 @@
+/* The parameters of each kind of job. Summarising has none. */
+#pragma once
+
+#include "lib/link/request.h"
+
+/* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
+
+/* JOB_COMPILE. The inputs are bitcode. */
+struct compile_parameters {
+    struct codegen_options options;
+    bool is_unit; /* its inputs are slices, and it is not the whole program */
+    struct words exports;
+    VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
+};
+
+/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. */
+struct link_parameters {
+    const char *triple;
+    const char *arch;
+    struct words linker_args;
+    VEC(struct words) originals; /* for each input, of its placeholders */
+    struct words kernels;        /* all of which must be in the result */
+};
+
+/* JOB_WRAP. The inputs are the images of one language. */
+struct wrap_parameters {
+    struct wrap_options options;
+    uint32_t language;
+    struct words triples;
+    struct words archs;
+};
+
+void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
+void link_parameters_code(struct codec *codec, struct link_parameters *parameters);
+void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters);

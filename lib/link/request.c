@@ -1,0 +1,53 @@
+#include "lib/link/request.h"
+
+#include "lib/base/map.h"
+
+#include <string.h>
+
+static void code_input(struct codec *codec, struct device_input *input) {
+    codec_text(codec, &input->name);
+    codec_bytes(codec, &input->bytes);
+    CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
+    codec_bool(codec, &input->is_optional);
+}
+
+void image_request_code(struct codec *codec, struct image_request *request) {
+    device_options_code(codec, &request->options);
+    CODEC_VEC(codec, request->inputs, code_input);
+}
+
+static void code_import(struct codec *codec, struct import *import) {
+    codec_text(codec, &import->symbol);
+    codec_text(codec, &import->message);
+}
+
+void device_image_code(struct codec *codec, struct device_image *image) {
+    codec_text(codec, &image->triple);
+    codec_text(codec, &image->arch);
+    CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
+    codec_bytes_list(codec, &image->parts);
+    CODEC_VEC(codec, image->imports, code_import);
+}
+
+void wrap_options_code(struct codec *codec, struct wrap_options *options) {
+    codec_text(codec, &options->host_triple);
+}
+
+void imports_explain(struct imports imports, const char *linker_output, struct diag *diag) {
+    /* lld and mold end the line with the name; GNU ld, gold and nvlink quote it. */
+    struct map mentioned = {.arena = diag->arena};
+    struct words lines = text_split(diag->arena, linker_output, "\n");
+    VEC_EACH (line, lines) {
+        const char *complaint = strcasestr(*line, "undefined");
+        const char *name = complaint ? strstr(complaint, "symbol") : NULL;
+        if (complaint && !name)
+            name = strstr(complaint, "reference to");
+        if (name && (name = strpbrk(name, ":`'"))) {
+            name += 1 + (name[1] == ' ');
+            map_add(&mentioned, (struct bytes){(const uint8_t *)name, strcspn(name, "'")});
+        }
+    }
+    VEC_EACH (import, imports)
+        if (map_get(&mentioned, bytes_of(import->symbol)) != MAP_ABSENT)
+            diag_add(diag, "%s", import->message);
+}

@@ -1,0 +1,54 @@
+/* What a link is given and what it gives back: bytes and options, never a path to open. */
+#pragma once
+
+#include "lib/args/device_options.h"
+#include "lib/base/diag.h"
+
+enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUAGE_ALL = 7 };
+
+struct device_input {
+    const char *name;     /* for messages only */
+    struct bytes bytes;   /* bitcode, or a device object */
+    uint32_t languages;   /* 0 for a plain library */
+    bool is_optional;     /* an archive member */
+};
+
+struct image_request {
+    struct device_options options;
+    VEC(struct device_input) inputs;
+};
+
+/* A symbol that no device input defines, and what to say if the linker misses it too. */
+struct import {
+    const char *symbol;
+    const char *message;
+};
+
+struct imports {
+    VEC_FIELDS(struct import);
+};
+
+struct device_image {
+    const char *triple;
+    const char *arch;
+    uint32_t languages;
+
+    /* One linked image. For a CPU target, until the shim has linked them, its objects. */
+    struct bytes_list parts;
+    struct imports imports; /* only with objects */
+};
+
+struct device_images {
+    VEC_FIELDS(struct device_image);
+};
+
+struct wrap_options {
+    const char *host_triple;
+};
+
+void image_request_code(struct codec *codec, struct image_request *request);
+void device_image_code(struct codec *codec, struct device_image *image);
+void wrap_options_code(struct codec *codec, struct wrap_options *options);
+
+/* Adds the message of each import that `linker_output` calls undefined. */
+void imports_explain(struct imports imports, const char *linker_output, struct diag *diag);

@@ -1,0 +1,26 @@
+/* Everything that jobs ask of LLVM. Each function may run once in a process, and may end it. */
+#pragma once
+
+#include "lib/images/registration.h"
+#include "lib/link/parameters.h"
+#include "lib/plan/slice.h"
+
+/* Call it before forking, so that jobs need not. */
+void backend_initialise(void);
+
+uint32_t backend_llvm_major(void);
+
+/* Returns -ENOTSUP if the module has assembly that reads files. */
+int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
+
+int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
+                  struct bytes_list *ret_slices, struct diag *diag);
+
+/* Gives objects, or for NVPTX assembly. */
+int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
+                    struct bytes_list *ret_outputs, struct diag *diag);
+
+int backend_run_lld(struct words command, struct diag *diag);
+
+int backend_compile_registration(const struct registration *registration, const char *host_triple,
+                                 struct bytes *ret_object, struct diag *diag);

@@ -1,0 +1,96 @@
+/* What we need from LLVM and lld that their C API lacks. It decides nothing. Workers only: LLVM may
+ * end the process at any point. Functions return false after reporting why. */
+#pragma once
+
+#include <llvm-c/TargetMachine.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Where messages and results go. Both are only borrowed for the call. */
+struct bridge_sink {
+    void *context;
+    void (*message)(void *context, const char *severity, const char *text);
+    void (*output)(void *context, const char *data, size_t size);
+};
+
+/* Registers the targets and their options. */
+void bridge_initialise(void);
+
+/* Sets LLVM's global options. The first word names them in messages. */
+bool bridge_parse_options(const char *const *words, size_t count, const struct bridge_sink *sink);
+
+/* Has constructors put in .init_array, where the default is .ctors. */
+void bridge_use_init_array(LLVMTargetMachineRef machine);
+
+/* Gives the unnamed globals names, the same ones every time. Function bodies are read on demand if
+ * `lazily`. The module and its context last until the process ends, and so must `data`. */
+LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily,
+                          const struct bridge_sink *sink);
+
+bool bridge_is_omittable(LLVMValueRef global);
+bool bridge_is_interposable(LLVMValueRef global);
+bool bridge_has_metadata(LLVMValueRef global, const char *kind);
+bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument);
+
+/* Calls `visit` with the name of each function that code generation may add calls to. */
+void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
+                         void *context);
+
+struct bridge_slice_entry {
+    const char *name;
+    const char *new_name;
+    bool with_body;
+    bool is_borrowed;
+    bool is_local;
+    bool is_kept;
+    int visibility; /* LLVMVisibility */
+};
+
+/* Takes out of a module, once, what no slice of it should carry. */
+bool bridge_prepare_slicing(LLVMModuleRef module, const struct bridge_sink *sink);
+
+/* Outputs the bitcode of a new module that has just the entries, in their order. */
+bool bridge_slice(LLVMModuleRef module, const struct bridge_slice_entry *entries, size_t count,
+                  const struct bridge_sink *sink);
+
+struct bridge_input {
+    const void *data;
+    size_t size;
+};
+
+struct bridge_lto {
+    const char *triple;
+    const char *processor;
+    const char *const *features;
+    size_t feature_count;
+    unsigned opt_level;
+    unsigned codegen_level;
+    bool emits_assembly;
+    bool is_position_independent;
+    bool has_section_per_symbol;
+
+    /* Makes all but the exports internal, even what LTO would keep, and keeps all of those. */
+    bool exports_exactly;
+
+    const struct bridge_input *inputs;
+    size_t input_count;
+
+    void *context;
+    bool (*prevails)(void *context, size_t input, const char *name, size_t name_size);
+    bool (*is_exported)(void *context, const char *name, size_t name_size);
+};
+
+/* Links, optimises and compiles. Outputs one object, or for ThinLTO inputs several. */
+bool bridge_run_lto(const struct bridge_lto *request, const struct bridge_sink *sink);
+
+/* Runs ld.lld in this process. What it prints becomes one message with no severity. */
+bool bridge_run_lld(const char *const *arguments, size_t count, const struct bridge_sink *sink);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,124 @@
+// Runs LLVM's own LTO, configured as the stock tools configure it.
+#include "lib/llvm/report.hpp"
+
+#include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/IR/Module.h>
+#include <llvm/LTO/LTO.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include <map>
+
+using namespace llvm;
+
+namespace {
+
+bool isExported(const bridge_lto &request, StringRef name) {
+    return request.is_exported(request.context, name.data(), name.size());
+}
+
+void settleLinkage(const bridge_lto &request, Module &module) {
+    SmallVector<GlobalValue *> variables;
+    for (GlobalValue &global : module.global_values()) {
+        if (global.isDeclarationForLinker() || global.hasLocalLinkage() ||
+            global.hasAppendingLinkage())
+            continue;
+        auto *function = dyn_cast<Function>(&global);
+        // The loader finds kernels in the dynamic symbol table.
+        if (function && function->getCallingConv() == CallingConv::AMDGPU_KERNEL &&
+            function->hasHiddenVisibility())
+            function->setVisibility(GlobalValue::ProtectedVisibility);
+        if (request.exports_exactly && !isExported(request, global.getName()))
+            global.setLinkage(GlobalValue::InternalLinkage);
+        else if (request.exports_exactly && isa<GlobalVariable>(global) && global.use_empty())
+            variables.push_back(&global); // -amdgpu-internalize-symbols would drop it
+    }
+    if (!variables.empty())
+        appendToCompilerUsed(module, variables);
+}
+
+// Below -O2 the pipeline leaves these, and the NVPTX back end would define them.
+void dropBorrowedValues(Module &module) {
+    for (GlobalVariable &variable : module.globals()) {
+        if (variable.hasAvailableExternallyLinkage()) {
+            variable.setInitializer(nullptr);
+            variable.setLinkage(GlobalValue::ExternalLinkage);
+        }
+    }
+}
+
+lto::Config configure(const bridge_lto &request) {
+    lto::Config config;
+    config.DefaultTriple = request.triple;
+    config.CPU = request.processor;
+    config.MAttrs.assign(request.features, request.features + request.feature_count);
+    config.Options = codegen::InitTargetOptionsFromCodeGenFlags(Triple(request.triple));
+    config.Options.FunctionSections = config.Options.DataSections = request.has_section_per_symbol;
+    if (request.is_position_independent)
+        config.RelocModel = Reloc::PIC_;
+    config.OptLevel = request.opt_level;
+    config.CGOptLevel = static_cast<CodeGenOptLevel>(request.codegen_level);
+    config.PTO.LoopVectorization = config.PTO.SLPVectorization = request.opt_level > 1;
+    config.CGFileType =
+        request.emits_assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+    config.PostInternalizeModuleHook = [&request](unsigned task, const Module &module) {
+        if (task == 0) // the others are ThinLTO's
+            settleLinkage(request, const_cast<Module &>(module));
+        return true;
+    };
+    config.PreCodeGenModuleHook = [](unsigned, const Module &module) {
+        dropBorrowedValues(const_cast<Module &>(module));
+        return true;
+    };
+    return config;
+}
+
+Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index, StringRef label) {
+    const bridge_input &input = request.inputs[index];
+    auto file = lto::InputFile::create(
+        MemoryBufferRef(StringRef(static_cast<const char *>(input.data), input.size), label));
+    if (!file)
+        return file.takeError();
+    std::vector<lto::SymbolResolution> resolutions;
+    for (const lto::InputFile::Symbol &symbol : (*file)->symbols()) {
+        StringRef name = symbol.getIRName().empty() ? symbol.getName() : symbol.getIRName();
+        lto::SymbolResolution resolution;
+        resolution.Prevailing =
+            !symbol.isUndefined() && request.prevails(request.context, index, name.data(), name.size());
+        resolution.VisibleToRegularObj = isExported(request, name);
+        resolution.ExportDynamic =
+            resolution.VisibleToRegularObj && symbol.getVisibility() != GlobalValue::HiddenVisibility;
+        resolution.FinalDefinitionInLinkageUnit =
+            !symbol.isUndefined() && symbol.getVisibility() != GlobalValue::DefaultVisibility;
+        resolutions.push_back(resolution);
+    }
+    return lto.add(std::move(*file), resolutions);
+}
+
+} // namespace
+
+bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
+    bool succeeded = true;
+    lto::Config config = configure(*request);
+    config.DiagHandler = [&](const DiagnosticInfo &diagnostic) {
+        succeeded &= report(diagnostic, sink);
+    };
+    // Never destroyed: the process is about to end, and taking a module apart is slow.
+    static lto::LTO *lto = new lto::LTO(
+        std::move(config), lto::createInProcessThinBackend(heavyweight_hardware_concurrency(1)));
+
+    std::vector<std::string> labels(request->input_count);
+    for (size_t i = 0; i < request->input_count; i++) {
+        labels[i] = "module" + std::to_string(i);
+        if (!report(addInput(*lto, *request, i, labels[i]), sink))
+            return false;
+    }
+    std::map<unsigned, SmallVector<char, 0>> outputs;
+    Error error = lto->run([&](unsigned task, const Twine &) {
+        return std::make_unique<CachedFileStream>(std::make_unique<raw_svector_ostream>(outputs[task]));
+    });
+    if (!report(std::move(error), sink) || !succeeded)
+        return false;
+    for (const auto &[task, bytes] : outputs)
+        sink->output(sink->context, bytes.data(), bytes.size());
+    return true;
+}

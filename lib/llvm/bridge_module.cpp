@@ -1,0 +1,93 @@
+// Loading modules, and asking them what the C API cannot.
+#include "lib/llvm/report.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/LTO/LTO.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+using namespace llvm;
+
+bool report(Error error, const bridge_sink *sink) {
+    if (!error)
+        return true;
+    sink->message(sink->context, "error", toString(std::move(error)).c_str());
+    return false;
+}
+
+bool report(const DiagnosticInfo &diagnostic, const bridge_sink *sink) {
+    std::string text;
+    raw_string_ostream stream(text);
+    DiagnosticPrinterRawOStream printer(stream);
+    diagnostic.print(printer);
+    sink->message(sink->context, LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()),
+                  text.c_str());
+    return diagnostic.getSeverity() != DS_Error;
+}
+
+void bridge_initialise(void) {
+    static codegen::RegisterCodeGenFlags flags;
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+    InitializeAllAsmParsers();
+}
+
+bool bridge_parse_options(const char *const *words, size_t count, const bridge_sink *sink) {
+    std::string text;
+    raw_string_ostream stream(text);
+    if (cl::ParseCommandLineOptions(static_cast<int>(count), words, "", &stream))
+        return true;
+    sink->message(sink->context, "error", text.c_str());
+    return false;
+}
+
+void bridge_use_init_array(LLVMTargetMachineRef machine) {
+    reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
+LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const bridge_sink *sink) {
+    static LLVMContext *context = new LLVMContext;
+    context->setDiscardValueNames(true);
+    MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
+    auto module = lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
+    if (!report(module.takeError(), sink))
+        return nullptr;
+    unsigned unnamed = 0;
+    for (GlobalValue &global : (*module)->global_values())
+        if (!global.hasName())
+            global.setName("__unnamed." + Twine(unnamed++));
+    return wrap(module->release());
+}
+
+bool bridge_is_omittable(LLVMValueRef global) {
+    return unwrap<GlobalValue>(global)->canBeOmittedFromSymbolTable();
+}
+
+bool bridge_is_interposable(LLVMValueRef global) {
+    return unwrap<GlobalValue>(global)->isInterposable();
+}
+
+bool bridge_has_metadata(LLVMValueRef global, const char *kind) {
+    auto *object = dyn_cast<GlobalObject>(unwrap(global));
+    return object && object->hasMetadata(kind);
+}
+
+bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument) {
+    auto *instruction = unwrap<CallBase>(call);
+    return !instruction->isArgOperand(unwrap(argument)) ||
+           !instruction->doesNotCapture(instruction->getArgOperandNo(unwrap(argument)));
+}
+
+void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
+                         void *context) {
+    for (const char *name :
+         lto::LTO::getRuntimeLibcallSymbols(Triple(unwrap(module)->getTargetTriple())))
+        visit(context, name);
+}

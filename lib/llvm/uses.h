@@ -1,0 +1,13 @@
+/* What a module's code does with a variable's address. */
+#pragma once
+
+#include <llvm-c/Types.h>
+
+#include <stdint.h>
+
+/* Returns SYMBOL_WRITTEN, SYMBOL_ESCAPES, both or neither. When in doubt, it escapes. */
+uint32_t uses_of_variable(LLVMValueRef variable);
+
+/* Looks through casts. */
+LLVMValueRef value_strip_casts(LLVMValueRef value);
+const char *value_name(LLVMValueRef value);

@@ -1,0 +1,81 @@
+/* Chooses archive members. Unlike a host linker, this does not care where an archive stands. */
+#include "lib/plan/program.h"
+
+struct selection {
+    struct arena *arena;
+    struct modules candidates;
+    bool *is_taken;
+    struct map defined;
+    struct map offered; /* a name, to the first member that defines it */
+    struct words wanted;
+};
+
+static bool is_global_definition(const struct symbol *symbol) {
+    return symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG;
+}
+
+static void take(struct selection *selection, size_t index, bool is_speculative) {
+    struct module *module = &selection->candidates.items[index];
+    selection->is_taken[index] = true;
+    module->is_speculative = is_speculative;
+    VEC_EACH (symbol, module->summary.symbols) {
+        if (is_global_definition(symbol))
+            map_add(&selection->defined, bytes_of(symbol->name));
+        else if (symbol->binding == BINDING_UNDEFINED || symbol->binding == BINDING_BORROWED)
+            VEC_PUSH(selection->arena, selection->wanted, symbol->name);
+    }
+}
+
+static void take_what_is_wanted(struct selection *selection, bool is_speculative) {
+    for (size_t i = 0; i < selection->wanted.count; i++) {
+        struct bytes name = bytes_of(selection->wanted.items[i]);
+        uint32_t member = map_get(&selection->offered, name);
+        if (member != MAP_ABSENT && map_get(&selection->defined, name) == MAP_ABSENT)
+            take(selection, member, is_speculative);
+    }
+    selection->wanted.count = 0;
+}
+
+/* The host refers to kernels and variables by name at run time, which no device symbol shows. */
+static bool offers_host_something(const struct selection *selection, const struct module *module) {
+    VEC_EACH (symbol, module->summary.symbols)
+        if (is_global_definition(symbol) &&
+            (symbol->visibility != VISIBILITY_HIDDEN ||
+             symbol->flags & (SYMBOL_KERNEL | SYMBOL_HOST_WRITTEN)) &&
+            map_get(&selection->defined, bytes_of(symbol->name)) == MAP_ABSENT)
+            return true;
+    return false;
+}
+
+struct modules program_select_modules(struct arena *arena, struct modules candidates) {
+    struct selection selection = {.arena = arena,
+                                  .candidates = candidates,
+                                  .is_taken = ARENA_NEW(arena, bool, candidates.count),
+                                  .defined = {.arena = arena},
+                                  .offered = {.arena = arena}};
+    for (uint32_t i = 0; i < candidates.count; i++) {
+        if (!candidates.items[i].input->is_optional) {
+            take(&selection, i, false);
+            continue;
+        }
+        VEC_EACH (symbol, candidates.items[i].summary.symbols)
+            if (is_global_definition(symbol))
+                map_at(&selection.offered, bytes_of(symbol->name), i);
+    }
+    take_what_is_wanted(&selection, false);
+
+    for (size_t i = 0; i < candidates.count; i++) {
+        if (!selection.is_taken[i] && candidates.items[i].input->languages &&
+            offers_host_something(&selection, &candidates.items[i])) {
+            take(&selection, i, true);
+            take_what_is_wanted(&selection, true);
+        }
+    }
+
+    struct modules selected = {0};
+    for (int optional = 0; optional < 2; optional++)
+        for (size_t i = 0; i < candidates.count; i++)
+            if (selection.is_taken[i] && candidates.items[i].input->is_optional == optional)
+                VEC_PUSH(arena, selected, candidates.items[i]);
+    return selected;
+}

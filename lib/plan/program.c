@@ -1,0 +1,148 @@
+#include "lib/plan/program.h"
+
+#include "lib/plan/names.h"
+
+#include <errno.h>
+
+const struct module *program_module_of(const struct program *program, uint32_t node) {
+    return &program->modules.items[program->nodes.items[node].module];
+}
+
+bool program_has_body(const struct program *program, uint32_t node) {
+    return node != NO_NODE && program->nodes.items[node].definition == node &&
+           !program_module_of(program, node)->summary.is_native;
+}
+
+uint32_t program_find_body(const struct program *program, const char *name) {
+    uint32_t node = map_get(&program->globals, bytes_of(name));
+    return node != MAP_ABSENT && program_has_body(program, node) ? node : NO_NODE;
+}
+
+uint32_t program_follow(const struct program *program, uint32_t from, struct reference reference) {
+    uint32_t named = program_module_of(program, from)->first_node + reference.symbol;
+    uint32_t node = program->nodes.items[named].definition;
+    return program_has_body(program, node) ? node : NO_NODE;
+}
+
+static bool is_openmp_runtime(const struct summary *summary) {
+    bool starts_kernels = false;
+    VEC_EACH (symbol, summary->symbols) {
+        if (symbol->flags & SYMBOL_KERNEL)
+            return false;
+        starts_kernels |=
+            symbol->binding >= BINDING_WEAK && text_equal(symbol->name, "__kmpc_target_init");
+    }
+    return starts_kernels;
+}
+
+/* Settles which of two symbols of one name prevails. Returns false if neither may give way. */
+static bool compete(struct program *program, uint32_t *holder, uint32_t challenger) {
+    enum binding held = program->nodes.items[*holder].symbol->binding;
+    enum binding offered = program->nodes.items[challenger].symbol->binding;
+    bool holder_is_spare = program_module_of(program, *holder)->is_speculative;
+    bool challenger_is_spare = program_module_of(program, challenger)->is_speculative;
+    bool both_strong = held == BINDING_STRONG && offered == BINDING_STRONG;
+    if (offered > held || (both_strong && holder_is_spare && !challenger_is_spare))
+        *holder = challenger;
+    return !both_strong || holder_is_spare || challenger_is_spare;
+}
+
+static int add_nodes(struct program *program, uint32_t module_index, bool allow_duplicates,
+                     struct diag *diag) {
+    struct module *module = &program->modules.items[module_index];
+    module->first_node = (uint32_t)program->nodes.count;
+    module->is_runtime = is_openmp_runtime(&module->summary);
+    program->languages |= module->input->languages;
+    int r = 0;
+    VEC_EACH (symbol, module->summary.symbols) {
+        uint32_t node = (uint32_t)program->nodes.count;
+        VEC_PUSH(diag->arena, program->nodes,
+                 (struct node){.symbol = symbol, .module = module_index, .definition = node});
+        if (symbol->binding >= BINDING_LOCAL)
+            continue;
+        uint32_t *holder = map_at(&program->globals, bytes_of(symbol->name), node);
+        if (*holder != node && !compete(program, holder, node) && !allow_duplicates)
+            r = diag_error(diag, -EEXIST, "duplicate device symbol %s, defined in %s and in %s",
+                           names_describe(diag->arena, symbol->name),
+                           program_module_of(program, *holder)->input->name, module->input->name);
+    }
+    return r;
+}
+
+static void bind_node(struct program *program, uint32_t index) {
+    struct node *node = &program->nodes.items[index];
+    if (node->symbol->binding < BINDING_LOCAL)
+        node->definition = map_get(&program->globals, bytes_of(node->symbol->name));
+    struct node *definition = &program->nodes.items[node->definition];
+    if (definition->symbol->binding <= BINDING_UNDEFINED) {
+        node->definition = NO_NODE;
+        return;
+    }
+    definition->uses |= node->symbol->flags & (SYMBOL_WRITTEN | SYMBOL_ESCAPES);
+    definition->is_multiply_defined |= node != definition && node->symbol->binding >= BINDING_WEAK;
+    definition->is_named_by_object |= program_module_of(program, index)->summary.is_native;
+    definition->is_declared_hidden |= node->symbol->visibility == VISIBILITY_HIDDEN;
+    definition->is_exported |= (node->symbol->flags & SYMBOL_KEPT) != 0;
+}
+
+/* As the stock tools decide it, except that every kernel is exported. */
+static bool is_exported(const struct node *node, const struct llvm_version *version) {
+    const struct symbol *symbol = node->symbol;
+    if (symbol->binding != BINDING_WEAK && symbol->binding != BINDING_STRONG)
+        return false;
+    if (node->is_exported || node->is_named_by_object || symbol->flags & SYMBOL_KERNEL)
+        return true;
+    /* To a linker, one hidden declaration hides the symbol. */
+    bool hidden = symbol->visibility == VISIBILITY_HIDDEN ||
+                  (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE &&
+                   !version->wrapper_runs_lto);
+    return !hidden && !(symbol->flags & SYMBOL_OMITTABLE);
+}
+
+int program_resolve(struct modules modules, const struct device_options *options,
+                    const struct llvm_version *version, struct program *ret_program,
+                    struct diag *diag) {
+    struct program program = {.target = target_find(options->codegen.triple),
+                              .modules = modules,
+                              .globals = {.arena = diag->arena}};
+    int r = 0;
+    for (uint32_t i = 0; i < modules.count; i++)
+        if (add_nodes(&program, i, options->allow_multiple_definition, diag) < 0)
+            r = -EEXIST;
+    if (r < 0)
+        return r;
+    for (uint32_t i = 0; i < program.nodes.count; i++)
+        bind_node(&program, i);
+    VEC_EACH (node, program.nodes)
+        node->is_exported = is_exported(node, version);
+    *ret_program = program;
+    return 0;
+}
+
+struct words program_kernels(struct arena *arena, const struct program *program) {
+    struct words kernels = {0};
+    for (uint32_t i = 0; i < program->nodes.count; i++) {
+        const struct node *node = &program->nodes.items[i];
+        if (node->definition == i && node->symbol->flags & SYMBOL_KERNEL)
+            VEC_PUSH(arena, kernels, node->symbol->name);
+    }
+    return kernels;
+}
+
+struct imports program_imports(struct arena *arena, const struct program *program) {
+    struct imports imports = {0};
+    struct map seen = {.arena = arena};
+    for (uint32_t i = 0; i < program->nodes.count; i++) {
+        const struct node *node = &program->nodes.items[i];
+        const char *name = node->symbol->name;
+        bool is_missing = node->definition == NO_NODE ||
+                          program->nodes.items[node->definition].symbol->binding == BINDING_BORROWED;
+        if (is_missing && map_add(&seen, bytes_of(name)))
+            VEC_PUSH(arena, imports,
+                     (struct import){name, text_format(arena,
+                                                       "error: undefined device symbol %s, used in %s",
+                                                       names_describe(arena, name),
+                                                       program_module_of(program, i)->input->name)});
+    }
+    return imports;
+}

@@ -1,0 +1,71 @@
+/* The whole device program, after archive members are chosen and symbols are resolved.
+ * Every unit is cut from this one graph, so all of them see the same definitions. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/link/job.h"
+#include "lib/link/request.h"
+#include "lib/plan/summary.h"
+#include "lib/targets/target.h"
+#include "lib/targets/version.h"
+
+#define NO_NODE UINT32_MAX
+
+struct module {
+    const struct device_input *input;
+    struct blob blob;
+    struct summary summary;
+    uint32_t first_node;
+    bool is_runtime;     /* the OpenMP device runtime */
+    bool is_speculative; /* an archive member taken for its kernels, which nothing refers to */
+};
+
+struct modules {
+    VEC_FIELDS(struct module);
+};
+
+/* There is a node for every symbol of every module. */
+struct node {
+    const struct symbol *symbol;
+    uint32_t module;
+    uint32_t definition; /* the node that the name means, or NO_NODE if nothing defines it */
+
+    /* The rest is set on definitions, from all the symbols that resolve to them. */
+    uint32_t uses;            /* SYMBOL_WRITTEN and SYMBOL_ESCAPES */
+    bool is_exported;         /* something other than the bitcode needs it by name */
+    bool is_multiply_defined; /* so which module it comes from depends on the link order */
+    bool is_named_by_object;
+    bool is_declared_hidden;
+};
+
+struct node_list {
+    VEC_FIELDS(uint32_t);
+};
+
+struct program {
+    const struct target *target;
+    struct modules modules; /* in link order */
+    VEC(struct node) nodes;
+    struct map globals; /* a name, to its prevailing node, defined or not */
+    uint32_t languages;
+};
+
+/* Keeps the objects, then the archive members that they need or that bring kernels. */
+struct modules program_select_modules(struct arena *arena, struct modules candidates);
+
+/* Reports duplicate definitions. */
+int program_resolve(struct modules modules, const struct device_options *options,
+                    const struct llvm_version *version, struct program *ret_program,
+                    struct diag *diag);
+
+const struct module *program_module_of(const struct program *program, uint32_t node);
+
+/* True for the prevailing definitions that are bitcode. */
+bool program_has_body(const struct program *program, uint32_t node);
+
+/* Returns the body that a name, or a node's reference, leads to; or NO_NODE. */
+uint32_t program_find_body(const struct program *program, const char *name);
+uint32_t program_follow(const struct program *program, uint32_t from, struct reference reference);
+
+struct words program_kernels(struct arena *arena, const struct program *program);
+struct imports program_imports(struct arena *arena, const struct program *program);

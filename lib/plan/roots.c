@@ -1,0 +1,224 @@
+#include "lib/plan/roots.h"
+
+#include "lib/plan/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The GPU back ends stop inlining a function with several callers at about this size. */
+enum { OUT_OF_LINE_INSTRUCTIONS = 800 };
+
+struct survey {
+    struct graph *graph;
+    struct roots roots;
+    uint32_t *root_of;      /* for each node, or NO_ROOT */
+    bool *is_pinned;        /* it cannot be copied, so whoever reaches it joins its unit */
+    bool *is_address_taken; /* functions only */
+    uint32_t *reachers;     /* how many roots */
+    uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
+    bool *reaches_block;    /* for each root */
+    bool has_indirect_call;
+    uint32_t together; /* any root in the unit of those that cannot be parted, or NO_ROOT */
+};
+
+uint32_t roots_leader(struct roots roots, uint32_t root) {
+    while (roots.items[root].parent != root)
+        root = roots.items[root].parent = roots.items[roots.items[root].parent].parent;
+    return root;
+}
+
+void roots_join(struct roots roots, uint32_t a, uint32_t b) {
+    roots.items[roots_leader(roots, a)].parent = roots_leader(roots, b);
+}
+
+static bool is_root(const struct graph *graph, uint32_t node) {
+    const struct symbol *symbol = graph_symbol(graph, node);
+    return program_has_body(graph->program, node) && graph->sharing[node] != SHARING_PER_BLOCK &&
+           (graph->program->nodes.items[node].is_exported || symbol->binding == BINDING_LIST ||
+            (symbol->binding == BINDING_LOCAL && symbol->flags & SYMBOL_KEPT));
+}
+
+static int compare_roots(const void *a, const void *b) {
+    const struct root *one = a, *other = b;
+    int order = strcmp(one->stem, other->stem);
+    return order ? order : (one->node > other->node) - (one->node < other->node);
+}
+
+static struct roots list_roots(struct graph *graph) {
+    struct roots roots = {0};
+    for (uint32_t node = 0; node < graph->program->nodes.count; node++)
+        if (is_root(graph, node))
+            VEC_PUSH(graph->arena, roots,
+                     (struct root){.node = node,
+                                   .stem = names_stem(graph->arena, graph_symbol(graph, node)->name),
+                                   .heaviest_shared = NO_NODE});
+    VEC_SORT(roots, compare_roots);
+    return roots;
+}
+
+static void place_with(struct survey *survey, uint32_t root, uint32_t other) {
+    survey->roots.items[root].is_placed = true;
+    roots_join(survey->roots, root, other);
+}
+
+static void keep_together(struct survey *survey, uint32_t root) {
+    if (survey->together == NO_ROOT)
+        survey->together = root;
+    place_with(survey, root, survey->together);
+}
+
+/* OpenMPOpt rewrites these variables as it optimises their kernel. */
+static void pin_companions(struct survey *survey, uint32_t kernel) {
+    static const char *const suffixes[] = {"_kernel_environment", "_dynamic_environment",
+                                           "_exec_mode"};
+    const struct graph *graph = survey->graph;
+    const char *name = graph_symbol(graph, survey->roots.items[kernel].node)->name;
+    for (size_t i = 0; i < COUNT_OF(suffixes) && text_starts_with(name, "__omp_offloading_"); i++) {
+        uint32_t node =
+            program_find_body(graph->program, text_format(graph->arena, "%s%s", name, suffixes[i]));
+        if (node != NO_NODE && survey->root_of[node] != NO_ROOT) {
+            survey->is_pinned[node] = true;
+            place_with(survey, survey->root_of[node], kernel);
+        }
+    }
+}
+
+/* A function has one address, and on AMDGPU must be compiled with every kernel that may call it.
+ * So all code that takes or calls through function addresses shares a unit. */
+static bool deals_in_addresses(struct survey *survey, uint32_t node) {
+    const struct graph *graph = survey->graph;
+    const struct program *program = graph->program;
+    const struct symbol *symbol = graph_symbol(graph, node);
+    const struct module *module = program_module_of(program, node);
+    if (module->is_runtime)
+        return false; /* it calls only what the same kernel has just passed it */
+
+    bool deals = symbol->flags & SYMBOL_CALLS_INDIRECTLY;
+    survey->has_indirect_call |= deals;
+    VEC_EACH (reference, symbol->references) {
+        uint32_t callee = program_follow(program, node, *reference);
+        if (callee == NO_NODE) {
+            deals |= program->target->numbers_printf_formats &&
+                     text_equal(module->summary.symbols.items[reference->symbol].name, "printf");
+        } else if (reference->kind == REFERENCE_ADDRESS && graph->sharing[callee] == SHARING_CODE &&
+                   !(graph_symbol(graph, callee)->flags & SYMBOL_KERNEL)) {
+            survey->is_address_taken[callee] = deals = true;
+            const struct symbol *taken = graph_symbol(graph, callee);
+            uint32_t aliasee = taken->kind == SYMBOL_ALIAS && taken->references.count
+                                   ? program_follow(program, callee, taken->references.items[0])
+                                   : NO_NODE;
+            if (aliasee != NO_NODE)
+                survey->is_address_taken[aliasee] = true;
+        }
+    }
+    return deals;
+}
+
+static struct node_list only(uint32_t *node) {
+    return (struct node_list){.items = node, .count = 1};
+}
+
+static void survey_root(struct survey *survey, uint32_t index) {
+    struct graph *graph = survey->graph;
+    struct root *root = &survey->roots.items[index];
+    const struct symbol *symbol = graph_symbol(graph, root->node);
+    /* Constructors run from one list, in link order. */
+    bool together = symbol->binding == BINDING_LIST;
+    struct node_list reached = graph_walk(graph, only(&root->node), NULL, NULL);
+    VEC_EACH (node, reached) {
+        survey->reachers[*node]++;
+        if (symbol->flags & SYMBOL_KERNEL && survey->first_kernel[*node] == NO_ROOT)
+            survey->first_kernel[*node] = index;
+        if (survey->is_pinned[*node])
+            roots_join(survey->roots, index, survey->root_of[*node]);
+        together |= deals_in_addresses(survey, *node);
+        survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
+        root->uses_runtime |= *node == graph->kernel_start;
+    }
+    /* Unoptimised, each unit would keep a whole copy of the runtime. */
+    if (together || (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED))
+        keep_together(survey, index);
+}
+
+static void place_function(struct survey *survey, uint32_t index) {
+    uint32_t node = survey->roots.items[index].node;
+    if (survey->is_address_taken[node] ||
+        (survey->has_indirect_call && survey->graph->program->target->needs_whole_call_graph))
+        keep_together(survey, index);
+    /* With no kernel beside it, a function's uses of block memory compile to traps and warnings. */
+    else if (survey->reaches_block[index] && survey->first_kernel[node] != NO_ROOT)
+        place_with(survey, index, survey->first_kernel[node]);
+}
+
+static uint64_t cost_of(const struct graph *graph, uint32_t node) {
+    const struct symbol *symbol = graph_symbol(graph, node);
+    return symbol->kind == SYMBOL_FUNCTION && !program_module_of(graph->program, node)->is_runtime
+               ? symbol->size
+               : 0;
+}
+
+static bool is_own_code(const void *context, uint32_t node) {
+    const struct survey *survey = context;
+    uint32_t flags = graph_symbol(survey->graph, node)->flags;
+    uint64_t cost = cost_of(survey->graph, node);
+    bool is_out_of_line = !(flags & (SYMBOL_KERNEL | SYMBOL_ALWAYS_INLINED)) && cost &&
+                          (flags & SYMBOL_NEVER_INLINED || cost > OUT_OF_LINE_INSTRUCTIONS);
+    return !is_out_of_line || survey->reachers[node] < 2;
+}
+
+static void measure_root(struct survey *survey, struct root *root) {
+    struct graph *graph = survey->graph;
+    struct node_list reached = graph_walk(graph, only(&root->node), is_own_code, survey);
+    AUTO_ARENA struct arena scratch = {0};
+    struct node_list shared = {0};
+    VEC_EACH (node, reached) {
+        if (is_own_code(survey, *node))
+            root->own_cost += cost_of(graph, *node);
+        else
+            VEC_PUSH(&scratch, shared, *node);
+    }
+    reached = graph_walk(graph, shared, NULL, NULL);
+    VEC_EACH (node, reached) {
+        root->shared_cost += cost_of(graph, *node);
+        if (root->heaviest_shared == NO_NODE ||
+            cost_of(graph, *node) > cost_of(graph, root->heaviest_shared))
+            root->heaviest_shared = *node;
+    }
+}
+
+static uint32_t *no_roots(struct arena *arena, size_t count) {
+    return memset(ARENA_NEW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
+}
+
+struct roots roots_find(struct graph *graph) {
+    struct arena *arena = graph->arena;
+    size_t node_count = graph->program->nodes.count;
+    struct roots roots = list_roots(graph);
+    struct survey survey = {.graph = graph,
+                            .roots = roots,
+                            .root_of = no_roots(arena, node_count),
+                            .is_pinned = ARENA_NEW(arena, bool, node_count),
+                            .is_address_taken = ARENA_NEW(arena, bool, node_count),
+                            .reachers = ARENA_NEW(arena, uint32_t, node_count),
+                            .first_kernel = no_roots(arena, node_count),
+                            .reaches_block = ARENA_NEW(arena, bool, roots.count),
+                            .together = NO_ROOT};
+    for (uint32_t i = 0; i < roots.count; i++) {
+        survey.root_of[roots.items[i].node] = roots.items[i].parent = i;
+        survey.is_pinned[roots.items[i].node] =
+            graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL;
+    }
+    for (uint32_t i = 0; i < roots.count; i++)
+        if (graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL)
+            pin_companions(&survey, i);
+    for (uint32_t i = 0; i < roots.count; i++)
+        survey_root(&survey, i);
+    for (uint32_t i = 0; i < roots.count; i++) {
+        if (graph->sharing[roots.items[i].node] != SHARING_CODE)
+            continue;
+        if (!survey.is_pinned[roots.items[i].node])
+            place_function(&survey, i);
+        measure_root(&survey, &roots.items[i]);
+    }
+    return roots;
+}

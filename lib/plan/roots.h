@@ -1,0 +1,30 @@
+/* Roots are the definitions that the image must have whether or not anything refers to them. Each
+ * goes in exactly one unit. This finds them, and the ties that correctness puts between them. */
+#pragma once
+
+#include "lib/plan/graph.h"
+
+#define NO_ROOT UINT32_MAX
+
+struct root {
+    uint32_t node;
+    const char *stem; /* its name without the volatile parts */
+    uint32_t parent;  /* in the union-find forest whose trees become units */
+    bool is_placed;   /* a rule has chosen its unit, so it takes no part in cutting by cost */
+
+    /* Instructions, outside the OpenMP runtime. */
+    uint64_t own_cost;
+    uint64_t shared_cost; /* in out-of-line functions that other roots reach too */
+    uint32_t heaviest_shared;
+    bool uses_runtime;
+};
+
+struct roots {
+    VEC_FIELDS(struct root);
+};
+
+/* They are sorted by stem, so that their order does not depend on the link's. */
+struct roots roots_find(struct graph *graph);
+
+uint32_t roots_leader(struct roots roots, uint32_t root);
+void roots_join(struct roots roots, uint32_t a, uint32_t b);

@@ -1,0 +1,14 @@
+#include "lib/plan/slice.h"
+
+static void code_entry(struct codec *codec, struct slice_entry *entry) {
+    codec_text(codec, &entry->name);
+    codec_text(codec, &entry->new_name);
+    CODEC_ENUM(codec, entry->action, SLICE_ACTION_COUNT);
+    CODEC_ENUM(codec, entry->visibility, VISIBILITY_COUNT);
+    codec_bool(codec, &entry->is_local);
+    codec_bool(codec, &entry->is_kept);
+}
+
+void slice_code(struct codec *codec, struct slice *slice) {
+    CODEC_VEC(codec, *slice, code_entry);
+}

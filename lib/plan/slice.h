@@ -1,0 +1,28 @@
+/* A slice is the part of one module that one unit needs, as a module of its own. Its bitcode is
+ * canonical: it does not depend on what else is in the module, or on volatile names. */
+#pragma once
+
+#include "lib/plan/summary.h"
+
+enum slice_action {
+    SLICE_DEFINE,
+    SLICE_BORROW, /* a constant that another unit defines, with its value */
+    SLICE_DECLARE,
+    SLICE_ACTION_COUNT
+};
+
+struct slice_entry {
+    const char *name;
+    const char *new_name;
+    enum slice_action action;
+    enum visibility visibility;
+    bool is_local;
+    bool is_kept; /* it stays in the module's "used" list, if it is there */
+};
+
+/* What the entries refer to and do not list is declared as it is. */
+struct slice {
+    VEC_FIELDS(struct slice_entry);
+};
+
+void slice_code(struct codec *codec, struct slice *slice);

@@ -1,0 +1,55 @@
+#include "lib/plan/summary.h"
+
+#include "lib/inputs/elf_file.h"
+
+static void code_reference(struct codec *codec, struct reference *reference) {
+    codec_u32(codec, &reference->symbol);
+    CODEC_ENUM(codec, reference->kind, REFERENCE_KIND_COUNT);
+}
+
+static void code_symbol(struct codec *codec, struct symbol *symbol) {
+    codec_text(codec, &symbol->name);
+    CODEC_ENUM(codec, symbol->kind, SYMBOL_KIND_COUNT);
+    CODEC_ENUM(codec, symbol->binding, BINDING_COUNT);
+    CODEC_ENUM(codec, symbol->visibility, VISIBILITY_COUNT);
+    codec_u32(codec, &symbol->flags);
+    codec_u32(codec, &symbol->address_space);
+    codec_u32(codec, &symbol->size);
+    codec_u32(codec, &symbol->signature);
+    CODEC_VEC(codec, symbol->references, code_reference);
+}
+
+void summary_code(struct codec *codec, struct summary *summary) {
+    codec_bool(codec, &summary->is_native);
+    codec_bool(codec, &summary->has_debug_info);
+    codec_bool(codec, &summary->needs_whole_program);
+    CODEC_VEC(codec, summary->symbols, code_symbol);
+    VEC_EACH (symbol, summary->symbols)
+        VEC_EACH (reference, symbol->references)
+            codec->failed |= reference->symbol >= summary->symbols.count;
+}
+
+const char *summary_of_object(struct arena *arena, struct bytes object,
+                              struct summary *ret_summary) {
+    struct elf_symbols symbols;
+    const char *fault = elf_global_symbols(arena, object, &symbols);
+    if (fault)
+        return fault;
+    struct summary summary = {.is_native = true};
+    VEC_EACH (symbol, symbols) {
+        enum binding defined = symbol->is_weak ? BINDING_WEAK : BINDING_STRONG;
+        enum binding undefined = symbol->is_weak ? BINDING_WEAK_UNDEFINED : BINDING_UNDEFINED;
+        bool is_kernel = symbol->is_function && (symbol->is_cuda_kernel ||
+                                                 text_starts_with(symbol->name, "__omp_offloading_"));
+        VEC_PUSH(arena, summary.symbols,
+                 (struct symbol){
+                     .name = symbol->name,
+                     .kind = symbol->is_function ? SYMBOL_FUNCTION : SYMBOL_VARIABLE,
+                     .binding = symbol->is_defined ? defined : undefined,
+                     .visibility = symbol->is_hidden ? VISIBILITY_HIDDEN : VISIBILITY_DEFAULT,
+                     .flags = is_kernel ? SYMBOL_KERNEL : 0,
+                 });
+    }
+    *ret_summary = summary;
+    return NULL;
+}

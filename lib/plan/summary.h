@@ -1,0 +1,82 @@
+/* All that the planner knows about one input: its symbols, and what refers to what.
+ * A summary states facts about its own module only, so it is cached by that module's bytes. */
+#pragma once
+
+#include "lib/base/codec.h"
+
+enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_ALIAS, SYMBOL_KIND_COUNT };
+
+/* Of two symbols with one name, the later binding here prevails. */
+enum binding {
+    BINDING_WEAK_UNDEFINED,
+    BINDING_UNDEFINED,
+    BINDING_BORROWED, /* available_externally: a copy of what something else defines */
+    BINDING_WEAK,
+    BINDING_STRONG,
+    BINDING_LOCAL,
+    BINDING_LIST, /* the module's constructors or destructors */
+    BINDING_COUNT
+};
+
+/* Numbered as in LLVM's C API. */
+enum visibility { VISIBILITY_DEFAULT, VISIBILITY_HIDDEN, VISIBILITY_PROTECTED, VISIBILITY_COUNT };
+
+enum symbol_flag {
+    SYMBOL_KERNEL = 1 << 0,
+    SYMBOL_KEPT = 1 << 1,         /* in a "used" list, or a function that code generation may call */
+    SYMBOL_OMITTABLE = 1 << 2,    /* whoever needs it has a copy, so it need not be exported */
+    SYMBOL_INTERPOSABLE = 1 << 3, /* weak, and other definitions may differ */
+    SYMBOL_PRIVATE = 1 << 4,      /* its name is in no symbol table */
+    SYMBOL_ALIASED = 1 << 5,
+
+    SYMBOL_CALLS_INDIRECTLY = 1 << 6,
+    SYMBOL_NEVER_INLINED = 1 << 7,
+    SYMBOL_ALWAYS_INLINED = 1 << 8,
+    SYMBOL_UNOPTIMISED = 1 << 9,
+
+    SYMBOL_CONSTANT = 1 << 10,
+    SYMBOL_HOST_WRITTEN = 1 << 11,
+    SYMBOL_WRITTEN = 1 << 12,
+    SYMBOL_ESCAPES = 1 << 13, /* its address goes where we cannot follow it */
+    SYMBOL_UNNAMED_ADDRESS = 1 << 14,
+    SYMBOL_SOURCE_LOCATION = 1 << 15, /* an OpenMP ident_t or its text: only contents matter */
+    SYMBOL_IN_SECTION = 1 << 16,
+};
+
+enum reference_kind {
+    REFERENCE_CALL,
+    REFERENCE_ADDRESS,
+    REFERENCE_ENTRY, /* from a table of entries, through which only the host calls */
+    REFERENCE_KIND_COUNT
+};
+
+struct reference {
+    uint32_t symbol; /* an index in the same summary */
+    enum reference_kind kind;
+};
+
+struct symbol {
+    const char *name;
+    enum symbol_kind kind;
+    enum binding binding;
+    enum visibility visibility;
+    uint32_t flags;
+    uint32_t address_space;
+    uint32_t size;      /* instructions, or bytes */
+    uint32_t signature; /* a hash of a kernel's parameter types */
+    VEC(struct reference) references; /* in order of first use */
+};
+
+struct summary {
+    bool is_native; /* an object: it has only global symbols, with no references */
+    bool has_debug_info;
+    bool needs_whole_program; /* it does something that cutting could break */
+    VEC(struct symbol) symbols;
+};
+
+/* Reading checks that references are in range. */
+void summary_code(struct codec *codec, struct summary *summary);
+
+/* Summarises a device object. Returns NULL, or what is wrong with it. */
+const char *summary_of_object(struct arena *arena, struct bytes object,
+                              struct summary *ret_summary);

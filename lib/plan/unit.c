@@ -1,0 +1,272 @@
+#include "lib/plan/unit.h"
+
+#include "lib/plan/names.h"
+#include "lib/plan/slice.h"
+
+#include <stdlib.h>
+
+enum containment { CONTAINMENT_UNKNOWN, SELF_CONTAINED, NOT_SELF_CONTAINED };
+
+struct builder {
+    struct graph *graph;
+    const struct plan *plan;
+    enum containment *containment;
+    uint32_t *listed; /* the number of the last slice to list each node */
+    uint32_t slices;
+
+    /* Of the unit in hand. */
+    uint32_t unit;
+    bool has_debug_info;
+    bool uses_placeholders;
+    struct placeholders placeholders;
+};
+
+/* The definitions that a slice starts from. Locals follow them in. */
+struct seeds {
+    uint32_t module;
+    struct node_list nodes;
+};
+
+struct seeds_list {
+    VEC_FIELDS(struct seeds);
+};
+
+static enum slice_action action_for(const struct builder *builder, uint32_t node) {
+    const struct graph *graph = builder->graph;
+    if (!graph_has_one_owner(graph, node) || builder->plan->owner[node] == builder->unit)
+        return SLICE_DEFINE;
+    return graph->sharing[node] == SHARING_READ_ONLY ? SLICE_BORROW : SLICE_DECLARE;
+}
+
+static bool is_not_declared(const void *builder, uint32_t node) {
+    return action_for(builder, node) != SLICE_DECLARE;
+}
+
+static bool stays_local(const struct builder *builder, uint32_t node) {
+    return graph_symbol(builder->graph, node)->binding >= BINDING_LOCAL &&
+           !builder->plan->new_name[node];
+}
+
+static const char *disguised(struct builder *builder, const char *name) {
+    return builder->uses_placeholders ? names_disguise(&builder->placeholders, name) : name;
+}
+
+static const char *name_in_unit(struct builder *builder, uint32_t node) {
+    const struct graph *graph = builder->graph;
+    const struct symbol *symbol = graph_symbol(graph, node);
+    if (builder->plan->new_name[node])
+        return disguised(builder, builder->plan->new_name[node]);
+    if (symbol->binding != BINDING_LOCAL || program_module_of(graph->program, node)->is_runtime)
+        return disguised(builder, symbol->name);
+    if (symbol->flags & SYMBOL_PRIVATE)
+        return ".private";
+    if (builder->has_debug_info)
+        return symbol->name;
+    return names_drop_counter(graph->arena, disguised(builder, symbol->name));
+}
+
+struct walk_in_slice {
+    const struct builder *builder;
+    uint32_t start;
+};
+
+static bool is_start_or_local(const void *context, uint32_t node) {
+    const struct walk_in_slice *walk = context;
+    return node == walk->start || graph_symbol(walk->builder->graph, node)->binding == BINDING_LOCAL;
+}
+
+/* True if the locals that it reaches could be duplicated, even within one unit. */
+static bool is_self_contained(struct builder *builder, uint32_t node) {
+    struct graph *graph = builder->graph;
+    if (builder->containment[node] == CONTAINMENT_UNKNOWN) {
+        struct walk_in_slice walk = {builder, node};
+        struct node_list reached = graph_walk(graph, (struct node_list){.items = &node, .count = 1},
+                                              is_start_or_local, &walk);
+        bool contained = true;
+        VEC_EACH (other, reached) {
+            if (!is_start_or_local(&walk, *other))
+                continue;
+            const struct symbol *symbol = graph_symbol(graph, *other);
+            contained &= symbol->kind != SYMBOL_ALIAS && !(symbol->flags & SYMBOL_ALIASED);
+            if (*other != node)
+                contained &= !(symbol->flags & SYMBOL_KEPT) &&
+                             (graph->sharing[*other] == SHARING_COPIED ||
+                              (graph->sharing[*other] == SHARING_CODE &&
+                               !(symbol->flags & SYMBOL_ESCAPES)));
+        }
+        builder->containment[node] = contained ? SELF_CONTAINED : NOT_SELF_CONTAINED;
+    }
+    return builder->containment[node] == SELF_CONTAINED;
+}
+
+/* Which copy of an inline function prevails depends on what else is linked. In a slice of its own,
+ * it gives the same bytes whichever module it comes from. */
+static bool stands_alone(struct builder *builder, uint32_t node) {
+    const struct program *program = builder->graph->program;
+    const struct module *module = program_module_of(program, node);
+    const struct node *definition = &program->nodes.items[node];
+    if (definition->symbol->binding != BINDING_WEAK || module->is_runtime ||
+        module->summary.has_debug_info)
+        return false;
+    if (definition->is_exported && !definition->is_multiply_defined)
+        return false;
+    return is_self_contained(builder, node);
+}
+
+static int compare_nodes(const void *a, const void *b) {
+    uint32_t one = *(const uint32_t *)a, other = *(const uint32_t *)b;
+    return (one > other) - (one < other);
+}
+
+static struct seeds *seeds_for_module(struct arena *arena, struct seeds_list *list,
+                                      struct map *by_module, const struct node *node) {
+    struct bytes key = {(const uint8_t *)&node->module, sizeof node->module};
+    uint32_t index = *map_at(by_module, key, (uint32_t)list->count);
+    if (index == list->count)
+        VEC_PUSH(arena, *list, (struct seeds){.module = node->module});
+    return &list->items[index];
+}
+
+static struct seeds_list divide(struct builder *builder, struct arena *scratch,
+                                struct node_list contents) {
+    const struct graph *graph = builder->graph;
+    const struct node *nodes = graph->program->nodes.items;
+    struct seeds_list list = {0};
+    struct map by_module = {.arena = scratch};
+    /* Constructors run in the order of their slices, which must be the link order. */
+    struct node_list lists = {0};
+    VEC_EACH (node, contents)
+        if (nodes[*node].symbol->binding == BINDING_LIST)
+            VEC_PUSH(scratch, lists, *node);
+    VEC_SORT(lists, compare_nodes);
+    VEC_EACH (node, lists)
+        seeds_for_module(scratch, &list, &by_module, &nodes[*node]);
+
+    /* The runtime goes last, as it does in the stock link. */
+    for (int runtime = 0; runtime < 2; runtime++) {
+        VEC_EACH (node, contents) {
+            const struct symbol *symbol = nodes[*node].symbol;
+            bool follows_its_user = stays_local(builder, *node) && symbol->binding != BINDING_LIST &&
+                                    !(symbol->flags & SYMBOL_KEPT);
+            if (program_module_of(graph->program, *node)->is_runtime != runtime ||
+                follows_its_user || action_for(builder, *node) == SLICE_DECLARE)
+                continue;
+            struct seeds *seeds;
+            if (stands_alone(builder, *node)) {
+                VEC_PUSH(scratch, list, (struct seeds){.module = nodes[*node].module});
+                seeds = &list.items[list.count - 1];
+            } else {
+                seeds = seeds_for_module(scratch, &list, &by_module, &nodes[*node]);
+            }
+            VEC_PUSH(scratch, seeds->nodes, *node);
+        }
+    }
+    return list;
+}
+
+static struct slice_entry entry_for(struct builder *builder, uint32_t node,
+                                    enum slice_action action) {
+    const struct symbol *symbol = graph_symbol(builder->graph, node);
+    bool is_owner = builder->plan->owner[node] == builder->unit;
+    return (struct slice_entry){
+        .name = symbol->name,
+        .new_name = name_in_unit(builder, node),
+        .action = action,
+        /* A hidden declaration in any unit would hide the symbol in the image. */
+        .visibility = builder->plan->new_name[node] ? VISIBILITY_HIDDEN : symbol->visibility,
+        .is_local = stays_local(builder, node),
+        .is_kept = is_owner || builder->graph->sharing[node] == SHARING_PER_BLOCK,
+    };
+}
+
+/* Adds the seeds' locals to them. */
+static void add_locals(struct builder *builder, struct arena *scratch, struct seeds *seeds) {
+    const struct graph *graph = builder->graph;
+    const struct module *module = &graph->program->modules.items[seeds->module];
+    builder->slices++;
+    VEC_EACH (node, seeds->nodes)
+        builder->listed[*node] = builder->slices;
+    for (size_t i = 0; i < seeds->nodes.count; i++) {
+        VEC_EACH (reference, graph_symbol(graph, seeds->nodes.items[i])->references) {
+            uint32_t node = module->first_node + reference->symbol;
+            if (stays_local(builder, node) && builder->listed[node] != builder->slices) {
+                builder->listed[node] = builder->slices;
+                VEC_PUSH(scratch, seeds->nodes, node);
+            }
+        }
+    }
+    /* The runtime does not change, and in its own order more units have the same slice of it. */
+    if (module->is_runtime)
+        VEC_SORT(seeds->nodes, compare_nodes);
+}
+
+static struct unit_slice write_slice(struct builder *builder, struct arena *scratch,
+                                     struct seeds *seeds) {
+    const struct graph *graph = builder->graph;
+    const struct program *program = graph->program;
+    struct unit_slice result = {.module = seeds->module};
+    struct slice slice = {0};
+    add_locals(builder, scratch, seeds);
+    VEC_EACH (node, seeds->nodes) {
+        VEC_PUSH(scratch, slice, entry_for(builder, *node, action_for(builder, *node)));
+        if (graph_symbol(graph, *node)->kind == SYMBOL_FUNCTION)
+            result.size += graph_symbol(graph, *node)->size;
+    }
+    VEC_EACH (user, seeds->nodes) {
+        VEC_EACH (reference, graph_symbol(graph, *user)->references) {
+            uint32_t named = program->modules.items[seeds->module].first_node + reference->symbol;
+            uint32_t node = program->nodes.items[named].definition;
+            if (node == NO_NODE || builder->listed[named] == builder->slices)
+                continue;
+            builder->listed[named] = builder->slices;
+            struct slice_entry entry = entry_for(builder, node, SLICE_DECLARE);
+            if (!program_has_body(program, node))
+                entry.visibility = graph_symbol(graph, named)->visibility;
+            VEC_PUSH(scratch, slice, entry);
+        }
+    }
+    struct codec codec = codec_writer(scratch);
+    slice_code(&codec, &slice);
+    result.recipe = bytes_copy(graph->arena, codec_flatten(&codec));
+    return result;
+}
+
+static struct unit build_unit(struct builder *builder, uint32_t index) {
+    struct graph *graph = builder->graph;
+    const struct unit_plan *planned = &builder->plan->units.items[index];
+    AUTO_ARENA struct arena scratch = {0};
+    builder->unit = index;
+    builder->placeholders = (struct placeholders){.numbers = {.arena = graph->arena}};
+    builder->has_debug_info = false;
+
+    struct node_list reached = graph_walk(graph, planned->roots, is_not_declared, builder);
+    struct node_list contents = {0};
+    VEC_EACH (node, reached) {
+        VEC_PUSH(&scratch, contents, *node);
+        builder->has_debug_info |= program_module_of(graph->program, *node)->summary.has_debug_info;
+    }
+    /* Debug information repeats names where we could not restore them. */
+    builder->uses_placeholders = graph->program->target->renames_symbols && !builder->has_debug_info;
+
+    struct unit unit = {.cost = planned->cost};
+    VEC_EACH (root, planned->roots)
+        if (!stays_local(builder, *root))
+            VEC_PUSH(graph->arena, unit.exports, name_in_unit(builder, *root));
+    struct seeds_list list = divide(builder, &scratch, contents);
+    VEC_EACH (seeds, list)
+        VEC_PUSH(graph->arena, unit.slices, write_slice(builder, &scratch, seeds));
+    unit.originals = builder->placeholders.originals;
+    return unit;
+}
+
+struct units units_from_plan(struct graph *graph, const struct plan *plan) {
+    size_t node_count = graph->program->nodes.count;
+    struct builder builder = {.graph = graph,
+                              .plan = plan,
+                              .containment = ARENA_NEW(graph->arena, enum containment, node_count),
+                              .listed = ARENA_NEW(graph->arena, uint32_t, node_count)};
+    struct units units = {0};
+    for (uint32_t i = 0; i < plan->units.count; i++)
+        VEC_PUSH(graph->arena, units, build_unit(&builder, i));
+    return units;
+}

@@ -1,0 +1,23 @@
+/* Spells out a planned unit: which slices of which modules it is made of, and what it exports. */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+struct unit_slice {
+    uint32_t module;
+    struct bytes recipe; /* an encoded struct slice */
+    uint64_t size;       /* instructions */
+};
+
+struct unit {
+    VEC(struct unit_slice) slices; /* in the order in which they are linked */
+    struct words exports;
+    struct words originals; /* of its placeholders */
+    uint64_t cost;
+};
+
+struct units {
+    VEC_FIELDS(struct unit);
+};
+
+struct units units_from_plan(struct graph *graph, const struct plan *plan);

@@ -1,0 +1,51 @@
+#include "lib/targets/target.h"
+
+#include <string.h>
+
+static const struct target targets[] = {
+    {"amdgcn", TARGET_AMDGPU, .block_address_space = 3, .needs_whole_call_graph = true,
+     .numbers_printf_formats = true, .renames_symbols = true},
+    {"nvptx64", TARGET_NVPTX, .block_address_space = 3, .bank_address_space = 4,
+     .renames_symbols = true},
+    {"x86_64", TARGET_CPU, .renames_symbols = true},
+};
+
+const struct target *target_find(const char *triple) {
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        const char *rest = text_after(triple, targets[i].processor_family);
+        if (rest && (*rest == '-' || !*rest))
+            return &targets[i];
+    }
+    return NULL;
+}
+
+const char *target_id_processor(struct arena *arena, const char *id) {
+    return text_copy(arena, id, strcspn(id, ":"));
+}
+
+struct words target_id_features(struct arena *arena, const char *id) {
+    struct words features = text_split(arena, id + strcspn(id, ":"), ":");
+    VEC_EACH (feature, features) {
+        int name_size = (int)strlen(*feature) - 1;
+        *feature = text_format(arena, "%c%.*s", (*feature)[name_size], name_size, *feature);
+    }
+    return features;
+}
+
+bool target_id_is_generic(const char *id) {
+    return !*id || text_equal(id, "generic");
+}
+
+bool target_ids_compatible(struct arena *arena, const char *a, const char *b) {
+    if (text_equal(a, b) || target_id_is_generic(a) || target_id_is_generic(b))
+        return true;
+    size_t size = strcspn(a, ":");
+    if (size != strcspn(b, ":") || strncmp(a, b, size) != 0)
+        return false;
+    struct words of_a = target_id_features(arena, a), of_b = target_id_features(arena, b);
+    VEC_EACH (one, of_a)
+        VEC_EACH (other, of_b)
+            if (**one != **other && text_equal(*one + 1, *other + 1))
+                return false;
+    return true;
+}

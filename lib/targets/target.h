@@ -1,0 +1,42 @@
+/* What differs between device targets, as rows of one table, and the rules of target IDs. */
+#pragma once
+
+#include "lib/base/text.h"
+
+enum target_family { TARGET_AMDGPU, TARGET_NVPTX, TARGET_CPU };
+
+struct target {
+    const char *processor_family; /* the first part of the triple */
+    enum target_family family;
+
+    /* Variables here belong to a block of threads, so each unit has its own. 0 if none. */
+    uint32_t block_address_space;
+
+    /* Variables here share one small bank, which copies would overflow. 0 if none. */
+    uint32_t bank_address_space;
+
+    /* A kernel's resources are computed from the functions in its own object, so everything that
+     * an indirect call may reach has to be compiled with it. */
+    bool needs_whole_call_graph;
+
+    /* The back end numbers the formats of an undefined printf, from 1 in each object. */
+    bool numbers_printf_formats;
+
+    /* Objects are little-endian ELF64, whose symbols we can rename. */
+    bool renames_symbols;
+};
+
+/* Returns NULL for an unsupported triple. */
+const struct target *target_find(const char *triple);
+
+/* A target ID is a processor with optional settings: gfx90a:sramecc-:xnack+. */
+const char *target_id_processor(struct arena *arena, const char *id);
+
+/* Returns the settings as LLVM features: -sramecc, +xnack. */
+struct words target_id_features(struct arena *arena, const char *id);
+
+/* Code for no processor in particular has the ID "generic", or under LLVM 19 none. */
+bool target_id_is_generic(const char *id);
+
+/* True if either is generic, or they name one processor and no opposite settings. */
+bool target_ids_compatible(struct arena *arena, const char *a, const char *b);

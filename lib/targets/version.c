@@ -1,0 +1,30 @@
+#include "lib/targets/version.h"
+
+const struct llvm_version llvm_versions[] = {
+    {
+        .major = 19,
+        .library = "libLLVM.so.19.1",
+        .telltale_options = (const char *const[]){"--opt-level=", "--device-debug", NULL},
+        .hip_container_kind = 3,
+        .wrapper_runs_lto = true,
+        .device_linker_words_are_clangs = true,
+        .hip_host_entry = "host-x86_64-unknown-linux--",
+    },
+    {
+        .major = 22,
+        .library = "libLLVM.so.22.1",
+        .telltale_options = (const char *const[]){"--should-extract=", "--device-compiler=", NULL},
+        .hip_container_kind = 4,
+        .unified_entries = true,
+        .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
+    },
+};
+
+const size_t llvm_version_count = COUNT_OF(llvm_versions);
+
+const struct llvm_version *llvm_version_find(uint32_t major) {
+    for (size_t i = 0; i < llvm_version_count; i++)
+        if (llvm_versions[i].major == major)
+            return &llvm_versions[i];
+    return NULL;
+}

@@ -1,0 +1,105 @@
+#include "proto/endpoint.h"
+
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+const char *endpoint_path(struct arena *arena, const struct settings *settings,
+                          const struct installation *installation) {
+    if (settings->socket)
+        return settings->socket;
+
+    struct stat build = {0}, mounts = {0}, runtime;
+    stat(installation->daemon, &build);
+    stat("/proc/self/ns/mnt", &mounts);
+    const char *slurm_job = getenv("SLURM_JOB_ID");
+    const char *identity =
+        text_format(arena, "%s %ju %jd.%ld %ju %s %s", installation->daemon, (uintmax_t)build.st_ino,
+                    (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec, (uintmax_t)mounts.st_ino,
+                    slurm_job ? slurm_job : "",
+                    words_join(arena, settings_daemon_environment(arena, settings), "\n"));
+
+    /* After su, or in a batch job, the variable may name a folder that is not ours or not there. */
+    const char *runtime_dir = getenv("XDG_RUNTIME_DIR");
+    bool usable = runtime_dir && runtime_dir[0] == '/' && stat(runtime_dir, &runtime) == 0 &&
+                  runtime.st_uid == geteuid();
+    const char *directory = usable ? text_format(arena, "%s/offload-linkd", runtime_dir)
+                                   : text_format(arena, "/tmp/offload-linkd-%u", geteuid());
+    return text_format(arena, "%s/%016" PRIx64 ".sock", directory, bytes_hash(bytes_of(identity)));
+}
+
+bool endpoint_peer_is_trusted(int fd) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+static int open_socket(const char *path, struct sockaddr_un *ret_address) {
+    *ret_address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    size_t size = strlen(path) + 1;
+    if (size > sizeof ret_address->sun_path)
+        return -ENAMETOOLONG;
+    memcpy(ret_address->sun_path, path, size);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd < 0 ? -errno : fd;
+}
+
+int endpoint_connect(const char *path) {
+    struct sockaddr_un address;
+    AUTO_CLOSE int fd = open_socket(path, &address);
+    if (fd < 0)
+        return fd;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return -errno;
+    return endpoint_peer_is_trusted(fd) ? file_take(&fd) : -EPERM;
+}
+
+/* The kernel drops the lock with its holder, so none is ever stale. */
+static int lock_name(struct arena *arena, const char *path) {
+    AUTO_CLOSE int fd = open(text_format(arena, "%s.lock", path),
+                             O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0 || flock(fd, LOCK_EX) < 0)
+        return -errno;
+    return file_take(&fd);
+}
+
+int endpoint_listen(struct arena *arena, const char *path) {
+    struct sockaddr_un address;
+    AUTO_CLOSE int fd = open_socket(path, &address);
+    int r = fd < 0 ? fd : file_make_directories(arena, path_dirname(arena, path));
+    if (fd < 0 || r < 0)
+        return r;
+    AUTO_CLOSE int lock = lock_name(arena, path);
+    if (lock < 0)
+        return lock;
+
+    AUTO_CLOSE int probe = endpoint_connect(path);
+    if (probe >= 0 || probe == -EPERM)
+        return -EADDRINUSE;
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return -ENOTSOCK;
+    unlink(path);
+    /* On Linux the socket's own mode becomes that of the file, with no moment in between. */
+    if (fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return file_take(&fd);
+}
+
+void endpoint_remove(struct arena *arena, const char *path, uint64_t inode) {
+    AUTO_CLOSE int lock = lock_name(arena, path);
+    struct stat status;
+    if (lock >= 0 && lstat(path, &status) == 0 && status.st_ino == inode)
+        unlink(path);
+}

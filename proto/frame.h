@@ -1,0 +1,38 @@
+/* Frames on a stream socket. The header is the magic "OLKD", then little-endian u16 version,
+ * u16 type and u64 payload size. Payloads are in the encoding of lib/base/codec.h. */
+#pragma once
+
+#include "lib/base/codec.h"
+
+enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 1 };
+#define FRAME_MAX_PAYLOAD (UINT64_C(16) << 30)
+
+/* Each request is answered by one frame of its own type. */
+enum frame_type {
+    FRAME_LINK = 1, /* link_request, answered by link_reply */
+    FRAME_WRAP,     /* wrap_request, answered by link_reply */
+    FRAME_REPORT,   /* link_report: how the link ended. The answer is empty */
+    FRAME_STATUS,   /* empty, answered by JSON */
+    FRAME_STOP,     /* empty, answered by the end of the daemon */
+    FRAME_JOB,      /* from the daemon to a worker */
+};
+
+struct frame {
+    enum frame_type type;
+    struct bytes payload;
+};
+
+void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], enum frame_type type,
+                        struct bytes_list pieces);
+
+/* Sets the type and the payload's size. Returns -EPROTO for another protocol or version, and
+ * -EMSGSIZE past the limit. */
+int frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *ret_frame);
+
+/* These block. A closed peer gives -EPIPE or -ECONNRESET, never a signal. */
+int frame_send(int fd, enum frame_type type, struct bytes_list pieces);
+int frame_receive(int fd, struct arena *arena, struct frame *ret_frame);
+
+/* Sends a request and waits for its answer. */
+int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struct arena *arena,
+                   struct bytes *ret_answer);

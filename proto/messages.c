@@ -1,0 +1,59 @@
+#include "proto/messages.h"
+
+const char *const delegation_names[DELEGATION_COUNT] = {
+    [DELEGATED_TOOLCHAIN] = "toolchain",
+    [DELEGATED_OPTION] = "option",
+    [DELEGATED_INPUT] = "input",
+};
+
+static void code_cuda_tools(struct codec *codec, struct cuda_tools *tools) {
+    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+        codec_text(codec, &tools->paths[i]);
+}
+
+static void code_toolchain(struct codec *codec, struct toolchain_request *toolchain) {
+    codec_u32(codec, &toolchain->llvm_major);
+    codec_text(codec, &toolchain->llvm_library);
+    code_cuda_tools(codec, &toolchain->cuda);
+}
+
+void link_request_code(struct codec *codec, struct link_request *request) {
+    code_toolchain(codec, &request->toolchain);
+    CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
+    codec_bool(codec, &request->is_retry);
+    codec_u32(codec, &request->max_jobs);
+    wrap_options_code(codec, &request->wrap);
+    CODEC_VEC(codec, request->images, image_request_code);
+}
+
+void wrap_request_code(struct codec *codec, struct wrap_request *request) {
+    code_toolchain(codec, &request->toolchain);
+    wrap_options_code(codec, &request->wrap);
+    CODEC_VEC(codec, request->images, device_image_code);
+}
+
+void link_report_code(struct codec *codec, struct link_report *report) {
+    CODEC_ENUM(codec, report->outcome, LINK_OUTCOME_COUNT);
+    CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
+}
+
+void link_reply_code(struct codec *codec, struct link_reply *reply) {
+    link_report_code(codec, &reply->report);
+    codec_words(codec, &reply->messages);
+    codec_bool(codec, &reply->was_split);
+    CODEC_VEC(codec, reply->images, device_image_code);
+    codec_bytes_list(codec, &reply->objects);
+}
+
+void job_request_code(struct codec *codec, struct job_request *request) {
+    CODEC_ENUM(codec, request->kind, JOB_KIND_COUNT);
+    code_cuda_tools(codec, &request->cuda);
+    codec_bytes(codec, &request->parameters);
+    codec_bytes_list(codec, &request->inputs);
+}
+
+void job_reply_code(struct codec *codec, struct job_reply *reply) {
+    CODEC_ENUM(codec, reply->status, JOB_STATUS_COUNT);
+    codec_words(codec, &reply->messages);
+    codec_bytes_list(codec, &reply->outputs);
+}

@@ -1,0 +1,74 @@
+/* The payloads that the shim and the daemon exchange. Changing one changes PROTOCOL_VERSION. */
+#pragma once
+
+#include "lib/config/settings.h"
+#include "lib/link/job.h"
+#include "lib/link/request.h"
+
+struct toolchain_request {
+    uint32_t llvm_major;
+    const char *llvm_library; /* the caller's libLLVM, or "" if only its version is known */
+    struct cuda_tools cuda;   /* "" for those that the link does not need */
+};
+
+/* Unless a target is a CPU, whose image the shim has to link, the daemon goes on to wrap. */
+struct link_request {
+    struct toolchain_request toolchain;
+    enum split_mode split;
+    bool is_retry;     /* the shim could not link the split objects of a CPU target */
+    uint32_t max_jobs; /* 0 for no limit */
+    struct wrap_options wrap;
+    VEC(struct image_request) images;
+};
+
+struct wrap_request {
+    struct toolchain_request toolchain;
+    struct wrap_options wrap;
+    struct device_images images;
+};
+
+enum link_outcome { LINK_SUCCEEDED, LINK_FAILED, LINK_DELEGATED, LINK_OUTCOME_COUNT };
+
+/* Why a link goes to the stock wrapper. The names are stored with the counters. */
+enum delegation {
+    DELEGATED_TOOLCHAIN,
+    DELEGATED_OPTION,
+    DELEGATED_INPUT,
+    DELEGATION_COUNT
+};
+extern const char *const delegation_names[DELEGATION_COUNT];
+
+struct link_report {
+    enum link_outcome outcome;
+    enum delegation delegation;
+};
+
+struct link_reply {
+    struct link_report report;
+    struct words messages;
+    bool was_split;
+    struct device_images images; /* if they are not wrapped yet */
+    struct bytes_list objects;   /* for the host link, one for each language */
+};
+
+void link_request_code(struct codec *codec, struct link_request *request);
+void wrap_request_code(struct codec *codec, struct wrap_request *request);
+void link_report_code(struct codec *codec, struct link_report *report);
+void link_reply_code(struct codec *codec, struct link_reply *reply);
+
+/* The payloads between the daemon and a worker. */
+struct job_request {
+    enum job_kind kind;
+    struct cuda_tools cuda;
+    struct bytes parameters;
+    struct bytes_list inputs;
+};
+
+struct job_reply {
+    enum job_status status;
+    struct words messages;
+    struct bytes_list outputs;
+};
+
+void job_request_code(struct codec *codec, struct job_request *request);
+void job_reply_code(struct codec *codec, struct job_reply *reply);
