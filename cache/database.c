@@ -4,8 +4,8 @@
 
 enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 10000, RETRY_MS = 5 };
 
-/* An entry's bytes are apart from its row, so that noting a use does not rewrite them, and in parts,
- * because SQLite limits a blob to 1 GB. */
+/* An entry's bytes are apart from its row, so that noting a use does not rewrite them, and in
+ * parts, because SQLite limits a blob to 1 GB. */
 static const char schema[] =
     "BEGIN IMMEDIATE;"
     "CREATE TABLE IF NOT EXISTS entries"
@@ -71,7 +71,8 @@ static int prepare(struct database *database, const char *sql, sqlite3_stmt **re
         if (++i == DATABASE_MAX_STATEMENTS)
             abort();
     if (!database->prepared[i].sql) {
-        int r = sqlite3_prepare_v2(database->connection, sql, -1, &database->prepared[i].statement, NULL);
+        int r = sqlite3_prepare_v2(database->connection, sql, -1, &database->prepared[i].statement,
+                                   NULL);
         if (r != SQLITE_OK)
             return r;
         database->prepared[i].sql = sql;

@@ -70,7 +70,8 @@ int entry_pack(struct arena *arena, const struct digest *key, const struct job_r
         /* With room for the worst case, each call takes all of its input. */
         ZSTD_inBuffer in = {pieces.items[i].data, pieces.items[i].size, 0};
         bool is_last = i + 1 == pieces.count;
-        size_t left = ZSTD_compressStream2(compressor, &out, &in, is_last ? ZSTD_e_end : ZSTD_e_continue);
+        size_t left =
+            ZSTD_compressStream2(compressor, &out, &in, is_last ? ZSTD_e_end : ZSTD_e_continue);
         if (ZSTD_isError(left) || in.pos != in.size || (is_last && left))
             return -EIO;
     }
@@ -84,7 +85,8 @@ int entry_unpack(struct arena *arena, const struct digest *key, struct bytes ent
         return -EBADMSG;
     struct bytes frame = {entry.data + HEADER_SIZE, entry.size - HEADER_SIZE};
     uint64_t size = load_le(entry.data + SIZE_AT, 8);
-    if (size != ZSTD_getFrameContentSize(frame.data, frame.size) || size / LARGEST_RATIO > frame.size)
+    if (size != ZSTD_getFrameContentSize(frame.data, frame.size) ||
+        size / LARGEST_RATIO > frame.size)
         return -EBADMSG;
     uint8_t *contents = arena_alloc(arena, size, 1);
     struct job_result result = {0};

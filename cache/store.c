@@ -142,12 +142,14 @@ bool store_load(struct store *store, struct arena *arena, const struct digest *k
 
 static int measure(struct database *database, int64_t *ret_bytes) {
     int64_t pages = 0, free_pages = 0, page_size = 0;
-    int r = database_query(database, "PRAGMA page_count", SQL_NO_VALUES, database_read_number, &pages);
+    int r =
+        database_query(database, "PRAGMA page_count", SQL_NO_VALUES, database_read_number, &pages);
     if (r == SQLITE_OK)
         r = database_query(database, "PRAGMA freelist_count", SQL_NO_VALUES, database_read_number,
                            &free_pages);
     if (r == SQLITE_OK)
-        r = database_query(database, "PRAGMA page_size", SQL_NO_VALUES, database_read_number, &page_size);
+        r = database_query(database, "PRAGMA page_size", SQL_NO_VALUES, database_read_number,
+                           &page_size);
     *ret_bytes = (pages - free_pages) * page_size;
     return r;
 }
@@ -164,8 +166,9 @@ static int evict(struct database *database, uint64_t max_bytes) {
             break;
         evicted++;
     }
-    return r == SQLITE_OK && evicted ? database_run(database, "PRAGMA incremental_vacuum", SQL_NO_VALUES)
-                                     : r;
+    return r == SQLITE_OK && evicted
+               ? database_run(database, "PRAGMA incremental_vacuum", SQL_NO_VALUES)
+               : r;
 }
 
 static int insert(struct database *database, struct bytes key, struct bytes entry) {
@@ -175,7 +178,8 @@ static int insert(struct database *database, struct bytes key, struct bytes entr
                          SQL_VALUES(SQL_BLOB(key), SQL_NUMBER(now_us())));
     int64_t id = r == SQLITE_OK ? sqlite3_last_insert_rowid(database->connection) : 0;
     for (size_t at = 0; r == SQLITE_OK && at < entry.size; at += PART_BYTES) {
-        struct bytes part = {entry.data + at, entry.size - at < PART_BYTES ? entry.size - at : PART_BYTES};
+        struct bytes part = {entry.data + at,
+                             entry.size - at < PART_BYTES ? entry.size - at : PART_BYTES};
         r = database_run(database, "INSERT INTO parts VALUES (?, ?, ?)",
                          SQL_VALUES(SQL_NUMBER(id), SQL_NUMBER(at / PART_BYTES), SQL_BLOB(part)));
     }
@@ -190,7 +194,8 @@ static int begin_writing(struct store *store, struct database **ret_database) {
 static void checkpoint_past(struct store *store, uint64_t log_bytes, uint64_t share_of_limit) {
     struct stat log;
     if (stat(store->log_path, &log) < 0 ||
-        ((uint64_t)log.st_size <= log_bytes && (uint64_t)log.st_size <= store->max_bytes / share_of_limit))
+        ((uint64_t)log.st_size <= log_bytes &&
+         (uint64_t)log.st_size <= store->max_bytes / share_of_limit))
         return;
     /* The first does the slow copying beside any writer, and leaves the second little to do. */
     struct database *database = acquire(store, CHECKPOINTER);
@@ -253,8 +258,8 @@ struct store_usage store_usage(struct store *store, struct arena *arena) {
     struct database *database = acquire(store, READER);
     struct counter_reading reading = {.arena = arena};
     int64_t bytes = 0, entries = 0;
-    int r = database_query(database, "SELECT name, value FROM counters", SQL_NO_VALUES, read_counter,
-                           &reading);
+    int r = database_query(database, "SELECT name, value FROM counters", SQL_NO_VALUES,
+                           read_counter, &reading);
     if (r == SQLITE_OK)
         r = database_query(database, "SELECT count(*) FROM entries", SQL_NO_VALUES,
                            database_read_number, &entries);
@@ -268,10 +273,9 @@ bool store_recall_file(struct store *store, const char *path, const char *identi
                        struct digest *ret_digest) {
     AUTO_ARENA struct arena scratch = {0};
     struct buffer digest = {.arena = &scratch};
-    int r = database_query(acquire(store, READER),
-                           "SELECT digest FROM files WHERE path = ? AND identity = ?",
-                           SQL_VALUES(SQL_BLOB(bytes_of(path)), SQL_BLOB(bytes_of(identity))),
-                           append_column, &digest);
+    int r = database_query(
+        acquire(store, READER), "SELECT digest FROM files WHERE path = ? AND identity = ?",
+        SQL_VALUES(SQL_BLOB(bytes_of(path)), SQL_BLOB(bytes_of(identity))), append_column, &digest);
     release(store, READER, r);
     if (r != SQLITE_OK || digest.size != sizeof ret_digest->bytes)
         return false;
@@ -299,6 +303,7 @@ uint64_t store_faults(struct store *store, uint64_t known, struct diag *diag) {
     int code = store->last_fault;
     pthread_mutex_unlock(&store->fault_lock);
     if (faults > known)
-        diag_add(diag, "note: could not use the cache in %s: %s", store->directory, describe_fault(code));
+        diag_add(diag, "note: could not use the cache in %s: %s", store->directory,
+                 describe_fault(code));
     return faults;
 }

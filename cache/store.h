@@ -1,7 +1,8 @@
 /* The local cache and the counters, in one SQLite file that several daemons may share.
  *
  * Nothing here fails a link: a store that cannot be read misses, and one that cannot be written
- * forgets. A damaged file is replaced. Safe in any thread, but it blocks, so keep it off the loop. */
+ * forgets. A damaged file is replaced. Safe in any thread, but it blocks, so keep it off the loop.
+ */
 #pragma once
 
 #include "cache/digest.h"

@@ -9,8 +9,8 @@ static struct caller caller_at(struct arena *arena, const char *prefix) {
     static const char *const library_dirs[] = {"lib", "lib64"};
     for (size_t i = 0; i < llvm_version_count * COUNT_OF(library_dirs); i++) {
         const struct llvm_version *version = &llvm_versions[i / COUNT_OF(library_dirs)];
-        const char *library = text_format(arena, "%s/%s/%s", prefix,
-                                          library_dirs[i % COUNT_OF(library_dirs)], version->library);
+        const char *library = text_format(
+            arena, "%s/%s/%s", prefix, library_dirs[i % COUNT_OF(library_dirs)], version->library);
         if (file_exists(library))
             return (struct caller){version, prefix, path_absolute(arena, library)};
     }
@@ -27,7 +27,8 @@ struct caller caller_identify(struct arena *arena, const struct command *command
         return caller_at(arena, settings->llvm_dir);
 
     const char *parent = path_real(arena, text_format(arena, "/proc/%d/exe", getppid()));
-    if (parent && (strstr(path_basename(parent), "clang") || strstr(path_basename(parent), "flang")))
+    if (parent &&
+        (strstr(path_basename(parent), "clang") || strstr(path_basename(parent), "flang")))
         return caller_at(arena, path_dirname(arena, path_dirname(arena, parent)));
 
     /* An OpenMP link searches the toolchain's own lib folder. */

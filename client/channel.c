@@ -80,7 +80,8 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
             channel->fd = channel->attempts++ < SHARED_ATTEMPTS
                               ? connect_shared(arena, *channel->settings, &installation)
                               : connect_private(arena, channel->settings, &installation);
-        r = channel->fd < 0 ? channel->fd : frame_exchange(channel->fd, type, request, arena, ret_answer);
+        r = channel->fd < 0 ? channel->fd
+                            : frame_exchange(channel->fd, type, request, arena, ret_answer);
         if (r == 0 || r == -EMSGSIZE)
             break;
         file_close(&channel->fd);
@@ -107,6 +108,7 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
 
 void channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
     struct bytes nothing;
-    exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report), &nothing);
+    exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report),
+             &nothing);
     file_close(&channel->fd);
 }

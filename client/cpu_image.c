@@ -35,8 +35,8 @@ static int create_temporary(struct diag *diag) {
 }
 
 /* Adds the start-up file for shared libraries that is beside one of the host link's. */
-static void add_startup_file(struct arena *arena, const struct linker_line *host, const char *prefix,
-                             const char *name, struct words *arguments) {
+static void add_startup_file(struct arena *arena, const struct linker_line *host,
+                             const char *prefix, const char *name, struct words *arguments) {
     VEC_EACH (input, host->inputs) {
         if (input->is_library || !text_starts_with(path_basename(input->name), prefix))
             continue;

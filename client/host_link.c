@@ -42,7 +42,8 @@ int host_linker_command(const struct command *command, struct words arguments,
         size += strlen(*word) + 1 + sizeof *word;
     if (size > LONGEST_COMMAND_BYTES) {
         const char *path = NULL;
-        int r = host_memory_file("response file", bytes_of(response_quote(arena, arguments)), &path, diag);
+        int r = host_memory_file("response file", bytes_of(response_quote(arena, arguments)), &path,
+                                 diag);
         if (r < 0)
             return r;
         words.count = 1;

@@ -28,8 +28,9 @@ static int exec_stock_wrapper(struct shim *shim) {
     struct caller caller = caller_identify(diag->arena, &shim->command, &shim->settings);
     const char *wrapper = caller_stock_wrapper(diag->arena, &caller);
     if (!wrapper)
-        return diag_error(diag, -ENOENT, "this link needs the stock clang-linker-wrapper, which was "
-                                         "not found; set OFFLOAD_LINKD_LLVM_DIR");
+        return diag_error(diag, -ENOENT,
+                          "this link needs the stock clang-linker-wrapper, which was "
+                          "not found; set OFFLOAD_LINKD_LLVM_DIR");
     struct words command = {0};
     WORDS_ADD(diag->arena, command, wrapper);
     words_append(diag->arena, &command, shim->arguments);
@@ -40,7 +41,8 @@ static int exec_stock_wrapper(struct shim *shim) {
 
 static int delegate(struct shim *shim) {
     struct refusal refusal = shim->refusal;
-    channel_report(&shim->channel, shim->diag.arena, (struct link_report){LINK_DELEGATED, refusal.reason});
+    channel_report(&shim->channel, shim->diag.arena,
+                   (struct link_report){LINK_DELEGATED, refusal.reason});
     shim->diag.messages.count = 0;
     if (shim->command.verbose)
         diag_add(&shim->diag, "note: handing this link to the stock wrapper: unsupported %s%s%s",
@@ -55,6 +57,8 @@ static int ask(struct shim *shim, enum frame_type type, struct bytes_list reques
     if (r < 0)
         return r;
     words_append(shim->diag.arena, &shim->diag.messages, reply->messages);
+    if (shim->command.verbose)
+        words_append(shim->diag.arena, &shim->diag.messages, reply->details);
     shim->refusal = (struct refusal){.reason = reply->report.delegation};
     if (reply->report.outcome == LINK_DELEGATED)
         return -ENOTSUP;
@@ -67,7 +71,8 @@ static int link_cpu_images(struct shim *shim, const struct link_request *request
         VEC_EACH (asked, request->images) {
             const struct codegen_options *codegen = &asked->options.codegen;
             if (target_find(codegen->triple)->family != TARGET_CPU ||
-                !text_equal(codegen->triple, image->triple) || !text_equal(codegen->arch, image->arch))
+                !text_equal(codegen->triple, image->triple) ||
+                !text_equal(codegen->arch, image->arch))
                 continue;
             int r = cpu_image_link(&shim->command, shim->scan.libraries, asked->options.linker_args,
                                    image, &shim->diag);
@@ -115,7 +120,8 @@ static int prepare_objects(struct shim *shim, struct bytes_list *ret_objects) {
     shim->refusal = (struct refusal){DELEGATED_INPUT, shim->scan.unread_file};
     if (shim->scan.unread_file)
         return -ENOTSUP;
-    struct image_groups groups = group_images(diag->arena, shim->scan.images, command->should_extract);
+    struct image_groups groups =
+        group_images(diag->arena, shim->scan.images, command->should_extract);
     if (!groups.count)
         return host_link_exec(command, diag);
 

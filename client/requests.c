@@ -22,7 +22,8 @@ static int add_input(const struct builder *builder, struct image_request *image,
                      const struct found_image *found) {
     struct arena *arena = builder->diag->arena;
     uint16_t kind = found->container.offload_kind;
-    struct device_input input = {found->name, found->container.image, .is_optional = found->is_optional};
+    struct device_input input = {found->name, found->container.image,
+                                 .is_optional = found->is_optional};
     if (kind == CONTAINER_KIND_OPENMP)
         input.languages = LANGUAGE_OPENMP;
     else if (kind == CONTAINER_KIND_CUDA)
@@ -37,7 +38,8 @@ static int add_input(const struct builder *builder, struct image_request *image,
     struct words own = text_split(arena, found->container.features, ",");
     VEC_EACH (feature, own) {
         /* The target ID has the last word on its own settings. */
-        const char *opposite = text_format(arena, "%c%s", **feature == '+' ? '-' : '+', *feature + 1);
+        const char *opposite =
+            text_format(arena, "%c%s", **feature == '+' ? '-' : '+', *feature + 1);
         if (!words_contain(*features, *feature) && !words_contain(*features, opposite))
             VEC_PUSH(arena, *features, *feature);
     }
@@ -67,8 +69,8 @@ static int need_cuda_tool(struct builder *builder, enum cuda_tool tool, const ch
     static const char *const names[CUDA_TOOL_COUNT] = {"ptxas", "nvlink", "fatbinary"};
     const char **path = &builder->request.toolchain.cuda.paths[tool];
     if (!*path && !(*path = caller_cuda_tool(builder->diag->arena, cuda_path, names[tool])))
-        return diag_error(builder->diag, -ENOENT, "cannot find %s; use --cuda-path, or put it on PATH",
-                          names[tool]);
+        return diag_error(builder->diag, -ENOENT,
+                          "cannot find %s; use --cuda-path, or put it on PATH", names[tool]);
     return 0;
 }
 
@@ -112,8 +114,8 @@ static int read_job_limit(const char *text, uint32_t *ret_limit, struct diag *di
     /* The pool already keeps all links together within the machine, which is a jobserver's aim. */
     uint64_t limit = 0;
     if (text && !text_equal(text, "jobserver") && (!text_to_number(text, &limit) || !limit))
-        return diag_error(diag, -EINVAL, "--wrapper-jobs=%s: expected a positive number or 'jobserver'",
-                          text);
+        return diag_error(diag, -EINVAL,
+                          "--wrapper-jobs=%s: expected a positive number or 'jobserver'", text);
     *ret_limit = limit > UINT32_MAX ? 0 : (uint32_t)limit;
     return 0;
 }
@@ -127,9 +129,10 @@ int request_build(const struct command *command, const struct caller *caller,
         return refuse(&builder, DELEGATED_TOOLCHAIN, caller->prefix ? caller->prefix : "unknown");
     if (command->host.relocatable)
         return refuse(&builder, DELEGATED_OPTION, "-r");
-    builder.request.toolchain =
-        (struct toolchain_request){.llvm_major = caller->version->major, .llvm_library = caller->library};
-    builder.request.wrap.host_triple = command->host_triple ? command->host_triple : DEFAULT_HOST_TRIPLE;
+    builder.request.toolchain = (struct toolchain_request){.llvm_major = caller->version->major,
+                                                           .llvm_library = caller->library};
+    builder.request.wrap.host_triple =
+        command->host_triple ? command->host_triple : DEFAULT_HOST_TRIPLE;
     int r = read_job_limit(command->wrapper_jobs, &builder.request.max_jobs, diag);
     for (size_t i = 0; r == 0 && i < groups.count; i++)
         r = add_image(&builder, &groups.items[i]);

@@ -59,7 +59,8 @@ void cached_runner_flush(struct cached_runner *runner, struct counters counters)
     if (runner->units_hit)
         VEC_PUSH(&runner->arena, counters, (struct counter){"units.hit", runner->units_hit});
     if (runner->units_compiled)
-        VEC_PUSH(&runner->arena, counters, (struct counter){"units.compiled", runner->units_compiled});
+        VEC_PUSH(&runner->arena, counters,
+                 (struct counter){"units.compiled", runner->units_compiled});
     if (counters.count || runner->used.count)
         store_record(runner->store, counters, runner->used);
     VEC_EACH (entry, runner->shortcuts)

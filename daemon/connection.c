@@ -13,7 +13,8 @@ struct payload {
     uint8_t data[];
 };
 
-/* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks. */
+/* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
+ */
 enum state { READING, WORKING, WRITING, RELEASING };
 
 struct connection {
@@ -66,7 +67,8 @@ static void work(void *argument) {
         release(connection);
         malloc_trim(0); /* an idle daemon should be small */
     } else {
-        connection->result = session_answer(connection->session, connection->request, &connection->reply);
+        connection->result =
+            session_answer(connection->session, connection->request, &connection->reply);
     }
     uv_async_send(&connection->thread_done);
 }
@@ -125,7 +127,8 @@ static void on_thread_done(uv_async_t *async) {
 static void answer(struct connection *connection) {
     struct connections *owner = connection->owner;
     if (connection->request.type == FRAME_STOP) {
-        /* This copy of the socket stays open, so that the client sees the very end of the process. */
+        /* This copy of the socket stays open, so that the client sees the very end of the process.
+         */
         uv_os_fd_t fd;
         if (uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
             fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -141,7 +144,8 @@ static void answer(struct connection *connection) {
 
 static int begin_payload(struct connection *connection) {
     int r = frame_read_header(connection->header, &connection->request);
-    struct payload *payload = r < 0 ? NULL : malloc(sizeof *payload + connection->request.payload.size);
+    struct payload *payload =
+        r < 0 ? NULL : malloc(sizeof *payload + connection->request.payload.size);
     if (!payload)
         return -EMSGSIZE;
     LL_PREPEND(connection->payloads, payload);

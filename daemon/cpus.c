@@ -23,7 +23,8 @@ size_t cpus_available(void) {
     VEC_EACH (line, lines) {
         for (const char *group = text_after(*line, "0::"); group && group[0] == '/';
              group = group[1] ? path_dirname(&arena, group) : NULL) {
-            if (file_read(&arena, text_format(&arena, "/sys/fs/cgroup%s/cpu.max", group), &file) == 0 &&
+            if (file_read(&arena, text_format(&arena, "/sys/fs/cgroup%s/cpu.max", group), &file) ==
+                    0 &&
                 cpus_in_quota((const char *)file.data) < count)
                 count = cpus_in_quota((const char *)file.data);
         }

@@ -26,7 +26,8 @@ static bool has_only(const struct invocation *invocation, const char *argument) 
 }
 
 static int refuse_arguments(const struct invocation *invocation) {
-    return diag_error(invocation->diag, EXIT_USAGE, "unexpected argument '%s'; see offload-linkd --help",
+    return diag_error(invocation->diag, EXIT_USAGE,
+                      "unexpected argument '%s'; see offload-linkd --help",
                       invocation->arguments.items[invocation->arguments.count - 1]);
 }
 
@@ -72,7 +73,8 @@ static int status(const struct invocation *invocation) {
 
     struct bytes json;
     const struct settings *settings = &invocation->settings;
-    if (fd < 0 || frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, &json) < 0) {
+    if (fd < 0 ||
+        frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, &json) < 0) {
         struct service service = {*settings, invocation->installation,
                                   store_new(settings->cache_dir, settings->max_size), NULL};
         json = status_as_json(diag->arena, &service);
@@ -100,13 +102,14 @@ static int run(const struct invocation *invocation) {
     /* Clang looks for its tools there before it looks beside itself. */
     const char *shim = invocation->installation.shim_dir, *others = getenv("COMPILER_PATH");
     if (strchr(shim, ':'))
-        return diag_error(diag, 1, "%s has a colon, so it cannot go in COMPILER_PATH; use -B", shim);
-    setenv("COMPILER_PATH", others && *others ? text_format(diag->arena, "%s:%s", shim, others) : shim,
-           true);
+        return diag_error(diag, 1, "%s has a colon, so it cannot go in COMPILER_PATH; use -B",
+                          shim);
+    setenv("COMPILER_PATH",
+           others && *others ? text_format(diag->arena, "%s:%s", shim, others) : shim, true);
     execvp(command.items[0], process_argv(diag->arena, command));
     int error = errno;
-    return diag_error(diag, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run '%s': %s",
-                      command.items[0], strerror(error));
+    return diag_error(diag, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+                      "cannot run '%s': %s", command.items[0], strerror(error));
 }
 
 static const struct subcommand {
@@ -146,11 +149,13 @@ static int dispatch(const char *name, struct invocation *invocation) {
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         if (!text_equal(name, subcommands[i].name))
             continue;
-        if (subcommands[i].needs_settings && settings_load(&invocation->settings, invocation->diag) < 0)
+        if (subcommands[i].needs_settings &&
+            settings_load(&invocation->settings, invocation->diag) < 0)
             return 1;
         return subcommands[i].run(invocation);
     }
-    return diag_error(invocation->diag, EXIT_USAGE, "unknown command '%s'; see offload-linkd --help", name);
+    return diag_error(invocation->diag, EXIT_USAGE,
+                      "unknown command '%s'; see offload-linkd --help", name);
 }
 
 int main(int argc, const char **argv) {

@@ -142,11 +142,13 @@ static struct job_result copy_result(struct arena *arena, struct job_result resu
     VEC_EACH (message, result.messages)
         VEC_PUSH(arena, copy.messages, bytes_to_text(arena, bytes_of(*message)));
     VEC_EACH (output, result.outputs)
-        VEC_PUSH(arena, copy.outputs, (struct blob){bytes_copy(arena, output->bytes), output->digest});
+        VEC_PUSH(arena, copy.outputs,
+                 (struct blob){bytes_copy(arena, output->bytes), output->digest});
     return copy;
 }
 
-static void deliver(struct slot *slot, struct arena *arena, struct job_result result, bool was_run) {
+static void deliver(struct slot *slot, struct arena *arena, struct job_result result,
+                    bool was_run) {
     while (slot->waiters) {
         struct ticket *ticket = slot->waiters;
         remove_waiter(slot, ticket);

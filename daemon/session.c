@@ -94,6 +94,17 @@ static int wrap(const struct linker *linker, const struct wrap_options *options,
     return r;
 }
 
+static void describe(struct arena *arena, const struct linked_image *linked,
+                     struct words *details) {
+    const char *target = text_format(arena, "%s %s", linked->image.triple, linked->image.arch);
+    if (linked->was_retried)
+        WORDS_ADD(arena, *details,
+                  text_format(arena, "note: %s: linked as one module, after units gave:\n%s",
+                              target, words_join(arena, linked->retry_cause, "\n")));
+    else
+        WORDS_ADD(arena, *details, text_format(arena, "note: %s: %u units", target, linked->units));
+}
+
 static int open_linker(struct session *session, const struct toolchain_request *request,
                        struct linker *ret_linker, struct link_reply *reply, struct diag *diag) {
     const struct service *service = session->service;
@@ -134,6 +145,7 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
     VEC_EACH (linked, images) {
         session->was_retried |= linked->was_retried;
         reply->was_split |= linked->was_split;
+        describe(diag->arena, linked, &reply->details);
         if (has_cpu_image)
             VEC_PUSH(diag->arena, reply->images, linked->image);
     }
@@ -162,8 +174,8 @@ static int answer_with_reply(struct session *session, struct frame request,
                              struct bytes_list *ret_reply) {
     struct diag diag = {.arena = &session->arena};
     struct link_reply reply = {0};
-    int r = (request.type == FRAME_LINK ? answer_link : answer_wrap)(session, request.payload, &reply,
-                                                                     &diag);
+    int r = (request.type == FRAME_LINK ? answer_link : answer_wrap)(session, request.payload,
+                                                                     &reply, &diag);
     if (r == -EPROTO || r == -ECANCELED)
         return r;
     reply.report.outcome = r == 0 ? LINK_SUCCEEDED : r == -ENOTSUP ? LINK_DELEGATED : LINK_FAILED;

@@ -9,7 +9,7 @@
 
 /* A counter named GROUP.NAME is that field of the report. */
 static const char *const counter_names[] = {
-    "links.total", "links.hit",        "links.miss",     "links.delegated", "links.failed",
+    "links.total",           "links.hit", "links.miss",       "links.delegated", "links.failed",
     "links.retried_unsplit", "units.hit", "units.remote_hit", "units.compiled",
 };
 
@@ -18,7 +18,8 @@ static void set_number(struct arena *arena, json_t *report, const char *name, ui
     const char *group = text_copy(arena, name, size);
     if (!json_object_get(report, group))
         json_object_set_new(report, group, json_object());
-    json_object_set_new(json_object_get(report, group), name + size + 1, json_integer((json_int_t)value));
+    json_object_set_new(json_object_get(report, group), name + size + 1,
+                        json_integer((json_int_t)value));
 }
 
 static void set_counter(struct arena *arena, json_t *report, struct counters counters,
@@ -76,8 +77,9 @@ static const char *size_text(struct arena *arena, long long bytes) {
 }
 
 static const char *rate_text(struct arena *arena, long long hits, long long misses) {
-    return hits + misses ? text_format(arena, " (%.0f%%)", 100.0 * (double)hits / (double)(hits + misses))
-                         : "";
+    return hits + misses
+               ? text_format(arena, " (%.0f%%)", 100.0 * (double)hits / (double)(hits + misses))
+               : "";
 }
 
 int status_print(struct bytes json, const char *cache_dir, struct diag *diag) {
@@ -112,8 +114,9 @@ int status_print(struct bytes json, const char *cache_dir, struct diag *diag) {
 
     hits = number(report, "units", "hit"), misses = number(report, "units", "compiled");
     printf("Units   %lld hit%s, %lld compiled\n", hits, rate_text(arena, hits, misses), misses);
-    printf("Cache   %s of %s, %lld entries, in %s\n", size_text(arena, number(report, "cache", "bytes")),
-           size_text(arena, number(report, "cache", "max_bytes")), number(report, "cache", "entries"),
-           text_for_terminal(arena, cache_dir));
+    printf("Cache   %s of %s, %lld entries, in %s\n",
+           size_text(arena, number(report, "cache", "bytes")),
+           size_text(arena, number(report, "cache", "max_bytes")),
+           number(report, "cache", "entries"), text_for_terminal(arena, cache_dir));
     return 0;
 }

@@ -41,10 +41,10 @@ static int digest_program(struct store *store, struct arena *arena, const char *
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
-    const char *identity =
-        text_format(arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status.st_dev,
-                    (uintmax_t)status.st_ino, (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec,
-                    status.st_mtim.tv_nsec, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    const char *identity = text_format(
+        arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+        (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+        (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 
     /* When many links start at once, the first reads the file for all of them. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -84,7 +84,8 @@ static int digest_tool(struct store *store, const char *path, struct digest *ret
 }
 
 static int digest_llvm(struct store *store, struct arena *arena, const char *worker,
-                       const char *library, const char *callers_library, struct digest *ret_digest) {
+                       const char *library, const char *callers_library,
+                       struct digest *ret_digest) {
     /* The daemon counts too, since its planner decides what a shortcut stands for. */
     const char *paths[] = {"/proc/self/exe", worker, library};
     struct digest digests[COUNT_OF(paths)], callers;

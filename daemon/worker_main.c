@@ -1,6 +1,6 @@
-/* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard input,
- * and forks for each, because LLVM leaks, aborts, and keeps its options in globals. When the socket
- * closes, it kills the job in hand and exits. */
+/* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard
+ * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. When the
+ * socket closes, it kills the job in hand and exits. */
 #include "lib/base/file.h"
 #include "lib/jobs/execute.h"
 #include "lib/llvm/backend.h"
@@ -48,7 +48,8 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
         dup2(printed_fd, STDOUT_FILENO) < 0 || dup2(printed_fd, STDERR_FILENO) < 0)
         _exit(1);
     struct diag diag = {.arena = arena};
-    struct execution execution = {request->cuda, request->parameters, request->inputs, .diag = &diag};
+    struct execution execution = {request->cuda, request->parameters, request->inputs,
+                                  .diag = &diag};
     struct job_reply reply = {.status = job_execute(request->kind, &execution)};
     add_printed(printed_fd, &diag);
     reply.messages = diag.messages;
@@ -87,7 +88,8 @@ static int supervise(struct child child, struct diag *diag) {
     int status = reap(child.pid);
     add_printed(child.printed_fd, diag);
     if (WIFSIGNALED(status))
-        diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(), strsignal(WTERMSIG(status)));
+        diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),
+                 strsignal(WTERMSIG(status)));
     else
         diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
     return send_failure(diag);
@@ -96,7 +98,8 @@ static int supervise(struct child child, struct diag *diag) {
 static int run_in(const char *directory, const struct job_request *request, struct diag *diag) {
     int ends[2] = {-1, -1};
     AUTO_CLOSE int printed_fd = memfd_create("printed", MFD_CLOEXEC);
-    bool is_ready = printed_fd >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+    bool is_ready =
+        printed_fd >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     AUTO_CLOSE int reply_fd = ends[0];
     pid_t pid = is_ready ? fork() : -1;
     if (pid == 0)
@@ -104,7 +107,8 @@ static int run_in(const char *directory, const struct job_request *request, stru
     if (pid < 0)
         diag_add(diag, "error: cannot start a job: %s", strerror(errno));
     file_close(&ends[1]);
-    return pid < 0 ? send_failure(diag) : supervise((struct child){pid, reply_fd, printed_fd}, diag);
+    return pid < 0 ? send_failure(diag)
+                   : supervise((struct child){pid, reply_fd, printed_fd}, diag);
 }
 
 static int serve_one_job(void) {

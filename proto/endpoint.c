@@ -23,9 +23,9 @@ const char *endpoint_path(struct arena *arena, const struct settings *settings,
     stat("/proc/self/ns/mnt", &mounts);
     const char *slurm_job = getenv("SLURM_JOB_ID");
     const char *identity =
-        text_format(arena, "%s %ju %jd.%ld %ju %s %s", installation->daemon, (uintmax_t)build.st_ino,
-                    (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec, (uintmax_t)mounts.st_ino,
-                    slurm_job ? slurm_job : "",
+        text_format(arena, "%s %ju %jd.%ld %ju %s %s", installation->daemon,
+                    (uintmax_t)build.st_ino, (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec,
+                    (uintmax_t)mounts.st_ino, slurm_job ? slurm_job : "",
                     words_join(arena, settings_daemon_environment(arena, settings), "\n"));
 
     /* After su, or in a batch job, the variable may name a folder that is not ours or not there. */
@@ -66,8 +66,8 @@ int endpoint_connect(const char *path) {
 
 /* The kernel drops the lock with its holder, so none is ever stale. */
 static int lock_name(struct arena *arena, const char *path) {
-    AUTO_CLOSE int fd = open(text_format(arena, "%s.lock", path),
-                             O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    AUTO_CLOSE int fd =
+        open(text_format(arena, "%s.lock", path), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
         return -errno;
     return file_take(&fd);

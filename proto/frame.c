@@ -22,8 +22,8 @@ int frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *ret
         return -EPROTO;
     if (load_le(header + 8, 8) > FRAME_MAX_PAYLOAD)
         return -EMSGSIZE;
-    *ret_frame = (struct frame){(enum frame_type)load_le(header + 6, 2),
-                                {.size = load_le(header + 8, 8)}};
+    *ret_frame =
+        (struct frame){(enum frame_type)load_le(header + 6, 2), {.size = load_le(header + 8, 8)}};
     return 0;
 }
 

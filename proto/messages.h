@@ -30,12 +30,7 @@ struct wrap_request {
 enum link_outcome { LINK_SUCCEEDED, LINK_FAILED, LINK_DELEGATED, LINK_OUTCOME_COUNT };
 
 /* Why a link goes to the stock wrapper. The names are stored with the counters. */
-enum delegation {
-    DELEGATED_TOOLCHAIN,
-    DELEGATED_OPTION,
-    DELEGATED_INPUT,
-    DELEGATION_COUNT
-};
+enum delegation { DELEGATED_TOOLCHAIN, DELEGATED_OPTION, DELEGATED_INPUT, DELEGATION_COUNT };
 extern const char *const delegation_names[DELEGATION_COUNT];
 
 struct link_report {
@@ -46,6 +41,7 @@ struct link_report {
 struct link_reply {
     struct link_report report;
     struct words messages;
+    struct words details; /* for --wrapper-verbose */
     bool was_split;
     struct device_images images; /* if they are not wrapped yet */
     struct bytes_list objects;   /* for the host link, one for each language */

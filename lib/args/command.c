@@ -8,7 +8,8 @@ enum storage { FLAG, VALUE, LIST, STOCK_ONLY };
 
 #define FIELD(name) offsetof(struct command, name)
 
-/* A spelling that ends in '=' has its value joined. Any other that needs one takes the next word. */
+/* A spelling that ends in '=' has its value joined. Any other that needs one takes the next word.
+ */
 static const struct wrapper_option {
     const char *spelling;
     enum storage storage;

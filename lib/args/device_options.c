@@ -7,6 +7,7 @@ void codegen_options_code(struct codec *codec, struct codegen_options *options) 
     codec_text(codec, &options->arch);
     CODEC_ENUM(codec, options->opt_level, 4);
     CODEC_ENUM(codec, options->codegen_level, 4);
+    CODEC_ENUM(codec, options->partitions, MAX_PARTITIONS + 1);
     codec_words(codec, &options->features);
     codec_words(codec, &options->llvm_args);
     codec_words(codec, &options->ptxas_args);

@@ -3,12 +3,15 @@
 
 #include "lib/base/codec.h"
 
+enum { MAX_PARTITIONS = 256 };
+
 /* What turns bitcode into an object. */
 struct codegen_options {
     const char *triple;
     const char *arch; /* a target ID */
     uint32_t opt_level;
     uint32_t codegen_level;
+    uint32_t partitions; /* lld's, for generating a whole program's code on threads; 0 for none */
     struct words features;
     struct words llvm_args;
     struct words ptxas_args;

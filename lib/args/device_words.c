@@ -51,6 +51,15 @@ static bool read_level(const char *word, const char *prefix, int *ret_level) {
     return true;
 }
 
+static bool read_partitions(struct reading *reading, const char *word, const char *prefix) {
+    const char *rest = text_after(word, prefix);
+    uint64_t count;
+    if (!rest || !text_to_number(rest, &count) || count > MAX_PARTITIONS)
+        return false;
+    reading->line.options.codegen.partitions = (uint32_t)count;
+    return true;
+}
+
 static void add_llvm_arg(struct reading *reading, const char *word) {
     struct codegen_options *codegen = &reading->line.options.codegen;
     const char *features = text_after(word + strspn(word, "-"), "mattr=");
@@ -63,9 +72,8 @@ static void add_llvm_arg(struct reading *reading, const char *word) {
 /* These matter when compiling source, or only to tools that we do not run. */
 static bool is_idle_clang_word(const char *word) {
     static const char *const words[] = {"-v", "-w", "-nogpulib", "--no-offloadlib", NULL};
-    static const char *const prefixes[] = {"-flto-partitions=",      "--rocm-path=",
-                                           "--rocm-device-lib-path=", "-mcode-object-version=",
-                                           "-Wno-",                  NULL};
+    static const char *const prefixes[] = {
+        "--rocm-path=", "--rocm-device-lib-path=", "-mcode-object-version=", "-Wno-", NULL};
     return text_is_one_of(word, words) || text_starts_with_one_of(word, prefixes);
 }
 
@@ -74,7 +82,8 @@ static void read_clang_words(struct reading *reading, struct words words) {
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i], *rest;
         bool has_next = i + 1 < words.count;
-        if (read_level(word, "-O", &reading->level) || is_idle_clang_word(word))
+        if (read_level(word, "-O", &reading->level) ||
+            read_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word))
             continue;
         if (text_starts_with(word, "-g"))
             reading->debug = !text_equal(word, "-g0");
@@ -118,12 +127,12 @@ static size_t read_lto_option(struct reading *reading, struct words words, size_
     return read_level(name, "plugin-opt=O", &reading->linker_level) ||
            read_level(name, "lto-O", &reading->linker_level) ||
            read_level(name, "lto-CGO", &reading->codegen_level) ||
-           text_starts_with(name, "lto-partitions=");
+           read_partitions(reading, name, "lto-partitions=");
 }
 
 static bool only_selects_inputs(const char *word) {
-    static const char *const names[] = {"Bdynamic",  "Bstatic",     "allow-multiple-definition",
-                                        "end-group", "start-group", "no-whole-archive",
+    static const char *const names[] = {"Bdynamic",      "Bstatic",     "allow-multiple-definition",
+                                        "end-group",     "start-group", "no-whole-archive",
                                         "whole-archive", NULL};
     return text_is_one_of(word + strspn(word, "-"), names);
 }
@@ -212,8 +221,8 @@ int device_line_read(const struct command *command, const struct llvm_version *v
         add_nvidia_defaults(&reading, version);
     else
         options->codegen.ptxas_args = (struct words){0};
-    options->allow_multiple_definition = command->host.allow_multiple_definition ||
-                                         reading.line.libraries.allow_multiple_definition;
+    options->allow_multiple_definition =
+        command->host.allow_multiple_definition || reading.line.libraries.allow_multiple_definition;
     if (!reading.line.unknown_word)
         reading.line.unknown_word = device_options_find_unsafe(options);
     *ret_line = reading.line;

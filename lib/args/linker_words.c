@@ -54,20 +54,59 @@ static const struct linker_option {
 };
 
 /* Their values may name files, which are not inputs. */
-static const char *const options_with_values[] = {
-    "F", "I", "Map", "R", "T", "Y", "audit", "auxiliary", "b", "call-graph-ordering-file", "dT",
-    "default-script", "defsym", "depaudit", "dependency-file", "dynamic-linker", "dynamic-list",
-    "e", "entry", "exclude-libs", "export-dynamic-symbol", "export-dynamic-symbol-list", "f",
-    "filter", "fini", "format", "h", "init", "just-symbols", "oformat", "opt-remarks-filename",
-    "orphan-handling", "out-implib", "plugin", "plugin-opt", "reproduce", "retain-symbols-file",
-    "rpath-link", "script", "soname", "symbol-ordering-file", "trace-symbol", "u", "undefined",
-    "version-script", "wrap", "y", NULL};
+static const char *const options_with_values[] = {"F",
+                                                  "I",
+                                                  "Map",
+                                                  "R",
+                                                  "T",
+                                                  "Y",
+                                                  "audit",
+                                                  "auxiliary",
+                                                  "b",
+                                                  "call-graph-ordering-file",
+                                                  "dT",
+                                                  "default-script",
+                                                  "defsym",
+                                                  "depaudit",
+                                                  "dependency-file",
+                                                  "dynamic-linker",
+                                                  "dynamic-list",
+                                                  "e",
+                                                  "entry",
+                                                  "exclude-libs",
+                                                  "export-dynamic-symbol",
+                                                  "export-dynamic-symbol-list",
+                                                  "f",
+                                                  "filter",
+                                                  "fini",
+                                                  "format",
+                                                  "h",
+                                                  "init",
+                                                  "just-symbols",
+                                                  "oformat",
+                                                  "opt-remarks-filename",
+                                                  "orphan-handling",
+                                                  "out-implib",
+                                                  "plugin",
+                                                  "plugin-opt",
+                                                  "reproduce",
+                                                  "retain-symbols-file",
+                                                  "rpath-link",
+                                                  "script",
+                                                  "soname",
+                                                  "symbol-ordering-file",
+                                                  "trace-symbol",
+                                                  "u",
+                                                  "undefined",
+                                                  "version-script",
+                                                  "wrap",
+                                                  "y",
+                                                  NULL};
 
 /* Long options that would otherwise read as a letter with a joined value. */
-static const char *const lookalikes[] = {"omagic",      "oformat",      "orphan-handling",
-                                         "opt-remarks", "optimize-bb-", "out-implib",
-                                         "mmap-",       "merge-exidx",  "mri-script",
-                                         "mllvm",       "max-cache-",   NULL};
+static const char *const lookalikes[] = {
+    "omagic", "oformat",     "orphan-handling", "opt-remarks", "optimize-bb-", "out-implib",
+    "mmap-",  "merge-exidx", "mri-script",      "mllvm",       "max-cache-",   NULL};
 
 static const struct linker_option *find_option(const char *word, const char **ret_value) {
     bool two_dashes = word[1] == '-';

@@ -34,4 +34,5 @@ struct linker_line {
 };
 
 /* Adds the option or input at `words[at]`, and returns how many words it has. */
-size_t linker_line_add(struct arena *arena, struct linker_line *line, struct words words, size_t at);
+size_t linker_line_add(struct arena *arena, struct linker_line *line, struct words words,
+                       size_t at);

@@ -3,26 +3,65 @@
 #include <string.h>
 
 /* Families of LLVM options that tune passes and back ends. */
-static const char *const llvm_prefixes[] = {
-    "aggressive-", "align-",     "amdgpu-",    "amdhsa-",    "attributor-", "avail-extern-",
-    "disable-",    "earlycse-",  "enable-",    "force-",     "fp-contract", "greedy-",
-    "gvn-",        "indvars-",   "inline",     "instcombine", "interleave-", "jump-threading-",
-    "licm-",       "loop-",      "lsr-",       "machine-",   "max-",        "memdep-",
-    "misched",     "nvptx-",     "nvvm-",      "openmp-",    "pragma-",     "scalarize-",
-    "simplifycfg-", "sink-",     "slp-",       "sroa-",      "structurizecfg-", "two-entry-",
-    "unroll-",     "unswitch-",  "vectorize",  "x86-",       NULL};
+static const char *const llvm_prefixes[] = {"aggressive-",
+                                            "align-",
+                                            "amdgpu-",
+                                            "amdhsa-",
+                                            "attributor-",
+                                            "avail-extern-",
+                                            "disable-",
+                                            "earlycse-",
+                                            "enable-",
+                                            "force-",
+                                            "fp-contract",
+                                            "greedy-",
+                                            "gvn-",
+                                            "indvars-",
+                                            "inline",
+                                            "instcombine",
+                                            "interleave-",
+                                            "jump-threading-",
+                                            "licm-",
+                                            "loop-",
+                                            "lsr-",
+                                            "machine-",
+                                            "max-",
+                                            "memdep-",
+                                            "misched",
+                                            "nvptx-",
+                                            "nvvm-",
+                                            "openmp-",
+                                            "pragma-",
+                                            "scalarize-",
+                                            "simplifycfg-",
+                                            "sink-",
+                                            "slp-",
+                                            "sroa-",
+                                            "structurizecfg-",
+                                            "two-entry-",
+                                            "unroll-",
+                                            "unswitch-",
+                                            "vectorize",
+                                            "x86-",
+                                            NULL};
 
 /* Members of those families that read or write files, or whose output varies from run to run. */
-static const char *const llvm_suspects[] = {"dir",  "dot",     "dump",   "file",  "help",
-                                            "load-", "log",    "model",  "output", "path",
-                                            "plugin", "profile", "replay", "stats", "summary-",
-                                            "time", "training", "view",  "channel", NULL};
+static const char *const llvm_suspects[] = {"dir",    "dot",      "dump",   "file",    "help",
+                                            "load-",  "log",      "model",  "output",  "path",
+                                            "plugin", "profile",  "replay", "stats",   "summary-",
+                                            "time",   "training", "view",   "channel", NULL};
 
 /* Their values are text, but not paths. */
-static const char *const llvm_text_options[] = {
-    "pass-remarks=", "pass-remarks-analysis=", "pass-remarks-missed=", "passes=", "mattr=",
-    "fp-contract=",  "amdgpu-sched-strategy=", "amdgpu-lower-module-lds-strategy=",
-    "amdgpu-atomic-optimizer-strategy=", NULL};
+static const char *const llvm_text_options[] = {"pass-remarks=",
+                                                "pass-remarks-analysis=",
+                                                "pass-remarks-missed=",
+                                                "passes=",
+                                                "mattr=",
+                                                "fp-contract=",
+                                                "amdgpu-sched-strategy=",
+                                                "amdgpu-lower-module-lds-strategy=",
+                                                "amdgpu-atomic-optimizer-strategy=",
+                                                NULL};
 
 static bool is_number(const char *text) {
     uint64_t number;
@@ -83,32 +122,96 @@ static const char *check(struct known_options known, struct words words) {
 }
 
 const char *passthrough_check_ptxas(struct words words) {
-    static const char *const flags[] = {
-        "O0", "O1", "O2", "O3", "Werror", "c", "compile-only", "device-debug", "disable-warnings",
-        "disable-optimizer-constants", "dont-merge-basicblocks", "g", "generate-line-info",
-        "lineinfo", "no-bb-merge", "preserve-relocs", "ret-end", "return-at-end",
-        "suppress-stack-size-warning", "v", "verbose", "w", "warn-double-usage",
-        "warn-lmem-usage", "warn-on-double-precision-use", "warn-on-local-memory-usage",
-        "warn-on-spills", "warn-spills", "warning-as-error", NULL};
-    static const char *const with_values[] = {
-        "O", "allow-expensive-optimizations", "def-load-cache", "def-store-cache", "dlcm", "dscm",
-        "flcm", "fmad", "force-load-cache", "force-store-cache", "fscm", "maxntid", "maxrregcount",
-        "minnctapersm", "opt-level", "register-usage-level", NULL};
+    static const char *const flags[] = {"O0",
+                                        "O1",
+                                        "O2",
+                                        "O3",
+                                        "Werror",
+                                        "c",
+                                        "compile-only",
+                                        "device-debug",
+                                        "disable-warnings",
+                                        "disable-optimizer-constants",
+                                        "dont-merge-basicblocks",
+                                        "g",
+                                        "generate-line-info",
+                                        "lineinfo",
+                                        "no-bb-merge",
+                                        "preserve-relocs",
+                                        "ret-end",
+                                        "return-at-end",
+                                        "suppress-stack-size-warning",
+                                        "v",
+                                        "verbose",
+                                        "w",
+                                        "warn-double-usage",
+                                        "warn-lmem-usage",
+                                        "warn-on-double-precision-use",
+                                        "warn-on-local-memory-usage",
+                                        "warn-on-spills",
+                                        "warn-spills",
+                                        "warning-as-error",
+                                        NULL};
+    static const char *const with_values[] = {"O",
+                                              "allow-expensive-optimizations",
+                                              "def-load-cache",
+                                              "def-store-cache",
+                                              "dlcm",
+                                              "dscm",
+                                              "flcm",
+                                              "fmad",
+                                              "force-load-cache",
+                                              "force-store-cache",
+                                              "fscm",
+                                              "maxntid",
+                                              "maxrregcount",
+                                              "minnctapersm",
+                                              "opt-level",
+                                              "register-usage-level",
+                                              NULL};
     return check((struct known_options){flags, with_values}, words);
 }
 
 const char *passthrough_check_linker(enum target_family family, struct words words) {
-    static const char *const nvlink_flags[] = {
-        "Werror", "debug", "disable-warnings", "g", "preserve-relocs",
-        "suppress-stack-size-warning", "v", "verbose", "w", "warning-as-error", NULL};
+    static const char *const nvlink_flags[] = {"Werror",
+                                               "debug",
+                                               "disable-warnings",
+                                               "g",
+                                               "preserve-relocs",
+                                               "suppress-stack-size-warning",
+                                               "v",
+                                               "verbose",
+                                               "w",
+                                               "warning-as-error",
+                                               NULL};
     static const char *const nvlink_values[] = {"maxrregcount", NULL};
-    static const char *const elf_flags[] = {
-        "Bsymbolic", "O0", "O1", "O2", "O3", "S", "allow-shlib-undefined", "as-needed", "build-id",
-        "discard-all", "discard-locals", "emit-relocs", "fatal-warnings", "gc-sections",
-        "no-as-needed", "no-fatal-warnings", "no-gc-sections", "no-undefined", "s", "strip-all",
-        "strip-debug", "warn-unresolved-symbols", "x", NULL};
-    static const char *const elf_values[] = {"build-id", "compress-debug-sections", "error-limit",
-                                             "hash-style", "unresolved-symbols", "z", NULL};
+    static const char *const elf_flags[] = {"Bsymbolic",
+                                            "O0",
+                                            "O1",
+                                            "O2",
+                                            "O3",
+                                            "S",
+                                            "allow-shlib-undefined",
+                                            "as-needed",
+                                            "build-id",
+                                            "discard-all",
+                                            "discard-locals",
+                                            "emit-relocs",
+                                            "fatal-warnings",
+                                            "gc-sections",
+                                            "no-as-needed",
+                                            "no-fatal-warnings",
+                                            "no-gc-sections",
+                                            "no-undefined",
+                                            "s",
+                                            "strip-all",
+                                            "strip-debug",
+                                            "warn-unresolved-symbols",
+                                            "x",
+                                            NULL};
+    static const char *const elf_values[] = {"build-id",   "compress-debug-sections", "error-limit",
+                                             "hash-style", "unresolved-symbols",      "z",
+                                             NULL};
     if (family == TARGET_NVPTX)
         return check((struct known_options){nvlink_flags, nvlink_values}, words);
     return check((struct known_options){elf_flags, elf_values}, words);

@@ -55,8 +55,8 @@ static int read_words(struct expansion *expansion, const char *path, struct word
     if (stat(path, &status) == 0)
         expansion->bytes += (size_t)status.st_size;
     if (expansion->bytes > RESPONSE_MAX_BYTES || ++expansion->files > RESPONSE_MAX_FILES)
-        return diag_error(diag, -E2BIG, "%s: response files are limited to %d MiB in %d files", path,
-                          RESPONSE_MAX_BYTES >> 20, RESPONSE_MAX_FILES);
+        return diag_error(diag, -E2BIG, "%s: response files are limited to %d MiB in %d files",
+                          path, RESPONSE_MAX_BYTES >> 20, RESPONSE_MAX_FILES);
     struct bytes contents;
     int r = file_read(diag->arena, path, &contents);
     if (r < 0)

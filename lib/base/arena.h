@@ -47,7 +47,7 @@ __attribute__((returns_nonnull)) void *arena_reserve(struct arena *arena, void *
     } while (0)
 
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;     \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;   \
          item++)
 
 #define VEC_SORT(vec, compare)                                                                     \

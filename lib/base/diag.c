@@ -17,7 +17,8 @@ void diag_fold(struct diag *diag) {
     struct map repeats = {.arena = diag->arena};
     struct words distinct = {0};
     VEC_EACH (message, diag->messages)
-        if (text_starts_with(*message, "remark: ") || ++*map_at(&repeats, bytes_of(*message), 0) == 1)
+        if (text_starts_with(*message, "remark: ") ||
+            ++*map_at(&repeats, bytes_of(*message), 0) == 1)
             VEC_PUSH(diag->arena, distinct, *message);
     VEC_EACH (message, distinct) {
         uint32_t count = map_get(&repeats, bytes_of(*message));

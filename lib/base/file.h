@@ -1,4 +1,5 @@
-/* Files and paths. Functions return 0 or a negative errno, and leave describing it to the caller. */
+/* Files and paths. Functions return 0 or a negative errno, and leave describing it to the caller.
+ */
 #pragma once
 
 #include "lib/base/text.h"

@@ -67,7 +67,8 @@ int process_capture(struct words command, bool empty_environment, const char **r
     AUTO_CLOSE int read_end = ends[0];
     pid_t pid;
     int r = process_start(
-        command, (struct process_options){.empty_environment = empty_environment, .output_fd = ends[1]},
+        command,
+        (struct process_options){.empty_environment = empty_environment, .output_fd = ends[1]},
         &pid, diag);
     close(ends[1]);
     if (r < 0)

@@ -28,7 +28,7 @@ static bool parse_choice(const char *text, const char *const *choices, uint64_t 
 }
 
 static bool parse_switch(const char *text, uint64_t *ret_on) {
-    static const char *const spellings[] = {"off", "on", "0",     "1",    "no",
+    static const char *const spellings[] = {"off", "on",    "0",    "1", "no",
                                             "yes", "false", "true", NULL};
     bool known = parse_choice(text, spellings, ret_on);
     *ret_on %= 2;
@@ -143,8 +143,9 @@ static int read_line(struct settings *settings, const char *line, const char *pa
     const char *value = trim(arena, equals + 1, strlen(equals + 1));
     for (size_t i = 0; i < COUNT_OF(table); i++)
         if (strcasecmp(key, table[i].key) == 0)
-            return *value ? assign(settings, &table[i], value, path_dirname(arena, path), origin, diag)
-                          : 0;
+            return *value
+                       ? assign(settings, &table[i], value, path_dirname(arena, path), origin, diag)
+                       : 0;
     return diag_error(diag, -EINVAL, "%s: unknown setting '%s'", origin, key);
 }
 
@@ -181,8 +182,8 @@ static int read_files(struct settings *settings, struct diag *diag) {
     const char *named = environment(ENVIRONMENT_PREFIX "CONFIG");
     if (named)
         return read_file(settings, named, diag);
-    const char *paths[] = {"/etc/offload-linkd.conf",
-                           xdg_path(diag->arena, "XDG_CONFIG_HOME", ".config", "offload-linkd.conf")};
+    const char *paths[] = {"/etc/offload-linkd.conf", xdg_path(diag->arena, "XDG_CONFIG_HOME",
+                                                               ".config", "offload-linkd.conf")};
     int r = 0;
     for (size_t i = 0; r == 0 && i < COUNT_OF(paths); i++)
         if (paths[i] && file_exists(paths[i]))
@@ -192,9 +193,10 @@ static int read_files(struct settings *settings, struct diag *diag) {
 
 static bool is_on_network(struct arena *arena, const char *path) {
     enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326 };
-    static const uint32_t types[] = {NFS_SUPER_MAGIC,  SMB2_SUPER_MAGIC, CIFS_SUPER_MAGIC,
-                                     CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,  V9FS_MAGIC,
-                                     LUSTRE,           GPFS,             BEEGFS};
+    static const uint32_t types[] = {
+        NFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC,
+        AFS_SUPER_MAGIC, V9FS_MAGIC,       LUSTRE,           GPFS,
+        BEEGFS};
     struct statfs status;
     for (; statfs(path, &status) < 0; path = path_dirname(arena, path))
         if (text_equal(path, "/"))

@@ -38,7 +38,8 @@ static struct metadata_entry *entry_for(struct amdgpu_metadata *metadata, struct
     return &metadata->entries.items[metadata->entries.count - 1];
 }
 
-static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest, struct words originals) {
+static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest,
+                        struct words originals) {
     struct msgpack_item key, list = {.count = 1};
     if (!msgpack_read(rest, &key) || key.type != MSGPACK_STRING)
         return false;
@@ -90,7 +91,8 @@ static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit 
                 metadata->carrier_section = section;
             }
         } else {
-            buffer_append(&others, (struct bytes){notes.data + at, document_at + document.size - at});
+            buffer_append(&others,
+                          (struct bytes){notes.data + at, document_at + document.size - at});
             buffer_align(&others, NOTE_ALIGNMENT);
         }
         at = document_at + padded(document.size);

@@ -22,7 +22,8 @@ struct amdgpu_metadata {
     size_t carrier_section;
 };
 
-/* Moves an object's note into `metadata`, restoring placeholders. Returns false if it is damaged. */
+/* Moves an object's note into `metadata`, restoring placeholders. Returns false if it is damaged.
+ */
 bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
                           struct words originals);
 

@@ -18,11 +18,11 @@ bool elf_edit_open(struct arena *arena, struct bytes file, struct elf_edit *ret_
     /* Numbers too large for the file's header are in the first section's. */
     Elf64_Shdr first;
     memcpy(&first, table.data, sizeof first);
-    struct elf_edit edit = {
-        .file = {.arena = arena},
-        .headers_at = header.e_shoff,
-        .section_count = header.e_shnum ? header.e_shnum : first.sh_size,
-        .names_section = header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx};
+    struct elf_edit edit = {.file = {.arena = arena},
+                            .headers_at = header.e_shoff,
+                            .section_count = header.e_shnum ? header.e_shnum : first.sh_size,
+                            .names_section = header.e_shstrndx == SHN_XINDEX ? first.sh_link
+                                                                             : header.e_shstrndx};
     if (edit.section_count > (file.size - header.e_shoff) / sizeof first)
         return false;
     buffer_append(&edit.file, file);

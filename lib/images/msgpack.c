@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A small count is in the tag itself. The other tags precede a big-endian one of 1, 2 or 4 bytes. */
+/* A small count is in the tag itself. The other tags precede a big-endian one of 1, 2 or 4 bytes.
+ */
 static const struct form {
     uint8_t small_tag;
     uint8_t small_limit;
@@ -45,7 +46,8 @@ bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item) {
         return false;
     struct msgpack_item item = {MSGPACK_MAP};
     size_t size = 0;
-    while (item.type < MSGPACK_SCALAR && !(size = read_header(*rest, &forms[item.type], &item.count)))
+    while (item.type < MSGPACK_SCALAR &&
+           !(size = read_header(*rest, &forms[item.type], &item.count)))
         item.type++;
     if (item.type == MSGPACK_SCALAR)
         size = scalar_size(rest->data[0]);

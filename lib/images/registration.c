@@ -11,7 +11,8 @@ struct entry_layout {
     const char *data_type;
 };
 
-static const struct entry_layout separate_entries = {"{ ptr, ptr, i64, i32, i32 }", 0, 1, 2, 3, 4, "i32"};
+static const struct entry_layout separate_entries = {
+    "{ ptr, ptr, i64, i32, i32 }", 0, 1, 2, 3, 4, "i32"};
 static const struct entry_layout unified_entries = {
     "{ i64, i16, i16, i32, ptr, ptr, i64, i64, ptr }", 4, 5, 6, 3, 7, "i64"};
 enum { UNIFIED_KIND_FIELD = 2, UNIFIED_AUXILIARY_FIELD = 8 };
@@ -27,14 +28,15 @@ static const char *declare_entries(struct buffer *ir, const struct llvm_version 
     const char *section = version->unified_entries
                               ? "llvm_offload_entries"
                               : text_format(ir->arena, "%s_offloading_entries", language);
-    buffer_printf(ir,
-                  "source_filename = \"offload.registration\"\n"
-                  "%%entry = type %s\n"
-                  "@__start_%s = external hidden constant [0 x %%entry]\n"
-                  "@__stop_%s = external hidden constant [0 x %%entry]\n"
-                  "@no_entries = internal constant [0 x %%entry] zeroinitializer, section \"%s\"\n"
-                  "@llvm.used = appending global [1 x ptr] [ptr @no_entries], section \"llvm.metadata\"\n",
-                  layout_of(version)->type, section, section, section);
+    buffer_printf(
+        ir,
+        "source_filename = \"offload.registration\"\n"
+        "%%entry = type %s\n"
+        "@__start_%s = external hidden constant [0 x %%entry]\n"
+        "@__stop_%s = external hidden constant [0 x %%entry]\n"
+        "@no_entries = internal constant [0 x %%entry] zeroinitializer, section \"%s\"\n"
+        "@llvm.used = appending global [1 x ptr] [ptr @no_entries], section \"llvm.metadata\"\n",
+        layout_of(version)->type, section, section, section);
     return section;
 }
 
@@ -83,13 +85,14 @@ struct registration registration_for_openmp(struct arena *arena, const struct ll
                               i, images[i].image_offset, i,
                               images[i].image_offset + images[i].image_size, bounds));
     }
-    buffer_printf(&ir,
-                  "%%image = type { ptr, ptr, ptr, ptr }\n"
-                  "declare void @__tgt_register_lib(ptr)\n"
-                  "declare void @__tgt_unregister_lib(ptr)\n"
-                  "@images = internal constant [%zu x %%image] [%s]\n"
-                  "@descriptor = internal constant { i32, ptr, ptr, ptr } { i32 %zu, ptr @images, %s }\n",
-                  count, words_join(arena, descriptions, ", "), count, bounds);
+    buffer_printf(
+        &ir,
+        "%%image = type { ptr, ptr, ptr, ptr }\n"
+        "declare void @__tgt_register_lib(ptr)\n"
+        "declare void @__tgt_unregister_lib(ptr)\n"
+        "@images = internal constant [%zu x %%image] [%s]\n"
+        "@descriptor = internal constant { i32, ptr, ptr, ptr } { i32 %zu, ptr @images, %s }\n",
+        count, words_join(arena, descriptions, ", "), count, bounds);
     define_constructor(&ir, "  call void @__tgt_register_lib(ptr @descriptor)\n",
                        "  call void @__tgt_unregister_lib(ptr @descriptor)\n");
     registration.ir = buffer_text(&ir);
@@ -128,21 +131,24 @@ static void load_entry(struct buffer *ir, const struct llvm_version *version,
     if (version->unified_entries) {
         load_field(ir, "auxiliary", "ptr", UNIFIED_AUXILIARY_FIELD);
         load_field(ir, "language", "i16", UNIFIED_KIND_FIELD);
-        buffer_printf(ir, "  %%data = trunc i64 %%wide_data to i32\n  %%is_ours = icmp eq i16 %%language, %d\n",
-                      runtime->language == LANGUAGE_HIP ? version->hip_container_kind
-                                                        : CONTAINER_KIND_CUDA);
+        buffer_printf(
+            ir,
+            "  %%data = trunc i64 %%wide_data to i32\n  %%is_ours = icmp eq i16 %%language, %d\n",
+            runtime->language == LANGUAGE_HIP ? version->hip_container_kind : CONTAINER_KIND_CUDA);
     } else {
         buffer_printf(ir, "  %%data = add i32 %%wide_data, 0\n  %%is_ours = icmp eq i32 0, 0\n");
     }
     static const char *const flag_names[] = {"extern", "constant", "normalised"};
     for (size_t i = 0; i < COUNT_OF(flag_names); i++)
-        buffer_printf(ir, "  %%%s.shifted = lshr i32 %%flags, %zu\n  %%%s = and i32 %%%s.shifted, 1\n",
+        buffer_printf(ir,
+                      "  %%%s.shifted = lshr i32 %%flags, %zu\n  %%%s = and i32 %%%s.shifted, 1\n",
                       flag_names[i], i + 3, flag_names[i], flag_names[i]);
 }
 
 /* Declares one of the runtime's functions, and writes a block that calls it. */
-static void call_block(struct buffer *ir, struct buffer *declarations, const struct runtime *runtime,
-                       const char *result, const char *function, const char *arguments) {
+static void call_block(struct buffer *ir, struct buffer *declarations,
+                       const struct runtime *runtime, const char *result, const char *function,
+                       const char *arguments) {
     struct words types = text_split(ir->arena, arguments, ",");
     VEC_EACH (type, types)
         *type = text_split(ir->arena, *type, " ").items[0];
@@ -154,16 +160,17 @@ static void call_block(struct buffer *ir, struct buffer *declarations, const str
 
 static void define_entry_loop(struct buffer *ir, const struct llvm_version *version,
                               const struct runtime *runtime, const char *section) {
-    buffer_printf(ir,
-                  "define internal void @register_entries(ptr %%handle) section \".text.startup\" {\n"
-                  "begin:\n"
-                  "  br label %%check\n"
-                  "check:\n"
-                  "  %%this = phi ptr [ @__start_%s, %%begin ], [ %%next, %%advance ]\n"
-                  "  %%is_done = icmp uge ptr %%this, @__stop_%s\n"
-                  "  br i1 %%is_done, label %%done, label %%read\n"
-                  "read:\n",
-                  section, section);
+    buffer_printf(
+        ir,
+        "define internal void @register_entries(ptr %%handle) section \".text.startup\" {\n"
+        "begin:\n"
+        "  br label %%check\n"
+        "check:\n"
+        "  %%this = phi ptr [ @__start_%s, %%begin ], [ %%next, %%advance ]\n"
+        "  %%is_done = icmp uge ptr %%this, @__stop_%s\n"
+        "  br i1 %%is_done, label %%done, label %%read\n"
+        "read:\n",
+        section, section);
     load_entry(ir, version, runtime);
     buffer_printf(ir,
                   "  br i1 %%is_ours, label %%sort, label %%advance\n"
@@ -178,7 +185,8 @@ static void define_entry_loop(struct buffer *ir, const struct llvm_version *vers
 
     struct buffer declarations = {.arena = ir->arena};
     call_block(ir, &declarations, runtime, "i32", "Function",
-               "ptr %address, ptr %name, ptr %name, i32 -1, ptr null, ptr null, ptr null, ptr null, ptr null");
+               "ptr %address, ptr %name, ptr %name, i32 -1, ptr null, ptr null, ptr null, ptr "
+               "null, ptr null");
     call_block(ir, &declarations, runtime, "void", "Var",
                "ptr %address, ptr %name, ptr %name, i32 %extern, i64 %size, i32 %constant, i32 0");
     if (version->unified_entries)
@@ -211,8 +219,8 @@ struct registration registration_for_fat_binary(struct arena *arena,
     const char *section = declare_entries(&ir, version, name);
     declare_payload(&ir, &registration, fat_binary, runtime->payload_section, runtime->alignment);
     buffer_printf(&ir,
-                  "@wrapper = internal constant { i32, i32, ptr, ptr } { i32 %u, i32 1, ptr @" REGISTRATION_PAYLOAD
-                  ", ptr null }, section \"%s\", align 8\n"
+                  "@wrapper = internal constant { i32, i32, ptr, ptr } { i32 %u, i32 1, ptr "
+                  "@" REGISTRATION_PAYLOAD ", ptr null }, section \"%s\", align 8\n"
                   "@saved_handle = internal global ptr null\n"
                   "declare ptr @__%sRegisterFatBinary(ptr)\n"
                   "declare void @__%sRegisterFatBinaryEnd(ptr)\n"
@@ -221,14 +229,15 @@ struct registration registration_for_fat_binary(struct arena *arena,
     define_entry_loop(&ir, version, runtime, section);
     define_constructor(
         &ir,
-        text_format(arena,
-                    "  %%handle = call ptr @__%sRegisterFatBinary(ptr @wrapper)\n"
-                    "  store ptr %%handle, ptr @saved_handle\n"
-                    "  call void @register_entries(ptr %%handle)\n%s",
-                    name,
-                    runtime->ends_registration
-                        ? text_format(arena, "  call void @__%sRegisterFatBinaryEnd(ptr %%handle)\n", name)
-                        : ""),
+        text_format(
+            arena,
+            "  %%handle = call ptr @__%sRegisterFatBinary(ptr @wrapper)\n"
+            "  store ptr %%handle, ptr @saved_handle\n"
+            "  call void @register_entries(ptr %%handle)\n%s",
+            name,
+            runtime->ends_registration
+                ? text_format(arena, "  call void @__%sRegisterFatBinaryEnd(ptr %%handle)\n", name)
+                : ""),
         text_format(arena,
                     "  %%handle = load ptr, ptr @saved_handle\n"
                     "  call void @__%sUnregisterFatBinary(ptr %%handle)\n",

@@ -12,7 +12,8 @@ struct string_table {
     struct map added;
 };
 
-static uint32_t restored_offset(struct string_table *table, uint32_t offset, struct words originals) {
+static uint32_t restored_offset(struct string_table *table, uint32_t offset,
+                                struct words originals) {
     const char *name = elf_string_at(table->old, offset);
     const char *restored = names_restore(table->grown.arena, originals, name);
     if (restored == name)
@@ -22,7 +23,8 @@ static uint32_t restored_offset(struct string_table *table, uint32_t offset, str
     uint32_t end = (uint32_t)table->grown.size;
     uint32_t new_offset = *map_at(&table->added, bytes_of(restored), end);
     if (new_offset == end)
-        buffer_append(&table->grown, (struct bytes){(const uint8_t *)restored, strlen(restored) + 1});
+        buffer_append(&table->grown,
+                      (struct bytes){(const uint8_t *)restored, strlen(restored) + 1});
     return new_offset;
 }
 
@@ -31,7 +33,8 @@ static struct string_table *table_at(struct elf_edit *edit, struct string_table 
     struct arena *arena = edit->file.arena;
     if (!tables[index]) {
         tables[index] = ARENA_NEW(arena, struct string_table, 1);
-        *tables[index] = (struct string_table){elf_edit_contents(edit, index), {.arena = arena}, {.arena = arena}};
+        *tables[index] = (struct string_table){
+            elf_edit_contents(edit, index), {.arena = arena}, {.arena = arena}};
     }
     return tables[index];
 }

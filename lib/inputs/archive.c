@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-enum { MAGIC_SIZE = 8, HEADER_SIZE = 60, NAME_SIZE = 16, SIZE_AT = 48, SIZE_SIZE = 10, END_AT = 58 };
+enum {
+    MAGIC_SIZE = 8,
+    HEADER_SIZE = 60,
+    NAME_SIZE = 16,
+    SIZE_AT = 48,
+    SIZE_SIZE = 10,
+    END_AT = 58
+};
 enum { LONGEST_NAME = 4096 };
 
 static bool read_decimal(const uint8_t *field, size_t size, uint64_t *ret_number) {

@@ -18,9 +18,9 @@ static void start_group(struct arena *arena, struct image_groups *groups,
         if (text_equal(group->triple, container->triple) &&
             (generic || text_equal(group->arch, container->arch)))
             return;
-    VEC_PUSH(arena, *groups,
-             (struct image_group){.triple = container->triple,
-                                  .arch = generic ? "" : container->arch});
+    VEC_PUSH(
+        arena, *groups,
+        (struct image_group){.triple = container->triple, .arch = generic ? "" : container->arch});
 }
 
 /* Plain gfx90a is compatible with both xnack+ and xnack-, but one image cannot take both. */

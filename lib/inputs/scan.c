@@ -56,9 +56,9 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
         struct container bare = {.triple = "", .arch = "", .features = "", .image = file};
         VEC_PUSH(scanner->diag->arena, scanner->scan.images,
                  (struct found_image){name, bare, is_optional});
-    } else if (scanner->for_device ? !is_code
-                                   : format == FORMAT_BITCODE &&
-                                         bytes_contain(file, "llvm.embedded.object")) {
+    } else if (scanner->for_device
+                   ? !is_code
+                   : format == FORMAT_BITCODE && bytes_contain(file, "llvm.embedded.object")) {
         scanner->scan.unread_file = name;
     }
     return 0;

@@ -38,11 +38,13 @@ static int assemble_ptx(struct execution *execution, const struct codegen_option
 int execute_compile(struct execution *execution) {
     struct compile_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, compile_parameters_code, &parameters) < 0 ||
+    if (DECODE(execution->diag->arena, execution->parameters, compile_parameters_code,
+               &parameters) < 0 ||
         !(target = target_find(parameters.options.triple)))
         return execution_refuse(execution);
     int r = backend_compile(&parameters, execution->inputs, &execution->outputs, execution->diag);
-    for (size_t i = 0; r == 0 && target->family == TARGET_NVPTX && i < execution->outputs.count; i++)
+    for (size_t i = 0; r == 0 && target->family == TARGET_NVPTX && i < execution->outputs.count;
+         i++)
         r = assemble_ptx(execution, &parameters.options, &execution->outputs.items[i]);
     return r;
 }

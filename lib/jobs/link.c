@@ -40,11 +40,13 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     if (family == TARGET_NVPTX)
         WORDS_ADD(arena, command, "-arch", parameters->arch);
     else
-        WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle", "--threads=1");
+        WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle",
+                  "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
     words_append(arena, &command, parameters->linker_args);
     for (size_t i = 0; i < execution->inputs.count; i++) {
-        const char *name = text_format(arena, "unit%zu.%s", i, family == TARGET_NVPTX ? "cubin" : "o");
+        const char *name =
+            text_format(arena, "unit%zu.%s", i, family == TARGET_NVPTX ? "cubin" : "o");
         WORDS_ADD(arena, command, name);
         int r = scratch_write(name, execution->inputs.items[i], diag);
         if (r < 0)
@@ -81,7 +83,8 @@ static int check_kernels(struct words kernels, struct bytes_list files, struct d
 int execute_link(struct execution *execution) {
     struct link_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, link_parameters_code, &parameters) < 0 ||
+    if (DECODE(execution->diag->arena, execution->parameters, link_parameters_code, &parameters) <
+            0 ||
         !(target = target_find(parameters.triple)) ||
         parameters.originals.count != execution->inputs.count)
         return execution_refuse(execution);

@@ -24,7 +24,8 @@ int tool_run(struct execution *execution, enum cuda_tool tool, struct words argu
     const char *output;
     int r = process_capture(command, true, &output, &verdict);
 
-    /* A warning stands alone, so that it can fold with other units'. A report stays in one piece. */
+    /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
+     */
     struct words lines = text_split(arena, output, "\n"), report = {0};
     VEC_EACH (line, lines) {
         if (strstr(*line, " warning "))

@@ -74,7 +74,8 @@ int execute_wrap(struct execution *execution) {
     struct bytes fat_binary = {0};
     if (parameters.language == LANGUAGE_HIP)
         fat_binary = pack_hip(execution, &parameters, version);
-    int r = parameters.language == LANGUAGE_CUDA ? pack_cuda(execution, &parameters, &fat_binary) : 0;
+    int r =
+        parameters.language == LANGUAGE_CUDA ? pack_cuda(execution, &parameters, &fat_binary) : 0;
     if (r < 0)
         return r;
     struct registration registration =

@@ -59,8 +59,8 @@ static int link_objects(struct runner *runner, const struct program *program,
     if (r < 0)
         return r;
     if (job.result.status != JOB_SUCCEEDED)
-        imports_explain(program_imports(arena, program), words_join(arena, job.result.messages, "\n"),
-                        diag);
+        imports_explain(program_imports(arena, program),
+                        words_join(arena, job.result.messages, "\n"), diag);
     r = job_conclude(&job, (struct words){0}, diag);
     if (r == 0)
         *ret_parts = job.result.outputs;
@@ -75,7 +75,7 @@ static int compile_and_link(const struct linker *linker, const struct program *p
         linker, program, &options->codegen, &objects, diag);
     if (r < 0)
         return r;
-    linked->units = (uint32_t)objects.blobs.count;
+    linked->units = objects.units;
     return link_objects(linker->runner, program, options, objects, &linked->parts, diag);
 }
 
@@ -103,7 +103,8 @@ static int build(const struct linker *linker, const struct image_request *reques
         return r;
 
     /* Only the unsplit link's verdict counts: it may have optimised the trouble away. */
-    diag->messages.count = 0;
+    linked->retry_cause = diag->messages;
+    diag->messages = (struct words){0};
     linked->was_split = false;
     linked->was_retried = true;
     return compile_and_link(linker, &program, options, linked, diag);
@@ -139,8 +140,8 @@ int link_image(const struct linker *linker, struct image_request *request, struc
     struct runner *runner = linker->runner;
     struct arena *arena = diag->arena;
     struct diag own = {.arena = arena};
-    struct linked_image linked = {
-        .image = {.triple = request->options.codegen.triple, .arch = request->options.codegen.arch}};
+    struct linked_image linked = {.image = {.triple = request->options.codegen.triple,
+                                            .arch = request->options.codegen.arch}};
 
     /* A shortcut's outputs are the image, then a byte for its languages. A CPU target has none,
      * because its imports name input files, which are in no key. */
@@ -152,6 +153,7 @@ int link_image(const struct linker *linker, struct image_request *request, struc
         outputs->items[1].bytes.size == 1) {
         linked.parts = (struct blobs){outputs->items, 1, 1};
         linked.image.languages = outputs->items[1].bytes.data[0];
+        linked.units = shortcut.result.units;
         own.messages = shortcut.result.messages;
     } else {
         r = build(linker, request, inputs, &linked, &own);

@@ -21,7 +21,8 @@ struct linked_image {
     struct blobs parts; /* the image's, with their digests */
     uint32_t units;
     bool was_split;
-    bool was_retried; /* the split link failed, and this is the unsplit one */
+    bool was_retried;         /* the split link failed, and this is the unsplit one */
+    struct words retry_cause; /* the split link's messages */
 };
 
 struct linked_images {

@@ -50,7 +50,8 @@ static void order_slice(struct arena *arena, struct slicing *slicing,
         *open = (uint32_t)slicing->batches.count;
     }
     struct slice_batch *batch = &slicing->batches.items[*open - 1];
-    VEC_PUSH(arena, slicing->places, (struct slice_place){*open - 1, (uint32_t)batch->recipes.count});
+    VEC_PUSH(arena, slicing->places,
+             (struct slice_place){*open - 1, (uint32_t)batch->recipes.count});
     VEC_PUSH(arena, batch->recipes, slice->recipe);
     batch->size += slice->size;
 }
@@ -100,6 +101,7 @@ static struct job compile_job(struct arena *arena, const struct program *program
 
 static int collect(const struct job *job, struct words originals, struct device_objects *objects,
                    struct diag *diag) {
+    objects->units++;
     VEC_EACH (output, job->result.outputs) {
         VEC_PUSH(diag->arena, objects->blobs, *output);
         VEC_PUSH(diag->arena, objects->originals, originals);
@@ -122,7 +124,9 @@ int objects_from_units(const struct linker *linker, const struct program *progra
     struct jobs jobs = {0};
     size_t used = 0;
     VEC_EACH (unit, units) {
-        struct compile_parameters parameters = {*options, .is_unit = true, .exports = unit->exports};
+        struct compile_parameters parameters = {*options, .is_unit = true,
+                                                .exports = unit->exports};
+        parameters.options.partitions = 0;
         struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
         used += inputs.count;
         VEC_PUSH(arena, jobs, compile_job(arena, program, &parameters, inputs, unit->cost));

@@ -7,6 +7,7 @@
 struct device_objects {
     struct blobs blobs;
     VEC(struct words) originals; /* for each, of its placeholders */
+    uint32_t units;
 };
 
 int objects_from_units(const struct linker *linker, const struct program *program,

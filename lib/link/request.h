@@ -7,10 +7,10 @@
 enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUAGE_ALL = 7 };
 
 struct device_input {
-    const char *name;     /* for messages only */
-    struct bytes bytes;   /* bitcode, or a device object */
-    uint32_t languages;   /* 0 for a plain library */
-    bool is_optional;     /* an archive member */
+    const char *name;   /* for messages only */
+    struct bytes bytes; /* bitcode, or a device object */
+    uint32_t languages; /* 0 for a plain library */
+    bool is_optional;   /* an archive member */
 };
 
 struct image_request {

@@ -136,6 +136,7 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .feature_count = options->features.count,
         .opt_level = options->opt_level,
         .codegen_level = options->codegen_level,
+        .partitions = options->partitions && family != TARGET_NVPTX ? options->partitions : 1,
         .emits_assembly = family == TARGET_NVPTX,
         .is_position_independent = family != TARGET_NVPTX,
         .has_section_per_symbol = as_in_a_linker && family != TARGET_NVPTX,
@@ -190,6 +191,7 @@ int backend_compile_registration(const struct registration *registration, const 
     }
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &error, &buffer))
         return registration_error(diag, host_triple, error);
-    *ret_object = (struct bytes){(const uint8_t *)LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    *ret_object =
+        (struct bytes){(const uint8_t *)LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
     return 0;
 }

@@ -70,6 +70,7 @@ struct bridge_lto {
     size_t feature_count;
     unsigned opt_level;
     unsigned codegen_level;
+    unsigned partitions;
     bool emits_assembly;
     bool is_position_independent;
     bool has_section_per_symbol;
@@ -85,7 +86,7 @@ struct bridge_lto {
     bool (*is_exported)(void *context, const char *name, size_t name_size);
 };
 
-/* Links, optimises and compiles. Outputs one object, or for ThinLTO inputs several. */
+/* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. */
 bool bridge_run_lto(const struct bridge_lto *request, const struct bridge_sink *sink);
 
 /* Runs ld.lld in this process. What it prints becomes one message with no severity. */

@@ -4,9 +4,11 @@
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <map>
+#include <mutex>
 
 using namespace llvm;
 
@@ -46,6 +48,25 @@ void dropBorrowedValues(Module &module) {
     }
 }
 
+// Below -O2 it also leaves functions that are dead, or will be once the back end has inlined what
+// it must. LLVM 19's AMDGPU back end crashes on them.
+void dropUnreachable(Module &module, bool afterInlining) {
+    LoopAnalysisManager loops;
+    FunctionAnalysisManager functions;
+    CGSCCAnalysisManager cycles;
+    ModuleAnalysisManager modules;
+    PassBuilder builder;
+    builder.registerLoopAnalyses(loops);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerCGSCCAnalyses(cycles);
+    builder.registerModuleAnalyses(modules);
+    builder.crossRegisterProxies(loops, functions, cycles, modules);
+    ModulePassManager passes;
+    cantFail(
+        builder.parsePassPipeline(passes, afterInlining ? "always-inline,globaldce" : "globaldce"));
+    passes.run(module, modules);
+}
+
 lto::Config configure(const bridge_lto &request) {
     lto::Config config;
     config.DefaultTriple = request.triple;
@@ -65,8 +86,10 @@ lto::Config configure(const bridge_lto &request) {
             settleLinkage(request, const_cast<Module &>(module));
         return true;
     };
-    config.PreCodeGenModuleHook = [](unsigned, const Module &module) {
+    config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
         dropBorrowedValues(const_cast<Module &>(module));
+        if (request.opt_level < 2 && Triple(request.triple).isAMDGPU())
+            dropUnreachable(const_cast<Module &>(module), request.exports_exactly);
         return true;
     };
     return config;
@@ -82,11 +105,11 @@ Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index, StringRef
     for (const lto::InputFile::Symbol &symbol : (*file)->symbols()) {
         StringRef name = symbol.getIRName().empty() ? symbol.getName() : symbol.getIRName();
         lto::SymbolResolution resolution;
-        resolution.Prevailing =
-            !symbol.isUndefined() && request.prevails(request.context, index, name.data(), name.size());
+        resolution.Prevailing = !symbol.isUndefined() &&
+                                request.prevails(request.context, index, name.data(), name.size());
         resolution.VisibleToRegularObj = isExported(request, name);
-        resolution.ExportDynamic =
-            resolution.VisibleToRegularObj && symbol.getVisibility() != GlobalValue::HiddenVisibility;
+        resolution.ExportDynamic = resolution.VisibleToRegularObj &&
+                                   symbol.getVisibility() != GlobalValue::HiddenVisibility;
         resolution.FinalDefinitionInLinkageUnit =
             !symbol.isUndefined() && symbol.getVisibility() != GlobalValue::DefaultVisibility;
         resolutions.push_back(resolution);
@@ -98,13 +121,16 @@ Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index, StringRef
 
 bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     bool succeeded = true;
+    std::mutex mutex; // partitions call back from their threads
     lto::Config config = configure(*request);
     config.DiagHandler = [&](const DiagnosticInfo &diagnostic) {
+        std::lock_guard lock(mutex);
         succeeded &= report(diagnostic, sink);
     };
     // Never destroyed: the process is about to end, and taking a module apart is slow.
     static lto::LTO *lto = new lto::LTO(
-        std::move(config), lto::createInProcessThinBackend(heavyweight_hardware_concurrency(1)));
+        std::move(config), lto::createInProcessThinBackend(heavyweight_hardware_concurrency(1)),
+        request->partitions);
 
     std::vector<std::string> labels(request->input_count);
     for (size_t i = 0; i < request->input_count; i++) {
@@ -114,7 +140,9 @@ bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     }
     std::map<unsigned, SmallVector<char, 0>> outputs;
     Error error = lto->run([&](unsigned task, const Twine &) {
-        return std::make_unique<CachedFileStream>(std::make_unique<raw_svector_ostream>(outputs[task]));
+        std::lock_guard lock(mutex);
+        return std::make_unique<CachedFileStream>(
+            std::make_unique<raw_svector_ostream>(outputs[task]));
     });
     if (!report(std::move(error), sink) || !succeeded)
         return false;

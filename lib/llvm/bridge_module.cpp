@@ -8,6 +8,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Signals.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -32,6 +34,10 @@ bool report(const DiagnosticInfo &diagnostic, const bridge_sink *sink) {
 
 void bridge_initialise(void) {
     static codegen::RegisterCodeGenFlags flags;
+    // After a crash, these print the pass and the function that it was working on.
+    EnablePrettyStackTrace();
+    setBugReportMsg("");
+    sys::PrintStackTraceOnErrorSignal("");
     InitializeAllTargetInfos();
     InitializeAllTargets();
     InitializeAllTargetMCs();
@@ -56,7 +62,8 @@ LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const brid
     static LLVMContext *context = new LLVMContext;
     context->setDiscardValueNames(true);
     MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
-    auto module = lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
+    auto module =
+        lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
     if (!report(module.takeError(), sink))
         return nullptr;
     unsigned unnamed = 0;

@@ -49,21 +49,22 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
     auto linkage = GlobalValue::ExternalLinkage;
     if (entry && entry->is_borrowed && !original.hasAppendingLinkage())
         linkage = GlobalValue::AvailableExternallyLinkage;
-    else if (withBody ? entry->is_local == (original.hasLocalLinkage() || original.hasAppendingLinkage())
-                      : !entry && original.hasExternalWeakLinkage())
+    else if (withBody
+                 ? entry->is_local == (original.hasLocalLinkage() || original.hasAppendingLinkage())
+                 : !entry && original.hasExternalWeakLinkage())
         linkage = original.getLinkage();
 
     GlobalValue *copy;
     if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
-        auto *twin = new GlobalVariable(slice, variable->getValueType(),
-                                        variable->isConstant() || (entry && entry->is_borrowed),
-                                        linkage, nullptr, "", nullptr,
-                                        variable->getThreadLocalMode(), variable->getAddressSpace());
+        auto *twin = new GlobalVariable(
+            slice, variable->getValueType(),
+            variable->isConstant() || (entry && entry->is_borrowed), linkage, nullptr, "", nullptr,
+            variable->getThreadLocalMode(), variable->getAddressSpace());
         twin->copyAttributesFrom(variable);
         copy = twin;
     } else if (auto *alias = dyn_cast<GlobalAlias>(&original); alias && withBody) {
-        auto *twin =
-            GlobalAlias::create(alias->getValueType(), alias->getAddressSpace(), linkage, "", &slice);
+        auto *twin = GlobalAlias::create(alias->getValueType(), alias->getAddressSpace(), linkage,
+                                         "", &slice);
         twin->copyAttributesFrom(alias);
         copy = twin;
     } else {
@@ -107,7 +108,8 @@ void unlabelScope(MDNode *node) {
     for (unsigned i = 1; i < node->getNumOperands(); i++) {
         if (isa_and_nonnull<MDString>(node->getOperand(i)))
             node->replaceOperandWith(i, MDString::get(node->getContext(), ""));
-        else if (auto *domain = dyn_cast_or_null<MDNode>(node->getOperand(i)); domain && domain != node)
+        else if (auto *domain = dyn_cast_or_null<MDNode>(node->getOperand(i));
+                 domain && domain != node)
             unlabelScope(domain);
     }
 }
@@ -136,21 +138,23 @@ Constant *withoutKeys(Constant *list) {
     SmallVector<Constant *> items;
     for (Value *operand : array->operand_values()) {
         auto *item = cast<Constant>(operand);
-        items.push_back(ConstantStruct::get(
-            cast<StructType>(item->getType()), item->getAggregateElement(0U),
-            item->getAggregateElement(1), Constant::getNullValue(item->getAggregateElement(2)->getType())));
+        items.push_back(
+            ConstantStruct::get(cast<StructType>(item->getType()), item->getAggregateElement(0U),
+                                item->getAggregateElement(1),
+                                Constant::getNullValue(item->getAggregateElement(2)->getType())));
     }
     return ConstantArray::get(array->getType(), items);
 }
 
 Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
     if (auto *alias = dyn_cast<GlobalAlias>(&original)) {
-        cast<GlobalAlias>(copy).setAliasee(MapValue(alias->getAliasee(), map, RF_None, nullptr, this));
+        cast<GlobalAlias>(copy).setAliasee(
+            MapValue(alias->getAliasee(), map, RF_None, nullptr, this));
     } else if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
         Constant *value = variable->getInitializer();
         auto &twin = cast<GlobalVariable>(copy);
-        twin.setInitializer(MapValue(variable->hasAppendingLinkage() ? withoutKeys(value) : value, map,
-                                     RF_None, nullptr, this));
+        twin.setInitializer(MapValue(variable->hasAppendingLinkage() ? withoutKeys(value) : value,
+                                     map, RF_None, nullptr, this));
         SmallVector<std::pair<unsigned, MDNode *>> attachments;
         if (!twin.hasAvailableExternallyLinkage())
             variable->getAllMetadata(attachments);

@@ -62,8 +62,8 @@ static bool has_attribute(LLVMValueRef function, const char *name) {
 
 static void describe_function(struct arena *arena, LLVMValueRef function, struct symbol *symbol) {
     unsigned convention = LLVMGetFunctionCallConv(function);
-    bool is_kernel = convention == LLVMAMDGPUKERNELCallConv || convention == LLVMPTXKernelCallConv ||
-                     convention == LLVMSPIRKERNELCallConv ||
+    bool is_kernel = convention == LLVMAMDGPUKERNELCallConv ||
+                     convention == LLVMPTXKernelCallConv || convention == LLVMSPIRKERNELCallConv ||
                      text_starts_with(symbol->name, "__omp_offloading_");
     symbol->flags |= (is_kernel && symbol->binding != BINDING_LOCAL ? SYMBOL_KERNEL : 0) |
                      (has_attribute(function, "noinline") ? SYMBOL_NEVER_INLINED : 0) |
@@ -81,6 +81,7 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
     symbol->flags |= uses_of_variable(variable) |
                      (LLVMIsGlobalConstant(variable) ? SYMBOL_CONSTANT : 0) |
                      (LLVMIsExternallyInitialized(variable) ? SYMBOL_HOST_WRITTEN : 0) |
+                     (LLVMGetLinkage(variable) == LLVMCommonLinkage ? SYMBOL_COMMON : 0) |
                      (section && *section ? SYMBOL_IN_SECTION : 0);
     if (!LLVMIsDeclaration(variable)) {
         unsigned long long size =
@@ -93,7 +94,7 @@ static bool needs_whole_program(LLVMValueRef global, const struct symbol *symbol
     static const char *const lists[] = {"llvm.global_ctors", "llvm.global_dtors", NULL};
     if (symbol->kind == SYMBOL_ALIAS && !LLVMIsAFunction(LLVMAliasGetAliasee(global)))
         return true;
-    return LLVMGetLinkage(global) == LLVMCommonLinkage || bridge_has_metadata(global, "associated") ||
+    return bridge_has_metadata(global, "associated") ||
            (symbol->binding == BINDING_LIST && !text_is_one_of(symbol->name, lists));
 }
 
@@ -112,10 +113,11 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
         .kind = kind,
         .binding = binding_of(global),
         .visibility = (enum visibility)LLVMGetVisibility(global),
-        .flags = (bridge_is_omittable(global) ? SYMBOL_OMITTABLE : 0) |
-                 (bridge_is_interposable(global) ? SYMBOL_INTERPOSABLE : 0) |
-                 (LLVMGetLinkage(global) == LLVMPrivateLinkage ? SYMBOL_PRIVATE : 0) |
-                 (LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr ? SYMBOL_UNNAMED_ADDRESS : 0),
+        .flags =
+            (bridge_is_omittable(global) ? SYMBOL_OMITTABLE : 0) |
+            (bridge_is_interposable(global) ? SYMBOL_INTERPOSABLE : 0) |
+            (LLVMGetLinkage(global) == LLVMPrivateLinkage ? SYMBOL_PRIVATE : 0) |
+            (LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr ? SYMBOL_UNNAMED_ADDRESS : 0),
         .address_space = LLVMGetPointerAddressSpace(LLVMTypeOf(global)),
     };
     if (kind == SYMBOL_FUNCTION)
@@ -134,7 +136,8 @@ static void refer_to_global(struct summariser *summariser, LLVMValueRef global,
     struct symbol *target = find(summariser, value_name(global));
     if (!target)
         return; /* an intrinsic */
-    if (target->kind == SYMBOL_VARIABLE || (kind == REFERENCE_ENTRY && !(target->flags & SYMBOL_KERNEL)))
+    if (target->kind == SYMBOL_VARIABLE ||
+        (kind == REFERENCE_ENTRY && !(target->flags & SYMBOL_KERNEL)))
         kind = REFERENCE_ADDRESS;
     if (target->kind != SYMBOL_VARIABLE && kind == REFERENCE_ADDRESS)
         target->flags |= SYMBOL_ESCAPES;
@@ -160,8 +163,8 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
     int count = LLVMGetNumOperands(value);
     if (count > 1) {
         /* Constants share their parts, so a plain descent could take exponential time. */
-        struct bytes key = bytes_copy(summariser->arena,
-                                      (struct bytes){(const uint8_t *)&value, sizeof(LLVMValueRef)});
+        struct bytes key = bytes_copy(
+            summariser->arena, (struct bytes){(const uint8_t *)&value, sizeof(LLVMValueRef)});
         uint32_t mark = summariser->user * REFERENCE_KIND_COUNT + kind;
         uint32_t *last = map_at(&summariser->searched, key, MAP_ABSENT);
         if (*last == mark)
@@ -179,7 +182,8 @@ static void read_assembly(struct summariser *summariser, const char *data, size_
     summariser->reads_files |= strcasestr(text, ".incbin") || strcasestr(text, ".include");
     struct words tokens = text_split(&scratch, text, " \t\r\n,;:()[]{}+-*@%\"'");
     VEC_EACH (token, tokens)
-        if (find(summariser, *token) || (**token == '$' && find(summariser, *token + strspn(*token, "$"))))
+        if (find(summariser, *token) ||
+            (**token == '$' && find(summariser, *token + strspn(*token, "$"))))
             summariser->summary.needs_whole_program = true;
 }
 
@@ -241,9 +245,10 @@ static void read_variable(struct summariser *summariser, LLVMValueRef variable,
     refer(summariser, value, is_entry ? REFERENCE_ENTRY : REFERENCE_ADDRESS);
 
     LLVMTypeRef type = LLVMTypeOf(value);
-    const char *type_name = LLVMGetTypeKind(type) == LLVMStructTypeKind && !LLVMIsLiteralStruct(type)
-                                ? LLVMGetStructName(type)
-                                : NULL;
+    const char *type_name =
+        LLVMGetTypeKind(type) == LLVMStructTypeKind && !LLVMIsLiteralStruct(type)
+            ? LLVMGetStructName(type)
+            : NULL;
     if (type_name && text_starts_with(type_name, "struct.ident_t") &&
         symbol->flags & SYMBOL_UNNAMED_ADDRESS) {
         symbol->flags |= SYMBOL_SOURCE_LOCATION;
@@ -310,8 +315,10 @@ static void add_symbols(struct summariser *summariser) {
 }
 
 int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *ret_summary) {
-    struct summariser summariser = {
-        .arena = arena, .module = module, .by_name = {.arena = arena}, .searched = {.arena = arena}};
+    struct summariser summariser = {.arena = arena,
+                                    .module = module,
+                                    .by_name = {.arena = arena},
+                                    .searched = {.arena = arena}};
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
     add_symbols(&summariser);

@@ -1,6 +1,7 @@
 #include "lib/plan/graph.h"
 
-/* Larger constants have one definition, so that the image does not grow with the number of units. */
+/* Larger constants have one definition, so that the image does not grow with the number of units.
+ */
 enum { LARGEST_COPIED_BYTES = 1024 };
 
 static enum sharing sharing_of(const struct program *program, uint32_t index) {
@@ -23,9 +24,9 @@ static enum sharing sharing_of(const struct program *program, uint32_t index) {
         return SHARING_STATE;
 
     /* The runtime hands its strings around, but never compares their addresses. */
-    bool address_matters = node->uses & SYMBOL_ESCAPES && !(symbol->flags & SYMBOL_SOURCE_LOCATION) &&
-                           !(symbol->flags & SYMBOL_UNNAMED_ADDRESS &&
-                             program_module_of(program, index)->is_runtime);
+    bool address_matters =
+        node->uses & SYMBOL_ESCAPES && !(symbol->flags & SYMBOL_SOURCE_LOCATION) &&
+        !(symbol->flags & SYMBOL_UNNAMED_ADDRESS && program_module_of(program, index)->is_runtime);
     bool is_in_bank = symbol->address_space && symbol->address_space == target->bank_address_space;
     return is_named_outside || address_matters || is_in_bank || symbol->size > LARGEST_COPIED_BYTES
                ? SHARING_READ_ONLY

@@ -11,8 +11,8 @@
 /* Returns the size of the volatile part that starts at `name[at]`, or 0. */
 static size_t volatile_size(const char *name, size_t at) {
     /* Each is followed by one or two hexadecimal numbers that identify a source file. */
-    static const char *const introducers[] = {OPENMP_PREFIX, ".intern.",    "__intern__",
-                                              ".static.",    "__static__",  "__hip_cuid_",
+    static const char *const introducers[] = {OPENMP_PREFIX,      ".intern.",   "__intern__",
+                                              ".static.",         "__static__", "__hip_cuid_",
                                               SHARED_LOCAL_SUFFIX};
     const char *part = name + at;
     if (!at || !isxdigit((unsigned char)*part))
@@ -23,7 +23,8 @@ static size_t volatile_size(const char *name, size_t at) {
             continue;
         size_t size = strspn(part, HEX_DIGITS);
         size_t second = part[size] == '_' ? strspn(part + size + 1, HEX_DIGITS) : 0;
-        return second && !isalnum((unsigned char)part[size + 1 + second]) ? size + 1 + second : size;
+        return second && !isalnum((unsigned char)part[size + 1 + second]) ? size + 1 + second
+                                                                          : size;
     }
     if (at >= 2 && text_starts_with(part - 2, "_l") && strstr(name, OPENMP_PREFIX)) {
         size_t size = strspn(part, DIGITS);

@@ -23,6 +23,10 @@ static bool module_allows_cutting(const struct program *program, const struct mo
         /* The alias would keep a body that its name no longer means. */
         if (symbol->flags & SYMBOL_ALIASED && node->definition != index)
             return false;
+        /* Common variables merge to the largest, which only LTO over all of them works out. */
+        if (symbol->flags & SYMBOL_COMMON &&
+            symbol->size > program->nodes.items[node->definition].symbol->size)
+            return false;
         /* Block memory is private to each unit, so an object could not name it. */
         if (node->is_named_by_object && symbol->address_space &&
             symbol->address_space == program->target->block_address_space)
@@ -63,7 +67,8 @@ static const char *family_of(const struct graph *graph, const struct root *root)
     if (is_dominated_by_shared_code(root))
         return text_format(graph->arena, "over %u", root->heaviest_shared);
     return text_format(graph->arena, "%s %s",
-                       graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL ? "kernels" : "functions",
+                       graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL ? "kernels"
+                                                                              : "functions",
                        home_of(graph, root->node));
 }
 
@@ -117,7 +122,8 @@ static void give(struct arena *arena, struct plan *plan, uint32_t unit, uint32_t
 /* ptxas takes only letters, digits, _ and $, and a local name may also be another module's. */
 static const char *shared_name(const struct graph *graph, uint32_t node, struct map *taken) {
     const struct symbol *symbol = graph_symbol(graph, node);
-    const char *base = symbol->flags & SYMBOL_PRIVATE ? "" : names_drop_counter(graph->arena, symbol->name);
+    const char *base =
+        symbol->flags & SYMBOL_PRIVATE ? "" : names_drop_counter(graph->arena, symbol->name);
     char *name = text_format(graph->arena, "_%s", base);
     bool is_valid = symbol->binding != BINDING_LOCAL;
     for (char *at = name; *at; at++) {

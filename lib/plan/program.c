@@ -93,9 +93,9 @@ static bool is_exported(const struct node *node, const struct llvm_version *vers
     if (node->is_exported || node->is_named_by_object || symbol->flags & SYMBOL_KERNEL)
         return true;
     /* To a linker, one hidden declaration hides the symbol. */
-    bool hidden = symbol->visibility == VISIBILITY_HIDDEN ||
-                  (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE &&
-                   !version->wrapper_runs_lto);
+    bool hidden =
+        symbol->visibility == VISIBILITY_HIDDEN ||
+        (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE && !version->wrapper_runs_lto);
     return !hidden && !(symbol->flags & SYMBOL_OMITTABLE);
 }
 
@@ -135,14 +135,15 @@ struct imports program_imports(struct arena *arena, const struct program *progra
     for (uint32_t i = 0; i < program->nodes.count; i++) {
         const struct node *node = &program->nodes.items[i];
         const char *name = node->symbol->name;
-        bool is_missing = node->definition == NO_NODE ||
-                          program->nodes.items[node->definition].symbol->binding == BINDING_BORROWED;
+        bool is_missing =
+            node->definition == NO_NODE ||
+            program->nodes.items[node->definition].symbol->binding == BINDING_BORROWED;
         if (is_missing && map_add(&seen, bytes_of(name)))
             VEC_PUSH(arena, imports,
-                     (struct import){name, text_format(arena,
-                                                       "error: undefined device symbol %s, used in %s",
-                                                       names_describe(arena, name),
-                                                       program_module_of(program, i)->input->name)});
+                     (struct import){
+                         name, text_format(arena, "error: undefined device symbol %s, used in %s",
+                                           names_describe(arena, name),
+                                           program_module_of(program, i)->input->name)});
     }
     return imports;
 }

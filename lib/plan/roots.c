@@ -48,10 +48,11 @@ static struct roots list_roots(struct graph *graph) {
     struct roots roots = {0};
     for (uint32_t node = 0; node < graph->program->nodes.count; node++)
         if (is_root(graph, node))
-            VEC_PUSH(graph->arena, roots,
-                     (struct root){.node = node,
-                                   .stem = names_stem(graph->arena, graph_symbol(graph, node)->name),
-                                   .heaviest_shared = NO_NODE});
+            VEC_PUSH(
+                graph->arena, roots,
+                (struct root){.node = node,
+                              .stem = names_stem(graph->arena, graph_symbol(graph, node)->name),
+                              .heaviest_shared = NO_NODE});
     VEC_SORT(roots, compare_roots);
     return roots;
 }

@@ -39,8 +39,9 @@ const char *summary_of_object(struct arena *arena, struct bytes object,
     VEC_EACH (symbol, symbols) {
         enum binding defined = symbol->is_weak ? BINDING_WEAK : BINDING_STRONG;
         enum binding undefined = symbol->is_weak ? BINDING_WEAK_UNDEFINED : BINDING_UNDEFINED;
-        bool is_kernel = symbol->is_function && (symbol->is_cuda_kernel ||
-                                                 text_starts_with(symbol->name, "__omp_offloading_"));
+        bool is_kernel =
+            symbol->is_function &&
+            (symbol->is_cuda_kernel || text_starts_with(symbol->name, "__omp_offloading_"));
         VEC_PUSH(arena, summary.symbols,
                  (struct symbol){
                      .name = symbol->name,

@@ -23,8 +23,8 @@ enum visibility { VISIBILITY_DEFAULT, VISIBILITY_HIDDEN, VISIBILITY_PROTECTED, V
 
 enum symbol_flag {
     SYMBOL_KERNEL = 1 << 0,
-    SYMBOL_KEPT = 1 << 1,         /* in a "used" list, or a function that code generation may call */
-    SYMBOL_OMITTABLE = 1 << 2,    /* whoever needs it has a copy, so it need not be exported */
+    SYMBOL_KEPT = 1 << 1,      /* in a "used" list, or a function that code generation may call */
+    SYMBOL_OMITTABLE = 1 << 2, /* whoever needs it has a copy, so it need not be exported */
     SYMBOL_INTERPOSABLE = 1 << 3, /* weak, and other definitions may differ */
     SYMBOL_PRIVATE = 1 << 4,      /* its name is in no symbol table */
     SYMBOL_ALIASED = 1 << 5,
@@ -41,6 +41,7 @@ enum symbol_flag {
     SYMBOL_UNNAMED_ADDRESS = 1 << 14,
     SYMBOL_SOURCE_LOCATION = 1 << 15, /* an OpenMP ident_t or its text: only contents matter */
     SYMBOL_IN_SECTION = 1 << 16,
+    SYMBOL_COMMON = 1 << 17,
 };
 
 enum reference_kind {
@@ -62,8 +63,8 @@ struct symbol {
     enum visibility visibility;
     uint32_t flags;
     uint32_t address_space;
-    uint32_t size;      /* instructions, or bytes */
-    uint32_t signature; /* a hash of a kernel's parameter types */
+    uint32_t size;                    /* instructions, or bytes */
+    uint32_t signature;               /* a hash of a kernel's parameter types */
     VEC(struct reference) references; /* in order of first use */
 };
 

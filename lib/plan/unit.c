@@ -72,7 +72,8 @@ struct walk_in_slice {
 
 static bool is_start_or_local(const void *context, uint32_t node) {
     const struct walk_in_slice *walk = context;
-    return node == walk->start || graph_symbol(walk->builder->graph, node)->binding == BINDING_LOCAL;
+    return node == walk->start ||
+           graph_symbol(walk->builder->graph, node)->binding == BINDING_LOCAL;
 }
 
 /* True if the locals that it reaches could be duplicated, even within one unit. */
@@ -89,10 +90,10 @@ static bool is_self_contained(struct builder *builder, uint32_t node) {
             const struct symbol *symbol = graph_symbol(graph, *other);
             contained &= symbol->kind != SYMBOL_ALIAS && !(symbol->flags & SYMBOL_ALIASED);
             if (*other != node)
-                contained &= !(symbol->flags & SYMBOL_KEPT) &&
-                             (graph->sharing[*other] == SHARING_COPIED ||
-                              (graph->sharing[*other] == SHARING_CODE &&
-                               !(symbol->flags & SYMBOL_ESCAPES)));
+                contained &=
+                    !(symbol->flags & SYMBOL_KEPT) &&
+                    (graph->sharing[*other] == SHARING_COPIED ||
+                     (graph->sharing[*other] == SHARING_CODE && !(symbol->flags & SYMBOL_ESCAPES)));
         }
         builder->containment[node] = contained ? SELF_CONTAINED : NOT_SELF_CONTAINED;
     }
@@ -146,7 +147,8 @@ static struct seeds_list divide(struct builder *builder, struct arena *scratch,
     for (int runtime = 0; runtime < 2; runtime++) {
         VEC_EACH (node, contents) {
             const struct symbol *symbol = nodes[*node].symbol;
-            bool follows_its_user = stays_local(builder, *node) && symbol->binding != BINDING_LIST &&
+            bool follows_its_user = stays_local(builder, *node) &&
+                                    symbol->binding != BINDING_LIST &&
                                     !(symbol->flags & SYMBOL_KEPT);
             if (program_module_of(graph->program, *node)->is_runtime != runtime ||
                 follows_its_user || action_for(builder, *node) == SLICE_DECLARE)
@@ -246,7 +248,8 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
         builder->has_debug_info |= program_module_of(graph->program, *node)->summary.has_debug_info;
     }
     /* Debug information repeats names where we could not restore them. */
-    builder->uses_placeholders = graph->program->target->renames_symbols && !builder->has_debug_info;
+    builder->uses_placeholders =
+        graph->program->target->renames_symbols && !builder->has_debug_info;
 
     struct unit unit = {.cost = planned->cost};
     VEC_EACH (root, planned->roots)

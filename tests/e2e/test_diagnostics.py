@@ -38,16 +38,17 @@ int main() {}
 
 
 def program_defining_wanted_in(build, target, *files):
-    """Its host link would succeed, so any failure is the device link's."""
+    """Only the device code has `wanted` from `files`, so any failure is the device link's."""
     if target.startswith("openmp"):
         host_only = "int wanted(void) { return 0; }\n"
-        definition = "int wanted(void) { return 1; }\n#pragma omp declare target to(wanted)\n"
+        definition = ("#pragma omp begin declare target device_type(nohost)\n"
+                      "int wanted(void) { return 1; }\n#pragma omp end declare target\n")
         sources = {"caller.c": OPENMP_CALLER, "host.c": host_only,
                    **{f"{file}.c": definition for file in files}}
     else:
         definition = '#include "bare.h"\nextern "C" __device__ int wanted() { return 1; }\n'
         sources = {"caller.cu": GPU_CALLER, **{f"{file}.cu": definition for file in files}}
-    return build(build.recipe(target).linking_with("-Wl,--allow-multiple-definition"), sources)
+    return build(build.recipe(target), sources)
 
 
 def assert_failed_naming(link, *names):
@@ -88,6 +89,12 @@ def test_duplicate_symbol_is_an_error(build, ours, target):
     link = ours.link(program_defining_wanted_in(build, target, "first", "second"), check=False)
     assert_failed_naming(link, "duplicate", "wanted", "first.o", "second.o")
     assert link.links["failed"] == 1
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_duplicate_symbol_can_be_allowed(build, ours, target):
+    program = program_defining_wanted_in(build, target, "first", "second")
+    assert ours.link(program, "-Wl,--allow-multiple-definition").stderr == ""
 
 
 @pytest.mark.parametrize("magic", [CONTAINER_MAGIC, b"BC\xc0\xde"], ids=["container", "bitcode"])
