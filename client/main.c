@@ -58,7 +58,7 @@ static int ask(struct shim *shim, enum frame_type type, struct bytes_list reques
         return r;
     words_append(shim->diag.arena, &shim->diag.messages, reply->messages);
     if (shim->command.verbose)
-        words_append(shim->diag.arena, &shim->diag.messages, reply->details);
+        words_append(shim->diag.arena, &shim->diag.messages, reply->result.details);
     shim->refusal = (struct refusal){.reason = reply->report.delegation};
     if (reply->report.outcome == LINK_DELEGATED)
         return -ENOTSUP;
@@ -88,19 +88,19 @@ static int link_device_code(struct shim *shim, struct link_request *request,
     struct arena *arena = shim->diag.arena;
     struct link_reply reply = {0};
     int r = ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, request), &reply);
-    if (r == 0 && reply.images.count) {
-        r = link_cpu_images(shim, request, reply.images);
-        if (r < 0 && reply.was_split && !request->is_retry) {
+    if (r == 0 && reply.result.images.count) {
+        r = link_cpu_images(shim, request, reply.result.images);
+        if (r < 0 && reply.result.was_split && !request->is_retry) {
             shim->diag.messages.count = 0;
             request->split = SPLIT_OFF;
             request->is_retry = true;
             return link_device_code(shim, request, ret_objects);
         }
-        struct wrap_request wrap = {request->toolchain, request->wrap, reply.images};
+        struct wrap_request wrap = {request->toolchain, request->wrap, reply.result.images};
         if (r == 0)
             r = ask(shim, FRAME_WRAP, ENCODE_PIECES(arena, wrap_request_code, &wrap), &reply);
     }
-    *ret_objects = reply.objects;
+    *ret_objects = reply.result.objects;
     return r;
 }
 

@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-struct payload {
-    struct payload *next;
-    uint8_t data[];
-};
-
 /* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
  */
 enum state { READING, WORKING, WRITING, RELEASING };
@@ -30,7 +25,7 @@ struct connection {
     uint8_t header[FRAME_HEADER_SIZE];
     size_t received; /* of the header and the payload together */
     struct frame request;
-    struct payload *payloads; /* the newest first */
+    struct arena payloads;
 
     struct session *session; /* from the first request on */
     struct bytes_list reply;
@@ -54,11 +49,7 @@ static void release(struct connection *connection) {
         session_free(connection->session);
         store_tidy(connection->owner->service->store);
     }
-    while (connection->payloads) {
-        struct payload *payload = connection->payloads;
-        connection->payloads = payload->next;
-        free(payload);
-    }
+    arena_clear(&connection->payloads);
 }
 
 static void work(void *argument) {
@@ -144,13 +135,11 @@ static void answer(struct connection *connection) {
 
 static int begin_payload(struct connection *connection) {
     int r = frame_read_header(connection->header, &connection->request);
-    struct payload *payload =
-        r < 0 ? NULL : malloc(sizeof *payload + connection->request.payload.size);
-    if (!payload)
-        return -EMSGSIZE;
-    LL_PREPEND(connection->payloads, payload);
-    connection->request.payload.data = payload->data;
-    return 0;
+    if (r < 0)
+        return r;
+    struct bytes *payload = &connection->request.payload;
+    payload->data = arena_try_alloc(&connection->payloads, payload->size);
+    return payload->data ? 0 : -ENOMEM;
 }
 
 /* Bytes go straight to their place. Any that come out of turn end the connection. */
@@ -164,8 +153,9 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     else if (received < FRAME_HEADER_SIZE)
         *buffer = (uv_buf_t){(char *)connection->header + received, FRAME_HEADER_SIZE - received};
     else
-        *buffer = (uv_buf_t){(char *)connection->payloads->data + received - FRAME_HEADER_SIZE,
-                             FRAME_HEADER_SIZE + connection->request.payload.size - received};
+        *buffer =
+            (uv_buf_t){(char *)connection->request.payload.data + received - FRAME_HEADER_SIZE,
+                       FRAME_HEADER_SIZE + connection->request.payload.size - received};
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {

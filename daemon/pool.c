@@ -190,8 +190,8 @@ static void run_job(struct slot *slot) {
     }
     result.units = kind == JOB_COMPILE;
 
-    /* An image is kept under its link's shortcut instead. */
-    if (!is_cached && result.status == JOB_SUCCEEDED && kind != JOB_LINK) {
+    /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
+    if (!is_cached && result.status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
         pthread_mutex_unlock(&pool->lock);
         store_save(pool->store, &slot->key, &result);
         pthread_mutex_lock(&pool->lock);

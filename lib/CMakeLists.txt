@@ -13,11 +13,11 @@ target_compile_options(common PRIVATE $<$<CONFIG:Release>:-O2>)
 add_library(linker STATIC
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/msgpack.c images/registration.c
   images/rename.c
-  link/image.c link/objects.c link/parameters.c link/wrap.c
+  link/image.c link/linker.c link/objects.c link/parameters.c
   plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
   plan/summary.c plan/unit.c)
 # supc++ is for its demangler.
-target_link_libraries(linker PUBLIC common supc++)
+target_link_libraries(linker PUBLIC common supc++ Threads::Threads)
 
 # These call LLVM through llvm/backend.h, which each worker provides.
 add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/tools.c jobs/wrap.c)

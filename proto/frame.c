@@ -68,7 +68,9 @@ int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
         r = frame_read_header(header, &frame);
     if (r != 0)
         return r;
-    uint8_t *payload = arena_alloc(arena, frame.payload.size, 1);
+    uint8_t *payload = arena_try_alloc(arena, frame.payload.size);
+    if (!payload)
+        return -ENOMEM;
     frame.payload.data = payload;
     r = receive_all(fd, payload, frame.payload.size);
     if (r == 0)

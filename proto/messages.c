@@ -40,10 +40,7 @@ void link_report_code(struct codec *codec, struct link_report *report) {
 void link_reply_code(struct codec *codec, struct link_reply *reply) {
     link_report_code(codec, &reply->report);
     codec_words(codec, &reply->messages);
-    codec_words(codec, &reply->details);
-    codec_bool(codec, &reply->was_split);
-    CODEC_VEC(codec, reply->images, device_image_code);
-    codec_bytes_list(codec, &reply->objects);
+    link_result_code(codec, &reply->result);
 }
 
 void job_request_code(struct codec *codec, struct job_request *request) {

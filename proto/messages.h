@@ -18,7 +18,7 @@ struct link_request {
     bool is_retry;     /* the shim could not link the split objects of a CPU target */
     uint32_t max_jobs; /* 0 for no limit */
     struct wrap_options wrap;
-    VEC(struct image_request) images;
+    struct image_requests images;
 };
 
 struct wrap_request {
@@ -41,10 +41,7 @@ struct link_report {
 struct link_reply {
     struct link_report report;
     struct words messages;
-    struct words details; /* for --wrapper-verbose */
-    bool was_split;
-    struct device_images images; /* if they are not wrapped yet */
-    struct bytes_list objects;   /* for the host link, one for each language */
+    struct link_result result;
 };
 
 void link_request_code(struct codec *codec, struct link_request *request);

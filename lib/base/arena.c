@@ -5,19 +5,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct arena_block {
     struct arena_block *next;
+    size_t mapped_size; /* 0 if it is from the heap */
     alignas(max_align_t) char data[];
 };
 
-enum { BLOCK_SIZE = 32 << 10 };
+enum { BLOCK_SIZE = 32 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 /* A block for each allocation lets the sanitizer see every overrun. */
-enum { LARGEST_SHARED = 0 };
+#define LARGEST_SHARED 0
+#define LARGEST_FROM_HEAP SIZE_MAX
 #else
-enum { LARGEST_SHARED = BLOCK_SIZE / 8 };
+#define LARGEST_SHARED (BLOCK_SIZE / 8)
+#define LARGEST_FROM_HEAP (HUGE_PAGE_SIZE / 2)
 #endif
 
 static _Noreturn void out_of_memory(void) {
@@ -25,20 +29,42 @@ static _Noreturn void out_of_memory(void) {
     abort();
 }
 
-static char *add_block(struct arena *arena, size_t size) {
-    struct arena_block *block = calloc(1, sizeof *block + size);
+/* Faulting an image in by 4 KiB pages takes longer than everything else that a hit does with it. */
+static struct arena_block *map_block(size_t size) {
+    size = (size + HUGE_PAGE_SIZE - 1) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+    struct arena_block *block =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return NULL;
+    madvise(block, size, MADV_HUGEPAGE);
+    block->mapped_size = size;
+    return block;
+}
+
+void *arena_try_alloc(struct arena *arena, size_t size) {
+    if (size > PTRDIFF_MAX)
+        return NULL;
+    size_t total = sizeof(struct arena_block) + size;
+    struct arena_block *block = size > LARGEST_FROM_HEAP ? map_block(total) : calloc(1, total);
     if (!block)
-        out_of_memory();
+        return NULL;
     block->next = arena->blocks;
     arena->blocks = block;
     return block->data;
 }
 
+static char *add_block(struct arena *arena, size_t size) {
+    char *data = arena_try_alloc(arena, size);
+    if (!data)
+        out_of_memory();
+    return data;
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX)
+    if (__builtin_mul_overflow(count, size, &total))
         out_of_memory();
-    if (total >= LARGEST_SHARED)
+    if (total > LARGEST_SHARED)
         return add_block(arena, total);
 
     total = (total + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
@@ -56,7 +82,10 @@ void arena_clear(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
-        free(block);
+        if (block->mapped_size)
+            munmap(block, block->mapped_size);
+        else
+            free(block);
     }
     *arena = (struct arena){0};
 }

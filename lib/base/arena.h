@@ -13,6 +13,10 @@ struct arena {
 
 /* Returns zeroed memory for `count` objects, never NULL. */
 __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t count, size_t size);
+
+/* For a size that another process chose. Returns NULL if there is not that much memory. */
+void *arena_try_alloc(struct arena *arena, size_t size);
+
 void arena_clear(struct arena *arena);
 
 /* Moves everything in `from` to `arena`. Pointers stay valid. */

@@ -37,7 +37,7 @@ int process_start(struct words command, struct process_options options, pid_t *r
     posix_spawnattr_setsigdefault(&attributes, &defaults);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
-    char *nothing[] = {NULL};
+    char *nothing[] = {HEAP_TUNING, NULL};
     char *const *argv = process_argv(diag->arena, command);
     int error = posix_spawn(ret_pid, argv[0], &actions, &attributes, argv,
                             options.empty_environment ? nothing : environ);

@@ -1,5 +1,4 @@
-/* The steps that link one device image. */
-#include "lib/link/linker.h"
+#include "lib/link/image.h"
 
 #include "lib/link/objects.h"
 #include "lib/link/parameters.h"
@@ -110,8 +109,9 @@ static int build(const struct linker *linker, const struct image_request *reques
     return compile_and_link(linker, &program, options, linked, diag);
 }
 
-void link_describe_image(struct codec *codec, struct image_request *request, struct blobs inputs,
-                         struct job *shortcut) {
+void image_describe(struct codec *codec, const struct linker *linker, struct image_request *request,
+                    struct blobs inputs, struct job *shortcut) {
+    codec_below(codec, linker->split, SPLIT_MODE_COUNT);
     device_options_code(codec, &request->options);
     uint64_t count = inputs.count;
     codec_u64(codec, &count);
@@ -129,13 +129,12 @@ static struct job shortcut_for(struct arena *arena, const struct linker *linker,
     struct job shortcut = {.kind = JOB_SHORTCUT};
     struct codec codec = codec_writer(arena);
     codec_text(&codec, &(const char *){"image"});
-    codec_below(&codec, linker->split, SPLIT_MODE_COUNT);
-    link_describe_image(&codec, request, inputs, &shortcut);
+    image_describe(&codec, linker, request, inputs, &shortcut);
     shortcut.parameters = codec_flatten(&codec);
     return shortcut;
 }
 
-int link_image(const struct linker *linker, struct image_request *request, struct blobs inputs,
+int image_link(const struct linker *linker, struct image_request *request, struct blobs inputs,
                struct linked_image *ret_image, struct diag *diag) {
     struct runner *runner = linker->runner;
     struct arena *arena = diag->arena;

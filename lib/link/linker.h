@@ -1,5 +1,5 @@
 /* The device link, as a library that knows no sockets and no cache. It does its work by handing
- * jobs to a runner, and waits for them, so it needs a thread to itself.
+ * jobs to a runner and waiting for them, so it needs a thread to itself.
  *
  * Functions return -ECANCELED if the runner gave up, and -ENOTSUP for an input that only the stock
  * wrapper can take. Results are in the diag's arena. */
@@ -16,27 +16,10 @@ struct linker {
     enum split_mode split;
 };
 
-struct linked_image {
-    struct device_image image;
-    struct blobs parts; /* the image's, with their digests */
-    uint32_t units;
-    bool was_split;
-    bool was_retried;         /* the split link failed, and this is the unsplit one */
-    struct words retry_cause; /* the split link's messages */
-};
-
-struct linked_images {
-    VEC_FIELDS(struct linked_image);
-};
-
-/* `inputs` are the request's, identified. The triple must be supported. */
-int link_image(const struct linker *linker, struct image_request *request, struct blobs inputs,
-               struct linked_image *ret_image, struct diag *diag);
+/* Links all the images at once. Their triples must be supported. */
+int link_program(const struct linker *linker, struct image_requests requests,
+                 struct wrap_options *options, struct link_result *ret_result, struct diag *diag);
 
 /* Builds each language's fat binary and registration object. Every image has one part. */
 int link_wrap(const struct linker *linker, const struct wrap_options *options,
-              struct linked_images images, struct blobs *ret_objects, struct diag *diag);
-
-/* Adds the parameters and inputs of an image to those of a JOB_SHORTCUT. */
-void link_describe_image(struct codec *codec, struct image_request *request, struct blobs inputs,
-                         struct job *shortcut);
+              struct device_images images, struct bytes_list *ret_objects, struct diag *diag);

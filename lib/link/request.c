@@ -33,6 +33,14 @@ void wrap_options_code(struct codec *codec, struct wrap_options *options) {
     codec_text(codec, &options->host_triple);
 }
 
+void link_result_code(struct codec *codec, struct link_result *result) {
+    CODEC_VEC(codec, result->images, device_image_code);
+    codec_bytes_list(codec, &result->objects);
+    codec_words(codec, &result->details);
+    codec_bool(codec, &result->was_split);
+    codec_bool(codec, &result->was_retried);
+}
+
 void imports_explain(struct imports imports, const char *linker_output, struct diag *diag) {
     /* lld and mold end the line with the name; GNU ld, gold and nvlink quote it. */
     struct map mentioned = {.arena = diag->arena};

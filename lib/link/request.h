@@ -18,6 +18,10 @@ struct image_request {
     VEC(struct device_input) inputs;
 };
 
+struct image_requests {
+    VEC_FIELDS(struct image_request);
+};
+
 /* A symbol that no device input defines, and what to say if the linker misses it too. */
 struct import {
     const char *symbol;
@@ -46,9 +50,18 @@ struct wrap_options {
     const char *host_triple;
 };
 
+struct link_result {
+    struct device_images images; /* if a target is a CPU: the caller has to link, then wrap */
+    struct bytes_list objects;   /* otherwise: for the host link, one for each language */
+    struct words details;        /* how each image was made */
+    bool was_split;
+    bool was_retried; /* a split link failed, and an unsplit one took its place */
+};
+
 void image_request_code(struct codec *codec, struct image_request *request);
 void device_image_code(struct codec *codec, struct device_image *image);
 void wrap_options_code(struct codec *codec, struct wrap_options *options);
+void link_result_code(struct codec *codec, struct link_result *result);
 
 /* Adds the message of each import that `linker_output` calls undefined. */
 void imports_explain(struct imports imports, const char *linker_output, struct diag *diag);

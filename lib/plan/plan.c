@@ -6,13 +6,12 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Costs are in instructions. A unit's mean size is set so that its fixed cost (a process, and for
- * OpenMP optimising a copy of the runtime) is a small part of its time. */
+/* Costs are in instructions. */
 enum {
     ROOT_COST = 40,
-    UNIT_COST = 1000,
     OPENMP_KERNEL_COST = 150,
-    OPENMP_UNIT_COST = 2500,
+    OPENMP_UNIT_COST = 2500, /* each unit optimises its own copy of the runtime */
+    CHEAP_SHARED_COST = 500, /* so little may be compiled again and again */
 };
 
 static bool module_allows_cutting(const struct program *program, const struct module *module) {
@@ -57,7 +56,7 @@ static uint64_t root_cost(const struct root *root) {
 
 /* Roots that mostly run the same out-of-line code would compile it once each if they were apart. */
 static bool is_dominated_by_shared_code(const struct root *root) {
-    return root->shared_cost > root_cost(root) && root->shared_cost > UNIT_COST / 2;
+    return root->shared_cost > root_cost(root) && root->shared_cost > CHEAP_SHARED_COST;
 }
 
 /* Only roots of one family share a unit. */
@@ -87,7 +86,7 @@ static bool ends_unit(const struct graph *graph, const struct root *root, const 
         (*map_at(twins, bytes_of(text_format(graph->arena, "%s %s", family, identity)), 0))++;
     uint64_t draw = bytes_hash(bytes_of(text_format(graph->arena, "%s %u", identity, ordinal)));
 
-    uint64_t unit_cost = root->uses_runtime ? OPENMP_UNIT_COST : UNIT_COST;
+    uint64_t unit_cost = root->uses_runtime ? OPENMP_UNIT_COST : graph->program->target->unit_cost;
     if (is_dominated_by_shared_code(root))
         unit_cost += 2 * round_to_power_of_two(root->shared_cost);
     return (draw >> 40) * unit_cost < round_to_power_of_two(root_cost(root)) << 24;

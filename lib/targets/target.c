@@ -3,11 +3,11 @@
 #include <string.h>
 
 static const struct target targets[] = {
-    {"amdgcn", TARGET_AMDGPU, .block_address_space = 3, .needs_whole_call_graph = true,
-     .numbers_printf_formats = true, .renames_symbols = true},
-    {"nvptx64", TARGET_NVPTX, .block_address_space = 3, .bank_address_space = 4,
+    {"amdgcn", TARGET_AMDGPU, .unit_cost = 1000, .block_address_space = 3,
+     .needs_whole_call_graph = true, .numbers_printf_formats = true, .renames_symbols = true},
+    {"nvptx64", TARGET_NVPTX, .unit_cost = 3000, .block_address_space = 3, .bank_address_space = 4,
      .renames_symbols = true},
-    {"x86_64", TARGET_CPU, .renames_symbols = true},
+    {"x86_64", TARGET_CPU, .unit_cost = 1500, .renames_symbols = true},
 };
 
 const struct target *target_find(const char *triple) {

@@ -9,6 +9,10 @@ struct target {
     const char *processor_family; /* the first part of the triple */
     enum target_family family;
 
+    /* The mean size of a unit, in instructions: enough to make its fixed cost a small part of its
+     * time. For NVPTX that includes starting ptxas. */
+    uint32_t unit_cost;
+
     /* Variables here belong to a block of threads, so each unit has its own. 0 if none. */
     uint32_t block_address_space;
 
