@@ -78,9 +78,9 @@ struct digest digest_job_key(const struct fingerprint *fingerprint, const struct
     const uint8_t header[] = {KEY_FORMAT_VERSION, (uint8_t)job->kind, (uint8_t)job->tools};
     VEC_PUSH(&arena, fields, (struct bytes){header, sizeof header});
     VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->llvm));
-    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+    for (size_t i = 0; i < TOOL_COUNT; i++)
         if (job->tools & 1U << i)
-            VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->cuda[i]));
+            VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->tools[i]));
     VEC_PUSH(&arena, fields, job->parameters);
     VEC_EACH (input, job->inputs)
         VEC_PUSH(&arena, fields, digest_bytes(&input->digest));

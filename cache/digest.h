@@ -14,7 +14,7 @@ struct bytes digest_bytes(const struct digest *digest);
 /* The programs that do a job, by their contents. */
 struct fingerprint {
     struct digest llvm; /* the daemon, the worker and its libLLVM */
-    struct digest cuda[CUDA_TOOL_COUNT];
+    struct digest tools[TOOL_COUNT];
 };
 
 /* Covers everything that the job's result can depend on, and nothing of this machine. */

@@ -24,6 +24,7 @@ static void code_description(struct codec *codec, struct job_result *result) {
     codec_u32(codec, &result->units);
     codec_u64(codec, &result->work_ms);
     codec_words(codec, &result->messages);
+    side_files_code(codec, &result->files);
 }
 
 static void code_contents(struct codec *codec, struct job_result *result) {

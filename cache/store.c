@@ -2,12 +2,12 @@
 
 #include "cache/database.h"
 #include "cache/entry.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PART_BYTES = 16 << 20, IDLE_LOG_BYTES = 1 << 20, BUSY_LOG_BYTES = 256 << 20 };
@@ -117,12 +117,6 @@ static void release(struct store *store, enum role role, int result) {
     pthread_mutex_unlock(&connection->lock);
 }
 
-static int64_t now_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 static void append_column(void *buffer, sqlite3_stmt *row) {
     buffer_append(buffer, database_column(row, 0));
 }
@@ -175,7 +169,7 @@ static int insert(struct database *database, struct bytes key, struct bytes entr
     int r = database_run(database, "DELETE FROM entries WHERE key = ?", SQL_VALUES(SQL_BLOB(key)));
     if (r == SQLITE_OK)
         r = database_run(database, "INSERT INTO entries (key, used_us) VALUES (?, ?)",
-                         SQL_VALUES(SQL_BLOB(key), SQL_NUMBER(now_us())));
+                         SQL_VALUES(SQL_BLOB(key), SQL_NUMBER(clock_us(CLOCK_REALTIME))));
     int64_t id = r == SQLITE_OK ? sqlite3_last_insert_rowid(database->connection) : 0;
     for (size_t at = 0; r == SQLITE_OK && at < entry.size; at += PART_BYTES) {
         struct bytes part = {entry.data + at,
@@ -235,7 +229,8 @@ void store_record(struct store *store, struct counters increments, struct digest
                                     SQL_NUMBER(increments.items[i].value)));
     for (size_t i = 0; r == SQLITE_OK && i < used.count; i++)
         r = database_run(database, "UPDATE entries SET used_us = ? WHERE key = ?",
-                         SQL_VALUES(SQL_NUMBER(now_us()), SQL_BLOB(digest_bytes(&used.items[i]))));
+                         SQL_VALUES(SQL_NUMBER(clock_us(CLOCK_REALTIME)),
+                                    SQL_BLOB(digest_bytes(&used.items[i]))));
     /* The limit may have been lowered since the last entry was saved. */
     if (r == SQLITE_OK)
         r = evict(database, store->max_bytes);

@@ -1,6 +1,11 @@
-add_executable(shim caller.c channel.c cpu_image.c host_link.c main.c requests.c)
+add_executable(shim caller.c channel.c cpu_image.c delegate.c device_link.c finish.c gather.c
+                    host_link.c main.c requests.c shim.c trace.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
 target_link_libraries(shim PRIVATE proto)
-target_compile_options(shim PRIVATE $<$<CONFIG:Release>:-Os>)
-target_compile_definitions(shim PRIVATE DEFAULT_HOST_TRIPLE="${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu")
+target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
+offload_linkd_build_small(shim)
+# Its option tables are mostly pointers, whose relocations pack to almost nothing.
+include(CheckLinkerFlag)
+check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" PACKS_RELOCATIONS)
+target_link_options(shim PRIVATE $<$<BOOL:${PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
 offload_linkd_program(shim ${WORKER_DIR}/shim)

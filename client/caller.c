@@ -2,6 +2,7 @@
 
 #include "lib/base/file.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -63,11 +64,11 @@ const char *caller_stock_wrapper(struct arena *arena, const struct caller *calle
     return NULL;
 }
 
-const char *caller_cuda_tool(struct arena *arena, const char *cuda_path, const char *name) {
+const char *caller_find_tool(struct arena *arena, const char *prefix, const char *name) {
     struct words candidates = {0};
-    if (cuda_path)
-        WORDS_ADD(arena, candidates, text_format(arena, "%s/bin/%s", cuda_path, name));
-    if (!cuda_path || !file_is_executable(candidates.items[0]))
+    if (prefix)
+        WORDS_ADD(arena, candidates, text_format(arena, "%s/bin/%s", prefix, name));
+    if (!prefix || !file_is_executable(candidates.items[0]))
         words_append(arena, &candidates, path_find_programs(arena, name));
     WORDS_ADD(arena, candidates, text_format(arena, "/usr/local/cuda/bin/%s", name),
               text_format(arena, "/usr/lib/cuda/bin/%s", name));
@@ -75,4 +76,15 @@ const char *caller_cuda_tool(struct arena *arena, const char *cuda_path, const c
         if (file_is_executable(*candidate))
             return path_absolute(arena, *candidate);
     return NULL;
+}
+
+struct words caller_library_paths(struct arena *arena, const struct caller *caller,
+                                  const char *triple) {
+    struct words paths = {0};
+    if (caller->prefix)
+        WORDS_ADD(arena, paths, text_format(arena, "%s/lib/%s", caller->prefix, triple),
+                  text_format(arena, "%s/lib", caller->prefix));
+    const char *variable = getenv("LIBRARY_PATH");
+    words_append(arena, &paths, text_split(arena, variable ? variable : "", ":"));
+    return paths;
 }

@@ -2,7 +2,6 @@
 
 #include "lib/args/response.h"
 #include "lib/base/file.h"
-#include "lib/base/process.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -27,15 +26,20 @@ int host_memory_file(const char *name, struct bytes contents, const char **ret_p
     return 0;
 }
 
+void host_announce(const struct command *command, struct arena *arena, const char *program,
+                   struct words arguments) {
+    if (command->verbose || command->dry_run)
+        fprintf(stderr, " \"%s\" %s\n", text_for_terminal(arena, program),
+                text_for_terminal(arena, words_join(arena, arguments, " ")));
+}
+
 int host_linker_command(const struct command *command, struct words arguments,
                         struct words *ret_command, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct words words = {0};
     WORDS_ADD(arena, words, command->linker_path);
     words_append(arena, &words, arguments);
-    if (command->verbose)
-        fprintf(stderr, " \"%s\" %s\n", text_for_terminal(arena, command->linker_path),
-                text_for_terminal(arena, words_join(arena, arguments, " ")));
+    host_announce(command, arena, command->linker_path, arguments);
 
     size_t size = 0;
     VEC_EACH (word, words)
@@ -47,39 +51,40 @@ int host_linker_command(const struct command *command, struct words arguments,
         if (r < 0)
             return r;
         words.count = 1;
+        if (command->host.is_microsoft)
+            WORDS_ADD(arena, words, "--rsp-quoting=posix");
         WORDS_ADD(arena, words, text_format(arena, "@%s", path));
     }
     *ret_command = words;
     return 0;
 }
 
-int host_link_exec(const struct command *command, struct diag *diag) {
-    struct words words;
-    int r = host_linker_command(command, command->host.words, &words, diag);
-    if (r < 0)
-        return r;
-    execv(command->linker_path, process_argv(diag->arena, words));
-    return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", command->linker_path, strerror(errno));
-}
-
-int host_link_start(const struct command *command, struct bytes_list objects, pid_t *ret_pid,
-                    struct diag *diag) {
-    /* They go before every library, whose members they may need. */
-    const struct linker_line *host = &command->host;
-    size_t at = host->after_output;
-    struct words arguments = {0};
-    words_append(diag->arena, &arguments, (struct words){.items = host->words.items, .count = at});
+static int add_objects(struct bytes_list objects, struct words *arguments, struct diag *diag) {
     VEC_EACH (object, objects) {
         const char *path = NULL;
         int r = host_memory_file("registration object", *object, &path, diag);
         if (r < 0)
             return r;
-        WORDS_ADD(diag->arena, arguments, path);
+        WORDS_ADD(diag->arena, *arguments, path);
     }
-    for (; at < host->words.count; at++)
-        WORDS_ADD(diag->arena, arguments, host->words.items[at]);
+    return 0;
+}
 
-    struct words words;
-    int r = host_linker_command(command, arguments, &words, diag);
-    return r < 0 ? r : process_start(words, (struct process_options){0}, ret_pid, diag);
+int host_link_arguments(const struct command *command, const struct scan *scan,
+                        struct bytes_list objects, struct words *ret_arguments, struct diag *diag) {
+    const struct linker_line *host = &command->host;
+    struct words arguments = {0};
+    int r = 0;
+    for (size_t i = 0, containers = 0; r == 0 && i <= host->words.count; i++) {
+        /* They go before every library, whose members they may need. */
+        if (i == host->after_output)
+            r = add_objects(objects, &arguments, diag);
+        if (containers < scan->container_words.count &&
+            scan->container_words.items[containers] == i)
+            containers++;
+        else if (i < host->words.count)
+            WORDS_ADD(diag->arena, arguments, host->words.items[i]);
+    }
+    *ret_arguments = arguments;
+    return r;
 }

@@ -1,9 +1,8 @@
-/* Runs the host's linker, with the caller's directory, environment and terminal. */
+/* Command lines for the host's linker. */
 #pragma once
 
 #include "lib/args/command.h"
-
-#include <sys/types.h>
+#include "lib/inputs/scan.h"
 
 /* Returns a path at which our children can read `contents`. It is in memory, and goes when we do,
  * however we end. */
@@ -14,9 +13,10 @@ int host_memory_file(const char *name, struct bytes contents, const char **ret_p
 int host_linker_command(const struct command *command, struct words arguments,
                         struct words *ret_command, struct diag *diag);
 
-/* Becomes the linker. Returns only on failure. */
-int host_link_exec(const struct command *command, struct diag *diag);
+/* Prints a step, if --wrapper-verbose or --dry-run asks for that. */
+void host_announce(const struct command *command, struct arena *arena, const char *program,
+                   struct words arguments);
 
-/* Starts the linker, with the registration objects added. */
-int host_link_start(const struct command *command, struct bytes_list objects, pid_t *ret_pid,
-                    struct diag *diag);
+/* Returns the host's words with the registration objects put in, and raw containers left out. */
+int host_link_arguments(const struct command *command, const struct scan *scan,
+                        struct bytes_list objects, struct words *ret_arguments, struct diag *diag);

@@ -1,17 +1,14 @@
-/* Turns the command line and the images found in its inputs into a request for the daemon. */
+/* Turns the command line, and the images found in its inputs, into requests for the daemon. */
 #pragma once
 
-#include "client/caller.h"
-#include "lib/inputs/grouping.h"
-#include "proto/messages.h"
+#include "client/shim.h"
 
-/* Why a link has to go to the stock wrapper. */
-struct refusal {
-    enum delegation reason;
-    const char *subject;
+struct prepared_link {
+    struct link_request request;
+    VEC(struct words) cpu_words; /* for each image: what to add when the shim links it */
 };
 
-/* Returns -ENOTSUP, and sets `ret_refusal`, if we cannot be sure to do this link right. */
-int request_build(const struct command *command, const struct caller *caller,
-                  struct image_groups groups, struct link_request *ret_request,
-                  struct refusal *ret_refusal, struct diag *diag);
+int request_for_link(struct shim *shim, struct image_groups groups, struct prepared_link *ret_link);
+
+/* For --override-image. */
+int request_for_given_images(struct shim *shim, struct wrap_request *ret_request);

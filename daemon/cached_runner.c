@@ -11,19 +11,49 @@ static bool look_up(struct cached_runner *self, struct arena *arena, const struc
     return true;
 }
 
+static bool results_agree(const struct job_result *a, const struct job_result *b) {
+    bool agree = a->status == b->status && a->outputs.count == b->outputs.count;
+    for (size_t i = 0; agree && i < a->outputs.count; i++)
+        agree = digest_equal(&a->outputs.items[i].digest, &b->outputs.items[i].digest);
+    return agree;
+}
+
+/* Called with the lock held. */
+static void verify(struct cached_runner *self, const struct digest *key,
+                   const struct job_result *cached, const struct job_result *fresh) {
+    if (results_agree(cached, fresh))
+        return;
+    struct buffer message = {.arena = &self->arena};
+    buffer_printf(
+        &message,
+        "error: verification failed: a fresh result differs from the cached one, with key ");
+    for (size_t i = 0; i < sizeof key->bytes; i++)
+        buffer_printf(&message, "%02x", key->bytes[i]);
+    VEC_PUSH(&self->arena, self->mismatches, buffer_text(&message));
+}
+
 static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
-    VEC(struct pool_task) missed = {0};
+    VEC(struct pool_task) tasks = {0};
+    struct job_result *cached =
+        ARENA_NEW(arena, struct job_result, self->verifies ? jobs.count : 0);
     VEC_EACH (job, jobs) {
-        struct pool_task task = {job, digest_job_key(&self->toolchain.fingerprint, job), false};
-        if (!look_up(self, arena, &task.key, job))
-            VEC_PUSH(arena, missed, task);
+        struct pool_task task = {job, digest_job_key(&self->toolchain.fingerprint, job)};
+        if (self->verifies)
+            task.must_run = store_load(self->store, arena, &task.key, &cached[tasks.count]);
+        if (self->verifies || !look_up(self, arena, &task.key, job))
+            VEC_PUSH(arena, tasks, task);
     }
-    int r = pool_run(self->client, &self->toolchain, arena, missed.items, missed.count);
+    int r = pool_run(self->client, &self->toolchain, arena, tasks.items, tasks.count);
 
     pthread_mutex_lock(&self->lock);
-    VEC_EACH (task, missed)
+    VEC_EACH (task, tasks) {
         *(task->was_run ? &self->units_compiled : &self->units_hit) += task->job->result.units;
+        if (task->was_run)
+            VEC_PUSH(&self->arena, self->spans, task->span);
+        if (task->must_run && r == 0)
+            verify(self, &task->key, &cached[task - tasks.items], &task->job->result);
+    }
     pthread_mutex_unlock(&self->lock);
     return r;
 }
@@ -31,13 +61,18 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
 static bool recall(struct runner *runner, struct arena *arena, struct job *job) {
     struct cached_runner *self = (struct cached_runner *)runner;
     struct digest key = digest_job_key(&self->toolchain.fingerprint, job);
-    return look_up(self, arena, &key, job);
+    return !self->verifies && look_up(self, arena, &key, job);
 }
 
 static void remember(struct runner *runner, const struct job *job) {
     struct cached_runner *self = (struct cached_runner *)runner;
     struct pending_entry entry = {digest_job_key(&self->toolchain.fingerprint, job), job->result};
+    AUTO_ARENA struct arena scratch = {0};
+    struct job_result cached;
+    bool was_cached = self->verifies && store_load(self->store, &scratch, &entry.key, &cached);
     pthread_mutex_lock(&self->lock);
+    if (was_cached)
+        verify(self, &entry.key, &cached, &entry.result);
     VEC_PUSH(&self->arena, self->shortcuts, entry);
     pthread_mutex_unlock(&self->lock);
 }

@@ -16,12 +16,15 @@ struct cached_runner {
     struct store *store;
     struct pool_client *client;
     struct toolchain toolchain; /* set it before each request */
+    bool verifies;              /* likewise: run hits too, and note any that come out differently */
 
     pthread_mutex_t lock; /* for the rest */
     struct arena arena;
     uint64_t units_hit;
     uint64_t units_compiled;
     struct digests used;
+    struct spans spans;
+    struct words mismatches; /* a message for each */
     VEC(struct pending_entry) shortcuts;
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/pool.h"
 
 #include "daemon/worker_process.h"
+#include "lib/base/clock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -100,12 +101,6 @@ static bool take_job(struct slot *slot) {
     return false;
 }
 
-static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Called with the lock held, and returns with it held. */
 static int attempt(struct slot *slot, struct job_result *ret_result, struct diag *diag) {
     pthread_mutex_t *lock = &slot->pool->lock;
@@ -122,10 +117,8 @@ static int attempt(struct slot *slot, struct job_result *ret_result, struct diag
     if (lender->client->is_cancelled)
         pthread_cond_broadcast(&lender->client->progress);
     pthread_mutex_unlock(lock);
-    uint64_t start_ms = now_ms();
     if (r == 0)
         r = worker_process_receive(worker, diag->arena, ret_result);
-    ret_result->work_ms = now_ms() - start_ms;
 
     pthread_mutex_lock(lock);
     slot->active = NULL;
@@ -144,11 +137,15 @@ static struct job_result copy_result(struct arena *arena, struct job_result resu
     VEC_EACH (output, result.outputs)
         VEC_PUSH(arena, copy.outputs,
                  (struct blob){bytes_copy(arena, output->bytes), output->digest});
+    VEC_EACH (file, result.files)
+        VEC_PUSH(arena, copy.files,
+                 (struct side_file){bytes_to_text(arena, bytes_of(file->name)),
+                                    bytes_copy(arena, file->bytes)});
     return copy;
 }
 
-static void deliver(struct slot *slot, struct arena *arena, struct job_result result,
-                    bool was_run) {
+static void deliver(struct slot *slot, struct arena *arena, struct job_result result, bool was_run,
+                    struct span span) {
     while (slot->waiters) {
         struct ticket *ticket = slot->waiters;
         remove_waiter(slot, ticket);
@@ -159,6 +156,7 @@ static void deliver(struct slot *slot, struct arena *arena, struct job_result re
             arena_adopt(&ticket->result_arena, arena);
         }
         ticket->task->was_run = was_run;
+        ticket->task->span = span;
         was_run = false;
         ticket->is_done = true;
         if (--*ticket->pending == 0)
@@ -171,11 +169,13 @@ static void run_job(struct slot *slot) {
     struct pool *pool = slot->pool;
     AUTO_ARENA struct arena arena = {0};
     enum job_kind kind = slot->waiters->task->job->kind;
+    bool must_run = slot->waiters->task->must_run;
+    struct span span = {kind, (uint32_t)(slot - pool->slots), clock_us(CLOCK_MONOTONIC), 0};
     struct job_result result = {0};
 
     /* Another link may have finished the same job while this one was queued. */
     pthread_mutex_unlock(&pool->lock);
-    bool is_cached = store_load(pool->store, &arena, &slot->key, &result);
+    bool is_cached = !must_run && store_load(pool->store, &arena, &slot->key, &result);
     pthread_mutex_lock(&pool->lock);
 
     struct diag diag = {.arena = &arena};
@@ -188,7 +188,10 @@ static void run_job(struct slot *slot) {
         diag_add(&diag, "error: the worker for this LLVM version stopped unexpectedly");
         result = (struct job_result){.status = JOB_FAILED, .messages = diag.messages};
     }
+    span.end_us = clock_us(CLOCK_MONOTONIC);
     result.units = kind == JOB_COMPILE;
+    if (!is_cached)
+        result.work_ms = (span.end_us - span.start_us) / 1000;
 
     /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
     if (!is_cached && result.status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
@@ -196,7 +199,7 @@ static void run_job(struct slot *slot) {
         store_save(pool->store, &slot->key, &result);
         pthread_mutex_lock(&pool->lock);
     }
-    deliver(slot, &arena, result, !is_cached);
+    deliver(slot, &arena, result, !is_cached, span);
 }
 
 static void stop_workers(struct slot *slot) {

@@ -36,7 +36,9 @@ void pool_client_cancel(struct pool_client *client);
 struct pool_task {
     struct job *job;
     struct digest key;
-    bool was_run; /* for this task, rather than found in the cache or run for another */
+    bool must_run;    /* even if the cache has it by now */
+    bool was_run;     /* for this task, rather than found in the cache or run for another */
+    struct span span; /* if it was run */
 };
 
 /* Sets each job's result, in `arena`, and stores those worth keeping. Returns 0 or -ECANCELED. */

@@ -61,10 +61,12 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
     if (r < 0)
         return r;
     linker.split = request.split;
+    session->runner.verifies = request.verifies;
     pool_client_limit(session->runner.client, request.max_jobs);
     r = link_program(&linker, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.is_retry || reply->result.was_retried;
-    return r;
+    words_append(diag->arena, &diag->messages, session->runner.mismatches);
+    return r == 0 && session->runner.mismatches.count ? -EBADMSG : r;
 }
 
 static int answer_wrap(struct session *session, struct bytes payload, struct link_reply *reply,
@@ -77,16 +79,27 @@ static int answer_wrap(struct session *session, struct bytes payload, struct lin
             return -EPROTO;
     struct linker linker;
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
-    return r < 0 ? r
-                 : link_wrap(&linker, &request.wrap, request.images, &reply->result.objects, diag);
+    return r < 0 ? r : link_wrap(&linker, &request.wrap, request.images, &reply->result, diag);
 }
 
-static int answer_with_reply(struct session *session, struct frame request,
+static int answer_extract(struct session *session, struct bytes payload, struct link_reply *reply,
+                          struct diag *diag) {
+    struct extract_request request = {0};
+    if (DECODE(diag->arena, payload, extract_request_code, &request) < 0)
+        return -EPROTO;
+    struct linker linker;
+    int r = open_linker(session, &request.toolchain, &linker, reply, diag);
+    return r < 0 ? r : link_extract(&linker, request.modules, request.names, &reply->result, diag);
+}
+
+typedef int answerer(struct session *session, struct bytes payload, struct link_reply *reply,
+                     struct diag *diag);
+
+static int answer_with_reply(struct session *session, answerer *answer, struct bytes payload,
                              struct bytes_list *ret_reply) {
     struct diag diag = {.arena = &session->arena};
     struct link_reply reply = {0};
-    int r = (request.type == FRAME_LINK ? answer_link : answer_wrap)(session, request.payload,
-                                                                     &reply, &diag);
+    int r = answer(session, payload, &reply, &diag);
     if (r == -EPROTO || r == -ECANCELED)
         return r;
     reply.report.outcome = r == 0 ? LINK_SUCCEEDED : r == -ENOTSUP ? LINK_DELEGATED : LINK_FAILED;
@@ -95,6 +108,8 @@ static int answer_with_reply(struct session *session, struct frame request,
         store_faults(session->service->store, session->known_faults, &diag) > session->known_faults)
         session->known_faults = UINT64_MAX; /* one notice is enough */
     reply.messages = diag.messages;
+    reply.spans = session->runner.spans;
+    session->runner.spans = (struct spans){0};
     *ret_reply = ENCODE_PIECES(diag.arena, link_reply_code, &reply);
     return 0;
 }
@@ -127,8 +142,11 @@ int session_answer(struct session *session, struct frame request, struct bytes_l
     *ret_reply = (struct bytes_list){0};
     switch (request.type) {
     case FRAME_LINK:
+        return answer_with_reply(session, answer_link, request.payload, ret_reply);
     case FRAME_WRAP:
-        return answer_with_reply(session, request, ret_reply);
+        return answer_with_reply(session, answer_wrap, request.payload, ret_reply);
+    case FRAME_EXTRACT:
+        return answer_with_reply(session, answer_extract, request.payload, ret_reply);
     case FRAME_REPORT:
         return answer_report(session, request.payload);
     case FRAME_STATUS:

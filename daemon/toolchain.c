@@ -105,7 +105,7 @@ int toolchain_open(const struct installation *installation, struct store *store,
     struct arena *arena = diag->arena;
     struct toolchain toolchain = {.version = llvm_version_find(request->llvm_major),
                                   .worker = worker_path(arena, installation, request->llvm_major),
-                                  .cuda = request->cuda};
+                                  .tools = request->tools};
     int r = -ENOTSUP;
     for (size_t i = 0; toolchain.version && i < COUNT_OF(built_workers); i++)
         if (built_workers[i].major == request->llvm_major)
@@ -113,9 +113,9 @@ int toolchain_open(const struct installation *installation, struct store *store,
                             text_format(arena, "%s/%s", built_workers[i].library_dir,
                                         toolchain.version->library),
                             request->llvm_library, &toolchain.fingerprint.llvm);
-    for (size_t i = 0; r == 0 && i < CUDA_TOOL_COUNT; i++)
-        if (*request->cuda.paths[i])
-            r = digest_tool(store, request->cuda.paths[i], &toolchain.fingerprint.cuda[i], diag);
+    for (size_t i = 0; r == 0 && i < TOOL_COUNT; i++)
+        if (*request->tools.paths[i])
+            r = digest_tool(store, request->tools.paths[i], &toolchain.fingerprint.tools[i], diag);
     if (r == 0)
         *ret_toolchain = toolchain;
     return r;

@@ -9,7 +9,7 @@
 struct toolchain {
     const struct llvm_version *version;
     const char *worker;
-    struct cuda_tools cuda;
+    struct tool_paths tools;
     struct fingerprint fingerprint;
 };
 

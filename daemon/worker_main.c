@@ -48,13 +48,15 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
         dup2(printed_fd, STDOUT_FILENO) < 0 || dup2(printed_fd, STDERR_FILENO) < 0)
         _exit(1);
     struct diag diag = {.arena = arena};
-    struct execution execution = {request->cuda, request->parameters, request->inputs,
+    struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};
     struct job_reply reply = {.status = job_execute(request->kind, &execution)};
     add_printed(printed_fd, &diag);
     reply.messages = diag.messages;
-    if (reply.status == JOB_SUCCEEDED)
+    if (reply.status == JOB_SUCCEEDED) {
         reply.outputs = execution.outputs;
+        reply.files = execution.files;
+    }
     _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_PIECES(arena, job_reply_code, &reply)) < 0);
 }
 

@@ -48,9 +48,9 @@ int worker_process_send(struct worker_process *worker, const struct toolchain *t
                         const struct job *job) {
     AUTO_ARENA struct arena arena = {0};
     struct job_request request = {.kind = job->kind, .parameters = job->parameters};
-    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+    for (size_t i = 0; i < TOOL_COUNT; i++)
         if (job->tools & 1U << i)
-            request.cuda.paths[i] = toolchain->cuda.paths[i];
+            request.tools.paths[i] = toolchain->tools.paths[i];
     VEC_EACH (input, job->inputs)
         VEC_PUSH(&arena, request.inputs, input->bytes);
     return frame_send(worker->fd, FRAME_JOB, ENCODE_PIECES(&arena, job_request_code, &request));
@@ -65,7 +65,8 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena,
         r = DECODE(arena, frame.payload, job_reply_code, &reply);
     if (r != 0)
         return r;
-    struct job_result result = {.status = reply.status, .messages = reply.messages};
+    struct job_result result = {
+        .status = reply.status, .messages = reply.messages, .files = reply.files};
     VEC_EACH (output, reply.outputs)
         VEC_PUSH(arena, result.outputs, digest_blob(*output));
     *ret_result = result;

@@ -1,23 +1,27 @@
-# What the shim needs too. -O3 would add a third to its size.
+add_library(base STATIC
+  base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/map.c base/process.c base/text.c)
+target_compile_options(base PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# What the shim needs too. Nothing in it is hot, so it and the shim are built for size.
 add_library(common STATIC
   args/command.c args/device_options.c args/device_words.c args/linker_words.c args/passthrough.c
   args/response.c
-  base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/map.c base/process.c base/text.c
   config/installation.c config/settings.c
-  inputs/archive.c inputs/container.c inputs/elf_file.c inputs/format.c inputs/grouping.c inputs/scan.c
+  inputs/archive.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
+  inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
   link/request.c
   targets/target.c targets/version.c)
-target_link_libraries(common PUBLIC PkgConfig::ELF)
-target_compile_options(common PRIVATE $<$<CONFIG:Release>:-O2>)
+target_link_libraries(common PUBLIC base PkgConfig::ELF)
+offload_linkd_build_small(common)
 
 add_library(linker STATIC
-  images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/msgpack.c images/registration.c
-  images/rename.c
+  images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
+  images/msgpack.c images/registration.c images/rename.c
   link/image.c link/linker.c link/objects.c link/parameters.c
   plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
   plan/summary.c plan/unit.c)
 # supc++ is for its demangler.
-target_link_libraries(linker PUBLIC common supc++ Threads::Threads)
+target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)
 
 # These call LLVM through llvm/backend.h, which each worker provides.
 add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/tools.c jobs/wrap.c)

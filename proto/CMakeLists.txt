@@ -1,3 +1,3 @@
 add_library(proto STATIC endpoint.c frame.c messages.c)
 target_link_libraries(proto PUBLIC common)
-target_compile_options(proto PRIVATE $<$<CONFIG:Release>:-O2>)
+offload_linkd_build_small(proto)

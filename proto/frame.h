@@ -11,6 +11,7 @@ enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 1 };
 enum frame_type {
     FRAME_LINK = 1, /* link_request, answered by link_reply */
     FRAME_WRAP,     /* wrap_request, answered by link_reply */
+    FRAME_EXTRACT,  /* extract_request, answered by link_reply */
     FRAME_REPORT,   /* link_report: how the link ended. The answer is empty */
     FRAME_STATUS,   /* empty, answered by JSON */
     FRAME_STOP,     /* empty, answered by the end of the daemon */

@@ -6,21 +6,22 @@ const char *const delegation_names[DELEGATION_COUNT] = {
     [DELEGATED_INPUT] = "input",
 };
 
-static void code_cuda_tools(struct codec *codec, struct cuda_tools *tools) {
-    for (size_t i = 0; i < CUDA_TOOL_COUNT; i++)
+static void code_tool_paths(struct codec *codec, struct tool_paths *tools) {
+    for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &tools->paths[i]);
 }
 
 static void code_toolchain(struct codec *codec, struct toolchain_request *toolchain) {
     codec_u32(codec, &toolchain->llvm_major);
     codec_text(codec, &toolchain->llvm_library);
-    code_cuda_tools(codec, &toolchain->cuda);
+    code_tool_paths(codec, &toolchain->tools);
 }
 
 void link_request_code(struct codec *codec, struct link_request *request) {
     code_toolchain(codec, &request->toolchain);
     CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
     codec_bool(codec, &request->is_retry);
+    codec_bool(codec, &request->verifies);
     codec_u32(codec, &request->max_jobs);
     wrap_options_code(codec, &request->wrap);
     CODEC_VEC(codec, request->images, image_request_code);
@@ -32,6 +33,19 @@ void wrap_request_code(struct codec *codec, struct wrap_request *request) {
     CODEC_VEC(codec, request->images, device_image_code);
 }
 
+void extract_request_code(struct codec *codec, struct extract_request *request) {
+    code_toolchain(codec, &request->toolchain);
+    codec_bytes_list(codec, &request->modules);
+    codec_words(codec, &request->names);
+}
+
+static void code_span(struct codec *codec, struct span *span) {
+    CODEC_ENUM(codec, span->kind, JOB_KIND_COUNT);
+    codec_u32(codec, &span->slot);
+    codec_u64(codec, &span->start_us);
+    codec_u64(codec, &span->end_us);
+}
+
 void link_report_code(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, LINK_OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
@@ -41,11 +55,12 @@ void link_reply_code(struct codec *codec, struct link_reply *reply) {
     link_report_code(codec, &reply->report);
     codec_words(codec, &reply->messages);
     link_result_code(codec, &reply->result);
+    CODEC_VEC(codec, reply->spans, code_span);
 }
 
 void job_request_code(struct codec *codec, struct job_request *request) {
     CODEC_ENUM(codec, request->kind, JOB_KIND_COUNT);
-    code_cuda_tools(codec, &request->cuda);
+    code_tool_paths(codec, &request->tools);
     codec_bytes(codec, &request->parameters);
     codec_bytes_list(codec, &request->inputs);
 }
@@ -54,4 +69,5 @@ void job_reply_code(struct codec *codec, struct job_reply *reply) {
     CODEC_ENUM(codec, reply->status, JOB_STATUS_COUNT);
     codec_words(codec, &reply->messages);
     codec_bytes_list(codec, &reply->outputs);
+    side_files_code(codec, &reply->files);
 }

@@ -8,7 +8,7 @@
 struct toolchain_request {
     uint32_t llvm_major;
     const char *llvm_library; /* the caller's libLLVM, or "" if only its version is known */
-    struct cuda_tools cuda;   /* "" for those that the link does not need */
+    struct tool_paths tools;  /* "" for those that the link does not need */
 };
 
 /* Unless a target is a CPU, whose image the shim has to link, the daemon goes on to wrap. */
@@ -16,6 +16,7 @@ struct link_request {
     struct toolchain_request toolchain;
     enum split_mode split;
     bool is_retry;     /* the shim could not link the split objects of a CPU target */
+    bool verifies;     /* run every job, and compare with what the cache has */
     uint32_t max_jobs; /* 0 for no limit */
     struct wrap_options wrap;
     struct image_requests images;
@@ -25,6 +26,24 @@ struct wrap_request {
     struct toolchain_request toolchain;
     struct wrap_options wrap;
     struct device_images images;
+};
+
+struct extract_request {
+    struct toolchain_request toolchain;
+    struct bytes_list modules;
+    struct words names;
+};
+
+/* A job that a worker ran. Times are in microseconds of CLOCK_MONOTONIC. */
+struct span {
+    enum job_kind kind;
+    uint32_t slot;
+    uint64_t start_us;
+    uint64_t end_us;
+};
+
+struct spans {
+    VEC_FIELDS(struct span);
 };
 
 enum link_outcome { LINK_SUCCEEDED, LINK_FAILED, LINK_DELEGATED, LINK_OUTCOME_COUNT };
@@ -42,17 +61,19 @@ struct link_reply {
     struct link_report report;
     struct words messages;
     struct link_result result;
+    struct spans spans;
 };
 
 void link_request_code(struct codec *codec, struct link_request *request);
 void wrap_request_code(struct codec *codec, struct wrap_request *request);
+void extract_request_code(struct codec *codec, struct extract_request *request);
 void link_report_code(struct codec *codec, struct link_report *report);
 void link_reply_code(struct codec *codec, struct link_reply *reply);
 
 /* The payloads between the daemon and a worker. */
 struct job_request {
     enum job_kind kind;
-    struct cuda_tools cuda;
+    struct tool_paths tools;
     struct bytes parameters;
     struct bytes_list inputs;
 };
@@ -61,6 +82,7 @@ struct job_reply {
     enum job_status status;
     struct words messages;
     struct bytes_list outputs;
+    struct side_files files;
 };
 
 void job_request_code(struct codec *codec, struct job_request *request);

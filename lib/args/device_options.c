@@ -11,12 +11,31 @@ void codegen_options_code(struct codec *codec, struct codegen_options *options) 
     codec_words(codec, &options->features);
     codec_words(codec, &options->llvm_args);
     codec_words(codec, &options->ptxas_args);
+    codec_text(codec, &options->pipeline);
+    codec_bool(codec, &options->optimises_twice);
+    codec_bool(codec, &options->sees_whole_program);
+    codec_bool(codec, &options->emits_bitcode);
+    codec_bool(codec, &options->keeps_temporaries);
+    codec_text(codec, &options->record_format);
+    codec_text(codec, &options->record_passes);
 }
 
 void device_options_code(struct codec *codec, struct device_options *options) {
     codegen_options_code(codec, &options->codegen);
     codec_words(codec, &options->linker_args);
     codec_bool(codec, &options->allow_multiple_definition);
+    codec_bool(codec, &options->runs_spirv_opt);
+}
+
+uint32_t codegen_options_tools(const struct codegen_options *options) {
+    return options->emits_bitcode ? 0 : target_find(options->triple)->compile_tools;
+}
+
+uint32_t device_options_link_tools(const struct device_options *options) {
+    if (options->codegen.emits_bitcode)
+        return 0;
+    return target_find(options->codegen.triple)->link_tools |
+           (options->runs_spirv_opt ? TOOL_BIT(TOOL_SPIRV_OPT) : 0);
 }
 
 const char *device_options_find_unsafe(const struct device_options *options) {

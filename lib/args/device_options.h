@@ -15,16 +15,30 @@ struct codegen_options {
     struct words features;
     struct words llvm_args;
     struct words ptxas_args;
+    const char *pipeline; /* in place of LTO's, unless empty */
+    bool optimises_twice; /* as clang would, after LTO */
+    bool sees_whole_program;
+    bool emits_bitcode;
+
+    /* These ask for side files. */
+    bool keeps_temporaries;
+    const char *record_format; /* of the optimisation record; empty for none */
+    const char *record_passes;
 };
 
 struct device_options {
     struct codegen_options codegen;
     struct words linker_args;
     bool allow_multiple_definition;
+    bool runs_spirv_opt;
 };
 
 void codegen_options_code(struct codec *codec, struct codegen_options *options);
 void device_options_code(struct codec *codec, struct device_options *options);
+
+/* These return a bit for each tool. The triple must be supported. */
+uint32_t codegen_options_tools(const struct codegen_options *options);
+uint32_t device_options_link_tools(const struct device_options *options);
 
 /* Returns the first word that a job may not be given, or NULL. The triple must be supported. */
 const char *device_options_find_unsafe(const struct device_options *options);

@@ -63,7 +63,10 @@ static bool read_partitions(struct reading *reading, const char *word, const cha
 static void add_llvm_arg(struct reading *reading, const char *word) {
     struct codegen_options *codegen = &reading->line.options.codegen;
     const char *features = text_after(word + strspn(word, "-"), "mattr=");
-    if (features)
+    const char *pipeline = text_after(word + strspn(word, "-"), "passes=");
+    if (pipeline)
+        codegen->pipeline = pipeline;
+    else if (features)
         words_append(reading->arena, &codegen->features, text_split(reading->arena, features, ","));
     else
         VEC_PUSH(reading->arena, codegen->llvm_args, word);
@@ -71,10 +74,40 @@ static void add_llvm_arg(struct reading *reading, const char *word) {
 
 /* These matter when compiling source, or only to tools that we do not run. */
 static bool is_idle_clang_word(const char *word) {
-    static const char *const words[] = {"-v", "-w", "-nogpulib", "--no-offloadlib", NULL};
-    static const char *const prefixes[] = {
-        "--rocm-path=", "--rocm-device-lib-path=", "-mcode-object-version=", "-Wno-", NULL};
+    static const char *const words[] = {"-v",
+                                        "-w",
+                                        "-use-spirv-backend",
+                                        "-no-use-spirv-backend",
+                                        "-fconvergent-functions",
+                                        "-nogpulib",
+                                        "--no-offloadlib",
+                                        NULL};
+    static const char *const prefixes[] = {"--rocm-path=",
+                                           "--rocm-device-lib-path=",
+                                           "-mcode-object-version=",
+                                           "-Wno-",
+                                           "-save-temps",
+                                           "-foptimization-record-file=",
+                                           NULL};
     return text_is_one_of(word, words) || text_starts_with_one_of(word, prefixes);
+}
+
+static bool read_report_option(struct reading *reading, const char *word) {
+    struct codegen_options *codegen = &reading->line.options.codegen;
+    const char *rest;
+    if (text_starts_with(word, "-ftime-report"))
+        reading->line.reports_times = true;
+    else if ((rest = text_after(word, "-Rpass")) && strchr(rest, '='))
+        add_llvm_arg(reading, text_format(reading->arena, "-pass-remarks%s", rest));
+    else if ((rest = text_after(word, "-fsave-optimization-record")))
+        codegen->record_format = *rest == '=' ? rest + 1 : "yaml";
+    else if (text_equal(word, "-fno-save-optimization-record"))
+        codegen->record_format = NULL;
+    else if ((rest = text_after(word, "-foptimization-record-passes=")))
+        codegen->record_passes = rest;
+    else
+        return false;
+    return true;
 }
 
 static void read_clang_words(struct reading *reading, struct words words) {
@@ -83,7 +116,8 @@ static void read_clang_words(struct reading *reading, struct words words) {
         const char *word = words.items[i], *rest;
         bool has_next = i + 1 < words.count;
         if (read_level(word, "-O", &reading->level) ||
-            read_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word))
+            read_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word) ||
+            read_report_option(reading, word))
             continue;
         if (text_starts_with(word, "-g"))
             reading->debug = !text_equal(word, "-g0");
@@ -93,8 +127,6 @@ static void read_clang_words(struct reading *reading, struct words words) {
             reading->lto = false;
         else if ((rest = text_after(word, "--cuda-path=")))
             reading->line.cuda_path = rest;
-        else if ((rest = text_after(word, "-Rpass")) && strchr(rest, '='))
-            add_llvm_arg(reading, text_format(arena, "-pass-remarks%s", rest));
         else if (text_equal(word, "-mllvm") && has_next)
             add_llvm_arg(reading, words.items[++i]);
         else if (text_equal(word, "-Xcuda-ptxas") && has_next)
@@ -103,7 +135,8 @@ static void read_clang_words(struct reading *reading, struct words words) {
             VEC_PUSH(arena, reading->linker_words, words.items[++i]);
         else if ((rest = text_after(word, "-Wl,")))
             words_append(arena, &reading->linker_words, text_split(arena, rest, ","));
-        else if (word[0] != '-' || word[1] == 'l' || word[1] == 'L')
+        else if (word[0] != '-' || word[1] == 'l' || word[1] == 'L' ||
+                 text_equal(word, "--allow-multiple-definition") || text_equal(word, "--spirv-opt"))
             VEC_PUSH(arena, reading->linker_words, word);
         else
             reading->line.unknown_word = word;
@@ -115,6 +148,17 @@ static size_t read_lto_option(struct reading *reading, struct words words, size_
     if (words.items[at][0] != '-')
         return 0;
     const char *name = words.items[at] + strspn(words.items[at], "-"), *rest;
+    struct device_options *options = &reading->line.options;
+    if (text_equal(name, "spirv-opt"))
+        return options->runs_spirv_opt = true;
+    if (text_equal(name, "lto-emit-llvm") || text_equal(name, "plugin-opt=emit-llvm"))
+        return options->codegen.emits_bitcode = true;
+    if (text_equal(name, "lto-whole-program-visibility"))
+        return options->codegen.sees_whole_program = true;
+    if ((rest = text_after(name, "lto-newpm-passes="))) {
+        options->codegen.pipeline = rest;
+        return 1;
+    }
     if (text_equal(name, "mllvm") && at + 1 < words.count) {
         add_llvm_arg(reading, words.items[at + 1]);
         return 2;
@@ -150,6 +194,38 @@ static void read_linker_words(struct reading *reading) {
             words_append(reading->arena, &reading->line.options.linker_args,
                          (struct words){.items = words.items + at, .count = size});
     }
+}
+
+static void read_wrapper_options(struct reading *reading, const struct command *command) {
+    struct arena *arena = reading->arena;
+    struct codegen_options *codegen = &reading->line.options.codegen;
+    codegen->optimises_twice = command->clang_backend;
+    codegen->sees_whole_program = command->whole_program;
+    codegen->emits_bitcode = command->embed_bitcode;
+    codegen->keeps_temporaries = command->save_temps;
+    words_append(arena, &codegen->ptxas_args, command->ptxas_args);
+    const char *remarks[][2] = {{"", command->pass_remarks},
+                                {"-missed", command->pass_remarks_missed},
+                                {"-analysis", command->pass_remarks_analysis}};
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (remarks[i][1])
+            add_llvm_arg(reading,
+                         text_format(arena, "-pass-remarks%s=%s", remarks[i][0], remarks[i][1]));
+    VEC_EACH (word, command->llvm_args)
+        add_llvm_arg(reading, *word);
+}
+
+/* A level among them overrides every other way of giving one. */
+static void read_extra_words(struct reading *reading, struct words words) {
+    int level = reading->level;
+    reading->level = LEVEL_UNSET;
+    reading->linker_words = (struct words){0};
+    read_clang_words(reading, words);
+    if (reading->level == LEVEL_UNSET)
+        reading->level = level;
+    else
+        reading->linker_level = reading->codegen_level = reading->level;
+    read_linker_words(reading);
 }
 
 /* Puts what each version's driver gives NVIDIA's tools before the user's own words. */
@@ -204,9 +280,7 @@ int device_line_read(const struct command *command, const struct llvm_version *v
         return diag_error(diag, -EINVAL, "--opt-level=%s: expected O0, O1, O2 or O3",
                           command->opt_level);
     struct device_options *options = &reading.line.options;
-    words_append(arena, &options->codegen.ptxas_args, command->ptxas_args);
-    VEC_EACH (word, command->llvm_args)
-        add_llvm_arg(&reading, *word);
+    read_wrapper_options(&reading, command);
 
     struct words for_linker = words_for_triple(arena, command->device_linker, triple);
     if (version->device_linker_words_are_clangs)
@@ -214,13 +288,19 @@ int device_line_read(const struct command *command, const struct llvm_version *v
     else
         reading.linker_words = for_linker;
     read_clang_words(&reading, words_for_triple(arena, command->device_compiler, triple));
+    if (!command->triple || text_equal(command->triple, triple)) {
+        words_append(arena, &reading.linker_words, command->linker_args);
+        read_clang_words(&reading, command->compiler_args);
+    }
     read_linker_words(&reading);
+    read_extra_words(&reading, command->extra_compile_words);
 
     settle_levels(&reading, version, family);
     if (family == TARGET_NVPTX)
         add_nvidia_defaults(&reading, version);
     else
         options->codegen.ptxas_args = (struct words){0};
+    options->runs_spirv_opt &= family == TARGET_SPIRV;
     options->allow_multiple_definition =
         command->host.allow_multiple_definition || reading.line.libraries.allow_multiple_definition;
     if (!reading.line.unknown_word)

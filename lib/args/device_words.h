@@ -10,7 +10,8 @@ struct device_line {
     struct device_options options;
     struct linker_line libraries; /* further inputs, for the caller to find */
     const char *cuda_path;        /* or NULL */
-    const char *unknown_word;     /* one that we cannot vouch for, or NULL */
+    bool reports_times;
+    const char *unknown_word; /* one that we cannot vouch for, or NULL */
 };
 
 /* The triple must be supported. */

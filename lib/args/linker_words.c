@@ -1,6 +1,9 @@
 #include "lib/args/linker_words.h"
 
+#include "lib/base/file.h"
+
 #include <string.h>
+#include <strings.h>
 
 enum meaning {
     IRRELEVANT,
@@ -11,6 +14,10 @@ enum meaning {
     SYSROOT,
     EMULATION,
     KEYWORD,
+    SCRIPT,
+    WANTED_SYMBOL,
+    DEPENDENCY_FILE,
+    NAMED_WHOLE_ARCHIVE,
     RELOCATABLE,
     MULTIPLE_DEFINITION,
     WHOLE_ARCHIVE,
@@ -32,6 +39,11 @@ static const struct linker_option {
     {"library-path", true, LIBRARY_PATH},
     {"rpath", true, RUN_PATH},
     {"sysroot", true, SYSROOT},
+    {"script", true, SCRIPT},
+    {"undefined", true, WANTED_SYMBOL},
+    {"require-defined", true, WANTED_SYMBOL},
+    {"entry", true, WANTED_SYMBOL},
+    {"dependency-file", true, DEPENDENCY_FILE},
     {"r", false, RELOCATABLE},
     {"relocatable", false, RELOCATABLE},
     {"allow-multiple-definition", false, MULTIPLE_DEFINITION},
@@ -51,14 +63,29 @@ static const struct linker_option {
     {"L", true, LIBRARY_PATH},
     {"m", true, EMULATION},
     {"z", true, KEYWORD},
+    {"T", true, SCRIPT},
+    {"u", true, WANTED_SYMBOL},
 };
+
+/* These start with a slash or a dash, in any letter case, and their values follow a colon. */
+static const struct linker_option microsoft_options[] = {
+    {"out", true, OUTPUT},
+    {"libpath", true, LIBRARY_PATH},
+    {"defaultlib", true, LIBRARY},
+    {"include", true, WANTED_SYMBOL},
+    {"wholearchive", true, NAMED_WHOLE_ARCHIVE},
+};
+
+bool linker_is_microsoft(const char *path) {
+    const char *name = path_basename(path);
+    return text_starts_with(name, "lld-link") || strcasecmp(name, "link.exe") == 0;
+}
 
 /* Their values may name files, which are not inputs. */
 static const char *const options_with_values[] = {"F",
                                                   "I",
                                                   "Map",
                                                   "R",
-                                                  "T",
                                                   "Y",
                                                   "audit",
                                                   "auxiliary",
@@ -68,11 +95,9 @@ static const char *const options_with_values[] = {"F",
                                                   "default-script",
                                                   "defsym",
                                                   "depaudit",
-                                                  "dependency-file",
                                                   "dynamic-linker",
                                                   "dynamic-list",
                                                   "e",
-                                                  "entry",
                                                   "exclude-libs",
                                                   "export-dynamic-symbol",
                                                   "export-dynamic-symbol-list",
@@ -92,12 +117,9 @@ static const char *const options_with_values[] = {"F",
                                                   "reproduce",
                                                   "retain-symbols-file",
                                                   "rpath-link",
-                                                  "script",
                                                   "soname",
                                                   "symbol-ordering-file",
                                                   "trace-symbol",
-                                                  "u",
-                                                  "undefined",
                                                   "version-script",
                                                   "wrap",
                                                   "y",
@@ -105,8 +127,10 @@ static const char *const options_with_values[] = {"F",
 
 /* Long options that would otherwise read as a letter with a joined value. */
 static const char *const lookalikes[] = {
-    "omagic", "oformat",     "orphan-handling", "opt-remarks", "optimize-bb-", "out-implib",
-    "mmap-",  "merge-exidx", "mri-script",      "mllvm",       "max-cache-",   NULL};
+    "omagic",      "Tbss",         "Tdata",       "Tldata", "Trodata",     "Ttext",
+    "undefined-",  "unique",       "unresolved-", "use-",   "oformat",     "orphan-handling",
+    "opt-remarks", "optimize-bb-", "out-implib",  "mmap-",  "merge-exidx", "mri-script",
+    "mllvm",       "max-cache-",   NULL};
 
 static const struct linker_option *find_option(const char *word, const char **ret_value) {
     bool two_dashes = word[1] == '-';
@@ -127,12 +151,31 @@ static const struct linker_option *find_option(const char *word, const char **re
 
 static struct linker_input input_here(const struct linker_line *line, const char *name,
                                       bool is_library) {
-    return (struct linker_input){name, is_library, line->whole_archive, line->static_only};
+    return (struct linker_input){.name = name,
+                                 .word = line->words.count - 1,
+                                 .is_library = is_library,
+                                 .whole_archive = line->whole_archive,
+                                 .static_only = line->static_only};
 }
 
 static void observe(struct arena *arena, struct linker_line *line, enum meaning meaning,
                     const char *value) {
     switch (meaning) {
+    case SCRIPT:
+        VEC_PUSH(arena, line->inputs, input_here(line, value, false));
+        line->inputs.items[line->inputs.count - 1].is_script = true;
+        break;
+    case WANTED_SYMBOL:
+        VEC_PUSH(arena, line->wanted_symbols, value);
+        break;
+    case DEPENDENCY_FILE:
+        line->dependency_file = value;
+        break;
+    case NAMED_WHOLE_ARCHIVE:
+        VEC_PUSH(arena, line->whole_archives, value);
+        if (*value)
+            VEC_PUSH(arena, line->inputs, input_here(line, value, false));
+        break;
     case IRRELEVANT:
         break;
     case OUTPUT:
@@ -185,10 +228,30 @@ static void observe(struct arena *arena, struct linker_line *line, enum meaning 
     }
 }
 
+static bool observe_microsoft_option(struct arena *arena, struct linker_line *line,
+                                     const char *word) {
+    for (size_t i = 0; (*word == '/' || *word == '-') && i < COUNT_OF(microsoft_options); i++) {
+        const struct linker_option *option = &microsoft_options[i];
+        size_t size = strlen(option->name);
+        if (strncasecmp(word + 1, option->name, size) != 0)
+            continue;
+        const char *rest = word + 1 + size;
+        if (*rest == ':' || (!*rest && option->meaning == NAMED_WHOLE_ARCHIVE)) {
+            observe(arena, line, option->meaning, rest + (*rest == ':'));
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t linker_line_add(struct arena *arena, struct linker_line *line, struct words words,
                        size_t at) {
     const char *word = words.items[at];
     VEC_PUSH(arena, line->words, word);
+    if ((line->is_microsoft || *word == '/') && observe_microsoft_option(arena, line, word))
+        return 1;
+    if (line->is_microsoft && *word == '-' && strchr(word, ':'))
+        return 1;
     if (word[0] != '-') {
         VEC_PUSH(arena, line->inputs, input_here(line, word, false));
         return 1;

@@ -6,7 +6,9 @@
 
 struct linker_input {
     const char *name;
+    size_t word;     /* its index in the line */
     bool is_library; /* named by -l */
+    bool is_script;  /* named by -T */
     bool whole_archive;
     bool static_only;
 };
@@ -16,6 +18,7 @@ struct linker_inputs {
 };
 
 struct linker_line {
+    bool is_microsoft; /* set it first: the words are link.exe's */
     struct words words;
     struct linker_inputs inputs;
     struct words library_paths;
@@ -24,6 +27,9 @@ struct linker_line {
     size_t after_output; /* the word after the output's, if no input comes before that; or 0 */
     const char *sysroot;
     const char *emulation;
+    const char *dependency_file;
+    struct words wanted_symbols; /* by -u and the like */
+    struct words whole_archives; /* by /wholearchive:NAME; or "" for all */
     bool relocatable;
     bool allow_multiple_definition;
 
@@ -36,3 +42,5 @@ struct linker_line {
 /* Adds the option or input at `words[at]`, and returns how many words it has. */
 size_t linker_line_add(struct arena *arena, struct linker_line *line, struct words words,
                        size_t at);
+
+bool linker_is_microsoft(const char *path);

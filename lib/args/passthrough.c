@@ -3,47 +3,14 @@
 #include <string.h>
 
 /* Families of LLVM options that tune passes and back ends. */
-static const char *const llvm_prefixes[] = {"aggressive-",
-                                            "align-",
-                                            "amdgpu-",
-                                            "amdhsa-",
-                                            "attributor-",
-                                            "avail-extern-",
-                                            "disable-",
-                                            "earlycse-",
-                                            "enable-",
-                                            "force-",
-                                            "fp-contract",
-                                            "greedy-",
-                                            "gvn-",
-                                            "indvars-",
-                                            "inline",
-                                            "instcombine",
-                                            "interleave-",
-                                            "jump-threading-",
-                                            "licm-",
-                                            "loop-",
-                                            "lsr-",
-                                            "machine-",
-                                            "max-",
-                                            "memdep-",
-                                            "misched",
-                                            "nvptx-",
-                                            "nvvm-",
-                                            "openmp-",
-                                            "pragma-",
-                                            "scalarize-",
-                                            "simplifycfg-",
-                                            "sink-",
-                                            "slp-",
-                                            "sroa-",
-                                            "structurizecfg-",
-                                            "two-entry-",
-                                            "unroll-",
-                                            "unswitch-",
-                                            "vectorize",
-                                            "x86-",
-                                            NULL};
+static const char *const llvm_prefixes[] = {
+    "aggressive-",  "align-",    "amdgpu-",   "amdhsa-",     "attributor-", "avail-extern-",
+    "disable-",     "earlycse-", "enable-",   "force-",      "fp-contract", "greedy-",
+    "gvn-",         "indvars-",  "inline",    "instcombine", "interleave-", "jump-threading-",
+    "licm-",        "loop-",     "lsr-",      "machine-",    "max-",        "memdep-",
+    "misched",      "nvptx-",    "nvvm-",     "openmp-",     "pragma-",     "scalarize-",
+    "simplifycfg-", "sink-",     "slp-",      "spirv-",      "sroa-",       "structurizecfg-",
+    "two-entry-",   "unroll-",   "unswitch-", "vectorize",   "x86-",        NULL};
 
 /* Members of those families that read or write files, or whose output varies from run to run. */
 static const char *const llvm_suspects[] = {"dir",    "dot",      "dump",   "file",    "help",
@@ -55,8 +22,7 @@ static const char *const llvm_suspects[] = {"dir",    "dot",      "dump",   "fil
 static const char *const llvm_text_options[] = {"pass-remarks=",
                                                 "pass-remarks-analysis=",
                                                 "pass-remarks-missed=",
-                                                "passes=",
-                                                "mattr=",
+                                                "spirv-ext=",
                                                 "fp-contract=",
                                                 "amdgpu-sched-strategy=",
                                                 "amdgpu-lower-module-lds-strategy=",
@@ -212,6 +178,14 @@ const char *passthrough_check_linker(enum target_family family, struct words wor
     static const char *const elf_values[] = {"build-id",   "compress-debug-sections", "error-limit",
                                              "hash-style", "unresolved-symbols",      "z",
                                              NULL};
+    static const char *const spirv_flags[] = {"allow-partial-linkage",
+                                              "allow-pointer-mismatch",
+                                              "create-library",
+                                              "use-highest-version",
+                                              "verify-ids",
+                                              NULL};
+    if (family == TARGET_SPIRV)
+        return check((struct known_options){spirv_flags, (const char *const[]){NULL}}, words);
     if (family == TARGET_NVPTX)
         return check((struct known_options){nvlink_flags, nvlink_values}, words);
     return check((struct known_options){elf_flags, elf_values}, words);

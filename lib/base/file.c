@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void file_close(int *fd) {
@@ -48,16 +47,24 @@ int file_read(struct arena *arena, const char *path, struct bytes *ret_contents)
     return fd < 0 ? -errno : file_read_fd(arena, fd, ret_contents);
 }
 
-int file_map(int fd, struct bytes *ret_contents) {
-    struct stat status;
-    if (fstat(fd, &status) < 0)
+int file_map(const char *path, struct stat *ret_status, struct bytes *ret_contents) {
+    if (stat(path, ret_status) < 0)
         return -errno;
-    size_t size = (size_t)status.st_size;
-    const void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    *ret_contents = (struct bytes){0};
+    if (!S_ISREG(ret_status->st_mode) || !ret_status->st_size)
+        return 0;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    size_t size = (size_t)ret_status->st_size;
+    const void *data = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return -errno;
     *ret_contents = (struct bytes){data, size};
     return 0;
+}
+
+void file_unmap(struct bytes contents) {
+    if (contents.size)
+        munmap((void *)contents.data, contents.size);
 }
 
 int file_write_fd(int fd, struct bytes contents) {

@@ -4,6 +4,8 @@
 
 #include "lib/base/text.h"
 
+#include <sys/stat.h>
+
 void file_close(int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(file_close)))
 
@@ -14,8 +16,9 @@ int file_take(int *fd);
 int file_read(struct arena *arena, const char *path, struct bytes *ret_contents);
 int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents);
 
-/* Maps a regular file until the process ends. */
-int file_map(int fd, struct bytes *ret_contents);
+/* Anything but a regular file maps as empty: reading a pipe would rob its real reader. */
+int file_map(const char *path, struct stat *ret_status, struct bytes *ret_contents);
+void file_unmap(struct bytes contents);
 
 int file_write(const char *path, struct bytes contents);
 int file_write_fd(int fd, struct bytes contents);

@@ -82,6 +82,7 @@ static const struct setting {
 } table[] = {
     {"SPLIT", FIELD(split), parse_split, "on, off or max", false},
     {"DISABLE", FIELD(disable), parse_switch, "on or off", false},
+    {"VERIFY", FIELD(verify), parse_switch, "on or off", false},
     {"LLVM_DIR", FIELD(llvm_dir), NULL, NULL, false},
     {"SOCKET", FIELD(socket), NULL, NULL, true},
     {"CACHE_DIR", FIELD(cache_dir), NULL, NULL, true},

@@ -9,6 +9,7 @@ struct settings {
     /* Per link. */
     uint64_t split; /* enum split_mode */
     uint64_t disable;
+    uint64_t verify;
     const char *llvm_dir; /* or NULL */
 
     /* Per daemon. Paths are absolute. */

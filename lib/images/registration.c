@@ -21,22 +21,30 @@ static const struct entry_layout *layout_of(const struct llvm_version *version) 
     return version->unified_entries ? &unified_entries : &separate_entries;
 }
 
-/* Returns the section's name. The empty array makes the linker define its bounds even if no object
- * has an entry. */
-static const char *declare_entries(struct buffer *ir, const struct llvm_version *version,
+/* Returns the section's name. An ELF linker defines its bounds, given at least an empty array in
+ * it. A COFF linker sorts sections by what follows the $, and the compiler's have $OE. */
+static const char *declare_entries(struct buffer *ir, struct registration_style style,
                                    const char *language) {
-    const char *section = version->unified_entries
+    const char *section = style.version->unified_entries
                               ? "llvm_offload_entries"
                               : text_format(ir->arena, "%s_offloading_entries", language);
-    buffer_printf(
-        ir,
-        "source_filename = \"offload.registration\"\n"
-        "%%entry = type %s\n"
-        "@__start_%s = external hidden constant [0 x %%entry]\n"
-        "@__stop_%s = external hidden constant [0 x %%entry]\n"
-        "@no_entries = internal constant [0 x %%entry] zeroinitializer, section \"%s\"\n"
-        "@llvm.used = appending global [1 x ptr] [ptr @no_entries], section \"llvm.metadata\"\n",
-        layout_of(version)->type, section, section, section);
+    buffer_printf(ir, "source_filename = \"offload.registration\"\n%%entry = type %s\n",
+                  layout_of(style.version)->type);
+    if (style.is_coff)
+        buffer_printf(
+            ir,
+            "@__start_%s = internal constant [0 x %%entry] zeroinitializer, section \"%s$OA\"\n"
+            "@__stop_%s = internal constant [0 x %%entry] zeroinitializer, section \"%s$OZ\"\n",
+            section, section, section, section);
+    else
+        buffer_printf(
+            ir,
+            "@__start_%s = external hidden constant [0 x %%entry]\n"
+            "@__stop_%s = external hidden constant [0 x %%entry]\n"
+            "@no_entries = internal constant [0 x %%entry] zeroinitializer, section \"%s\"\n"
+            "@llvm.used = appending global [1 x ptr] [ptr @no_entries], section "
+            "\"llvm.metadata\"\n",
+            section, section, section);
     return section;
 }
 
@@ -68,15 +76,17 @@ static void define_constructor(struct buffer *ir, const char *registers, const c
                   registers, unregisters);
 }
 
-struct registration registration_for_openmp(struct arena *arena, const struct llvm_version *version,
+struct registration registration_for_openmp(struct arena *arena, struct registration_style style,
                                             const struct contained_image *images, size_t count) {
     struct registration registration = {0};
     struct buffer ir = {.arena = arena};
-    const char *section = declare_entries(&ir, version, "omp");
+    const char *section = declare_entries(&ir, style, "omp");
     const char *bounds = text_format(arena, "ptr @__start_%s, ptr @__stop_%s", section, section);
     struct words descriptions = {0};
     for (size_t i = 0; i < count; i++) {
-        declare_payload(&ir, &registration, images[i].container, ".llvm.offloading", 8);
+        declare_payload(&ir, &registration, images[i].container,
+                        style.is_relocatable ? ".llvm.offloading.relocatable" : ".llvm.offloading",
+                        8);
         WORDS_ADD(arena, descriptions,
                   text_format(arena,
                               "%%image { ptr getelementptr (i8, ptr @" REGISTRATION_PAYLOAD
@@ -210,13 +220,13 @@ static void define_entry_loop(struct buffer *ir, const struct llvm_version *vers
 }
 
 struct registration registration_for_fat_binary(struct arena *arena,
-                                                const struct llvm_version *version,
+                                                struct registration_style style,
                                                 enum language language, struct bytes fat_binary) {
     const struct runtime *runtime = &runtimes[language == runtimes[0].language ? 0 : 1];
     const char *name = runtime->name;
     struct registration registration = {0};
     struct buffer ir = {.arena = arena};
-    const char *section = declare_entries(&ir, version, name);
+    const char *section = declare_entries(&ir, style, name);
     declare_payload(&ir, &registration, fat_binary, runtime->payload_section, runtime->alignment);
     buffer_printf(&ir,
                   "@wrapper = internal constant { i32, i32, ptr, ptr } { i32 %u, i32 1, ptr "
@@ -226,7 +236,7 @@ struct registration registration_for_fat_binary(struct arena *arena,
                   "declare void @__%sRegisterFatBinaryEnd(ptr)\n"
                   "declare void @__%sUnregisterFatBinary(ptr)\n",
                   runtime->magic, (size_t)0, runtime->wrapper_section, name, name, name);
-    define_entry_loop(&ir, version, runtime, section);
+    define_entry_loop(&ir, style.version, runtime, section);
     define_constructor(
         &ir,
         text_format(

@@ -7,6 +7,12 @@
 /* The name of the global that payload N initialises. */
 #define REGISTRATION_PAYLOAD "payload.%zu"
 
+struct registration_style {
+    const struct llvm_version *version;
+    bool is_coff;
+    bool is_relocatable; /* its containers must not look like ones still to be linked */
+};
+
 struct registration {
     const char *ir;
     struct bytes_list payloads; /* kept out of the text, which would be three times their size */
@@ -19,10 +25,10 @@ struct contained_image {
     size_t image_size;
 };
 
-struct registration registration_for_openmp(struct arena *arena, const struct llvm_version *version,
+struct registration registration_for_openmp(struct arena *arena, struct registration_style style,
                                             const struct contained_image *images, size_t count);
 
 /* For CUDA and HIP. */
 struct registration registration_for_fat_binary(struct arena *arena,
-                                                const struct llvm_version *version,
+                                                struct registration_style style,
                                                 enum language language, struct bytes fat_binary);

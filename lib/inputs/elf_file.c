@@ -48,6 +48,23 @@ const char *elf_offload_sections(struct arena *arena, struct bytes file,
     return NULL;
 }
 
+bool elf_has_offload_entries(struct bytes file) {
+    AUTO_ELF Elf *elf = open_elf(file);
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) < 0)
+        return false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && header.sh_size &&
+            (text_ends_with(name, "_offloading_entries") ||
+             text_equal(name, "llvm_offload_entries")))
+            return true;
+    }
+    return false;
+}
+
 static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *ret_header) {
     Elf_Scn *section = NULL;
     while ((section = elf_nextscn(elf, section)))
@@ -57,7 +74,7 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *ret_header) {
 }
 
 const char *elf_global_symbols(struct arena *arena, struct bytes file,
-                               struct elf_symbols *ret_symbols) {
+                               struct object_symbols *ret_symbols) {
     AUTO_ELF Elf *elf = open_elf(file);
     if (!elf)
         return damaged;
@@ -69,7 +86,9 @@ const char *elf_global_symbols(struct arena *arena, struct bytes file,
     if (table && !data)
         return "its symbol table is damaged";
 
-    struct elf_symbols symbols = {0};
+    struct object_symbols symbols = {0};
+    GElf_Ehdr file_header;
+    bool is_cubin = gelf_getehdr(elf, &file_header) && file_header.e_machine == EM_CUDA;
     GElf_Sym symbol;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
         int binding = GELF_ST_BIND(symbol.st_info);
@@ -79,13 +98,13 @@ const char *elf_global_symbols(struct arena *arena, struct bytes file,
         if (!name)
             return "a symbol's name is damaged";
         VEC_PUSH(arena, symbols,
-                 (struct elf_symbol){
+                 (struct object_symbol){
                      .name = text_copy(arena, name, strlen(name)),
                      .is_defined = symbol.st_shndx != SHN_UNDEF,
                      .is_weak = binding != STB_GLOBAL || symbol.st_shndx == SHN_COMMON,
                      .is_hidden = GELF_ST_VISIBILITY(symbol.st_other) == STV_HIDDEN,
                      .is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC,
-                     .is_cuda_kernel = symbol.st_other & STO_CUDA_ENTRY,
+                     .is_entry_point = is_cubin && symbol.st_other & STO_CUDA_ENTRY,
                  });
     }
     *ret_symbols = symbols;

@@ -4,23 +4,26 @@
 
 #include "lib/base/text.h"
 
-struct elf_symbol {
+struct object_symbol {
     const char *name;
     bool is_defined;
     bool is_weak; /* or common: another definition may stand in for it */
     bool is_hidden;
     bool is_function;
-    bool is_cuda_kernel;
+    bool is_entry_point;
 };
 
-struct elf_symbols {
-    VEC_FIELDS(struct elf_symbol);
+struct object_symbols {
+    VEC_FIELDS(struct object_symbol);
 };
 
 /* Lists the sections that hold containers still to be linked. */
 const char *elf_offload_sections(struct arena *arena, struct bytes file,
                                  struct bytes_list *ret_sections);
 
+/* True if it has host entries: kernels or variables that the host will ask a runtime for. */
+bool elf_has_offload_entries(struct bytes file);
+
 /* Lists the symbols that are not local. For a linked file that has them, the dynamic ones. */
 const char *elf_global_symbols(struct arena *arena, struct bytes file,
-                               struct elf_symbols *ret_symbols);
+                               struct object_symbols *ret_symbols);

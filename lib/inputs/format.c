@@ -1,14 +1,24 @@
 #include "lib/inputs/format.h"
 
+#include "lib/inputs/coff.h"
 #include "lib/inputs/container.h"
 
 #include <elf.h>
 
+static uint16_t elf_half(struct bytes file, size_t offset) {
+    if (file.size < offset + 2)
+        return 0;
+    uint16_t value = (uint16_t)load_le(file.data + offset, 2);
+    return file.data[EI_DATA] == ELFDATA2MSB ? __builtin_bswap16(value) : value;
+}
+
 static bool elf_is_linked(struct bytes file) {
-    if (file.size < EI_NIDENT + 2)
-        return false; /* reading it as an object reports the damage */
-    uint8_t type = file.data[EI_NIDENT + (file.data[EI_DATA] == ELFDATA2MSB)];
+    uint16_t type = elf_half(file, offsetof(Elf64_Ehdr, e_type));
     return type == ET_DYN || type == ET_EXEC;
+}
+
+uint16_t format_elf_machine(struct bytes file) {
+    return elf_half(file, offsetof(Elf64_Ehdr, e_machine));
 }
 
 enum file_format format_of(struct bytes file) {
@@ -18,5 +28,9 @@ enum file_format format_of(struct bytes file) {
         return FORMAT_ARCHIVE;
     if (bytes_start_with(file, "BC\xc0\xde") || bytes_start_with(file, "\xde\xc0\x17\x0b"))
         return FORMAT_BITCODE;
+    if (bytes_start_with(file, "\x03\x02\x23\x07"))
+        return FORMAT_SPIRV;
+    if (coff_is_object(file))
+        return FORMAT_COFF_OBJECT;
     return bytes_start_with(file, CONTAINER_MAGIC) ? FORMAT_CONTAINER : FORMAT_OTHER;
 }

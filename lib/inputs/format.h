@@ -7,9 +7,14 @@ enum file_format {
     FORMAT_OTHER,
     FORMAT_ELF_OBJECT,
     FORMAT_ELF_LINKED, /* a shared library or a program */
+    FORMAT_COFF_OBJECT,
+    FORMAT_SPIRV,
     FORMAT_ARCHIVE,
     FORMAT_BITCODE,
     FORMAT_CONTAINER,
 };
 
 enum file_format format_of(struct bytes file);
+
+/* Returns 0 if the header is cut short. */
+uint16_t format_elf_machine(struct bytes file);

@@ -51,7 +51,8 @@ struct image_groups group_images(struct arena *arena, struct found_images images
     for (int generic = 0; generic < 2; generic++)
         VEC_EACH (image, images)
             if (target_id_is_generic(image->container.arch) == generic &&
-                (!image->is_optional || words_contain(wanted_archs, image->container.arch)))
+                (!image->is_optional || image->starts_image ||
+                 words_contain(wanted_archs, image->container.arch)))
                 start_group(arena, &groups, &image->container);
     VEC_SORT(groups, compare_groups);
 

@@ -14,8 +14,8 @@ struct image_groups {
     VEC_FIELDS(struct image_group);
 };
 
-/* Archive members start an image only for the architectures in `wanted_archs`. Groups are in the
- * order of the fat binary: by triple, then by descending architecture, which puts specific target
- * IDs before the general ones that a runtime would also accept. */
+/* Unless marked, archive members start an image only for the architectures in `wanted_archs`.
+ * Groups are in the order of the fat binary: by triple, then by descending architecture, which puts
+ * specific target IDs before the general ones that a runtime would also accept. */
 struct image_groups group_images(struct arena *arena, struct found_images images,
                                  struct words wanted_archs);

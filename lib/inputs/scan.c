@@ -3,77 +3,103 @@
 #include "lib/base/file.h"
 #include "lib/base/map.h"
 #include "lib/inputs/archive.h"
+#include "lib/inputs/coff.h"
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
+#include "lib/inputs/script.h"
+#include "lib/inputs/search.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
+
+enum { MAX_SCRIPT_DEPTH = 64, MAX_SCRIPT_BYTES = 64 << 20 };
+
+/* What scanning an archive added. */
+struct extent {
+    size_t first_image, image_end;
+    size_t first_object, object_end;
+};
 
 struct scanner {
     struct scan scan;
-    struct words library_paths;
-    const char *sysroot;
-    bool for_device;
-    struct map seen_archives;
+    const struct linker_line *line;
+    const struct target *target; /* NULL when scanning the host's inputs */
+    struct search search;
+    struct map seen; /* an archive's or a script's identity, to its index in `extents` */
+    VEC(struct extent) extents;
     struct diag *diag;
 };
 
-static int add_containers(struct scanner *scanner, const char *name, struct bytes rest,
-                          bool is_optional) {
-    while (rest.size) {
-        struct found_image image = {.name = name, .is_optional = is_optional};
-        const char *fault = container_read(&rest, &image.container);
+int scan_add_containers(struct found_images *images, struct found_image pattern, struct bytes bytes,
+                        struct diag *diag) {
+    while (bytes.size) {
+        const char *fault = container_read(&bytes, &pattern.container);
         if (fault)
-            return diag_error(scanner->diag, -EBADMSG, "%s: cannot read a device image: %s", name,
+            return diag_error(diag, -EBADMSG, "%s: cannot read a device image: %s", pattern.name,
                               fault);
-        VEC_PUSH(scanner->diag->arena, scanner->scan.images, image);
+        VEC_PUSH(diag->arena, *images, pattern);
     }
     return 0;
+}
+
+static bool is_bare_device_code(const struct target *target, struct bytes file,
+                                enum file_format format) {
+    if (format == FORMAT_ELF_OBJECT)
+        return format_elf_machine(file) == target->elf_machine;
+    return format == FORMAT_BITCODE || (format == FORMAT_SPIRV && target->family == TARGET_SPIRV);
 }
 
 static int scan_object(struct scanner *scanner, const char *name, struct bytes file,
                        bool is_optional) {
+    struct arena *arena = scanner->diag->arena;
+    struct scan *scan = &scanner->scan;
     enum file_format format = format_of(file);
-    struct bytes_list sections = {0};
-    if (format == FORMAT_CONTAINER)
-        return add_containers(scanner, name, file, is_optional);
-    if (format == FORMAT_ELF_OBJECT) {
-        const char *fault = elf_offload_sections(scanner->diag->arena, file, &sections);
-        if (fault)
-            return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the object: %s", name,
-                              fault);
-    }
-    VEC_EACH (section, sections) {
-        int r = add_containers(scanner, name, *section, is_optional);
-        if (r < 0)
-            return r;
-    }
+    struct found_image image = {name,
+                                {.triple = "", .arch = "", .features = "", .image = file},
+                                is_optional,
+                                .object = scan->objects.count};
+    VEC_PUSH(arena, scan->objects, (struct host_object){.bytes = file, .is_optional = is_optional});
 
-    bool is_code = format == FORMAT_ELF_OBJECT || format == FORMAT_BITCODE;
-    if (scanner->for_device && is_code && !sections.count) {
-        struct container bare = {.triple = "", .arch = "", .features = "", .image = file};
-        VEC_PUSH(scanner->diag->arena, scanner->scan.images,
-                 (struct found_image){name, bare, is_optional});
-    } else if (scanner->for_device
-                   ? !is_code
-                   : format == FORMAT_BITCODE && bytes_contain(file, "llvm.embedded.object")) {
-        scanner->scan.unread_file = name;
-    }
-    return 0;
+    struct bytes_list sections = {0};
+    const char *fault = NULL;
+    if (format == FORMAT_CONTAINER)
+        VEC_PUSH(arena, sections, file);
+    else if (format == FORMAT_ELF_OBJECT)
+        fault = elf_offload_sections(arena, file, &sections);
+    else if (format == FORMAT_COFF_OBJECT)
+        fault = coff_offload_sections(arena, file, &sections);
+    if (fault)
+        return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the object: %s", name, fault);
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < sections.count; i++)
+        r = scan_add_containers(&scan->images, image, sections.items[i], scanner->diag);
+
+    /* Symbol names are plain text in bitcode, though the containers are not. */
+    image.is_host_bitcode = format == FORMAT_BITCODE && bytes_contain(file, "llvm.embedded.object");
+    if (image.is_host_bitcode ||
+        (scanner->target && !sections.count && is_bare_device_code(scanner->target, file, format)))
+        VEC_PUSH(arena, scan->images, image);
+    return r;
 }
 
-/* Sets empty contents for what is not a regular file: reading a pipe would rob the linker. */
 static int map_input(const char *path, struct stat *ret_status, struct bytes *ret_file,
                      struct diag *diag) {
-    *ret_file = (struct bytes){0};
-    int r = stat(path, ret_status) < 0 ? -errno : 0;
-    if (r == 0 && S_ISREG(ret_status->st_mode)) {
-        AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-        r = fd < 0 ? -errno : file_map(fd, ret_file);
-    }
+    int r = file_map(path, ret_status, ret_file);
     return r < 0 ? diag_error(diag, r, "cannot read %s: %s", path, strerror(-r)) : 0;
+}
+
+/* A process may have only so many mappings, and most inputs have no device code. */
+static int scan_object_file(struct scanner *scanner, const char *name, const char *path,
+                            struct bytes file, bool is_optional) {
+    struct scan *scan = &scanner->scan;
+    size_t images = scan->images.count;
+    int r = scan_object(scanner, name, file, is_optional);
+    if (scan->images.count == images) {
+        file_unmap(file);
+        scan->objects.items[scan->objects.count - 1] =
+            (struct host_object){.path = path, .is_optional = is_optional};
+    }
+    return r;
 }
 
 static int scan_archive(struct scanner *scanner, const char *path, struct bytes file, bool whole) {
@@ -82,114 +108,144 @@ static int scan_archive(struct scanner *scanner, const char *path, struct bytes 
     const char *fault = archive_read(arena, file, &members);
     if (fault)
         return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the archive: %s", path, fault);
-    VEC_EACH (member, members) {
-        int r = 0;
-        if (member->is_external) {
-            struct stat status;
-            const char *member_path =
-                member->name[0] == '/'
-                    ? member->name
-                    : text_format(arena, "%s/%s", path_dirname(arena, path), member->name);
-            r = map_input(member_path, &status, &member->contents, scanner->diag);
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < members.count; i++) {
+        struct archive_member *member = &members.items[i];
+        const char *name = text_format(arena, "%s(%s)", path, member->name);
+        if (!member->is_external) {
+            r = scan_object(scanner, name, member->contents, !whole);
+            continue;
         }
+        const char *member_path =
+            member->name[0] == '/'
+                ? member->name
+                : text_format(arena, "%s/%s", path_dirname(arena, path), member->name);
+        struct stat status;
+        r = map_input(member_path, &status, &member->contents, scanner->diag);
         if (r == 0)
-            r = scan_object(scanner, text_format(arena, "%s(%s)", path, member->name),
-                            member->contents, !whole);
-        if (r < 0)
-            return r;
+            r = scan_object_file(scanner, name, member_path, member->contents, !whole);
     }
-    return 0;
-}
-
-/* An archive's members are each linked once, however often it is named. */
-static int scan_archive_once(struct scanner *scanner, const char *path, const struct stat *status,
-                             struct bytes file, bool whole) {
-    struct arena *arena = scanner->diag->arena;
-    struct found_images *images = &scanner->scan.images;
-    const char *identity =
-        text_format(arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
-    struct bytes start_key = bytes_of(identity);
-    struct bytes end_key = bytes_of(text_format(arena, "%s end", identity));
-    uint32_t start = map_get(&scanner->seen_archives, start_key);
-    if (start != MAP_ABSENT) {
-        uint32_t end = map_get(&scanner->seen_archives, end_key);
-        for (uint32_t i = start; whole && i < end && i < images->count; i++)
-            images->items[i].is_optional = false;
-        return 0;
-    }
-    map_at(&scanner->seen_archives, start_key, (uint32_t)images->count);
-    int r = scan_archive(scanner, path, file, whole);
-    map_at(&scanner->seen_archives, end_key, (uint32_t)images->count);
     return r;
 }
 
-static const char *find_library(const struct scanner *scanner, const struct linker_input *input) {
-    struct arena *arena = scanner->diag->arena;
-    struct words names = {0};
-    if (input->name[0] == ':') {
-        WORDS_ADD(arena, names, input->name + 1);
-    } else {
-        if (!input->static_only && !scanner->for_device)
-            WORDS_ADD(arena, names, text_format(arena, "lib%s.so", input->name));
-        WORDS_ADD(arena, names, text_format(arena, "lib%s.a", input->name));
+static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
+                      int depth);
+
+static int scan_script(struct scanner *scanner, const char *path, struct bytes file,
+                       struct linker_input input, int depth) {
+    if (depth == MAX_SCRIPT_DEPTH || file.size > MAX_SCRIPT_BYTES)
+        return diag_error(scanner->diag, -E2BIG,
+                          "%s: linker scripts are limited to %d MiB, nested %d deep", path,
+                          MAX_SCRIPT_BYTES >> 20, MAX_SCRIPT_DEPTH);
+    struct script script = script_read(scanner->diag->arena, file);
+    words_append(scanner->diag->arena, &scanner->search.library_paths, script.library_paths);
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < script.inputs.count; i++) {
+        const char *name = script.inputs.items[i], *library = text_after(name, "-l");
+        input.name = library ? library : name;
+        input.is_library = library;
+        input.is_script = false;
+        const char *found = library ? search_input(&scanner->search, &input)
+                                    : search_from_script(&scanner->search, path, name);
+        r = found ? scan_input(scanner, found, input, depth + 1) : 0;
     }
-    VEC_EACH (directory, scanner->library_paths) {
-        const char *in_sysroot = text_after(*directory, "=");
-        VEC_EACH (name, names) {
-            const char *path = text_format(arena, "%s%s/%s", in_sysroot ? scanner->sysroot : "",
-                                           in_sysroot ? in_sysroot : *directory, *name);
-            if (file_exists(path))
-                return path;
-        }
-    }
-    return NULL;
+    return r;
 }
 
-static int scan_input(struct scanner *scanner, const struct linker_input *input) {
-    const char *path = input->is_library ? find_library(scanner, input) : input->name;
-    if (!scanner->for_device && (!path || !file_exists(path)))
-        return 0;
-    if (!path) {
-        /* The stock device link searches places of its own, and for CPUs shared libraries too. */
-        scanner->scan.unread_file = text_format(scanner->diag->arena, "-l%s", input->name);
+static bool is_linked_whole(const struct scanner *scanner, const char *path,
+                            struct linker_input input) {
+    VEC_EACH (name, scanner->line->whole_archives)
+        if (!**name || text_equal(path_basename(*name), path_basename(path)))
+            return true;
+    return input.whole_archive;
+}
+
+/* An archive's members are each linked once, however often it is named. */
+static int scan_collection_once(struct scanner *scanner, const char *path,
+                                const struct stat *status, struct bytes file,
+                                struct linker_input input, int depth) {
+    struct arena *arena = scanner->diag->arena;
+    struct scan *scan = &scanner->scan;
+    bool whole = is_linked_whole(scanner, path, input);
+    const char *identity =
+        text_format(arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+    uint32_t index = *map_at(&scanner->seen, bytes_of(identity), (uint32_t)scanner->extents.count);
+    if (index < scanner->extents.count) {
+        struct extent extent = scanner->extents.items[index];
+        for (size_t i = extent.first_image; whole && i < extent.image_end; i++)
+            scan->images.items[i].is_optional = false;
+        for (size_t i = extent.first_object; whole && i < extent.object_end; i++)
+            scan->objects.items[i].is_optional = false;
+        file_unmap(file);
         return 0;
     }
+    VEC_PUSH(
+        arena, scanner->extents,
+        (struct extent){.first_image = scan->images.count, .first_object = scan->objects.count});
+    int r = format_of(file) == FORMAT_ARCHIVE ? scan_archive(scanner, path, file, whole)
+                                              : scan_script(scanner, path, file, input, depth);
+    scanner->extents.items[index].image_end = scan->images.count;
+    scanner->extents.items[index].object_end = scan->objects.count;
+    return r;
+}
+
+static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
+                      int depth) {
+    struct arena *arena = scanner->diag->arena;
     struct stat status;
     struct bytes file;
     int r = map_input(path, &status, &file, scanner->diag);
     if (r < 0)
         return r;
     enum file_format format = format_of(file);
-    if (!input->is_library && (format == FORMAT_ARCHIVE || format == FORMAT_ELF_LINKED))
-        VEC_PUSH(scanner->diag->arena, scanner->scan.libraries, path);
-    if (format == FORMAT_ARCHIVE)
-        return scan_archive_once(scanner, path, &status, file, input->whole_archive);
-    return scan_object(scanner, path, file, false);
+    bool is_script = format == FORMAT_OTHER && file.size && !scanner->search.is_microsoft &&
+                     !memchr(file.data, 0, file.size);
+    if (scanner->target ? format == FORMAT_ELF_LINKED
+                        : !depth && !input.is_library &&
+                              (format == FORMAT_ARCHIVE || format == FORMAT_ELF_LINKED))
+        VEC_PUSH(arena, scanner->scan.libraries, path);
+    if (format == FORMAT_ARCHIVE || is_script)
+        return scan_collection_once(scanner, path, &status, file, input, depth);
+    if (scanner->target && format == FORMAT_OTHER && file.size)
+        return diag_error(scanner->diag, -EBADMSG, "%s is not bitcode, an object or an archive",
+                          path);
+    if (format == FORMAT_CONTAINER && !depth && !input.is_library)
+        VEC_PUSH(arena, scanner->scan.container_words, input.word);
+    return scan_object_file(scanner, path, path, file, false);
 }
 
-static int scan_line(const struct linker_line *line, const struct linker_line *host,
+static int scan_line(const struct linker_line *line, const struct target *target,
                      struct scan *ret_scan, struct diag *diag) {
-    struct scanner scanner = {.sysroot = host->sysroot ? host->sysroot : "",
-                              .for_device = line != host,
-                              .seen_archives = {.arena = diag->arena},
+    struct scanner scanner = {.line = line,
+                              .target = target,
+                              .search = {diag->arena, .sysroot = line->sysroot ? line->sysroot : "",
+                                         .is_microsoft = line->is_microsoft},
+                              .seen = {.arena = diag->arena},
                               .diag = diag};
-    if (scanner.for_device)
-        words_append(diag->arena, &scanner.library_paths, line->library_paths);
-    words_append(diag->arena, &scanner.library_paths, host->library_paths);
-    VEC_EACH (input, line->inputs) {
-        int r = scan_input(&scanner, input);
-        if (r < 0)
-            return r;
+    words_append(diag->arena, &scanner.search.library_paths, line->library_paths);
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < line->inputs.count; i++) {
+        struct linker_input input = line->inputs.items[i];
+        input.static_only |= target && target->family != TARGET_CPU;
+        const char *path = search_input(&scanner.search, &input);
+        if (path)
+            r = scan_input(&scanner, path, input, 0);
+        else if (target && target->family == TARGET_CPU && input.is_library)
+            WORDS_ADD(diag->arena, scanner.scan.libraries, "-l", input.name);
+        else if (target)
+            r = diag_error(diag, -ENOENT, "cannot find the device library %s%s",
+                           input.is_library ? "-l" : "", input.name);
     }
-    *ret_scan = scanner.scan;
-    return 0;
+    if (r == 0)
+        *ret_scan = scanner.scan;
+    return r;
 }
 
 int scan_host_inputs(const struct linker_line *line, struct scan *ret_scan, struct diag *diag) {
-    return scan_line(line, line, ret_scan, diag);
+    return scan_line(line, NULL, ret_scan, diag);
 }
 
-int scan_device_inputs(const struct linker_line *line, const struct linker_line *host,
+int scan_device_inputs(const struct linker_line *line, const struct target *target,
                        struct scan *ret_scan, struct diag *diag) {
-    return scan_line(line, host, ret_scan, diag);
+    return scan_line(line, target, ret_scan, diag);
 }

@@ -1,30 +1,49 @@
-/* Finds the device code in a linker's inputs. Files stay mapped until the process ends. */
+/* Finds the device code in a linker's inputs. Files that have some stay mapped until the process
+ * ends. */
 #pragma once
 
 #include "lib/args/linker_words.h"
 #include "lib/base/diag.h"
 #include "lib/inputs/container.h"
+#include "lib/targets/target.h"
 
 struct found_image {
     const char *name; /* FILE, or ARCHIVE(MEMBER) */
     struct container container;
-    bool is_optional; /* from an archive that is searched, not linked whole */
+    bool is_optional;     /* from an archive that is searched, not linked whole */
+    bool starts_image;    /* even though it is optional */
+    bool is_host_bitcode; /* the image is that, and its containers are still inside it */
+    size_t object;        /* its index among the scan's */
 };
 
 struct found_images {
     VEC_FIELDS(struct found_image);
 };
 
-struct scan {
-    struct found_images images;
-    struct words libraries;  /* the archives and shared objects that were named by path */
-    const char *unread_file; /* one with device code that only the stock wrapper can get at */
+/* Anything that takes part in the host's symbol resolution. */
+struct host_object {
+    const char *path;   /* if it is a file that is no longer mapped */
+    struct bytes bytes; /* otherwise */
+    bool is_optional;
 };
 
-/* Scans host files for containers. Inputs that do not exist are left for the linker to report. */
+struct scan {
+    struct found_images images;
+    VEC(struct host_object) objects;
+    struct words libraries;      /* for a CPU image's link: see below */
+    VEC(size_t) container_words; /* raw containers on the line, which no linker can read */
+};
+
+/* Scans host files for containers. Inputs that do not exist are left for the linker to report.
+ * The libraries are the archives and shared objects that were named by path. */
 int scan_host_inputs(const struct linker_line *line, struct scan *ret_scan, struct diag *diag);
 
-/* Reads device libraries: bitcode, device objects, and archives of them. Those that are not in a
- * container get one with no triple. `host` supplies further places to search. */
-int scan_device_inputs(const struct linker_line *line, const struct linker_line *host,
+/* Reads device libraries: bitcode, the target's objects, and archives of them. Those that are not
+ * in a container get one with no triple. The libraries are the words for a CPU target's shared
+ * ones. */
+int scan_device_inputs(const struct linker_line *line, const struct target *target,
                        struct scan *ret_scan, struct diag *diag);
+
+/* Adds the images of the containers in `bytes`, each otherwise a copy of `pattern`. */
+int scan_add_containers(struct found_images *images, struct found_image pattern, struct bytes bytes,
+                        struct diag *diag);

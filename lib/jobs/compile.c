@@ -28,11 +28,29 @@ static int assemble_ptx(struct execution *execution, const struct codegen_option
     struct words arguments = {0};
     WORDS_ADD(diag->arena, arguments, "-m64", "-c", "--gpu-name", options->arch, "--output-file",
               "unit.cubin", "unit.s");
-    words_append(diag->arena, &arguments, options->ptxas_args);
+    /* ptxas refuses to optimise code that has full debug information. */
+    bool has_debug_info =
+        bytes_contain(*code, text_format(diag->arena, "\n.target %s, debug\n", options->arch));
+    VEC_EACH (word, options->ptxas_args)
+        if (!has_debug_info || !(text_starts_with(*word, "-O") || text_equal(*word, "-lineinfo") ||
+                                 text_equal(*word, "-g")))
+            VEC_PUSH(diag->arena, arguments, *word);
+    if (has_debug_info)
+        WORDS_ADD(diag->arena, arguments, "-O0", "-g");
     int r = scratch_write("unit.s", pin_source_files(diag->arena, *code), diag);
     if (r == 0)
-        r = tool_run(execution, CUDA_PTXAS, arguments);
+        r = tool_run(execution, TOOL_PTXAS, arguments);
     return r < 0 ? r : scratch_read("unit.cubin", code, diag);
+}
+
+static void keep(struct execution *execution, const struct codegen_options *options, size_t output,
+                 const char *extension) {
+    struct arena *arena = execution->diag->arena;
+    if (options->keeps_temporaries)
+        VEC_PUSH(
+            arena, execution->files,
+            (struct side_file){output ? text_format(arena, "%zu.%s", output, extension) : extension,
+                               execution->outputs.items[output]});
 }
 
 int execute_compile(struct execution *execution) {
@@ -42,9 +60,17 @@ int execute_compile(struct execution *execution) {
                &parameters) < 0 ||
         !(target = target_find(parameters.options.triple)))
         return execution_refuse(execution);
-    int r = backend_compile(&parameters, execution->inputs, &execution->outputs, execution->diag);
-    for (size_t i = 0; r == 0 && target->family == TARGET_NVPTX && i < execution->outputs.count;
-         i++)
-        r = assemble_ptx(execution, &parameters.options, &execution->outputs.items[i]);
+    const struct codegen_options *options = &parameters.options;
+    int r = backend_compile(&parameters, execution->inputs, &execution->outputs, &execution->files,
+                            execution->diag);
+    for (size_t i = 0; r == 0 && !options->emits_bitcode && i < execution->outputs.count; i++) {
+        if (target->family == TARGET_NVPTX)
+            keep(execution, options, i, "s");
+        if (target->image_is_assembly)
+            continue;
+        if (target->family == TARGET_NVPTX)
+            r = assemble_ptx(execution, options, &execution->outputs.items[i]);
+        keep(execution, options, i, "o");
+    }
     return r;
 }

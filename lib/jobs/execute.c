@@ -9,25 +9,34 @@ int execution_refuse(struct execution *execution) {
     return diag_error(execution->diag, -EPROTO, "a worker was given a malformed job");
 }
 
-static int execute_summarise(struct execution *execution) {
-    struct diag *diag = execution->diag;
+static int execute_extract(struct execution *execution) {
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
-    struct bytes input = execution->inputs.items[0];
+    struct bytes containers = {0};
+    int r = backend_extract(execution->inputs.items[0], &containers, execution->diag);
+    VEC_PUSH(execution->diag->arena, execution->outputs, containers);
+    return r;
+}
+
+int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag) {
+    enum file_format format = format_of(input);
+    if (format == FORMAT_BITCODE)
+        return backend_summarise(input, ret_summary, diag);
+    const char *fault =
+        format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED || format == FORMAT_SPIRV
+            ? summary_of_object(diag->arena, input, ret_summary)
+            : "it is neither bitcode nor an object";
+    return fault ? diag_error(diag, -EBADMSG, "%s", fault) : 0;
+}
+
+static int execute_summarise(struct execution *execution) {
+    struct arena *arena = execution->diag->arena;
+    if (execution->inputs.count != 1)
+        return execution_refuse(execution);
     struct summary summary = {0};
-    if (format_of(input) == FORMAT_BITCODE) {
-        int r = backend_summarise(input, &summary, diag);
-        if (r < 0)
-            return r;
-    } else {
-        const char *fault = format_of(input) == FORMAT_ELF_OBJECT
-                                ? summary_of_object(diag->arena, input, &summary)
-                                : "it is neither bitcode nor a relocatable object";
-        if (fault)
-            return diag_error(diag, -EBADMSG, "%s", fault);
-    }
-    VEC_PUSH(diag->arena, execution->outputs, ENCODE(diag->arena, summary_code, &summary));
-    return 0;
+    int r = execution_summarise(execution->inputs.items[0], &summary, execution->diag);
+    VEC_PUSH(arena, execution->outputs, ENCODE(arena, summary_code, &summary));
+    return r;
 }
 
 static int execute_slice(struct execution *execution) {
@@ -46,9 +55,10 @@ static int execute_slice(struct execution *execution) {
 
 enum job_status job_execute(enum job_kind kind, struct execution *execution) {
     static int (*const executors[JOB_KIND_COUNT])(struct execution *) = {
-        [JOB_SUMMARISE] = execute_summarise, [JOB_SLICE] = execute_slice,
-        [JOB_COMPILE] = execute_compile,     [JOB_LINK] = execute_link,
-        [JOB_WRAP] = execute_wrap,           [JOB_SHORTCUT] = execution_refuse,
+        [JOB_EXTRACT] = execute_extract,   [JOB_SUMMARISE] = execute_summarise,
+        [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
+        [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
+        [JOB_SHORTCUT] = execution_refuse,
     };
     int r = executors[kind](execution);
     return r == 0 ? JOB_SUCCEEDED : r == -ENOTSUP ? JOB_NOT_PURE : JOB_FAILED;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "lib/link/job.h"
+#include "lib/plan/summary.h"
 
 struct execution {
-    struct cuda_tools cuda;
+    struct tool_paths tools;
     struct bytes parameters;
     struct bytes_list inputs;
     struct bytes_list outputs;
+    struct side_files files;
     struct diag *diag;
 };
 
@@ -17,6 +19,9 @@ enum job_status job_execute(enum job_kind kind, struct execution *execution);
 int execute_compile(struct execution *execution);
 int execute_link(struct execution *execution);
 int execute_wrap(struct execution *execution);
+
+/* Summarises bitcode or a device object. */
+int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag);
 
 /* Reports parameters that the daemon should never have sent. */
 int execution_refuse(struct execution *execution);

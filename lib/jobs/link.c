@@ -1,13 +1,14 @@
 /* JOB_LINK: restores the objects' names, links them, and checks that no kernel was lost. */
 #include "lib/images/amdgpu_metadata.h"
 #include "lib/images/rename.h"
-#include "lib/inputs/elf_file.h"
+#include "lib/inputs/format.h"
 #include "lib/jobs/tools.h"
 #include "lib/llvm/backend.h"
 #include "lib/plan/names.h"
 #include "lib/targets/target.h"
 
 #include <errno.h>
+#include <string.h>
 
 static int restore_objects(const struct link_parameters *parameters, enum target_family family,
                            struct bytes_list objects, struct diag *diag) {
@@ -32,6 +33,18 @@ static int restore_objects(const struct link_parameters *parameters, enum target
     return 0;
 }
 
+static int link_spirv(struct execution *execution, const struct link_parameters *parameters,
+                      struct words command) {
+    /* Such code imports what its runtime provides, which spirv-link would call missing. */
+    int r =
+        target_find(parameters->triple)->is_optimised_at_run_time && execution->inputs.count == 1
+            ? scratch_write("image", execution->inputs.items[0], execution->diag)
+            : tool_run(execution, TOOL_SPIRV_LINK, command);
+    if (r == 0 && parameters->runs_spirv_opt)
+        r = tool_run(execution, TOOL_SPIRV_OPT, WORDS("-O", "image", "-o", "image"));
+    return r < 0 ? r : tool_run(execution, TOOL_SPIRV_VAL, WORDS("image"));
+}
+
 static int run_linker(struct execution *execution, const struct link_parameters *parameters,
                       enum target_family family) {
     struct diag *diag = execution->diag;
@@ -39,7 +52,7 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     struct words command = {0};
     if (family == TARGET_NVPTX)
         WORDS_ADD(arena, command, "-arch", parameters->arch);
-    else
+    else if (family == TARGET_AMDGPU)
         WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle",
                   "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
@@ -52,8 +65,9 @@ static int run_linker(struct execution *execution, const struct link_parameters 
         if (r < 0)
             return r;
     }
-    int r = family == TARGET_NVPTX ? tool_run(execution, CUDA_NVLINK, command)
-                                   : backend_run_lld(command, diag);
+    int r = family == TARGET_NVPTX   ? tool_run(execution, TOOL_NVLINK, command)
+            : family == TARGET_SPIRV ? link_spirv(execution, parameters, command)
+                                     : backend_run_lld(command, diag);
     struct bytes image = {0};
     if (r == 0)
         r = scratch_read("image", &image, diag);
@@ -61,18 +75,30 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     return r;
 }
 
+static int add_definitions(struct bytes file, struct map *defined, struct diag *diag) {
+    if (format_of(file) == FORMAT_OTHER) {
+        static const char directive[] = ".entry ";
+        for (const char *at = bytes_to_text(diag->arena, file); (at = strstr(at, directive));) {
+            at += sizeof directive - 1;
+            map_add(defined, (struct bytes){(const uint8_t *)at, strcspn(at, "( \n")});
+        }
+        return 0;
+    }
+    struct summary summary = {0};
+    int r = execution_summarise(file, &summary, diag);
+    VEC_EACH (symbol, summary.symbols)
+        if (symbol->binding >= BINDING_WEAK)
+            map_add(defined, bytes_of(symbol->name));
+    return r;
+}
+
 static int check_kernels(struct words kernels, struct bytes_list files, struct diag *diag) {
     struct map defined = {.arena = diag->arena};
-    VEC_EACH (file, files) {
-        struct elf_symbols symbols;
-        const char *fault = elf_global_symbols(diag->arena, *file, &symbols);
-        if (fault)
-            return diag_error(diag, -EBADMSG, "cannot read the device image: %s", fault);
-        VEC_EACH (symbol, symbols)
-            if (symbol->is_defined)
-                map_add(&defined, bytes_of(symbol->name));
-    }
     int r = 0;
+    for (size_t i = 0; r == 0 && i < files.count; i++)
+        r = add_definitions(files.items[i], &defined, diag);
+    if (r < 0)
+        return r;
     VEC_EACH (kernel, kernels)
         if (map_get(&defined, bytes_of(*kernel)) == MAP_ABSENT)
             r = diag_error(diag, -ENOENT, "the kernel %s is missing from the device image",
@@ -89,10 +115,17 @@ int execute_link(struct execution *execution) {
         parameters.originals.count != execution->inputs.count)
         return execution_refuse(execution);
 
-    int r = restore_objects(&parameters, target->family, execution->inputs, execution->diag);
+    bool is_linked_already = parameters.is_bitcode || target->image_is_assembly;
+    if (is_linked_already && execution->inputs.count != 1)
+        return diag_error(execution->diag, -EINVAL,
+                          "an image of %s needs all of its device code as bitcode, for full LTO",
+                          parameters.is_bitcode ? "bitcode" : "PTX");
+    int r = is_linked_already
+                ? 0
+                : restore_objects(&parameters, target->family, execution->inputs, execution->diag);
     if (r < 0)
         return r;
-    if (target->family == TARGET_CPU)
+    if (is_linked_already || target->family == TARGET_CPU)
         execution->outputs = execution->inputs;
     else
         r = run_linker(execution, &parameters, target->family);

@@ -15,10 +15,10 @@ int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag
     return r < 0 ? diag_error(diag, r, "cannot read the temporary %s: %s", name, strerror(-r)) : 0;
 }
 
-int tool_run(struct execution *execution, enum cuda_tool tool, struct words arguments) {
+int tool_run(struct execution *execution, enum tool tool, struct words arguments) {
     struct arena *arena = execution->diag->arena;
     struct words command = {0};
-    WORDS_ADD(arena, command, execution->cuda.paths[tool]);
+    WORDS_ADD(arena, command, execution->tools.paths[tool]);
     words_append(arena, &command, arguments);
     struct diag verdict = {.arena = arena};
     const char *output;

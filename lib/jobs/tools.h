@@ -1,4 +1,4 @@
-/* The files that a job passes to other programs, and NVIDIA's programs. Names are fixed and
+/* The files that a job passes to other programs, and running them. Names are fixed and
  * relative, because the tools copy their command lines into their output. */
 #pragma once
 
@@ -8,4 +8,4 @@ int scratch_write(const char *name, struct bytes contents, struct diag *diag);
 int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag);
 
 /* What the tool prints becomes the job's messages. */
-int tool_run(struct execution *execution, enum cuda_tool tool, struct words arguments);
+int tool_run(struct execution *execution, enum tool tool, struct words arguments);

@@ -5,6 +5,23 @@
 #include "lib/plan/plan.h"
 
 #include <errno.h>
+#include <string.h>
+
+bool image_wants_files(const struct image_request *request) {
+    return request->options.codegen.keeps_temporaries || *request->options.codegen.record_format;
+}
+
+const char *image_file_name(struct arena *arena, const char *triple, const char *arch) {
+    return text_format(arena, ".%.*s.%s.img", (int)strcspn(triple, "-"), triple,
+                       *arch ? arch : "native");
+}
+
+static bool may_split(const struct linker *linker, const struct program *program,
+                      const struct codegen_options *options) {
+    /* Records in the bitstream format cannot be joined. */
+    return linker->split != SPLIT_OFF && program->target->unit_cost && !options->emits_bitcode &&
+           !text_equal(options->record_format, "bitstream") && plan_is_possible(program, options);
+}
 
 static int summarise(struct runner *runner, const struct image_request *request,
                      struct blobs inputs, struct modules *ret_modules, struct diag *diag) {
@@ -48,12 +65,14 @@ static int link_objects(struct runner *runner, const struct program *program,
         .triple = options->codegen.triple,
         .arch = options->codegen.arch,
         .linker_args = options->linker_args,
+        .is_bitcode = options->codegen.emits_bitcode,
+        .runs_spirv_opt = options->runs_spirv_opt,
         .originals = {.items = objects.originals.items, .count = objects.originals.count},
         .kernels = program_kernels(arena, program)};
     struct job job = {.kind = JOB_LINK,
                       .parameters = ENCODE(arena, link_parameters_code, &parameters),
                       .inputs = objects.blobs,
-                      .tools = program->target->family == TARGET_NVPTX ? 1U << CUDA_NVLINK : 0};
+                      .tools = device_options_link_tools(options)};
     int r = runner->run(runner, arena, (struct jobs){&job, 1, 1});
     if (r < 0)
         return r;
@@ -75,6 +94,15 @@ static int compile_and_link(const struct linker *linker, const struct program *p
     if (r < 0)
         return r;
     linked->units = objects.units;
+    linked->files = objects.files;
+    const struct codegen_options *codegen = &options->codegen;
+    if (*codegen->record_format)
+        VEC_PUSH(diag->arena, linked->files,
+                 (struct side_file){
+                     text_format(diag->arena, "%s.opt.ld.%s",
+                                 image_file_name(diag->arena, codegen->triple, codegen->arch),
+                                 codegen->record_format),
+                     buffer_bytes(&objects.record)});
     return link_objects(linker->runner, program, options, objects, &linked->parts, diag);
 }
 
@@ -96,7 +124,7 @@ static int build(const struct linker *linker, const struct image_request *reques
     if (program.target->family == TARGET_CPU)
         linked->image.imports = program_imports(diag->arena, &program);
 
-    linked->was_split = linker->split != SPLIT_OFF && plan_is_possible(&program, &options->codegen);
+    linked->was_split = may_split(linker, &program, &options->codegen);
     r = compile_and_link(linker, &program, options, linked, diag);
     if (r != -EINVAL || !linked->was_split)
         return r;
@@ -118,10 +146,11 @@ void image_describe(struct codec *codec, const struct linker *linker, struct ima
     for (size_t i = 0; i < inputs.count; i++) {
         codec_u32(codec, &request->inputs.items[i].languages);
         codec_bool(codec, &request->inputs.items[i].is_optional);
+        codec_bool(codec, &request->inputs.items[i].is_builtin);
         VEC_PUSH(codec->arena, shortcut->inputs, inputs.items[i]);
     }
-    if (target_find(request->options.codegen.triple)->family == TARGET_NVPTX)
-        shortcut->tools |= 1U << CUDA_PTXAS | 1U << CUDA_NVLINK;
+    shortcut->tools |= codegen_options_tools(&request->options.codegen) |
+                       device_options_link_tools(&request->options);
 }
 
 static struct job shortcut_for(struct arena *arena, const struct linker *linker,
@@ -144,7 +173,8 @@ int image_link(const struct linker *linker, struct image_request *request, struc
 
     /* A shortcut's outputs are the image, then a byte for its languages. A CPU target has none,
      * because its imports name input files, which are in no key. */
-    bool has_shortcut = target_find(linked.image.triple)->family != TARGET_CPU;
+    bool has_shortcut =
+        target_find(linked.image.triple)->family != TARGET_CPU && !image_wants_files(request);
     struct job shortcut = shortcut_for(arena, linker, request, inputs);
     struct blobs *outputs = &shortcut.result.outputs;
     int r = 0;

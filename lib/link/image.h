@@ -6,6 +6,7 @@
 struct linked_image {
     struct device_image image;
     struct blobs parts; /* the image's, with their digests */
+    struct side_files files;
     uint32_t units;
     bool was_split;
     bool was_retried;
@@ -19,3 +20,9 @@ int image_link(const struct linker *linker, struct image_request *request, struc
 /* Adds all that an image depends on to a JOB_SHORTCUT, whose parameters `codec` is writing. */
 void image_describe(struct codec *codec, const struct linker *linker, struct image_request *request,
                     struct blobs inputs, struct job *shortcut);
+
+/* Shortcuts do not keep side files, so a link that wants some takes none. */
+bool image_wants_files(const struct image_request *request);
+
+/* What follows the output's name in that of the image's own file. */
+const char *image_file_name(struct arena *arena, const char *triple, const char *arch);

@@ -4,7 +4,9 @@
  * is what lets a runner cache it, share it between links, and run it anywhere. */
 #pragma once
 
+#include "lib/base/codec.h"
 #include "lib/base/diag.h"
+#include "lib/targets/tool.h"
 
 struct digest {
     uint8_t bytes[32];
@@ -19,13 +21,20 @@ struct blobs {
     VEC_FIELDS(struct blob);
 };
 
-enum cuda_tool { CUDA_PTXAS, CUDA_NVLINK, CUDA_FATBINARY, CUDA_TOOL_COUNT };
-
-struct cuda_tools {
-    const char *paths[CUDA_TOOL_COUNT];
+/* What --save-temps and the like ask for. The name is what follows the output's. */
+struct side_file {
+    const char *name;
+    struct bytes bytes;
 };
 
+struct side_files {
+    VEC_FIELDS(struct side_file);
+};
+
+void side_files_code(struct codec *codec, struct side_files *files);
+
 enum job_kind {
+    JOB_EXTRACT,   /* host bitcode, to the containers in it */
     JOB_SUMMARISE, /* a module or object, to its summary */
     JOB_SLICE,     /* a module, to the parts of it that units need */
     JOB_COMPILE,   /* a unit's bitcode, to objects */
@@ -46,6 +55,7 @@ struct job_result {
     enum job_status status;
     struct words messages;
     struct blobs outputs;
+    struct side_files files;
     uint32_t units;   /* how many compiled units it stands for */
     uint64_t work_ms; /* how long workers took over it */
 };
@@ -54,7 +64,7 @@ struct job {
     enum job_kind kind;
     struct bytes parameters;
     struct blobs inputs;
-    uint32_t tools; /* a bit for each cuda_tool that it runs */
+    uint32_t tools; /* a bit for each tool that it runs */
     uint64_t cost;  /* a guess at its length, for scheduling */
     struct job_result result;
 };
@@ -65,7 +75,7 @@ struct jobs {
 
 /* One runner serves one link, from any of its threads. Results are put in `arena`. */
 struct runner {
-    /* Gives every job its result. Returns -ECANCELED if nobody wants them any more. */
+    /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them. */
     int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
 
     /* Looks for a JOB_SHORTCUT's result. */

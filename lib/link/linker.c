@@ -64,13 +64,13 @@ static const char *describe(struct arena *arena, const struct linked_image *link
 /* `blobs` has each image's one part. */
 static int wrap(struct runner *runner, const struct wrap_options *options,
                 struct device_images images, struct blobs blobs, struct blobs *ret_objects,
-                struct diag *diag) {
+                struct side_files *files, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct jobs jobs = {0};
     for (uint32_t language = 1; language <= LANGUAGE_ALL; language <<= 1) {
         struct wrap_parameters parameters = {.options = *options, .language = language};
         struct job job = {.kind = JOB_WRAP,
-                          .tools = language == LANGUAGE_CUDA ? 1U << CUDA_FATBINARY : 0};
+                          .tools = language == LANGUAGE_CUDA ? 1U << TOOL_FATBINARY : 0};
         for (size_t i = 0; i < images.count && i < blobs.count; i++) {
             if (!(images.items[i].languages & language))
                 continue;
@@ -89,7 +89,14 @@ static int wrap(struct runner *runner, const struct wrap_options *options,
         r = job_conclude(&jobs.items[i], (struct words){0}, diag);
         VEC_EACH (output, jobs.items[i].result.outputs)
             VEC_PUSH(arena, objects, *output);
+        VEC_EACH (file, jobs.items[i].result.files)
+            VEC_PUSH(arena, *files, *file);
     }
+    for (size_t i = 0; options->keeps_temporaries && i < images.count && i < blobs.count; i++)
+        VEC_PUSH(
+            arena, *files,
+            (struct side_file){image_file_name(arena, images.items[i].triple, images.items[i].arch),
+                               blobs.items[i].bytes});
     if (r == 0)
         *ret_objects = objects;
     return r;
@@ -103,13 +110,39 @@ static struct bytes_list bytes_of_blobs(struct arena *arena, struct blobs blobs)
 }
 
 int link_wrap(const struct linker *linker, const struct wrap_options *options,
-              struct device_images images, struct bytes_list *ret_objects, struct diag *diag) {
+              struct device_images images, struct link_result *ret_result, struct diag *diag) {
     struct blobs blobs = {0}, objects = {0};
+    struct side_files files = {0};
     VEC_EACH (image, images)
         VEC_PUSH(diag->arena, blobs, linker->runner->identify(image->parts.items[0]));
-    int r = wrap(linker->runner, options, images, blobs, &objects, diag);
+    int r = wrap(linker->runner, options, images, blobs, &objects, &files, diag);
     if (r == 0)
-        *ret_objects = bytes_of_blobs(diag->arena, objects);
+        *ret_result =
+            (struct link_result){.objects = bytes_of_blobs(diag->arena, objects), .files = files};
+    return r;
+}
+
+int link_extract(const struct linker *linker, struct bytes_list modules, struct words names,
+                 struct link_result *ret_result, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct jobs jobs = {0};
+    VEC_EACH (module, modules) {
+        struct job job = {.kind = JOB_EXTRACT, .cost = module->size};
+        VEC_PUSH(arena, job.inputs, linker->runner->identify(*module));
+        VEC_PUSH(arena, jobs, job);
+    }
+    int r = linker->runner->run(linker->runner, arena, jobs);
+    struct link_result result = {0};
+    for (size_t i = 0; r == 0 && i < jobs.count && i < names.count; i++) {
+        struct blobs outputs = jobs.items[i].result.outputs;
+        if (outputs.count == 1)
+            VEC_PUSH(arena, result.objects, outputs.items[0].bytes);
+        else
+            r = diag_error(diag, -EBADMSG, "%s: cannot read its bitcode", names.items[i]);
+        job_conclude(&jobs.items[i], (struct words){0}, diag);
+    }
+    if (r == 0)
+        *ret_result = result;
     return r;
 }
 
@@ -123,7 +156,7 @@ static struct job shortcut_for(struct arena *arena, struct image_tasks tasks,
     VEC_EACH (task, tasks) {
         image_describe(&codec, task->linker, task->request, task->inputs, &shortcut);
         VEC_EACH (input, task->request->inputs)
-            shortcut.tools |= input->languages & LANGUAGE_CUDA ? 1U << CUDA_FATBINARY : 0;
+            shortcut.tools |= input->languages & LANGUAGE_CUDA ? 1U << TOOL_FATBINARY : 0;
     }
     shortcut.parameters = codec_flatten(&codec);
     return shortcut;
@@ -136,17 +169,19 @@ int link_program(const struct linker *linker, struct image_requests requests,
     if (requests.count > MAX_IMAGES)
         return diag_error(diag, -E2BIG, "a link is limited to %d device architectures", MAX_IMAGES);
     struct image_tasks tasks = {0};
-    bool has_cpu_image = false;
+    bool has_cpu_image = false, wants_files = options->keeps_temporaries;
     VEC_EACH (request, requests) {
         struct image_task task = {.linker = linker, .request = request};
         VEC_EACH (input, request->inputs)
             VEC_PUSH(arena, task.inputs, runner->identify(input->bytes));
         VEC_PUSH(arena, tasks, task);
-        has_cpu_image |= target_find(request->options.codegen.triple)->family == TARGET_CPU;
+        has_cpu_image |= target_find(request->options.codegen.triple)->family == TARGET_CPU &&
+                         !request->options.codegen.emits_bitcode;
+        wants_files |= image_wants_files(request);
     }
 
     struct job shortcut = shortcut_for(arena, tasks, options);
-    if (!has_cpu_image && runner->recall(runner, arena, &shortcut)) {
+    if (!has_cpu_image && !wants_files && runner->recall(runner, arena, &shortcut)) {
         *ret_result =
             (struct link_result){.objects = bytes_of_blobs(arena, shortcut.result.outputs)};
         WORDS_ADD(arena, ret_result->details, "note: the whole device link was in the cache");
@@ -165,17 +200,21 @@ int link_program(const struct linker *linker, struct image_requests requests,
         VEC_PUSH(arena, result.images, task->linked.image);
         VEC_PUSH(arena, parts, task->linked.parts.items[0]);
         VEC_PUSH(arena, result.details, describe(arena, &task->linked));
+        VEC_EACH (file, task->linked.files)
+            VEC_PUSH(arena, result.files, *file);
         result.was_split |= task->linked.was_split;
         result.was_retried |= task->linked.was_retried;
         shortcut.result.units += task->linked.units;
     }
     if (!has_cpu_image) {
-        r = wrap(runner, options, result.images, parts, &shortcut.result.outputs, diag);
+        r = wrap(runner, options, result.images, parts, &shortcut.result.outputs, &result.files,
+                 diag);
         if (r < 0)
             return r;
         for (size_t i = first_message; i < diag->messages.count; i++)
             VEC_PUSH(arena, shortcut.result.messages, diag->messages.items[i]);
-        runner->remember(runner, &shortcut);
+        if (!wants_files)
+            runner->remember(runner, &shortcut);
         result.images.count = 0;
         result.objects = bytes_of_blobs(arena, shortcut.result.outputs);
     }

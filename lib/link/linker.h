@@ -22,4 +22,9 @@ int link_program(const struct linker *linker, struct image_requests requests,
 
 /* Builds each language's fat binary and registration object. Every image has one part. */
 int link_wrap(const struct linker *linker, const struct wrap_options *options,
-              struct device_images images, struct bytes_list *ret_objects, struct diag *diag);
+              struct device_images images, struct link_result *ret_result, struct diag *diag);
+
+/* Gives, as the result's objects, the containers that are embedded in each host bitcode module.
+ * `names` are for messages. */
+int link_extract(const struct linker *linker, struct bytes_list modules, struct words names,
+                 struct link_result *ret_result, struct diag *diag);

@@ -89,18 +89,39 @@ static int cut_slices(struct runner *runner, const struct program *program, stru
     return 0;
 }
 
-static struct job compile_job(struct arena *arena, const struct program *program,
-                              struct compile_parameters *parameters, struct blobs inputs,
-                              uint64_t cost) {
+static struct job compile_job(struct arena *arena, struct compile_parameters *parameters,
+                              struct blobs inputs, uint64_t cost) {
     return (struct job){.kind = JOB_COMPILE,
                         .parameters = ENCODE(arena, compile_parameters_code, parameters),
                         .inputs = inputs,
-                        .tools = program->target->family == TARGET_NVPTX ? 1U << CUDA_PTXAS : 0,
+                        .tools = codegen_options_tools(&parameters->options),
                         .cost = cost};
 }
 
-static int collect(const struct job *job, struct words originals, struct device_objects *objects,
-                   struct diag *diag) {
+/* All units' optimisation records make one file. `unit` tells their
+ * other files apart. */
+static void collect_files(struct arena *arena, const struct job *job,
+                          const struct codegen_options *options, const char *unit,
+                          struct words originals, struct device_objects *objects) {
+    VEC_EACH (file, job->result.files) {
+        struct bytes bytes = file->bytes;
+        if (text_equal(file->name, "s") || text_equal(file->name, "yaml"))
+            bytes = bytes_of(names_restore(arena, originals, bytes_to_text(arena, bytes)));
+        if (text_equal(file->name, options->record_format)) {
+            objects->record.arena = arena;
+            buffer_append(&objects->record, bytes);
+        } else {
+            VEC_PUSH(arena, objects->files,
+                     (struct side_file){text_format(arena, ".%s.%s%s.%s", options->triple,
+                                                    options->arch, unit, file->name),
+                                        bytes});
+        }
+    }
+}
+
+static int collect(const struct job *job, const struct codegen_options *options, const char *unit,
+                   struct words originals, struct device_objects *objects, struct diag *diag) {
+    collect_files(diag->arena, job, options, unit, originals, objects);
     objects->units++;
     VEC_EACH (output, job->result.outputs) {
         VEC_PUSH(diag->arena, objects->blobs, *output);
@@ -129,12 +150,13 @@ int objects_from_units(const struct linker *linker, const struct program *progra
         parameters.options.partitions = 0;
         struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
         used += inputs.count;
-        VEC_PUSH(arena, jobs, compile_job(arena, program, &parameters, inputs, unit->cost));
+        VEC_PUSH(arena, jobs, compile_job(arena, &parameters, inputs, unit->cost));
     }
     r = linker->runner->run(linker->runner, arena, jobs);
     struct device_objects objects = {0};
     for (size_t i = 0; r == 0 && i < jobs.count; i++)
-        r = collect(&jobs.items[i], units.items[i].originals, &objects, diag);
+        r = collect(&jobs.items[i], options, text_format(arena, ".unit%zu", i),
+                    units.items[i].originals, &objects, diag);
     if (r == 0)
         *ret_objects = objects;
     return r;
@@ -167,10 +189,10 @@ int objects_from_whole_program(const struct linker *linker, const struct program
     struct device_objects objects = {0};
     int r = 0;
     if (inputs.count) {
-        struct job job = compile_job(arena, program, &parameters, inputs, cost);
+        struct job job = compile_job(arena, &parameters, inputs, cost);
         r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
         if (r == 0)
-            r = collect(&job, (struct words){0}, &objects, diag);
+            r = collect(&job, options, "", (struct words){0}, &objects, diag);
     }
     if (r == 0)
         *ret_objects = objects;

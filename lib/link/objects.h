@@ -7,6 +7,8 @@
 struct device_objects {
     struct blobs blobs;
     VEC(struct words) originals; /* for each, of its placeholders */
+    struct side_files files;
+    struct buffer record; /* of optimisations, if one was asked for */
     uint32_t units;
 };
 

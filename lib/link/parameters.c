@@ -11,6 +11,8 @@ void link_parameters_code(struct codec *codec, struct link_parameters *parameter
     codec_text(codec, &parameters->triple);
     codec_text(codec, &parameters->arch);
     codec_words(codec, &parameters->linker_args);
+    codec_bool(codec, &parameters->is_bitcode);
+    codec_bool(codec, &parameters->runs_spirv_opt);
     CODEC_VEC(codec, parameters->originals, codec_words);
     codec_words(codec, &parameters->kernels);
 }

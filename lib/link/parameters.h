@@ -1,4 +1,4 @@
-/* The parameters of each kind of job. Summarising has none. */
+/* The parameters of each kind of job. Extracting and summarising have none. */
 #pragma once
 
 #include "lib/link/request.h"
@@ -18,6 +18,8 @@ struct link_parameters {
     const char *triple;
     const char *arch;
     struct words linker_args;
+    bool is_bitcode; /* the one input is the image */
+    bool runs_spirv_opt;
     VEC(struct words) originals; /* for each input, of its placeholders */
     struct words kernels;        /* all of which must be in the result */
 };

@@ -4,11 +4,25 @@
 
 #include <string.h>
 
+const char *language_name(uint32_t language) {
+    return language == LANGUAGE_OPENMP ? "openmp" : language == LANGUAGE_CUDA ? "cuda" : "hip";
+}
+
+static void code_side_file(struct codec *codec, struct side_file *file) {
+    codec_text(codec, &file->name);
+    codec_bytes(codec, &file->bytes);
+}
+
+void side_files_code(struct codec *codec, struct side_files *files) {
+    CODEC_VEC(codec, *files, code_side_file);
+}
+
 static void code_input(struct codec *codec, struct device_input *input) {
     codec_text(codec, &input->name);
     codec_bytes(codec, &input->bytes);
     CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
     codec_bool(codec, &input->is_optional);
+    codec_bool(codec, &input->is_builtin);
 }
 
 void image_request_code(struct codec *codec, struct image_request *request) {
@@ -31,12 +45,19 @@ void device_image_code(struct codec *codec, struct device_image *image) {
 
 void wrap_options_code(struct codec *codec, struct wrap_options *options) {
     codec_text(codec, &options->host_triple);
+    codec_bool(codec, &options->is_relocatable);
+    codec_bool(codec, &options->stops_at_fat_binary);
+    codec_bool(codec, &options->compresses);
+    codec_u32(codec, &options->compression_level);
+    codec_bool(codec, &options->prints_ir);
+    codec_bool(codec, &options->keeps_temporaries);
 }
 
 void link_result_code(struct codec *codec, struct link_result *result) {
     CODEC_VEC(codec, result->images, device_image_code);
     codec_bytes_list(codec, &result->objects);
     codec_words(codec, &result->details);
+    side_files_code(codec, &result->files);
     codec_bool(codec, &result->was_split);
     codec_bool(codec, &result->was_retried);
 }

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "lib/args/device_options.h"
-#include "lib/base/diag.h"
+#include "lib/link/job.h"
 
 enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUAGE_ALL = 7 };
+
+/* For one language: openmp, cuda or hip. */
+const char *language_name(uint32_t language);
 
 struct device_input {
     const char *name;   /* for messages only */
     struct bytes bytes; /* bitcode, or a device object */
     uint32_t languages; /* 0 for a plain library */
     bool is_optional;   /* an archive member */
+    bool is_builtin;    /* an optional library that exports nothing and gives way to all else */
 };
 
 struct image_request {
@@ -33,7 +37,7 @@ struct imports {
 };
 
 struct device_image {
-    const char *triple;
+    const char *triple; /* empty to have both read from the image */
     const char *arch;
     uint32_t languages;
 
@@ -48,12 +52,19 @@ struct device_images {
 
 struct wrap_options {
     const char *host_triple;
+    bool is_relocatable;
+    bool stops_at_fat_binary; /* which takes the registration object's place */
+    bool compresses;
+    uint32_t compression_level;
+    bool prints_ir;
+    bool keeps_temporaries;
 };
 
 struct link_result {
     struct device_images images; /* if a target is a CPU: the caller has to link, then wrap */
     struct bytes_list objects;   /* otherwise: for the host link, one for each language */
     struct words details;        /* how each image was made */
+    struct side_files files;
     bool was_split;
     bool was_retried; /* a split link failed, and an unsplit one took its place */
 };

@@ -1,7 +1,6 @@
 # Defines backend-N for each LLVM version that is installed with lld's libraries. Set
 # LLVM_CONFIG_N to choose an installation.
 find_package(ZLIB REQUIRED)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 set(found_versions "")
 foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)

@@ -1,5 +1,6 @@
 #include "lib/llvm/backend.h"
 
+#include "lib/base/file.h"
 #include "lib/base/map.h"
 #include "lib/llvm/bridge.h"
 #include "lib/llvm/summarise.h"
@@ -16,6 +17,7 @@
 struct results {
     struct diag *diag;
     struct bytes_list outputs;
+    struct side_files files;
 };
 
 static void take_message(void *context, const char *severity, const char *text) {
@@ -33,8 +35,16 @@ static void take_output(void *context, const char *data, size_t size) {
              bytes_copy(results->diag->arena, (struct bytes){(const uint8_t *)data, size}));
 }
 
+static void take_temporary(void *context, const char *name, const char *data, size_t size) {
+    struct results *results = context;
+    struct arena *arena = results->diag->arena;
+    VEC_PUSH(arena, results->files,
+             (struct side_file){text_format(arena, "%s", name),
+                                bytes_copy(arena, (struct bytes){(const uint8_t *)data, size})});
+}
+
 static struct bridge_sink sink_for(struct results *results) {
-    return (struct bridge_sink){results, take_message, take_output};
+    return (struct bridge_sink){results, take_message, take_output, take_temporary};
 }
 
 void backend_initialise(void) {
@@ -50,6 +60,42 @@ int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct 
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
     return module ? summarise_module(diag->arena, module, ret_summary) : -EBADMSG;
+}
+
+int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
+    if (!module)
+        return -EBADMSG;
+    struct buffer containers = {.arena = diag->arena};
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+        const char *section = LLVMGetSection(at);
+        LLVMValueRef value = LLVMGetInitializer(at);
+        if (section && text_equal(section, ".llvm.offloading") && value &&
+            LLVMIsAConstantDataArray(value) && LLVMIsConstantString(value)) {
+            size_t size;
+            const char *data = LLVMGetAsString(value, &size);
+            buffer_append(&containers, (struct bytes){(const uint8_t *)data, size});
+        }
+    }
+    *ret_containers = buffer_bytes(&containers);
+    return 0;
+}
+
+int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
+                            struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    if (!bridge_describe_object(object.data, object.size, &sink) || results.outputs.count != 2)
+        return -EBADMSG;
+    *ret_triple = (const char *)results.outputs.items[0].data;
+    *ret_arch = (const char *)results.outputs.items[1].data;
+    return 0;
+}
+
+uint64_t backend_short_md5(struct bytes bytes) {
+    return bridge_short_md5(bytes.data, bytes.size);
 }
 
 int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
@@ -109,8 +155,19 @@ static int apply_llvm_args(struct words args, struct results *results) {
     return !args.count || bridge_parse_options(command.items, command.count, &sink) ? 0 : -EINVAL;
 }
 
+static const char *pipeline_for(struct arena *arena, const struct codegen_options *options) {
+    if (*options->pipeline)
+        return options->pipeline;
+    if (target_find(options->triple)->is_optimised_at_run_time)
+        return "no-op-module";
+    return options->optimises_twice
+               ? text_format(arena, "lto<O%u>,default<O%u>", options->opt_level, options->opt_level)
+               : "";
+}
+
 int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
-                    struct bytes_list *ret_outputs, struct diag *diag) {
+                    struct bytes_list *ret_outputs, struct side_files *ret_files,
+                    struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct codegen_options *options = &parameters->options;
     struct results results = {.diag = diag};
@@ -128,18 +185,26 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
     }
 
     enum target_family family = target_find(options->triple)->family;
+    bool is_elf = family == TARGET_AMDGPU || family == TARGET_CPU;
     bool as_in_a_linker = !llvm_version_find(LLVM_VERSION_MAJOR)->wrapper_runs_lto;
     struct bridge_lto request = {
         .triple = options->triple,
-        .processor = target_id_processor(arena, options->arch),
+        .processor = family == TARGET_SPIRV ? "" : target_id_processor(arena, options->arch),
         .features = options->features.items,
         .feature_count = options->features.count,
         .opt_level = options->opt_level,
         .codegen_level = options->codegen_level,
-        .partitions = options->partitions && family != TARGET_NVPTX ? options->partitions : 1,
+        .partitions = options->partitions && is_elf ? options->partitions : 1,
+        .pipeline = pipeline_for(arena, options),
+        .record_file = *options->record_format ? "record" : "",
+        .record_format = options->record_format,
+        .record_passes = options->record_passes,
+        .sees_whole_program = options->sees_whole_program,
+        .keeps_temporaries = options->keeps_temporaries,
+        .emits_bitcode = options->emits_bitcode,
         .emits_assembly = family == TARGET_NVPTX,
-        .is_position_independent = family != TARGET_NVPTX,
-        .has_section_per_symbol = as_in_a_linker && family != TARGET_NVPTX,
+        .is_position_independent = is_elf,
+        .has_section_per_symbol = as_in_a_linker && is_elf,
         .exports_exactly = parameters->is_unit,
         .inputs = modules,
         .input_count = inputs.count,
@@ -150,6 +215,10 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
     struct bridge_sink sink = sink_for(&results);
     if (!bridge_run_lto(&request, &sink))
         return -EINVAL;
+    struct bytes record;
+    if (*request.record_file && file_read(arena, request.record_file, &record) == 0)
+        VEC_PUSH(arena, results.files, (struct side_file){options->record_format, record});
+    *ret_files = results.files;
     *ret_outputs = results.outputs;
     return 0;
 }

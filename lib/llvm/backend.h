@@ -16,9 +16,18 @@ int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct 
 int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
                   struct bytes_list *ret_slices, struct diag *diag);
 
-/* Gives objects, or for NVPTX assembly. */
+/* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
 int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
-                    struct bytes_list *ret_outputs, struct diag *diag);
+                    struct bytes_list *ret_outputs, struct side_files *ret_files,
+                    struct diag *diag);
+
+/* Gives the containers that host bitcode has in it, one after another. */
+int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag);
+
+int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
+                            struct diag *diag);
+
+uint64_t backend_short_md5(struct bytes bytes);
 
 int backend_run_lld(struct words command, struct diag *diag);
 

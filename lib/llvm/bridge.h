@@ -6,16 +6,18 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Where messages and results go. Both are only borrowed for the call. */
+/* Where messages and results go. They are only borrowed for the call. */
 struct bridge_sink {
     void *context;
     void (*message)(void *context, const char *severity, const char *text);
     void (*output)(void *context, const char *data, size_t size);
+    void (*temporary)(void *context, const char *name, const char *data, size_t size);
 };
 
 /* Registers the targets and their options. */
@@ -71,6 +73,13 @@ struct bridge_lto {
     unsigned opt_level;
     unsigned codegen_level;
     unsigned partitions;
+    const char *pipeline;    /* in place of LTO's, unless empty */
+    const char *record_file; /* for the optimisation record, unless empty */
+    const char *record_format;
+    const char *record_passes;
+    bool sees_whole_program;
+    bool keeps_temporaries;
+    bool emits_bitcode;
     bool emits_assembly;
     bool is_position_independent;
     bool has_section_per_symbol;
@@ -88,6 +97,12 @@ struct bridge_lto {
 
 /* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. */
 bool bridge_run_lto(const struct bridge_lto *request, const struct bridge_sink *sink);
+
+/* Outputs the triple, then the processor, of an object file. */
+bool bridge_describe_object(const void *data, size_t size, const struct bridge_sink *sink);
+
+/* The first eight bytes of the MD5 sum, little-endian. */
+uint64_t bridge_short_md5(const void *data, size_t size);
 
 /* Runs ld.lld in this process. What it prints becomes one message with no severity. */
 bool bridge_run_lld(const char *const *arguments, size_t count, const struct bridge_sink *sink);

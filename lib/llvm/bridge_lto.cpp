@@ -1,6 +1,7 @@
 // Runs LLVM's own LTO, configured as the stock tools configure it.
 #include "lib/llvm/report.hpp"
 
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
@@ -67,7 +68,24 @@ void dropUnreachable(Module &module, bool afterInlining) {
     passes.run(module, modules);
 }
 
-lto::Config configure(const bridge_lto &request) {
+std::string bitcodeOf(const Module &module) {
+    std::string bitcode;
+    raw_string_ostream stream(bitcode);
+    WriteBitcodeToFile(module, stream);
+    return bitcode;
+}
+
+// Task 0 is the linked module. The others are ThinLTO's, each with a module of its own.
+void keep(const bridge_lto &request, const bridge_sink *sink, unsigned task, const Module &module,
+          const char *stage) {
+    if (!request.keeps_temporaries)
+        return;
+    std::string bitcode = bitcodeOf(module);
+    std::string name = (task ? std::to_string(task) + "." : "") + stage + ".bc";
+    sink->temporary(sink->context, name.c_str(), bitcode.data(), bitcode.size());
+}
+
+lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     lto::Config config;
     config.DefaultTriple = request.triple;
     config.CPU = request.processor;
@@ -81,10 +99,24 @@ lto::Config configure(const bridge_lto &request) {
     config.PTO.LoopVectorization = config.PTO.SLPVectorization = request.opt_level > 1;
     config.CGFileType =
         request.emits_assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
-    config.PostInternalizeModuleHook = [&request](unsigned task, const Module &module) {
-        if (task == 0) // the others are ThinLTO's
+    config.OptPipeline = request.pipeline;
+    config.HasWholeProgramVisibility = request.sees_whole_program;
+    config.RemarksFilename = request.record_file;
+    config.RemarksFormat = request.record_format;
+    config.RemarksPasses = request.record_passes;
+    config.PostInternalizeModuleHook = [&request, sink](unsigned task, const Module &module) {
+        if (task == 0)
             settleLinkage(request, const_cast<Module &>(module));
+        keep(request, sink, task, module, "postlink");
         return true;
+    };
+    config.PostOptModuleHook = [&request, sink](unsigned task, const Module &module) {
+        keep(request, sink, task, module, "postopt");
+        if (request.emits_bitcode) {
+            std::string bitcode = bitcodeOf(module);
+            sink->output(sink->context, bitcode.data(), bitcode.size());
+        }
+        return !request.emits_bitcode;
     };
     config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
         dropBorrowedValues(const_cast<Module &>(module));
@@ -122,7 +154,7 @@ Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index, StringRef
 bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     bool succeeded = true;
     std::mutex mutex; // partitions call back from their threads
-    lto::Config config = configure(*request);
+    lto::Config config = configure(*request, sink);
     config.DiagHandler = [&](const DiagnosticInfo &diagnostic) {
         std::lock_guard lock(mutex);
         succeeded &= report(diagnostic, sink);

@@ -7,7 +7,9 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MD5.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Signals.h>
 #include <llvm/Support/TargetSelect.h>
@@ -97,4 +99,20 @@ void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, cons
     for (const char *name :
          lto::LTO::getRuntimeLibcallSymbols(Triple(unwrap(module)->getTargetTriple())))
         visit(context, name);
+}
+
+bool bridge_describe_object(const void *data, size_t size, const bridge_sink *sink) {
+    auto object = object::ObjectFile::createObjectFile(
+        MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "image"));
+    if (!report(object.takeError(), sink))
+        return false;
+    std::string triple = (*object)->makeTriple().str();
+    StringRef processor = (*object)->tryGetCPUName().value_or("");
+    sink->output(sink->context, triple.data(), triple.size());
+    sink->output(sink->context, processor.data(), processor.size());
+    return true;
+}
+
+uint64_t bridge_short_md5(const void *data, size_t size) {
+    return MD5Hash(StringRef(static_cast<const char *>(data), size));
 }

@@ -17,7 +17,7 @@ static bool is_global_definition(const struct symbol *symbol) {
 static void take(struct selection *selection, size_t index, bool is_speculative) {
     struct module *module = &selection->candidates.items[index];
     selection->is_taken[index] = true;
-    module->is_speculative = is_speculative;
+    module->is_speculative = is_speculative || module->input->is_builtin;
     VEC_EACH (symbol, module->summary.symbols) {
         if (is_global_definition(symbol))
             map_add(&selection->defined, bytes_of(symbol->name));
@@ -36,13 +36,15 @@ static void take_what_is_wanted(struct selection *selection, bool is_speculative
     selection->wanted.count = 0;
 }
 
-/* The host refers to kernels and variables by name at run time, which no device symbol shows. */
+/* The host refers to kernels and variables by name at run time, and runs constructors, none of
+ * which any device symbol shows. */
 static bool offers_host_something(const struct selection *selection, const struct module *module) {
     VEC_EACH (symbol, module->summary.symbols)
-        if (is_global_definition(symbol) &&
-            (symbol->visibility != VISIBILITY_HIDDEN ||
-             symbol->flags & (SYMBOL_KERNEL | SYMBOL_HOST_WRITTEN)) &&
-            map_get(&selection->defined, bytes_of(symbol->name)) == MAP_ABSENT)
+        if (symbol->binding == BINDING_LIST ||
+            (is_global_definition(symbol) &&
+             (symbol->visibility != VISIBILITY_HIDDEN ||
+              symbol->flags & (SYMBOL_KERNEL | SYMBOL_HOST_WRITTEN)) &&
+             map_get(&selection->defined, bytes_of(symbol->name)) == MAP_ABSENT))
             return true;
     return false;
 }

@@ -86,7 +86,8 @@ static void bind_node(struct program *program, uint32_t index) {
 }
 
 /* As the stock tools decide it, except that every kernel is exported. */
-static bool is_exported(const struct node *node, const struct llvm_version *version) {
+static bool is_exported(const struct node *node, const struct module *module,
+                        const struct llvm_version *version) {
     const struct symbol *symbol = node->symbol;
     if (symbol->binding != BINDING_WEAK && symbol->binding != BINDING_STRONG)
         return false;
@@ -96,7 +97,7 @@ static bool is_exported(const struct node *node, const struct llvm_version *vers
     bool hidden =
         symbol->visibility == VISIBILITY_HIDDEN ||
         (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE && !version->wrapper_runs_lto);
-    return !hidden && !(symbol->flags & SYMBOL_OMITTABLE);
+    return !hidden && !module->input->is_builtin && !(symbol->flags & SYMBOL_OMITTABLE);
 }
 
 int program_resolve(struct modules modules, const struct device_options *options,
@@ -114,7 +115,7 @@ int program_resolve(struct modules modules, const struct device_options *options
     for (uint32_t i = 0; i < program.nodes.count; i++)
         bind_node(&program, i);
     VEC_EACH (node, program.nodes)
-        node->is_exported = is_exported(node, version);
+        node->is_exported = is_exported(node, &modules.items[node->module], version);
     *ret_program = program;
     return 0;
 }

@@ -1,6 +1,8 @@
 #include "lib/plan/summary.h"
 
 #include "lib/inputs/elf_file.h"
+#include "lib/inputs/format.h"
+#include "lib/inputs/spirv.h"
 
 static void code_reference(struct codec *codec, struct reference *reference) {
     codec_u32(codec, &reference->symbol);
@@ -31,8 +33,9 @@ void summary_code(struct codec *codec, struct summary *summary) {
 
 const char *summary_of_object(struct arena *arena, struct bytes object,
                               struct summary *ret_summary) {
-    struct elf_symbols symbols;
-    const char *fault = elf_global_symbols(arena, object, &symbols);
+    struct object_symbols symbols;
+    const char *fault = (format_of(object) == FORMAT_SPIRV ? spirv_symbols : elf_global_symbols)(
+        arena, object, &symbols);
     if (fault)
         return fault;
     struct summary summary = {.is_native = true};
@@ -41,7 +44,7 @@ const char *summary_of_object(struct arena *arena, struct bytes object,
         enum binding undefined = symbol->is_weak ? BINDING_WEAK_UNDEFINED : BINDING_UNDEFINED;
         bool is_kernel =
             symbol->is_function &&
-            (symbol->is_cuda_kernel || text_starts_with(symbol->name, "__omp_offloading_"));
+            (symbol->is_entry_point || text_starts_with(symbol->name, "__omp_offloading_"));
         VEC_PUSH(arena, summary.symbols,
                  (struct symbol){
                      .name = symbol->name,

@@ -2,15 +2,22 @@
 #pragma once
 
 #include "lib/base/text.h"
+#include "lib/targets/tool.h"
 
-enum target_family { TARGET_AMDGPU, TARGET_NVPTX, TARGET_CPU };
+enum target_family { TARGET_AMDGPU, TARGET_NVPTX, TARGET_SPIRV, TARGET_CPU };
 
 struct target {
-    const char *processor_family; /* the first part of the triple */
+    const char *processor_family; /* how the triple starts */
     enum target_family family;
+    uint16_t elf_machine;      /* 0 if its objects are not ELF */
+    uint32_t first_llvm_major; /* 0 if every supported version has the back end */
+
+    /* A bit for each tool that compiling, and that linking, runs. */
+    uint32_t compile_tools;
+    uint32_t link_tools;
 
     /* The mean size of a unit, in instructions: enough to make its fixed cost a small part of its
-     * time. For NVPTX that includes starting ptxas. */
+     * time. For NVPTX that includes starting ptxas. 0 if the target is never split. */
     uint32_t unit_cost;
 
     /* Variables here belong to a block of threads, so each unit has its own. 0 if none. */
@@ -28,10 +35,19 @@ struct target {
 
     /* Objects are little-endian ELF64, whose symbols we can rename. */
     bool renames_symbols;
+
+    /* The image is the PTX itself. ptxas no longer takes 32-bit code. */
+    bool image_is_assembly;
+
+    /* The runtime optimises the code, once it knows the processor. */
+    bool is_optimised_at_run_time;
 };
 
 /* Returns NULL for an unsupported triple. */
 const struct target *target_find(const char *triple);
+
+/* For messages. */
+const char *target_list(struct arena *arena);
 
 /* A target ID is a processor with optional settings: gfx90a:sramecc-:xnack+. */
 const char *target_id_processor(struct arena *arena, const char *id);

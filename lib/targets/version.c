@@ -9,6 +9,7 @@ const struct llvm_version llvm_versions[] = {
         .wrapper_runs_lto = true,
         .device_linker_words_are_clangs = true,
         .hip_host_entry = "host-x86_64-unknown-linux--",
+        .compressed_bundle_version = 2,
     },
     {
         .major = 22,
@@ -17,6 +18,7 @@ const struct llvm_version llvm_versions[] = {
         .hip_container_kind = 4,
         .unified_entries = true,
         .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
+        .compressed_bundle_version = 3,
     },
 };
 

@@ -23,6 +23,9 @@ struct llvm_version {
 
     /* The ID of the empty host entry in a HIP bundle. */
     const char *hip_host_entry;
+
+    /* Of a compressed bundle's header, whose sizes have 32 bits in 2 and 64 in 3. */
+    uint16_t compressed_bundle_version;
 };
 
 extern const struct llvm_version llvm_versions[];

@@ -1,0 +1,40 @@
+/* The state of one run of the shim, which its steps share. Steps return -ENOTSUP, having set the
+ * refusal, when the link has to go to the stock wrapper. */
+#pragma once
+
+#include "client/caller.h"
+#include "client/channel.h"
+#include "client/trace.h"
+#include "lib/inputs/grouping.h"
+
+struct refusal {
+    enum delegation reason;
+    const char *subject; /* or NULL */
+};
+
+struct shim {
+    struct words arguments; /* as given */
+    struct command command;
+    struct settings settings;
+    struct caller caller; /* once shim_toolchain has been called */
+    struct scan scan;
+    struct channel channel;
+    struct trace trace;
+    struct refusal refusal;
+    bool prints_details;
+    struct diag diag;
+};
+
+int shim_refuse(struct shim *shim, enum delegation reason, const char *subject);
+
+/* Identifies the caller, and starts a request for its LLVM. */
+int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain);
+
+/* Sends a request, and passes on its reply's messages, spans and side files. */
+int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
+             struct link_result *ret_result);
+
+/* The linker's output, by default that of its kind. */
+const char *shim_output(const struct shim *shim);
+
+int shim_write_file(struct shim *shim, const char *path, struct bytes contents);
