@@ -6,6 +6,10 @@ target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR
 offload_linkd_build_small(shim)
 # Its option tables are mostly pointers, whose relocations pack to almost nothing.
 include(CheckLinkerFlag)
-check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" PACKS_RELOCATIONS)
+include(CheckSymbolExists)
+check_symbol_exists(DT_RELR elf.h LIBC_LOADS_PACKED_RELOCATIONS)
+if(LIBC_LOADS_PACKED_RELOCATIONS)
+  check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" PACKS_RELOCATIONS)
+endif()
 target_link_options(shim PRIVATE $<$<BOOL:${PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
 offload_linkd_program(shim ${WORKER_DIR}/shim)

@@ -1,0 +1,160 @@
+#include "lib/args/device_words.h"
+#include "lib/args/passthrough.h"
+#include "lib/args/response.h"
+#include "tests/unit/support.h"
+
+#include <errno.h>
+
+static struct command parse(const char *line) {
+    struct command command = {0};
+    assert_int_equal(command_parse(response_split(arena, line), &command, &diag), 0);
+    return command;
+}
+
+static struct device_line device_line(uint32_t llvm, const char *triple, const char *words) {
+    struct command command = parse(words);
+    struct device_line line = {0};
+    assert_int_equal(
+        device_line_read(&command, llvm_version_find(llvm), triple, "sm_80", &line, &diag), 0);
+    return line;
+}
+
+TEST(quotes_and_backslashes_group_words) {
+    assert_words(response_split(arena, " a\t\"b c\"\r\n'd \"e'f g\\ h \"i\\\"\\\\\""),
+                 "a|b c|d \"ef|g h|i\"\\");
+}
+
+TEST(quoting_then_splitting_gives_the_same_words) {
+    static const char alphabet[] = "a \t\r\n\"'\\@\xff";
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        struct words words = {0};
+        for (uint32_t count = next_random(&seed, 5); count > 0; count--) {
+            char *word = arena_alloc(arena, 8, 1);
+            for (uint32_t i = 0, size = 1 + next_random(&seed, 6); i < size; i++)
+                word[i] = alphabet[next_random(&seed, sizeof alphabet - 1)];
+            VEC_PUSH(arena, words, word);
+        }
+        assert_words(response_split(arena, response_quote(arena, words)),
+                     words_join(arena, words, "|"));
+    }
+}
+
+TEST(response_files_nest_and_may_come_from_windows) {
+    write_text("outer", "\xef\xbb\xbf"
+                        "a.o\r\n@inner\r\n@absent\r\n");
+    write_text("inner", "\"b c.o\"");
+    assert_words(parse("@outer d.o").host.words, "a.o|b c.o|@absent|d.o");
+}
+
+TEST(response_file_that_includes_itself_is_refused) {
+    write_text("loop", "@loop @loop");
+    struct words words;
+    assert_int_equal(response_expand(WORDS("@loop"), &words, &diag), -ELOOP);
+    assert_said("loop includes itself");
+}
+
+TEST(host_words_keep_their_spelling) {
+    struct command command =
+        parse("--linker-path=ld -lm -L dir --library=z --rpath=r -mllvm -x -- -v");
+    assert_words(command.host.words, "-lm|-L|dir|--library=z|--rpath=r|--|-v");
+    assert_words(command.host.library_paths, "dir");
+    assert_words(command.llvm_args, "-x");
+    assert_int_equal(command.host.inputs.count, 2);
+}
+
+TEST(lookalikes_are_not_the_output) {
+    assert_string_equal(parse("-ofile -omagic -orphan-handling=place -oformat=binary").host.output,
+                        "file");
+    assert_string_equal(parse("--output x --output=y").host.output, "y");
+}
+
+TEST(values_of_options_are_not_inputs) {
+    struct linker_line host =
+        parse("-Map a.o -soname b.o -m elf_x86_64 --just-symbols c.o d.o").host;
+    assert_int_equal(host.inputs.count, 1);
+    assert_string_equal(host.inputs.items[0].name, "d.o");
+}
+
+TEST(state_is_pushed_and_popped) {
+    struct linker_line host =
+        parse("--push-state --whole-archive -Bstatic -la --pop-state -lb").host;
+    assert_true(host.inputs.items[0].whole_archive && host.inputs.items[0].static_only);
+    assert_false(host.inputs.items[1].whole_archive || host.inputs.items[1].static_only);
+}
+
+TEST(link_exe_options_are_read_in_any_case) {
+    struct linker_line host =
+        parse("--linker-path=/bin/lld-link -OUT:a.exe /LibPath:dir -opt:ref /wholearchive:x.lib")
+            .host;
+    assert_string_equal(host.output, "a.exe");
+    assert_words(host.library_paths, "dir");
+    assert_words(host.whole_archives, "x.lib");
+}
+
+TEST(words_for_another_triple_are_left_out) {
+    struct device_line line = device_line(
+        22, "amdgcn-amd-amdhsa",
+        "--device-compiler=nvptx64-nvidia-cuda=-O1 --device-compiler=amdgcn-amd-amdhsa=-O3 "
+        "--device-linker=-plugin-opt=-inline-threshold=7 --device-linker=lib.bc");
+    assert_int_equal(line.options.codegen.opt_level, 3);
+    assert_words(line.options.codegen.llvm_args, "-inline-threshold=7");
+    assert_string_equal(line.libraries.inputs.items[0].name, "lib.bc");
+    assert_null(line.unknown_word);
+}
+
+TEST(ptxas_gets_what_each_versions_driver_gives_it) {
+    static const struct {
+        uint32_t llvm;
+        const char *words, *expected;
+    } cases[] = {
+        {19, "", "-O2"},
+        {19, "--opt-level=O1 --device-debug --ptxas-arg=-v", "-O1|-lineinfo|-v"},
+        {22, "--device-compiler=-O1", "-O3"},
+        {22, "--device-compiler=-O1 --device-compiler=-flto=full", "-O1"},
+        {22, "--device-compiler=-g", "-O0|-g"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_words(device_line(cases[i].llvm, "nvptx64-nvidia-cuda", cases[i].words)
+                         .options.codegen.ptxas_args,
+                     cases[i].expected);
+}
+
+TEST(words_that_may_name_files_are_not_passed_on) {
+    static const char *const unsafe[] = {"-load=plugin.so",
+                                         "-load",
+                                         "-load-pass-plugin=1",
+                                         "-info-output-file=x",
+                                         "-inline-threshold=file",
+                                         "-forceattrs-csv-path=1",
+                                         "-amdgpu-module-splitting-log-dir=1",
+                                         "@file",
+                                         "-time-passes"};
+    for (size_t i = 0; i < COUNT_OF(unsafe); i++)
+        assert_string_equal(passthrough_check_llvm(WORDS("-unroll-count=4", unsafe[i])), unsafe[i]);
+    assert_null(
+        passthrough_check_llvm(WORDS("--amdhsa-code-object-version=5", "-pass-remarks=a/b")));
+    assert_null(passthrough_check_ptxas(WORDS("-v", "--maxrregcount", "32", "-dlcm=cg")));
+    assert_string_equal(passthrough_check_ptxas(WORDS("--options-file", "x")), "--options-file");
+    assert_string_equal(passthrough_check_linker(TARGET_AMDGPU, WORDS("-z", "@file")), "@file");
+    assert_string_equal(passthrough_check_linker(TARGET_AMDGPU, WORDS("--version-script=x")),
+                        "--version-script=x");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(quotes_and_backslashes_group_words),
+        CASE(quoting_then_splitting_gives_the_same_words),
+        CASE(response_files_nest_and_may_come_from_windows),
+        CASE(response_file_that_includes_itself_is_refused),
+        CASE(host_words_keep_their_spelling),
+        CASE(lookalikes_are_not_the_output),
+        CASE(values_of_options_are_not_inputs),
+        CASE(state_is_pushed_and_popped),
+        CASE(link_exe_options_are_read_in_any_case),
+        CASE(words_for_another_triple_are_left_out),
+        CASE(ptxas_gets_what_each_versions_driver_gives_it),
+        CASE(words_that_may_name_files_are_not_passed_on),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

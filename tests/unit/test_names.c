@@ -1,0 +1,63 @@
+#include "lib/plan/names.h"
+#include "tests/unit/support.h"
+
+static const char *disguised(const char *name) {
+    struct placeholders placeholders = {.numbers = {.arena = arena}};
+    return names_disguise(&placeholders, name);
+}
+
+TEST(volatile_parts_do_not_show_in_a_disguise) {
+    static const char *const pairs[][2] = {
+        {"__omp_offloading_fe00_a72177_main_l99", "__omp_offloading_803_1f_main_l100"},
+        {"__omp_offloading_fe_a7__Z1fv_l7_kernel_environment",
+         "__omp_offloading_1_2__Z1fv_l12_kernel_environment"},
+        {"_ZL2skPi.intern.cbe7aa21c5f790d1", "_ZL2skPi.intern.12"},
+        {"_ZL2skPi__intern__60e8d7829c414544", "_ZL2skPi__intern__fe00a7_1234abcd"},
+        {"__hip_cuid_cbe7aa21c5f790d1", "__hip_cuid_0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_string_equal(disguised(pairs[i][0]), disguised(pairs[i][1]));
+    assert_string_equal(disguised("_Z6kernel_l7Pi"), "_Z6kernel_l7Pi");
+}
+
+/* So two names that differ can never be confused within a unit. */
+TEST(any_disguise_is_restored_exactly) {
+    static const char *const pieces[] = {"__omp_offloading_",
+                                         "_l",
+                                         "7",
+                                         "fe",
+                                         "_",
+                                         ".",
+                                         ".intern.",
+                                         "__intern__",
+                                         "x",
+                                         "xO",
+                                         "__hip_cuid_",
+                                         "_decl_tgt_ref_ptr",
+                                         "0"};
+    uint64_t seed = 7;
+    struct placeholders placeholders = {.numbers = {.arena = arena}};
+    for (int round = 0; round < 20000; round++) {
+        struct buffer name = {.arena = arena};
+        for (uint32_t count = 1 + next_random(&seed, 9); count > 0; count--)
+            buffer_append(&name, bytes_of(pieces[next_random(&seed, COUNT_OF(pieces))]));
+        const char *disguise = names_disguise(&placeholders, buffer_text(&name));
+        assert_string_equal(names_restore(arena, placeholders.originals, disguise),
+                            buffer_text(&name));
+    }
+    assert_true(placeholders.originals.count > 10);
+}
+
+TEST(messages_give_both_spellings_of_a_mangled_name) {
+    assert_string_equal(names_describe(arena, "_Z1kPi"), "'k(int*)' (_Z1kPi)");
+    assert_string_equal(names_describe(arena, "i"), "'i'");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(volatile_parts_do_not_show_in_a_disguise),
+        CASE(any_disguise_is_restored_exactly),
+        CASE(messages_give_both_spellings_of_a_mangled_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
