@@ -44,6 +44,7 @@ add_subdirectory(proto)
 add_subdirectory(cache)
 add_subdirectory(client)
 add_subdirectory(daemon)
+add_subdirectory(systemd)
 
 if(BUILD_TESTING)
   enable_testing()
