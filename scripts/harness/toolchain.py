@@ -1,12 +1,14 @@
 """Where the compilers and GPU libraries are, and the flags that each language needs."""
 
 import os
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 DEPS = REPO / ".deps"
 CPU = "x86_64-pc-linux-gnu"
+AARCH64_ROOT = Path("/usr/aarch64-linux-gnu")
 ROCM_BITCODE = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 SYSTEM_CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 CUDA = SYSTEM_CUDA if (SYSTEM_CUDA / "bin/ptxas").exists() else DEPS / "cuda"
@@ -24,8 +26,19 @@ def require(path: Path) -> Path:
     return path
 
 
+def system_tool(name: str) -> Path:
+    found = shutil.which(name)
+    if not found:
+        raise MissingTool(f"{name} is not on PATH; scripts/test installs it")
+    return Path(found)
+
+
+def llvm_dir(llvm: int) -> Path:
+    return Path(f"/usr/lib/llvm-{llvm}")
+
+
 def llvm_tool(llvm: int, name: str) -> Path:
-    return require(Path(f"/usr/lib/llvm-{llvm}/bin") / name)
+    return require(llvm_dir(llvm) / "bin" / name)
 
 
 def cuda_tool(name: str) -> Path:

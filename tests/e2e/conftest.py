@@ -12,6 +12,8 @@ pytest.register_assert_rewrite("support")
 
 from support.builder import Builder  # noqa: E402
 from support.linkers import Ours, Stock  # noqa: E402
+from support.packer import Packer  # noqa: E402
+from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
 
 
@@ -55,6 +57,16 @@ def ours(new_linker):
 @pytest.fixture
 def stock(tmp_path):
     return Stock(tmp_path)
+
+
+@pytest.fixture
+def pack(llvm, tmp_path):
+    return Packer(llvm, tmp_path)
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    return RecordingLinker(tmp_path / "recording-linker")
 
 
 @pytest.fixture

@@ -51,6 +51,10 @@ class Builder:
         runtime = self(Recipe(int(llvm), ()), "recording-runtime")
         return recipe.with_flags("-O2").linking_with(*map(str, runtime.objects))
 
+    def loader(self, llvm, *flags):
+        """A program that loads each CPU image registered with it, and prints its answer()."""
+        return self(Recipe(llvm, flags, link_flags=("--offload-link",)), "image-loader")
+
     def workload(self, name, size=None):
         """One of the benchmark's programs, which the caller must not edit."""
         return EditableProgram(self._directory((name, size)), WORKLOADS[name], size)

@@ -3,14 +3,19 @@
 import re
 import struct
 import subprocess
+from collections import namedtuple
 
 from harness.toolchain import cuda_tool, llvm_tool
 
 CONTAINER_MAGIC = b"\x10\xff\x10\xad"
+IMAGE_BITCODE = 2
+IMAGE_PTX = 5
 EM_AMDGPU = 224
 AMDGPU_RESOURCES = ["vgpr_count", "agpr_count", "sgpr_count", "group_segment_fixed_size",
                     "private_segment_fixed_size"]
 NVIDIA_RESOURCES = ["REG", "SHARED", "STACK", "LOCAL"]
+
+Container = namedtuple("Container", "image_kind triple arch image")
 
 
 def _llvm(tool, *arguments):
@@ -23,20 +28,38 @@ def _dump_section(program, section):
     return path
 
 
-def _openmp_images(program):
-    data = _dump_section(program, ".llvm.offloading").read_bytes()
+def containers(data):
+    """The OpenMP containers anywhere in `data`, in order."""
+    found = []
     start = data.find(CONTAINER_MAGIC)
     while start >= 0:
         size, entry = struct.unpack_from("<QQ", data, start + 8)
         container = data[start:start + size]
-        table, count, offset, length = struct.unpack_from("<4Q", container, entry + 8)
+        kind, table, count, offset, length = struct.unpack_from("<H6x4Q", container, entry)
         words = [container[at:container.index(0, at)].decode()
                  for at in struct.unpack_from(f"<{2 * count}Q", container, table)]
-        arch = dict(zip(words[::2], words[1::2]))["arch"]
-        path = program.with_name(f"{arch}.image")
-        path.write_bytes(container[offset:offset + length])
-        yield arch, path
+        strings = dict(zip(words[::2], words[1::2]))
+        found.append(Container(kind, strings["triple"], strings["arch"],
+                               container[offset:offset + length]))
         start = data.find(CONTAINER_MAGIC, start + size)
+    return found
+
+
+def contained_images(program):
+    """Each architecture's OpenMP image, from a file of any format."""
+    paths = {}
+    for container in containers(program.read_bytes()):
+        paths[container.arch] = program.with_name(f"{container.arch}.image")
+        paths[container.arch].write_bytes(container.image)
+    return paths
+
+
+def _openmp_images(program):
+    return contained_images(_dump_section(program, ".llvm.offloading"))
+
+
+def hip_bundle(program):
+    return _dump_section(program, ".hip_fatbin").read_bytes()
 
 
 def bundle_ids(program, llvm):
@@ -45,6 +68,14 @@ def bundle_ids(program, llvm):
         [llvm_tool(llvm, "clang-offload-bundler"), "--list", "--type=o",
          f"--input={_dump_section(program, '.hip_fatbin')}"], text=True)
     return sorted(listing.split())
+
+
+def unbundle(llvm, program, arch):
+    """One image of a HIP program, as the bundler of that LLVM reads it."""
+    return subprocess.check_output(
+        [llvm_tool(llvm, "clang-offload-bundler"), "--unbundle", "--type=o", "--output=-",
+         f"--targets=hip-amdgcn-amd-amdhsa--{arch}",
+         f"--input={_dump_section(program, '.hip_fatbin')}"])
 
 
 def _hip_images(program):
@@ -86,6 +117,32 @@ def symbols(path):
     return names
 
 
+def readelf(path, *options):
+    return _llvm("llvm-readelf", "--wide", *options, path)
+
+
+def machine(path):
+    return re.search(r"Machine: +(.*)", readelf(path, "--file-header"))[1]
+
+
+def section_alignments(path):
+    rows = re.findall(r"^ *\[ *[1-9]\d*\] (\S+) .* (\d+)$", readelf(path, "--sections"), flags=re.M)
+    return {name: int(alignment) for name, alignment in rows}
+
+
+def debug_sections(path):
+    return {name for name in section_alignments(path) if name.startswith(".debug_")}
+
+
+def exported(path):
+    return set(_llvm("llvm-nm", "--dynamic", "--defined-only", "-j", path).split())
+
+
+def bitcode_definitions(llvm, path):
+    return set(subprocess.check_output([llvm_tool(llvm, "llvm-nm"), "--defined-only", "-j", path],
+                                       text=True).split())
+
+
 def amdgpu_metadata_notes(image):
     return _llvm("llvm-readelf", "--notes", image).count("NT_AMDGPU_METADATA")
 
@@ -104,6 +161,20 @@ def amdgpu_instructions(image):
             lines.pop()
         functions[name] = lines
     return functions
+
+
+def amdgpu_code(program):
+    """The instructions of a program that has one image."""
+    return amdgpu_instructions(only_image(program))
+
+
+def amdgpu_mentions(image, constant):
+    return any(f"{constant:#x}" in line for lines in amdgpu_instructions(image).values()
+               for line in lines)
+
+
+def amdgpu_makes_calls(program):
+    return any("s_swappc" in line for lines in amdgpu_code(program).values() for line in lines)
 
 
 def _amdgpu_kernels(image):
@@ -127,8 +198,8 @@ def _nvidia_kernels(image):
 
 def kernels(image):
     """Each kernel's registers, shared memory and scratch, by name."""
-    [machine] = struct.unpack_from("<H", image.read_bytes(), 18)
-    found = dict((_amdgpu_kernels if machine == EM_AMDGPU else _nvidia_kernels)(image))
+    [e_machine] = struct.unpack_from("<H", image.read_bytes(), 18)
+    found = dict((_amdgpu_kernels if e_machine == EM_AMDGPU else _nvidia_kernels)(image))
     assert found, f"no kernels in {image}"
     return found
 

@@ -1,5 +1,6 @@
 """Links programs through the stock wrapper and through offload-linkd."""
 
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from harness import toolchain
 
+from . import images
 from .toolkit import RecordingToolkit
 
 # Only so that a hang ends as a failure.
@@ -18,13 +20,20 @@ class Link:
     output: Path
     returncode: int
     stderr: str
+    stdout: str = ""
     # How far this link moved the daemon's counters.
     links: dict = field(default_factory=dict)
     units: dict = field(default_factory=dict)
+    delegations: dict = field(default_factory=dict)
 
     @property
     def bytes(self):
         return self.output.read_bytes()
+
+    @property
+    def files(self):
+        """The names of everything in the directory that the link ran in."""
+        return {path.name for path in self.output.parent.iterdir()}
 
     @property
     def was_hit(self):
@@ -32,18 +41,29 @@ class Link:
         assert (self.units["compiled"] == 0) == (self.links["hit"] == 1)
         return self.links["hit"] == 1
 
-    def run(self):
+    def run(self, *emulator):
         """Runs the program, which may not fall back to the host, and returns what it prints."""
         env = toolchain.environment() | {"OMP_TARGET_OFFLOAD": "mandatory"}
-        return subprocess.check_output([self.output], env=env, text=True, timeout=TIMEOUT_S)
+        return subprocess.check_output([*emulator, self.output], env=env, text=True,
+                                       timeout=TIMEOUT_S)
+
+    def registration_calls(self, *emulator):
+        """The recording runtime's output, with host addresses replaced by symbol names."""
+        names = images.symbols(self.output)
+        return re.sub(r"@(0x\w+)", lambda at: "=".join(names[int(at[1], 16)]),
+                      self.run(*emulator)).splitlines()
 
 
 def run_link(command, output, env, check=True):
-    done = subprocess.run(command, env=env, cwd=output.parent, capture_output=True, text=True,
-                          timeout=TIMEOUT_S)
+    done = subprocess.run(command, env=env, cwd=output.parent, capture_output=True,
+                          errors="surrogateescape", timeout=TIMEOUT_S)
     if check:
         assert done.returncode == 0, done.stderr
-    return Link(output, done.returncode, done.stderr)
+    return Link(output, done.returncode, done.stderr, done.stdout)
+
+
+def lld_path(llvm):
+    return f"--linker-path={toolchain.llvm_tool(llvm, 'ld.lld')}"
 
 
 class Linker:
@@ -52,6 +72,11 @@ class Linker:
 
     def new_output(self):
         return Path(tempfile.mkdtemp(prefix="link-", dir=self.directory)) / "program"
+
+    def call(self, llvm, *words, **options):
+        """Calls the wrapper without clang, to make a shared library with lld."""
+        return self.call_exactly(llvm, f"--host-triple={toolchain.CPU}", lld_path(llvm), "-shared",
+                                 "-o", "program", *words, **options)
 
     def _link(self, program, flags, inputs, toolkit, env, check):
         output = self.new_output()
@@ -70,23 +95,37 @@ class Stock(Linker):
             toolkit = RecordingToolkit(self.new_output().with_name("toolkit"))
         return self._link(program, flags, inputs, toolkit, toolchain.environment(), check=True)
 
+    def call_exactly(self, llvm, *words, check=True):
+        return run_link([toolchain.llvm_tool(llvm, "clang-linker-wrapper"), *words],
+                        self.new_output(), toolchain.environment(), check)
+
 
 class Ours(Linker):
     def __init__(self, daemon, directory):
         super().__init__(directory)
         self.daemon = daemon
 
-    def link(self, program, *flags, inputs=(), toolkit=None, check=True, **settings):
+    def link(self, program, *flags, inputs=(), toolkit=None, check=True, delegated=0, **settings):
         """Links, and insists that offload-linkd did so itself and at the first attempt."""
+        return self._count(program.recipe.llvm, check, delegated, lambda: self._link(
+            program, [*flags, f"-B{self.daemon.shim_dir}"], inputs, toolkit,
+            self.daemon.environment(**settings), check))
+
+    def call_exactly(self, llvm, *words, check=True, delegated=0, **settings):
+        env = self.daemon.environment(**{"LLVM_DIR": str(toolchain.llvm_dir(llvm)), **settings})
+        return self._count(llvm, check, delegated, lambda: run_link(
+            [self.daemon.shim_dir / "clang-linker-wrapper", *words], self.new_output(), env, check))
+
+    def _count(self, llvm, check, delegated, run):
         toolchain.require(self.daemon.executable.parents[1]
-                          / f"libexec/offload-linkd/worker-{program.recipe.llvm}")
+                          / f"libexec/offload-linkd/worker-{llvm}")
         before = self.daemon.status()
-        link = self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], inputs, toolkit,
-                          self.daemon.environment(**settings), check)
+        link = run()
         after = self.daemon.status()
-        link.links, link.units = ({name: after[group][name] - before[group][name]
-                                   for name in after[group]} for group in ("links", "units"))
-        assert link.links["delegated"] == 0, link.stderr
+        link.links, link.units, link.delegations = (
+            {name: after[group][name] - before[group][name] for name in after[group]}
+            for group in ("links", "units", "delegations"))
+        assert link.links["delegated"] == delegated, link.stderr
         if check:
             assert link.links["retried_unsplit"] == 0, link.stderr
         return link

@@ -12,6 +12,8 @@ import os, re, sys, tempfile
 
 arguments = sys.argv[1:]
 if "--version" not in arguments:
+    with open({calls!r} + ".words", "w") as words:
+        words.write("\\0".join(arguments))
     record, _ = tempfile.mkstemp(dir={calls!r})
     for path in filter(os.path.isfile, arguments):
         with open(path, "rb") as file:
@@ -53,6 +55,9 @@ class RecordingToolkit:
         for record in records:
             record.unlink()
         return calls
+
+    def last_arguments(self, tool):
+        return self._calls(tool).with_suffix(".words").read_text().split("\0")
 
     def _calls(self, tool):
         return self._directory / "calls" / tool

@@ -1,0 +1,53 @@
+"""Links that are handed to the stock wrapper."""
+
+import shlex
+
+import pytest
+
+from harness.toolchain import llvm_tool
+from support import images
+from support.packer import ANSWER, GFX90A, SM_80, X86_64, kernel
+from support.tools import write_script
+
+
+def reasons(link):
+    return {reason: count for reason, count in link.delegations.items() if count}
+
+
+@pytest.mark.parametrize("llvm, target, words", [
+    (19, GFX90A, ["-mllvm", "-verify-machineinstrs"]),
+    (22, GFX90A, ["-mllvm", "-verify-machineinstrs"]),
+    (19, SM_80, ["--ptxas-arg=--no-fastreg"]),
+    (19, GFX90A, ["--device-linker=-Wl,--sort-common"]),
+    (22, GFX90A, ["--device-linker=--sort-common"]),
+    (22, GFX90A, ["--device-compiler=-fno-strict-aliasing"])],
+    ids=["llvm-19", "llvm-22", "ptxas-19", "linker-19", "linker-22", "compiler-22"])
+def test_unknown_word_for_a_device_tool_is_delegated(ours, llvm, pack, target, words):
+    link = ours.call(llvm, pack("one", kernel("one"), target), *words, delegated=1)
+    assert reasons(link) == {"option": 1}
+    assert images.kernel_names(link.output) == {target.arch: {"one"}}
+
+
+def test_code_that_reads_a_file_while_it_is_assembled_is_delegated(ours, llvm, pack, tmp_path):
+    data = tmp_path / "data"
+    data.write_bytes(b"included when assembled")
+    source = f'__asm__(".section .rodata\\n.incbin \\"{data}\\"\\n.text");\n{ANSWER}'
+    lto = ["--device-compiler=-flto"] if llvm == 22 else []
+    link = ours.call(llvm, pack("includer", source, X86_64), *lto, delegated=1)
+    assert reasons(link) == {"input": 1}
+    assert data.read_bytes() in images.only_image(link.output).read_bytes()
+
+
+def test_unknown_toolchain_is_delegated_to_its_own_wrapper(ours, llvm, pack, tmp_path):
+    real = shlex.quote(str(llvm_tool(llvm, "clang-linker-wrapper")))
+    write_script(tmp_path / "llvm/bin/clang-linker-wrapper", f'echo its own; exec {real} "$@"')
+    link = ours.call(llvm, pack("one", kernel("one")), delegated=1, LLVM_DIR=str(tmp_path / "llvm"))
+    assert reasons(link) == {"toolchain": 1}
+    assert link.stdout == "its own\n"
+    assert images.kernel_names(link.output) == {"gfx90a": {"one"}}
+
+
+def test_extra_options_reach_a_delegated_link(ours, llvm, pack):
+    link = ours.call(llvm, pack("one", kernel("one")), "-mllvm", "-verify-machineinstrs",
+                     delegated=1, EXTRA_LINK_OPTIONS="-soname=extra")
+    assert "soname: [extra]" in images.readelf(link.output, "--dynamic")
