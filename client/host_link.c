@@ -70,6 +70,17 @@ static int add_objects(struct bytes_list objects, struct words *arguments, struc
     return 0;
 }
 
+/* Only __start_ and __stop_ refer to the table of kernels, and by default lld does not count that.
+ */
+static bool would_drop_entries(struct arena *arena, const struct command *command) {
+    if (!command->host.collects_sections)
+        return false;
+    const char *linker = path_real(arena, command->linker_path);
+    return command->host.collects_start_stop ||
+           strstr(path_basename(command->linker_path), "lld") ||
+           (linker && strstr(path_basename(linker), "lld"));
+}
+
 int host_link_arguments(const struct command *command, const struct scan *scan,
                         struct bytes_list objects, struct words *ret_arguments, struct diag *diag) {
     const struct linker_line *host = &command->host;
@@ -85,6 +96,8 @@ int host_link_arguments(const struct command *command, const struct scan *scan,
         else if (i < host->words.count)
             WORDS_ADD(diag->arena, arguments, host->words.items[i]);
     }
+    if (objects.count && would_drop_entries(diag->arena, command))
+        WORDS_ADD(diag->arena, arguments, "-z", "nostart-stop-gc");
     *ret_arguments = arguments;
     return r;
 }

@@ -8,8 +8,6 @@
 #include "proto/messages.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -44,8 +42,8 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
                                const char *directory, int reply_fd, int printed_fd) {
     /* Its own group lets us kill it together with any tool that it runs. */
     if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), DAEMON_FD) < 0 ||
-        dup2(printed_fd, STDOUT_FILENO) < 0 || dup2(printed_fd, STDERR_FILENO) < 0)
+        !freopen("/dev/null", "r", stdin) || dup2(printed_fd, STDOUT_FILENO) < 0 ||
+        dup2(printed_fd, STDERR_FILENO) < 0)
         _exit(1);
     struct diag diag = {.arena = arena};
     struct execution execution = {request->tools, request->parameters, request->inputs,
@@ -88,6 +86,9 @@ static int supervise(struct child child, struct diag *diag) {
         return r;
     }
     int status = reap(child.pid);
+    /* That is no verdict on the job. Exiting has the daemon try it again. */
+    if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM))
+        return -EINTR;
     add_printed(child.printed_fd, diag);
     if (WIFSIGNALED(status))
         diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),

@@ -83,6 +83,10 @@ void command_print_help(FILE *out) {
         if (options[i].help)
             fprintf(out, "  %s%s\n      %s\n", options[i].spelling, options[i].value_name,
                     options[i].help);
+    fputs("\nThese are the host linker's, but also tell the shim where its inputs and output are:\n"
+          "  -o, --output, -L, --library-path, -l, --library, --sysroot, -rpath, -Bstatic,\n"
+          "  --whole-archive, -T, -r, --relocatable, /out:, /libpath:, /wholearchive\n",
+          out);
 }
 
 static const struct wrapper_option *find_option(const char *word, const char **ret_joined) {

@@ -254,6 +254,10 @@ static void settle_levels(struct reading *reading, const struct llvm_version *ve
     if (reading->linker_level == LEVEL_UNSET &&
         (version->wrapper_runs_lto || reading->lto || family != TARGET_NVPTX))
         reading->linker_level = reading->level;
+    /* For AMDGPU it gives code generation the level separately. */
+    if (reading->codegen_level == LEVEL_UNSET && family == TARGET_AMDGPU &&
+        !version->wrapper_runs_lto)
+        reading->codegen_level = reading->level;
     struct codegen_options *codegen = &reading->line.options.codegen;
     codegen->opt_level =
         reading->linker_level == LEVEL_UNSET ? DEFAULT_LEVEL : (uint32_t)reading->linker_level;

@@ -19,6 +19,7 @@ enum meaning {
     DEPENDENCY_FILE,
     NAMED_WHOLE_ARCHIVE,
     RELOCATABLE,
+    GC_SECTIONS,
     MULTIPLE_DEFINITION,
     WHOLE_ARCHIVE,
     NO_WHOLE_ARCHIVE,
@@ -44,6 +45,7 @@ static const struct linker_option {
     {"require-defined", true, WANTED_SYMBOL},
     {"entry", true, WANTED_SYMBOL},
     {"dependency-file", true, DEPENDENCY_FILE},
+    {"gc-sections", false, GC_SECTIONS},
     {"r", false, RELOCATABLE},
     {"relocatable", false, RELOCATABLE},
     {"allow-multiple-definition", false, MULTIPLE_DEFINITION},
@@ -200,6 +202,10 @@ static void observe(struct arena *arena, struct linker_line *line, enum meaning 
         break;
     case KEYWORD:
         line->allow_multiple_definition |= text_equal(value, "muldefs");
+        line->collects_start_stop |= text_equal(value, "start-stop-gc");
+        break;
+    case GC_SECTIONS:
+        line->collects_sections = true;
         break;
     case RELOCATABLE:
         line->relocatable = true;

@@ -31,6 +31,8 @@ struct linker_line {
     struct words wanted_symbols; /* by -u and the like */
     struct words whole_archives; /* by /wholearchive:NAME; or "" for all */
     bool relocatable;
+    bool collects_sections;   /* --gc-sections */
+    bool collects_start_stop; /* -z start-stop-gc */
     bool allow_multiple_definition;
 
     /* The state that applies to the next input. */

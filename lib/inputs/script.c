@@ -24,11 +24,11 @@ static const char *next_token(struct arena *arena, const char **rest) {
 static void read_list(struct arena *arena, const char **rest, struct words *list) {
     int depth = 0;
     for (const char *token; (token = next_token(arena, rest));) {
-        if (text_equal(token, "("))
-            depth++;
-        else if (!depth || (text_equal(token, ")") && --depth == 0))
+        int change = text_equal(token, "(") - text_equal(token, ")");
+        depth += change;
+        if (depth <= 0)
             return;
-        else if (!text_equal(token, ")") && !text_equal(token, "AS_NEEDED"))
+        if (!change && !text_equal(token, "AS_NEEDED"))
             VEC_PUSH(arena, *list, token);
     }
 }

@@ -186,7 +186,8 @@ int image_link(const struct linker *linker, struct image_request *request, struc
         own.messages = shortcut.result.messages;
     } else {
         r = build(linker, request, inputs, &linked, &own);
-        if (r == 0 && has_shortcut && linked.parts.count == 1) {
+        /* What made a split link fail may pass, and its bytes must not then depend on the cache. */
+        if (r == 0 && has_shortcut && !linked.was_retried && linked.parts.count == 1) {
             uint8_t *languages = ARENA_NEW(arena, uint8_t, 1);
             *languages = (uint8_t)linked.image.languages;
             shortcut.result = (struct job_result){.messages = own.messages, .units = linked.units};

@@ -213,7 +213,7 @@ int link_program(const struct linker *linker, struct image_requests requests,
             return r;
         for (size_t i = first_message; i < diag->messages.count; i++)
             VEC_PUSH(arena, shortcut.result.messages, diag->messages.items[i]);
-        if (!wants_files)
+        if (!wants_files && !result.was_retried)
             runner->remember(runner, &shortcut);
         result.images.count = 0;
         result.objects = bytes_of_blobs(arena, shortcut.result.outputs);

@@ -40,7 +40,7 @@ static void order_slice(struct arena *arena, struct slicing *slicing,
     slicing->known[slice->module].arena = arena;
     uint32_t next = (uint32_t)slicing->places.count;
     uint32_t first = *map_at(&slicing->known[slice->module], slice->recipe, next);
-    if (first != next) {
+    if (first < next) {
         VEC_PUSH(arena, slicing->places, slicing->places.items[first]);
         return;
     }

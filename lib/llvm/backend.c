@@ -87,6 +87,7 @@ int backend_describe_object(struct bytes object, const char **ret_triple, const 
                             struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
+    object = bytes_copy(diag->arena, object); /* LLVM wants it aligned */
     if (!bridge_describe_object(object.data, object.size, &sink) || results.outputs.count != 2)
         return -EBADMSG;
     *ret_triple = (const char *)results.outputs.items[0].data;

@@ -68,6 +68,31 @@ void dropUnreachable(Module &module, bool afterInlining) {
     passes.run(module, modules);
 }
 
+void placeAfterDependencies(Constant &value, SmallPtrSetImpl<Constant *> &seen,
+                            SmallVectorImpl<GlobalVariable *> &order) {
+    auto *variable = dyn_cast<GlobalVariable>(&value);
+    if ((isa<GlobalValue>(value) && !variable) || !seen.insert(&value).second)
+        return;
+    for (Value *operand : value.operand_values())
+        if (auto *constant = dyn_cast<Constant>(operand))
+            placeAfterDependencies(*constant, seen, order);
+    if (variable)
+        order.push_back(variable);
+}
+
+// PTX declares a variable before its uses. Where LLVM 19 has to reorder for that, it goes by the
+// addresses of its objects, which differ from run to run.
+void orderVariables(Module &module) {
+    SmallPtrSet<Constant *, 32> seen;
+    SmallVector<GlobalVariable *> order;
+    for (GlobalVariable &variable : module.globals())
+        placeAfterDependencies(variable, seen, order);
+    for (GlobalVariable *variable : order) {
+        module.removeGlobalVariable(variable);
+        module.insertGlobalVariable(variable);
+    }
+}
+
 std::string bitcodeOf(const Module &module) {
     std::string bitcode;
     raw_string_ostream stream(bitcode);
@@ -120,6 +145,8 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     };
     config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
         dropBorrowedValues(const_cast<Module &>(module));
+        if (Triple(request.triple).isNVPTX())
+            orderVariables(const_cast<Module &>(module));
         if (request.opt_level < 2 && Triple(request.triple).isAMDGPU())
             dropUnreachable(const_cast<Module &>(module), request.exports_exactly);
         return true;
