@@ -185,7 +185,8 @@ static void run_job(struct slot *slot) {
         r = attempt(slot, &result, &diag);
     }
     if (r < 0) {
-        diag_add(&diag, "error: the worker for this LLVM version stopped unexpectedly");
+        if (!diag.messages.count)
+            diag_add(&diag, "error: a worker was killed twice on one job, perhaps for memory");
         result = (struct job_result){.status = JOB_FAILED, .messages = diag.messages};
     }
     span.end_us = clock_us(CLOCK_MONOTONIC);

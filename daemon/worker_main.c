@@ -1,7 +1,9 @@
 /* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard
- * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. When the
- * socket closes, it kills the job in hand and exits. */
+ * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. Its
+ * argument is a folder for its jobs. It leads a process group, which holds them and their tools;
+ * when the socket closes, it ends the group, removes the folder and exits. */
 #include "lib/base/file.h"
+#include "lib/base/process.h"
 #include "lib/jobs/execute.h"
 #include "lib/llvm/backend.h"
 #include "proto/frame.h"
@@ -40,8 +42,7 @@ static void add_printed(int printed_fd, struct diag *diag) {
 
 static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
                                const char *directory, int reply_fd, int printed_fd) {
-    /* Its own group lets us kill it together with any tool that it runs. */
-    if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
         !freopen("/dev/null", "r", stdin) || dup2(printed_fd, STDOUT_FILENO) < 0 ||
         dup2(printed_fd, STDERR_FILENO) < 0)
         _exit(1);
@@ -65,7 +66,6 @@ static int send_failure(struct diag *diag) {
 
 static int reap(pid_t pid) {
     int status = 0;
-    kill(-pid, SIGKILL);
     kill(pid, SIGKILL);
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -87,7 +87,7 @@ static int supervise(struct child child, struct diag *diag) {
     }
     int status = reap(child.pid);
     /* That is no verdict on the job. Exiting has the daemon try it again. */
-    if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM))
+    if (process_was_ended(status))
         return -EINTR;
     add_printed(child.printed_fd, diag);
     if (WIFSIGNALED(status))
@@ -114,7 +114,7 @@ static int run_in(const char *directory, const struct job_request *request, stru
                    : supervise((struct child){pid, reply_fd, printed_fd}, diag);
 }
 
-static int serve_one_job(void) {
+static int serve_one_job(const char *home) {
     AUTO_ARENA struct arena arena = {0};
     struct diag diag = {.arena = &arena};
     struct frame frame;
@@ -125,9 +125,10 @@ static int serve_one_job(void) {
     if (r != 0)
         return r;
 
-    char directory[] = "/tmp/offload-linkd-job-XXXXXX";
-    if (!mkdtemp(directory)) {
-        diag_add(&diag, "error: cannot create a folder in /tmp: %s", strerror(errno));
+    const char *directory = text_format(&arena, "%s/job", home);
+    r = file_make_directories(&arena, directory);
+    if (r < 0) {
+        diag_add(&diag, "error: cannot create %s: %s", directory, strerror(-r));
         return send_failure(&diag);
     }
     r = run_in(directory, &request, &diag);
@@ -135,11 +136,16 @@ static int serve_one_job(void) {
     return r;
 }
 
-int main(void) {
-    /* Ctrl-C in the daemon's terminal is the daemon's to act on. */
-    setpgid(0, 0);
+int main(int argc, const char **argv) {
+    if (argc != 2 || getpgrp() != getpid()) {
+        fputs("This program is for the offload-linkd daemon to run.\n", stderr);
+        return 2;
+    }
     backend_initialise();
-    while (serve_one_job() == 0)
+    while (serve_one_job(argv[1]) == 0)
         continue;
+    rmdir(argv[1]);
+    signal(SIGTERM, SIG_IGN);
+    kill(0, SIGTERM);
     _exit(0);
 }

@@ -5,6 +5,8 @@
 #include "proto/frame.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -21,13 +23,21 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
         return diag_error(diag, -EIO, "cannot create a worker's socket: %s", strerror(errno));
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    pid_t pid;
-    int r = process_start(WORDS(toolchain->worker),
-                          (struct process_options){.empty_environment = true, .input_fd = theirs},
-                          &pid, diag);
-    if (r == 0)
-        *worker = (struct worker_process){pid, file_take(&ours), toolchain->fingerprint.llvm};
-    return r;
+    struct worker_process started = {.directory = WORKER_DIRECTORY,
+                                     .fingerprint = toolchain->fingerprint.llvm};
+    if (!mkdtemp(started.directory))
+        return diag_error(diag, -EIO, "cannot create a folder in /tmp: %s", strerror(errno));
+    int r = process_start(WORDS(toolchain->worker, started.directory),
+                          (struct process_options){
+                              .empty_environment = true, .leads_group = true, .input_fd = theirs},
+                          &started.pid, diag);
+    if (r < 0) {
+        rmdir(started.directory);
+        return r;
+    }
+    started.fd = file_take(&ours);
+    *worker = started;
+    return 0;
 }
 
 void worker_process_stop(struct worker_process *worker) {
@@ -35,8 +45,14 @@ void worker_process_stop(struct worker_process *worker) {
         return;
     worker_process_interrupt(worker);
     close(worker->fd);
-    while (waitpid(worker->pid, NULL, 0) < 0 && errno == EINTR)
+    /* If it was killed, its job and its folder are still there. Until it is reaped, its ID cannot
+     * have become another group's. */
+    siginfo_t ending;
+    while (waitid(P_PID, (id_t)worker->pid, &ending, WEXITED | WNOWAIT) < 0 && errno == EINTR)
         continue;
+    kill(-worker->pid, SIGKILL);
+    waitpid(worker->pid, NULL, 0);
+    file_remove_tree(worker->directory);
     worker->pid = 0;
 }
 

@@ -35,7 +35,8 @@ int process_start(struct words command, struct process_options options, pid_t *r
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &defaults);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF |
+                                              (options.leads_group ? POSIX_SPAWN_SETPGROUP : 0));
 
     char *nothing[] = {HEAP_TUNING, NULL};
     char *const *argv = process_argv(diag->arena, command);
@@ -48,13 +49,18 @@ int process_start(struct words command, struct process_options options, pid_t *r
     return 0;
 }
 
+bool process_was_ended(int status) {
+    return WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+}
+
 int process_finish(pid_t pid, const char *name, struct diag *diag) {
     int status;
     while (waitpid(pid, &status, 0) < 0)
         if (errno != EINTR)
             return diag_error(diag, -ECHILD, "cannot wait for '%s': %s", name, strerror(errno));
     if (WIFSIGNALED(status))
-        return diag_error(diag, -ECHILD, "'%s' was killed: %s", name, strsignal(WTERMSIG(status)));
+        return diag_error(diag, process_was_ended(status) ? -EINTR : -ECHILD, "'%s' was killed: %s",
+                          name, strsignal(WTERMSIG(status)));
     return WEXITSTATUS(status) ? diag_error(diag, -ECHILD, "'%s' failed", name) : 0;
 }
 

@@ -13,8 +13,9 @@
 
 struct process_options {
     bool empty_environment; /* but for HEAP_TUNING */
-    int input_fd;           /* becomes standard input, unless 0 */
-    int output_fd;          /* becomes standard output and error, unless 0 */
+    bool leads_group;
+    int input_fd;  /* becomes standard input, unless 0 */
+    int output_fd; /* becomes standard output and error, unless 0 */
 };
 
 /* Returns a NULL-terminated copy, for exec. */
@@ -24,7 +25,11 @@ char *const *process_argv(struct arena *arena, struct words command);
 int process_start(struct words command, struct process_options options, pid_t *ret_pid,
                   struct diag *diag);
 
-/* Returns 0 if the process succeeded, and -ECHILD, described with `name`, otherwise. */
+/* True if a wait status says that something outside ended it, as for memory, rather than a crash.
+ */
+bool process_was_ended(int status);
+
+/* Returns -EINTR if it was ended so, and -ECHILD if it failed. Messages call it `name`. */
 int process_finish(pid_t pid, const char *name, struct diag *diag);
 
 /* Runs a program to its end. Sets `ret_output` to what it printed, even if it failed. */

@@ -3,6 +3,8 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag) {
@@ -23,6 +25,8 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     struct diag verdict = {.arena = arena};
     const char *output;
     int r = process_capture(command, true, &output, &verdict);
+    if (r == -EINTR)
+        raise(SIGKILL); /* a job that is killed is tried again, and one that fails is not */
 
     /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
      */

@@ -2,7 +2,6 @@
 
 import os
 import re
-import select
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,21 +9,13 @@ import pytest
 
 from harness.toolchain import Recipe
 from support.builder import OPENMP_OUTPUT
-from support.linkers import TIMEOUT_S, run_link
+from support.linkers import run_link
+from support.processes import exits
 
 
 @pytest.fixture
 def program(build):
     return build.for_target("openmp-cpu-19")
-
-
-def exits(pid):
-    try:
-        process = os.pidfd_open(pid)
-    except ProcessLookupError:
-        return True
-    with open(process) as watched:
-        return bool(select.select([watched], [], [], TIMEOUT_S)[0])
 
 
 def test_first_link_starts_the_daemon_and_the_next_reuses_it(new_linker, program):
