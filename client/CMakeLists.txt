@@ -11,5 +11,6 @@ check_symbol_exists(DT_RELR elf.h LIBC_LOADS_PACKED_RELOCATIONS)
 if(LIBC_LOADS_PACKED_RELOCATIONS)
   check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" PACKS_RELOCATIONS)
 endif()
-target_link_options(shim PRIVATE $<$<BOOL:${PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
+target_link_options(shim PRIVATE LINKER:-z,noseparate-code
+                    $<$<BOOL:${PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
 offload_linkd_program(shim ${WORKER_DIR}/shim)

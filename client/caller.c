@@ -83,6 +83,8 @@ struct words caller_library_paths(struct arena *arena, const struct caller *call
     struct words paths = {0};
     if (caller->prefix)
         WORDS_ADD(arena, paths, text_format(arena, "%s/lib/%s", caller->prefix, triple),
+                  text_format(arena, "%s/lib/clang/%u/lib/%s", caller->prefix,
+                              caller->version->major, triple),
                   text_format(arena, "%s/lib", caller->prefix));
     const char *variable = getenv("LIBRARY_PATH");
     words_append(arena, &paths, text_split(arena, variable ? variable : "", ":"));

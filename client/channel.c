@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -37,7 +38,11 @@ static _Noreturn void become_daemon(char *const *argv, char *const *environment,
 static void start_daemon(struct arena *arena, const char *program, const struct settings *settings,
                          const char *mode, int socket_fd) {
     char *const *argv = process_argv(arena, WORDS(program, "serve", mode));
-    char *const *environment = process_argv(arena, settings_daemon_environment(arena, settings));
+    struct words variables = settings_daemon_environment(arena, settings);
+    const char *temporary_dir = getenv("TMPDIR");
+    if (temporary_dir)
+        WORDS_ADD(arena, variables, text_format(arena, "TMPDIR=%s", temporary_dir));
+    char *const *environment = process_argv(arena, variables);
     pid_t pid = fork();
     if (pid == 0) {
         if (setsid() >= 0 && fork() == 0)

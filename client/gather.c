@@ -89,7 +89,6 @@ static void name_missing_targets(const struct command *command, struct found_ima
 }
 
 int gather_device_code(struct shim *shim, struct image_groups *ret_groups) {
-    struct arena *arena = shim->diag.arena;
     const struct command *command = &shim->command;
     struct scan *scan = &shim->scan;
     int r = scan_host_inputs(&command->host, scan, &shim->diag);
@@ -100,8 +99,6 @@ int gather_device_code(struct shim *shim, struct image_groups *ret_groups) {
     if (r < 0)
         return r;
     name_missing_targets(command, scan->images);
-    *ret_groups = group_images(arena, scan->images, command->should_extract);
-    if (host_members_require(arena, scan, *ret_groups, command->host.wanted_symbols))
-        *ret_groups = group_images(arena, scan->images, command->should_extract);
+    *ret_groups = host_members_regroup(scan, &command->host, command->should_extract, &shim->diag);
     return 0;
 }

@@ -13,7 +13,7 @@ static int add_input(struct shim *shim, struct image_request *image,
     struct arena *arena = shim->diag.arena;
     uint16_t kind = found->container.offload_kind;
     struct device_input input = {found->name, found->container.image,
-                                 .is_optional = found->is_optional};
+                                 .is_optional = found->is_optional && !found->is_required};
     if (kind == CONTAINER_KIND_OPENMP)
         input.languages = LANGUAGE_OPENMP;
     else if (kind == CONTAINER_KIND_CUDA)

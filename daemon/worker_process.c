@@ -6,11 +6,19 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static bool make_directory(struct worker_process *worker, const char *parent) {
+    return parent && parent[0] == '/' &&
+           snprintf(worker->directory, sizeof worker->directory, "%s/offload-linkd-worker-XXXXXX",
+                    parent) < (int)sizeof worker->directory &&
+           mkdtemp(worker->directory);
+}
 
 int worker_process_start(struct worker_process *worker, const struct toolchain *toolchain,
                          struct diag *diag) {
@@ -23,10 +31,11 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
         return diag_error(diag, -EIO, "cannot create a worker's socket: %s", strerror(errno));
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    struct worker_process started = {.directory = WORKER_DIRECTORY,
-                                     .fingerprint = toolchain->fingerprint.llvm};
-    if (!mkdtemp(started.directory))
-        return diag_error(diag, -EIO, "cannot create a folder in /tmp: %s", strerror(errno));
+    struct worker_process started = {.fingerprint = toolchain->fingerprint.llvm};
+    /* TMPDIR comes second, as it may go away with the build that started us. */
+    if (!make_directory(&started, "/tmp") && !make_directory(&started, getenv("TMPDIR")))
+        return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
+                          strerror(errno));
     int r = process_start(WORDS(toolchain->worker, started.directory),
                           (struct process_options){
                               .empty_environment = true, .leads_group = true, .input_fd = theirs},

@@ -3,14 +3,13 @@
 
 #include "daemon/toolchain.h"
 
+#include <limits.h>
 #include <sys/types.h>
-
-#define WORKER_DIRECTORY "/tmp/offload-linkd-worker-XXXXXX"
 
 struct worker_process {
     pid_t pid; /* 0 if it is not running */
     int fd;
-    char directory[sizeof WORKER_DIRECTORY];
+    char directory[PATH_MAX];
     struct digest fingerprint; /* of the toolchain when it started */
 };
 

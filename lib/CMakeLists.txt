@@ -12,6 +12,7 @@ add_library(common STATIC
   link/request.c
   targets/target.c targets/version.c)
 target_link_libraries(common PUBLIC base PkgConfig::ELF)
+target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 offload_linkd_build_small(common)
 
 add_library(linker STATIC

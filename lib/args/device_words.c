@@ -86,6 +86,7 @@ static bool is_idle_clang_word(const char *word) {
                                            "--rocm-device-lib-path=",
                                            "-mcode-object-version=",
                                            "-Wno-",
+                                           "-ftime-trace",
                                            "-save-temps",
                                            "-foptimization-record-file=",
                                            NULL};
@@ -99,6 +100,8 @@ static bool read_report_option(struct reading *reading, const char *word) {
         reading->line.reports_times = true;
     else if ((rest = text_after(word, "-Rpass")) && strchr(rest, '='))
         add_llvm_arg(reading, text_format(reading->arena, "-pass-remarks%s", rest));
+    else if (text_starts_with(word, "-R"))
+        return true; /* the compiler's own remarks */
     else if ((rest = text_after(word, "-fsave-optimization-record")))
         codegen->record_format = *rest == '=' ? rest + 1 : "yaml";
     else if (text_equal(word, "-fno-save-optimization-record"))
@@ -149,6 +152,8 @@ static size_t read_lto_option(struct reading *reading, struct words words, size_
         return 0;
     const char *name = words.items[at] + strspn(words.items[at], "-"), *rest;
     struct device_options *options = &reading->line.options;
+    if (text_equal(name, "save-temps"))
+        return options->codegen.keeps_temporaries = true;
     if (text_equal(name, "spirv-opt"))
         return options->runs_spirv_opt = true;
     if (text_equal(name, "lto-emit-llvm") || text_equal(name, "plugin-opt=emit-llvm"))

@@ -20,6 +20,9 @@ enum meaning {
     NAMED_WHOLE_ARCHIVE,
     RELOCATABLE,
     GC_SECTIONS,
+    HIDDEN_REFERENCE,
+    START_LIBRARY,
+    END_LIBRARY,
     MULTIPLE_DEFINITION,
     WHOLE_ARCHIVE,
     NO_WHOLE_ARCHIVE,
@@ -46,6 +49,11 @@ static const struct linker_option {
     {"entry", true, WANTED_SYMBOL},
     {"dependency-file", true, DEPENDENCY_FILE},
     {"gc-sections", false, GC_SECTIONS},
+    {"defsym", true, HIDDEN_REFERENCE},
+    {"wrap", true, HIDDEN_REFERENCE},
+    {"undefined-glob", true, HIDDEN_REFERENCE},
+    {"start-lib", false, START_LIBRARY},
+    {"end-lib", false, END_LIBRARY},
     {"r", false, RELOCATABLE},
     {"relocatable", false, RELOCATABLE},
     {"allow-multiple-definition", false, MULTIPLE_DEFINITION},
@@ -67,6 +75,7 @@ static const struct linker_option {
     {"z", true, KEYWORD},
     {"T", true, SCRIPT},
     {"u", true, WANTED_SYMBOL},
+    {"e", true, WANTED_SYMBOL},
 };
 
 /* These start with a slash or a dash, in any letter case, and their values follow a colon. */
@@ -95,11 +104,9 @@ static const char *const options_with_values[] = {"F",
                                                   "call-graph-ordering-file",
                                                   "dT",
                                                   "default-script",
-                                                  "defsym",
                                                   "depaudit",
                                                   "dynamic-linker",
                                                   "dynamic-list",
-                                                  "e",
                                                   "exclude-libs",
                                                   "export-dynamic-symbol",
                                                   "export-dynamic-symbol-list",
@@ -123,16 +130,16 @@ static const char *const options_with_values[] = {"F",
                                                   "symbol-ordering-file",
                                                   "trace-symbol",
                                                   "version-script",
-                                                  "wrap",
                                                   "y",
                                                   NULL};
 
 /* Long options that would otherwise read as a letter with a joined value. */
 static const char *const lookalikes[] = {
-    "omagic",      "Tbss",         "Tdata",       "Tldata", "Trodata",     "Ttext",
-    "undefined-",  "unique",       "unresolved-", "use-",   "oformat",     "orphan-handling",
-    "opt-remarks", "optimize-bb-", "out-implib",  "mmap-",  "merge-exidx", "mri-script",
-    "mllvm",       "max-cache-",   NULL};
+    "omagic",          "eh-frame-",   "emit-",        "enable-",     "end-",   "error-",
+    "exclude-",        "export-",     "Tbss",         "Tdata",       "Tldata", "Trodata",
+    "Ttext",           "undefined-",  "unique",       "unresolved-", "use-",   "oformat",
+    "orphan-handling", "opt-remarks", "optimize-bb-", "out-implib",  "mmap-",  "merge-exidx",
+    "mri-script",      "mllvm",       "max-cache-",   NULL};
 
 static const struct linker_option *find_option(const char *word, const char **ret_value) {
     bool two_dashes = word[1] == '-';
@@ -157,7 +164,8 @@ static struct linker_input input_here(const struct linker_line *line, const char
                                  .word = line->words.count - 1,
                                  .is_library = is_library,
                                  .whole_archive = line->whole_archive,
-                                 .static_only = line->static_only};
+                                 .static_only = line->static_only,
+                                 .is_lazy = line->is_lazy && !line->whole_archive};
 }
 
 static void observe(struct arena *arena, struct linker_line *line, enum meaning meaning,
@@ -203,6 +211,13 @@ static void observe(struct arena *arena, struct linker_line *line, enum meaning 
     case KEYWORD:
         line->allow_multiple_definition |= text_equal(value, "muldefs");
         line->collects_start_stop |= text_equal(value, "start-stop-gc");
+        break;
+    case HIDDEN_REFERENCE:
+        line->has_hidden_references = true;
+        break;
+    case START_LIBRARY:
+    case END_LIBRARY:
+        line->is_lazy = meaning == START_LIBRARY;
         break;
     case GC_SECTIONS:
         line->collects_sections = true;

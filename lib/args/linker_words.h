@@ -11,6 +11,7 @@ struct linker_input {
     bool is_script;  /* named by -T */
     bool whole_archive;
     bool static_only;
+    bool is_lazy; /* an object that is treated as an archive member */
 };
 
 struct linker_inputs {
@@ -30,6 +31,7 @@ struct linker_line {
     const char *dependency_file;
     struct words wanted_symbols; /* by -u and the like */
     struct words whole_archives; /* by /wholearchive:NAME; or "" for all */
+    bool has_hidden_references;  /* options that want symbols in ways that we do not follow */
     bool relocatable;
     bool collects_sections;   /* --gc-sections */
     bool collects_start_stop; /* -z start-stop-gc */
@@ -38,6 +40,7 @@ struct linker_line {
     /* The state that applies to the next input. */
     bool whole_archive;
     bool static_only;
+    bool is_lazy;
     VEC(struct linker_input) pushed_states;
 };
 

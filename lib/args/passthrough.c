@@ -172,6 +172,7 @@ const char *passthrough_check_linker(enum target_family family, struct words wor
                                             "s",
                                             "strip-all",
                                             "strip-debug",
+                                            "verbose",
                                             "warn-unresolved-symbols",
                                             "x",
                                             NULL};

@@ -34,3 +34,10 @@ enum file_format format_of(struct bytes file) {
         return FORMAT_COFF_OBJECT;
     return bytes_start_with(file, CONTAINER_MAGIC) ? FORMAT_CONTAINER : FORMAT_OTHER;
 }
+
+bool format_is_from_nvcc(struct bytes file) {
+    bool is_host_object =
+        format_of(file) == FORMAT_ELF_OBJECT && format_elf_machine(file) != EM_CUDA;
+    return (is_host_object || bytes_start_with(file, "!<arch>\n")) &&
+           bytes_contain(file, "__nv_relfatbin");
+}

@@ -18,3 +18,6 @@ enum file_format format_of(struct bytes file);
 
 /* Returns 0 if the header is cut short. */
 uint16_t format_elf_machine(struct bytes file);
+
+/* True for a host object, or an archive of them, with device code that only nvlink can read. */
+bool format_is_from_nvcc(struct bytes file);

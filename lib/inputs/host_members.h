@@ -1,10 +1,12 @@
-/* An archive member normally joins only an image that some object has started. But if the host link
- * takes a member whose kernels would then be in no image, the program links and later crashes. */
+/* Device symbols alone do not say which archive members matter: the host launches a member's
+ * kernels by name. So where members have device code, we work out which of them the host link will
+ * take. */
 #pragma once
 
 #include "lib/inputs/grouping.h"
 
-/* Finds such members by resolving the host's symbols, and lets them start images. Returns true
- * if there were any. Where it cannot read a file's symbols, it assumes that the member is taken. */
-bool host_members_require(struct arena *arena, struct scan *scan, struct image_groups groups,
-                          struct words wanted_symbols);
+/* Marks the images of those members as required, and lets them start an image where their triple
+ * has none. Warns of one whose kernels would still be in no image. Returns the groups anew. Where
+ * the host's choice cannot be known, it assumes that every member with kernels is taken. */
+struct image_groups host_members_regroup(struct scan *scan, const struct linker_line *host,
+                                         struct words wanted_archs, struct diag *diag);

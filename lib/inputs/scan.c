@@ -102,7 +102,11 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
     return r;
 }
 
-static int scan_archive(struct scanner *scanner, const char *path, struct bytes file, bool whole) {
+static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
+                      int depth);
+
+static int scan_archive(struct scanner *scanner, const char *path, struct bytes file, bool whole,
+                        int depth) {
     struct arena *arena = scanner->diag->arena;
     struct archive_members members;
     const char *fault = archive_read(arena, file, &members);
@@ -122,14 +126,17 @@ static int scan_archive(struct scanner *scanner, const char *path, struct bytes 
                 : text_format(arena, "%s/%s", path_dirname(arena, path), member->name);
         struct stat status;
         r = map_input(member_path, &status, &member->contents, scanner->diag);
-        if (r == 0)
+        if (r == 0 && format_of(member->contents) == FORMAT_ARCHIVE) {
+            /* GNU ar lists each member of such an archive under the archive's name. */
+            file_unmap(member->contents);
+            r = scan_input(scanner, member_path, (struct linker_input){.whole_archive = whole},
+                           depth + 1);
+        } else if (r == 0) {
             r = scan_object_file(scanner, name, member_path, member->contents, !whole);
+        }
     }
     return r;
 }
-
-static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
-                      int depth);
 
 static int scan_script(struct scanner *scanner, const char *path, struct bytes file,
                        struct linker_input input, int depth) {
@@ -139,6 +146,7 @@ static int scan_script(struct scanner *scanner, const char *path, struct bytes f
                           MAX_SCRIPT_BYTES >> 20, MAX_SCRIPT_DEPTH);
     struct script script = script_read(scanner->diag->arena, file);
     words_append(scanner->diag->arena, &scanner->search.library_paths, script.library_paths);
+    scanner->scan.has_hidden_references |= script.wants_symbols;
     int r = 0;
     for (size_t i = 0; r == 0 && i < script.inputs.count; i++) {
         const char *name = script.inputs.items[i], *library = text_after(name, "-l");
@@ -182,7 +190,7 @@ static int scan_collection_once(struct scanner *scanner, const char *path,
     VEC_PUSH(
         arena, scanner->extents,
         (struct extent){.first_image = scan->images.count, .first_object = scan->objects.count});
-    int r = format_of(file) == FORMAT_ARCHIVE ? scan_archive(scanner, path, file, whole)
+    int r = format_of(file) == FORMAT_ARCHIVE ? scan_archive(scanner, path, file, whole, depth)
                                               : scan_script(scanner, path, file, input, depth);
     scanner->extents.items[index].image_end = scan->images.count;
     scanner->extents.items[index].object_end = scan->objects.count;
@@ -204,6 +212,12 @@ static int scan_input(struct scanner *scanner, const char *path, struct linker_i
                         : !depth && !input.is_library &&
                               (format == FORMAT_ARCHIVE || format == FORMAT_ELF_LINKED))
         VEC_PUSH(arena, scanner->scan.libraries, path);
+    if (scanner->target && scanner->target->family == TARGET_NVPTX && format_is_from_nvcc(file)) {
+        VEC_PUSH(
+            arena, scanner->scan.images,
+            (struct found_image){path, {.triple = "", .arch = "", .features = "", .image = file}});
+        return 0;
+    }
     if (format == FORMAT_ARCHIVE || is_script)
         return scan_collection_once(scanner, path, &status, file, input, depth);
     if (scanner->target && format == FORMAT_OTHER && file.size)
@@ -211,7 +225,7 @@ static int scan_input(struct scanner *scanner, const char *path, struct linker_i
                           path);
     if (format == FORMAT_CONTAINER && !depth && !input.is_library)
         VEC_PUSH(arena, scanner->scan.container_words, input.word);
-    return scan_object_file(scanner, path, path, file, false);
+    return scan_object_file(scanner, path, path, file, input.is_lazy);
 }
 
 static int scan_line(const struct linker_line *line, const struct target *target,
@@ -219,7 +233,8 @@ static int scan_line(const struct linker_line *line, const struct target *target
     struct scanner scanner = {.line = line,
                               .target = target,
                               .search = {diag->arena, .sysroot = line->sysroot ? line->sysroot : "",
-                                         .is_microsoft = line->is_microsoft},
+                                         .is_microsoft = line->is_microsoft,
+                                         .has_default_paths = !target},
                               .seen = {.arena = diag->arena},
                               .diag = diag};
     words_append(diag->arena, &scanner.search.library_paths, line->library_paths);
@@ -232,6 +247,10 @@ static int scan_line(const struct linker_line *line, const struct target *target
             r = scan_input(&scanner, path, input, 0);
         else if (target && target->family == TARGET_CPU && input.is_library)
             WORDS_ADD(diag->arena, scanner.scan.libraries, "-l", input.name);
+        else if (!target && input.is_library && !line->is_microsoft)
+            diag_add(diag,
+                     "warning: -l%s is in no -L folder, so any device code in it is not linked",
+                     input.name);
         else if (target)
             r = diag_error(diag, -ENOENT, "cannot find the device library %s%s",
                            input.is_library ? "-l" : "", input.name);

@@ -11,6 +11,7 @@ struct found_image {
     const char *name; /* FILE, or ARCHIVE(MEMBER) */
     struct container container;
     bool is_optional;     /* from an archive that is searched, not linked whole */
+    bool is_required;     /* it is optional, but the host link takes it */
     bool starts_image;    /* even though it is optional */
     bool is_host_bitcode; /* the image is that, and its containers are still inside it */
     size_t object;        /* its index among the scan's */
@@ -30,6 +31,7 @@ struct host_object {
 struct scan {
     struct found_images images;
     VEC(struct host_object) objects;
+    bool has_hidden_references;  /* a linker script wants symbols */
     struct words libraries;      /* for a CPU image's link: see below */
     VEC(size_t) container_words; /* raw containers on the line, which no linker can read */
 };

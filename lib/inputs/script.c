@@ -42,6 +42,8 @@ struct script script_read(struct arena *arena, struct bytes text) {
     for (const char *token; (token = next_token(arena, &rest));) {
         if (text_is_one_of(token, input_commands))
             read_list(arena, &rest, &script.inputs);
+        else if (text_equal(token, "EXTERN"))
+            script.wants_symbols = true;
         else if (text_equal(token, "SEARCH_DIR"))
             read_list(arena, &rest, &script.library_paths);
         else if (text_equal(token, "INCLUDE") && (token = next_token(arena, &rest)))

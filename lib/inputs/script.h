@@ -6,6 +6,7 @@
 struct script {
     struct words inputs; /* paths and -lNAME, from INPUT, GROUP and STARTUP, and included scripts */
     struct words library_paths;
+    bool wants_symbols; /* by EXTERN */
 };
 
 struct script script_read(struct arena *arena, struct bytes text);

@@ -21,6 +21,16 @@ static const char *on_library_paths(const struct search *search, struct words na
     return NULL;
 }
 
+/* GNU ld looks in these too, and clang does not name them all. */
+static const char *in_any_folder(const struct search *search, struct words names) {
+    const char *path = on_library_paths(search, names);
+    struct search defaults = *search;
+    defaults.library_paths =
+        WORDS("=/usr/local/lib/" LIBRARY_ARCHITECTURE, "=/usr/lib/" LIBRARY_ARCHITECTURE,
+              "=/usr/local/lib64", "=/usr/lib64", "=/usr/local/lib", "=/usr/lib");
+    return path || !search->has_default_paths ? path : on_library_paths(&defaults, names);
+}
+
 static const char *here_or_on_library_paths(const struct search *search, const char *name) {
     if (file_exists(name))
         return name;
@@ -37,11 +47,11 @@ const char *search_input(const struct search *search, const struct linker_input 
     if (!input->is_library)
         return file_exists(in_sysroot(search, name)) ? in_sysroot(search, name) : NULL;
     if (name[0] == ':')
-        return on_library_paths(search, WORDS(name + 1));
+        return in_any_folder(search, WORDS(name + 1));
     const char *archive = text_format(arena, "lib%s.a", name);
-    return on_library_paths(search, input->static_only
-                                        ? WORDS(archive)
-                                        : WORDS(text_format(arena, "lib%s.so", name), archive));
+    return in_any_folder(search, input->static_only
+                                     ? WORDS(archive)
+                                     : WORDS(text_format(arena, "lib%s.so", name), archive));
 }
 
 const char *search_from_script(const struct search *search, const char *script, const char *name) {

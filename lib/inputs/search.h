@@ -9,6 +9,7 @@ struct search {
     struct words library_paths;
     const char *sysroot; /* or "" */
     bool is_microsoft;
+    bool has_default_paths;
 };
 
 const char *search_input(const struct search *search, const struct linker_input *input);

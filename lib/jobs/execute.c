@@ -33,8 +33,9 @@ static int execute_summarise(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
-    struct summary summary = {0};
-    int r = execution_summarise(execution->inputs.items[0], &summary, execution->diag);
+    struct bytes input = execution->inputs.items[0];
+    struct summary summary = {.is_native = true};
+    int r = format_is_from_nvcc(input) ? 0 : execution_summarise(input, &summary, execution->diag);
     VEC_PUSH(arena, execution->outputs, ENCODE(arena, summary_code, &summary));
     return r;
 }

@@ -58,10 +58,14 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     WORDS_ADD(arena, command, "-o", "image");
     words_append(arena, &command, parameters->linker_args);
     for (size_t i = 0; i < execution->inputs.count; i++) {
-        const char *name =
-            text_format(arena, "unit%zu.%s", i, family == TARGET_NVPTX ? "cubin" : "o");
+        /* nvlink goes by the extension. */
+        struct bytes input = execution->inputs.items[i];
+        const char *extension = format_of(input) == FORMAT_ARCHIVE                      ? "a"
+                                : family == TARGET_NVPTX && !format_is_from_nvcc(input) ? "cubin"
+                                                                                        : "o";
+        const char *name = text_format(arena, "unit%zu.%s", i, extension);
         WORDS_ADD(arena, command, name);
-        int r = scratch_write(name, execution->inputs.items[i], diag);
+        int r = scratch_write(name, input, diag);
         if (r < 0)
             return r;
     }

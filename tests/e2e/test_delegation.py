@@ -51,3 +51,8 @@ def test_extra_options_reach_a_delegated_link(ours, llvm, pack):
     link = ours.call(llvm, pack("one", kernel("one")), "-mllvm", "-verify-machineinstrs",
                      delegated=1, EXTRA_LINK_OPTIONS="-soname=extra")
     assert "soname: [extra]" in images.readelf(link.output, "--dynamic")
+
+
+def test_clangs_time_trace_and_remark_options_are_not_delegated(build, ours):
+    link = ours.link(build.for_target("hip-gfx90a-22"), "-ftime-trace", "-Rno-pass")
+    assert link.links["total"] == 1
