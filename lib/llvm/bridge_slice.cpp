@@ -314,6 +314,21 @@ void emptyCompileUnits(Module &module) {
     }
 }
 
+// They describe the summary that the module was written with, and a slice has none.
+void dropSummaryFlags(Module &module) {
+    NamedMDNode *flags = module.getModuleFlagsMetadata();
+    if (!flags)
+        return;
+    SmallVector<MDNode *> all(flags->operands());
+    flags->clearOperands();
+    for (MDNode *flag : all) {
+        auto *key = flag->getNumOperands() > 1 ? dyn_cast<MDString>(flag->getOperand(1)) : nullptr;
+        if (!key ||
+            !is_contained({"ThinLTO", "EnableSplitLTOUnit", "UnifiedLTO"}, key->getString()))
+            flags->addOperand(flag);
+    }
+}
+
 } // namespace
 
 bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
@@ -321,6 +336,7 @@ bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
     if (!report(source.materializeMetadata(), sink))
         return false;
     emptyCompileUnits(source);
+    dropSummaryFlags(source);
     // Only the compiler reads the second, and it holds inode and line numbers.
     for (const char *name : {"llvm.dbg.cu", "omp_offload.info"})
         if (NamedMDNode *list = source.getNamedMetadata(name))

@@ -98,9 +98,14 @@ static bool needs_whole_program(LLVMValueRef global, const struct symbol *symbol
            (symbol->binding == BINDING_LIST && !text_is_one_of(symbol->name, lists));
 }
 
+/* Their members must be kept. The last lists what host code uses from other files. Nothing reads
+ * it, and as a variable it would tie all those kernels into one unit. */
+static const char *const used_lists[] = {"llvm.used", "llvm.compiler.used",
+                                         "__clang_gpu_used_external", NULL};
+
 static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum symbol_kind kind) {
     const char *name = value_name(global);
-    if (text_equal(name, "llvm.used") || text_equal(name, "llvm.compiler.used"))
+    if (text_is_one_of(name, used_lists))
         return;
     if (kind == SYMBOL_FUNCTION && text_starts_with(name, "llvm.")) {
         /* Control-flow integrity and devirtualisation reason about every vtable at once. */
@@ -196,11 +201,13 @@ static void read_call(struct summariser *summariser, LLVMValueRef call, struct s
     } else if (!LLVMIsAFunction(callee) && !LLVMIsAGlobalAlias(callee)) {
         caller->flags |= SYMBOL_CALLS_INDIRECTLY;
     }
-    /* The OpenMP runtime calls the functions that it is passed, and lets nothing else see them. */
+    /* The OpenMP runtime calls the functions that it is passed, and lets nothing else see them.
+     * Variable arguments are the program's own data, on their way to a parallel region. */
     bool to_runtime = LLVMIsAFunction(callee) && text_starts_with(value_name(callee), "__kmpc_");
+    int for_runtime = to_runtime ? (int)LLVMCountParams(callee) : 0;
     for (int i = 0, count = LLVMGetNumOperands(call); i < count; i++) {
         LLVMValueRef operand = value_strip_casts(LLVMGetOperand(call, (unsigned)i));
-        bool is_called = (i == count - 1 || to_runtime) && LLVMIsAGlobalValue(operand);
+        bool is_called = (i == count - 1 || i < for_runtime) && LLVMIsAGlobalValue(operand);
         refer(summariser, operand, is_called ? REFERENCE_CALL : REFERENCE_ADDRESS);
     }
 }
@@ -322,8 +329,8 @@ int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
     add_symbols(&summariser);
-    read_used_list(&summariser, "llvm.used");
-    read_used_list(&summariser, "llvm.compiler.used");
+    for (const char *const *list = used_lists; *list; list++)
+        read_used_list(&summariser, *list);
     bridge_each_libcall(module, keep_libcall, &summariser);
     read_annotations(&summariser);
 
