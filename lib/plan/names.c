@@ -51,11 +51,12 @@ static const char *replace_volatile(struct arena *arena, struct placeholders *pl
         }
         buffer_append(&out, (struct bytes){(const uint8_t *)name + copied, at - copied});
         if (placeholders) {
-            const char *original = text_copy(arena, name + at, size);
+            /* With what precedes it, since two kernels may be on equal lines only by chance. */
+            struct bytes key = bytes_copy(arena, (struct bytes){(const uint8_t *)name, at + size});
             uint32_t next = (uint32_t)placeholders->originals.count;
-            uint32_t number = *map_at(&placeholders->numbers, bytes_of(original), next);
+            uint32_t number = *map_at(&placeholders->numbers, key, next);
             if (number == next)
-                VEC_PUSH(arena, placeholders->originals, original);
+                VEC_PUSH(arena, placeholders->originals, text_copy(arena, name + at, size));
             buffer_printf(&out, PLACEHOLDER_PREFIX "%ux", number);
         }
         copied = at += size;

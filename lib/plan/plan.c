@@ -4,6 +4,7 @@
 #include "lib/plan/roots.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Costs are in instructions. */
@@ -13,6 +14,8 @@ enum {
     OPENMP_UNIT_COST = 2500, /* each unit optimises its own copy of the runtime */
     CHEAP_SHARED_COST = 500, /* so little may be compiled again and again */
 };
+
+enum { MAX_UNPARTED_TWINS = 8 };
 
 static bool module_allows_cutting(const struct program *program, const struct module *module) {
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
@@ -29,6 +32,12 @@ static bool module_allows_cutting(const struct program *program, const struct mo
         /* Block memory is private to each unit, so an object could not name it. */
         if (node->is_named_by_object && symbol->address_space &&
             symbol->address_space == program->target->block_address_space)
+            return false;
+        /* For a call into an object, a kernel is given what the hungriest function beside it needs.
+         */
+        if (program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION &&
+            !module->summary.is_native && node->definition != NO_NODE &&
+            !program_has_body(program, node->definition))
             return false;
         if (strstr(symbol->name, PLACEHOLDER_PREFIX) || strstr(symbol->name, SHARED_LOCAL_SUFFIX))
             return false;
@@ -75,36 +84,66 @@ static uint64_t round_to_power_of_two(uint64_t cost) {
     return UINT64_C(1) << (63 - __builtin_clzll(cost + cost / 2));
 }
 
-/* Each root decides for itself whether a unit ends after it, by a hash of its name, with odds in
- * proportion to its rough cost. So adding or removing one moves no other boundary. `twins` counts
- * the family's earlier roots of the same stem and signature: a function's OpenMP kernels. */
-static bool ends_unit(const struct graph *graph, const struct root *root, const char *family,
-                      struct map *twins) {
-    const char *identity =
-        text_format(graph->arena, "%s %u", root->stem, graph_symbol(graph, root->node)->signature);
-    uint32_t ordinal =
-        (*map_at(twins, bytes_of(text_format(graph->arena, "%s %s", family, identity)), 0))++;
-    uint64_t draw = bytes_hash(bytes_of(text_format(graph->arena, "%s %u", identity, ordinal)));
+/* Roots of one family and one stem, such as the OpenMP kernels of one function. */
+struct twins {
+    uint32_t count;
+    uint32_t passed;
+    uint64_t cost;
+};
 
+/* A hash of a root's name decides whether a unit ends after it, with odds in proportion to its
+ * rough cost. So adding or removing one moves no other boundary. Twins differ only by their
+ * position, which an addition shifts, so a few of them count as one root. */
+static bool ends_unit(const struct graph *graph, const struct root *root, const char *family,
+                      struct twins *twins, struct map *ordinals) {
+    const char *identity = root->stem;
+    uint64_t cost = twins->cost;
+    if (twins->count > MAX_UNPARTED_TWINS) {
+        identity = text_format(graph->arena, "%s %u", identity,
+                               graph_symbol(graph, root->node)->signature);
+        const char *kind = text_format(graph->arena, "%s %s", family, identity);
+        identity =
+            text_format(graph->arena, "%s %u", identity, (*map_at(ordinals, bytes_of(kind), 0))++);
+        cost = root_cost(root);
+    } else if (++twins->passed < twins->count) {
+        return false;
+    }
     uint64_t unit_cost = root->uses_runtime ? OPENMP_UNIT_COST : graph->program->target->unit_cost;
     if (is_dominated_by_shared_code(root))
         unit_cost += 2 * round_to_power_of_two(root->shared_cost);
-    return (draw >> 40) * unit_cost < round_to_power_of_two(root_cost(root)) << 24;
+    uint64_t draw = bytes_hash(bytes_of(text_format(graph->arena, "%s ends a unit", identity)));
+    return (draw >> 40) * unit_cost < round_to_power_of_two(cost) << 24;
 }
 
 static void join_families(const struct graph *graph, struct roots roots, enum split_mode split) {
-    /* For each family, a root of the unit that has not ended yet. */
-    struct map open = {.arena = graph->arena}, twins = {.arena = graph->arena};
+    struct arena *arena = graph->arena;
+    const char **families = ARENA_NEW(arena, const char *, roots.count);
+    uint32_t *first_twin = ARENA_NEW(arena, uint32_t, roots.count);
+    struct twins *twins = ARENA_NEW(arena, struct twins, roots.count);
+    struct map firsts = {.arena = arena};
     for (uint32_t i = 0; i < roots.count; i++) {
         const struct root *root = &roots.items[i];
-        bool is_code = graph->sharing[root->node] == SHARING_CODE;
-        if (root->is_placed || (is_code && split == SPLIT_MAX))
+        if (root->is_placed || (graph->sharing[root->node] == SHARING_CODE && split == SPLIT_MAX))
             continue;
-        const char *family = family_of(graph, root);
-        uint32_t *last = map_at(&open, bytes_of(family), NO_ROOT);
+        families[i] = family_of(graph, root);
+        first_twin[i] =
+            *map_at(&firsts, bytes_of(text_format(arena, "%s %s", families[i], root->stem)), i);
+        twins[first_twin[i]].count++;
+        twins[first_twin[i]].cost += root_cost(root);
+    }
+
+    /* For each family, a root of the unit that has not ended yet. */
+    struct map open = {.arena = arena}, ordinals = {.arena = arena};
+    for (uint32_t i = 0; i < roots.count; i++) {
+        const struct root *root = &roots.items[i];
+        if (!families[i])
+            continue;
+        uint32_t *last = map_at(&open, bytes_of(families[i]), NO_ROOT);
         if (*last != NO_ROOT)
             roots_join(roots, i, *last);
-        *last = is_code && ends_unit(graph, root, family, &twins) ? NO_ROOT : i;
+        bool ends = graph->sharing[root->node] == SHARING_CODE &&
+                    ends_unit(graph, root, families[i], &twins[first_twin[i]], &ordinals);
+        *last = ends ? NO_ROOT : i;
     }
 }
 
@@ -118,7 +157,8 @@ static void give(struct arena *arena, struct plan *plan, uint32_t unit, uint32_t
     plan->owner[node] = unit;
 }
 
-/* ptxas takes only letters, digits, _ and $, and a local name may also be another module's. */
+/* ptxas takes only letters, digits, _ and $, and a local name may also be another module's. The
+ * suffix comes from its own module, since units with debug information keep their real names. */
 static const char *shared_name(const struct graph *graph, uint32_t node, struct map *taken) {
     const struct symbol *symbol = graph_symbol(graph, node);
     const char *base =
@@ -133,37 +173,48 @@ static const char *shared_name(const struct graph *graph, uint32_t node, struct 
     }
     if (is_valid)
         return symbol->name;
-    return text_format(graph->arena, "%s" SHARED_LOCAL_SUFFIX "%u", name,
-                       (*map_at(taken, bytes_of(name), 0))++);
+    const uint8_t *digest = program_module_of(graph->program, node)->blob.digest.bytes;
+    name = text_format(graph->arena, "%s" SHARED_LOCAL_SUFFIX "%08x", name,
+                       (unsigned)load_le(digest, 4));
+    return text_format(graph->arena, "%s%u", name, (*map_at(taken, bytes_of(name), 0))++);
 }
 
-/* A variable that only one unit reaches stays private to it, and is optimised as under stock. One
- * that several reach goes with its module's other data, so that no kernel's edit moves it. */
-static void assign_variables(struct graph *graph, struct plan *plan, struct map *data_units) {
+struct shared_variable {
+    const char *stem;
+    uint32_t node;
+};
+
+static int compare_variables(const void *a, const void *b) {
+    const struct shared_variable *one = a, *other = b;
+    int order = strcmp(one->stem, other->stem);
+    return order ? order : (one->node > other->node) - (one->node < other->node);
+}
+
+/* A variable that only one root reaches stays private to its unit, and is optimised as under stock.
+ * One that several reach goes with its module's other data, so that no boundary's move moves it. */
+static void assign_variables(const struct graph *graph, struct roots roots, struct plan *plan,
+                             struct map *data_units) {
     struct arena *arena = graph->arena;
-    size_t node_count = graph->program->nodes.count;
-    uint32_t *reachers = ARENA_NEW(arena, uint32_t, node_count);
-    uint32_t *last_reacher = ARENA_NEW(arena, uint32_t, node_count);
-    for (uint32_t unit = 0; unit < plan->units.count; unit++) {
-        struct node_list reached = graph_walk(graph, plan->units.items[unit].roots, NULL, NULL);
-        VEC_EACH (node, reached) {
-            reachers[*node]++;
-            last_reacher[*node] = unit;
+    VEC(struct shared_variable) shared = {0};
+    for (uint32_t node = 0; node < graph->program->nodes.count; node++) {
+        uint32_t user = roots.user[node];
+        const struct symbol *symbol = graph_symbol(graph, node);
+        if (user == SEVERAL_ROOTS) {
+            const char *stem = symbol->flags & SYMBOL_PRIVATE ? "" : symbol->name;
+            VEC_PUSH(arena, shared, (struct shared_variable){names_stem(arena, stem), node});
+        } else if (user != NO_ROOT) {
+            plan->owner[node] = plan->owner[roots.items[user].node];
         }
     }
+    VEC_SORT(shared, compare_variables);
 
     struct map taken = {.arena = arena};
-    for (uint32_t node = 0; node < node_count; node++) {
-        if (!reachers[node] || !graph_has_one_owner(graph, node))
-            continue;
-        if (reachers[node] > 1 && !graph->program->nodes.items[node].is_exported)
+    VEC_EACH (variable, shared) {
+        uint32_t node = variable->node;
+        if (!graph->program->nodes.items[node].is_exported)
             plan->new_name[node] = shared_name(graph, node, &taken);
         if (plan->owner[node] != NO_UNIT)
             continue;
-        if (reachers[node] == 1) {
-            plan->owner[node] = last_reacher[node];
-            continue;
-        }
         uint32_t *unit = map_at(data_units, bytes_of(home_of(graph, node)), NO_UNIT);
         if (*unit == NO_UNIT)
             *unit = add_unit(arena, plan);
@@ -195,6 +246,6 @@ struct plan plan_units(struct graph *graph, enum split_mode split) {
         else if (!root->is_placed)
             map_at(&data_units, bytes_of(home_of(graph, root->node)), unit);
     }
-    assign_variables(graph, &plan, &data_units);
+    assign_variables(graph, roots, &plan, &data_units);
     return plan;
 }

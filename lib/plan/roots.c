@@ -8,6 +8,11 @@
 /* The GPU back ends stop inlining a function with several callers at about this size. */
 enum { OUT_OF_LINE_INSTRUCTIONS = 800 };
 
+struct variable_use {
+    uint32_t variable;
+    uint32_t root;
+};
+
 struct survey {
     struct graph *graph;
     struct roots roots;
@@ -17,6 +22,8 @@ struct survey {
     uint32_t *reachers;     /* how many roots */
     uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
     bool *reaches_block;    /* for each root */
+    bool *takes_addresses;  /* for each root: of functions, or calls through them */
+    VEC(struct variable_use) variable_uses;
     bool has_indirect_call;
     uint32_t together; /* any root in the unit of those that cannot be parted, or NO_ROOT */
 };
@@ -41,7 +48,29 @@ static bool is_root(const struct graph *graph, uint32_t node) {
 static int compare_roots(const void *a, const void *b) {
     const struct root *one = a, *other = b;
     int order = strcmp(one->stem, other->stem);
+    if (!order)
+        order = (one->rank > other->rank) - (one->rank < other->rank);
     return order ? order : (one->node > other->node) - (one->node < other->node);
+}
+
+static uint32_t *no_roots(struct arena *arena, size_t count) {
+    return memset(ARENA_NEW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
+}
+
+/* Static kernels of different files may have one stem. A module ranks by the first of the sorted
+ * `roots` that it alone has, which the link order does not change. */
+static void rank_modules(const struct graph *graph, struct roots roots) {
+    const struct node *nodes = graph->program->nodes.items;
+    uint32_t *ranks = no_roots(graph->arena, graph->program->modules.count);
+    for (size_t i = roots.count; i-- > 0;) {
+        const struct root *root = &roots.items[i];
+        bool has_namesake = (i > 0 && text_equal(root->stem, root[-1].stem)) ||
+                            (i + 1 < roots.count && text_equal(root->stem, root[1].stem));
+        if (!has_namesake && !nodes[root->node].is_multiply_defined)
+            ranks[nodes[root->node].module] = (uint32_t)i;
+    }
+    VEC_EACH (root, roots)
+        root->rank = ranks[nodes[root->node].module];
 }
 
 static struct roots list_roots(struct graph *graph) {
@@ -53,6 +82,8 @@ static struct roots list_roots(struct graph *graph) {
                 (struct root){.node = node,
                               .stem = names_stem(graph->arena, graph_symbol(graph, node)->name),
                               .heaviest_shared = NO_NODE});
+    VEC_SORT(roots, compare_roots);
+    rank_modules(graph, roots);
     VEC_SORT(roots, compare_roots);
     return roots;
 }
@@ -123,21 +154,23 @@ static void survey_root(struct survey *survey, uint32_t index) {
     struct graph *graph = survey->graph;
     struct root *root = &survey->roots.items[index];
     const struct symbol *symbol = graph_symbol(graph, root->node);
-    /* Constructors run from one list, in link order. */
-    bool together = symbol->binding == BINDING_LIST;
     struct node_list reached = graph_walk(graph, only(&root->node), NULL, NULL);
     VEC_EACH (node, reached) {
         survey->reachers[*node]++;
+        if (graph_has_one_owner(graph, *node))
+            VEC_PUSH(graph->arena, survey->variable_uses, (struct variable_use){*node, index});
         if (symbol->flags & SYMBOL_KERNEL && survey->first_kernel[*node] == NO_ROOT)
             survey->first_kernel[*node] = index;
         if (survey->is_pinned[*node])
             roots_join(survey->roots, index, survey->root_of[*node]);
-        together |= deals_in_addresses(survey, *node);
+        survey->takes_addresses[index] |= deals_in_addresses(survey, *node);
         survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
         root->uses_runtime |= *node == graph->kernel_start;
     }
-    /* Unoptimised, each unit would keep a whole copy of the runtime. */
-    if (together || (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED))
+    /* Constructors run from one list, in link order. Unoptimised, each unit would keep a whole copy
+     * of the runtime. */
+    if (survey->takes_addresses[index] || symbol->binding == BINDING_LIST ||
+        (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED))
         keep_together(survey, index);
 }
 
@@ -149,6 +182,22 @@ static void place_function(struct survey *survey, uint32_t index) {
     /* With no kernel beside it, a function's uses of block memory compile to traps and warnings. */
     else if (survey->reaches_block[index] && survey->first_kernel[node] != NO_ROOT)
         place_with(survey, index, survey->first_kernel[node]);
+}
+
+/* We cannot see which kernels an object's code runs under. If it can call a function that uses
+ * block memory, there must be only one copy of that memory. */
+static void unite_block_memory_for_objects(struct survey *survey) {
+    const struct program *program = survey->graph->program;
+    bool has_object = false, is_needed = false;
+    VEC_EACH (module, program->modules)
+        has_object |= module->summary.is_native;
+    for (uint32_t i = 0; has_object && i < survey->roots.count; i++)
+        is_needed |= survey->reaches_block[i] &&
+                     (survey->takes_addresses[i] ||
+                      program->nodes.items[survey->roots.items[i].node].is_named_by_object);
+    for (uint32_t i = 0; is_needed && i < survey->roots.count; i++)
+        if (survey->reaches_block[i])
+            keep_together(survey, i);
 }
 
 static uint64_t cost_of(const struct graph *graph, uint32_t node) {
@@ -187,8 +236,14 @@ static void measure_root(struct survey *survey, struct root *root) {
     }
 }
 
-static uint32_t *no_roots(struct arena *arena, size_t count) {
-    return memset(ARENA_NEW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
+static uint32_t *find_users(const struct survey *survey) {
+    uint32_t *user = no_roots(survey->graph->arena, survey->graph->program->nodes.count);
+    VEC_EACH (use, survey->variable_uses) {
+        uint32_t leader = roots_leader(survey->roots, use->root);
+        uint32_t *known = &user[use->variable];
+        *known = *known == NO_ROOT || *known == leader ? leader : SEVERAL_ROOTS;
+    }
+    return user;
 }
 
 struct roots roots_find(struct graph *graph) {
@@ -203,6 +258,7 @@ struct roots roots_find(struct graph *graph) {
                             .reachers = ARENA_NEW(arena, uint32_t, node_count),
                             .first_kernel = no_roots(arena, node_count),
                             .reaches_block = ARENA_NEW(arena, bool, roots.count),
+                            .takes_addresses = ARENA_NEW(arena, bool, roots.count),
                             .together = NO_ROOT};
     for (uint32_t i = 0; i < roots.count; i++) {
         survey.root_of[roots.items[i].node] = roots.items[i].parent = i;
@@ -214,6 +270,7 @@ struct roots roots_find(struct graph *graph) {
             pin_companions(&survey, i);
     for (uint32_t i = 0; i < roots.count; i++)
         survey_root(&survey, i);
+    unite_block_memory_for_objects(&survey);
     for (uint32_t i = 0; i < roots.count; i++) {
         if (graph->sharing[roots.items[i].node] != SHARING_CODE)
             continue;
@@ -221,5 +278,6 @@ struct roots roots_find(struct graph *graph) {
             place_function(&survey, i);
         measure_root(&survey, &roots.items[i]);
     }
+    roots.user = find_users(&survey);
     return roots;
 }

@@ -5,10 +5,12 @@
 #include "lib/plan/graph.h"
 
 #define NO_ROOT UINT32_MAX
+#define SEVERAL_ROOTS (UINT32_MAX - 1)
 
 struct root {
     uint32_t node;
     const char *stem; /* its name without the volatile parts */
+    uint32_t rank;    /* of its module, to order the roots of one stem */
     uint32_t parent;  /* in the union-find forest whose trees become units */
     bool is_placed;   /* a rule has chosen its unit, so it takes no part in cutting by cost */
 
@@ -21,6 +23,10 @@ struct root {
 
 struct roots {
     VEC_FIELDS(struct root);
+
+    /* For each variable with one owner, a root that reaches it, or NO_ROOT. SEVERAL_ROOTS if those
+     * that do could be in different units, whether or not they turn out to be. */
+    uint32_t *user;
 };
 
 /* They are sorted by stem, so that their order does not depend on the link's. */
