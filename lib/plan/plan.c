@@ -15,7 +15,10 @@ enum {
     CHEAP_SHARED_COST = 500, /* so little may be compiled again and again */
 };
 
-enum { MAX_UNPARTED_TWINS = 8 };
+enum {
+    MAX_UNPARTED_TWINS = 8,
+    UNOPTIMISED_SPEED_UP = 4, /* for each instruction, while a unit's fixed cost stays the same */
+};
 
 static bool module_allows_cutting(const struct program *program, const struct module *module) {
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
@@ -109,6 +112,8 @@ static bool ends_unit(const struct graph *graph, const struct root *root, const 
         return false;
     }
     uint64_t unit_cost = root->uses_runtime ? OPENMP_UNIT_COST : graph->program->target->unit_cost;
+    if (graph_symbol(graph, root->node)->flags & SYMBOL_UNOPTIMISED)
+        unit_cost *= UNOPTIMISED_SPEED_UP;
     if (is_dominated_by_shared_code(root))
         unit_cost += 2 * round_to_power_of_two(root->shared_cost);
     uint64_t draw = bytes_hash(bytes_of(text_format(graph->arena, "%s ends a unit", identity)));
