@@ -45,6 +45,13 @@ class Program:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
                 list(pool.map(self._compile, stale))
 
+    def save_to_new_inode(self, name: str) -> None:
+        """Replaces a source with a copy of itself, as many editors do, and recompiles it."""
+        copy = self.directory / f"{name}.new"
+        copy.write_text(self.sources[name])
+        copy.replace(self.directory / name)
+        self._compile(name)
+
     def link_command(self, output: Path, inputs: Sequence[Path | str] = ()) -> list[str]:
         """The clang command that links `inputs`, by default every object."""
         is_c = all(name.endswith(".c") for name in self._translation_units())
@@ -70,4 +77,5 @@ class Program:
         path.write_text(text)
 
     def _compile(self, name: str) -> None:
-        subprocess.run([*self._compiler(), "-c", name], cwd=self.directory, check=True)
+        subprocess.run([*self._compiler(), "-c", self.directory / name], cwd=self.directory,
+                       check=True)
