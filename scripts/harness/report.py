@@ -6,8 +6,8 @@ from .measure import Sample, median
 from .scenarios import Results
 
 ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
-BASELINES = {"stock": None, "cold": "stock", "one edit": "stock", "host only": None,
-             "unchanged": "host only"}
+BASELINES = {"stock": None, "cold": "stock", "checkout": "stock", "one edit": "stock",
+             "host only": None, "unchanged": "host only"}
 
 
 def _comparison(ours: Sample, baseline: Sample, name: str) -> str:
@@ -32,10 +32,17 @@ def print_link(results: Results) -> None:
         print(ROW.format(name, len(results.samples[name]), f"{sample.wall_s:.3f}",
                          f"{sample.cpu_s:.3f}", f"{sample.peak_mb:.0f}",
                          statistics.median_high(units) if units else "", comparison).rstrip())
-    print(f"  idle daemon: {results.idle_daemon_mb:.1f} MB, "
-          f"and {results.idle_workers_mb:.1f} MB in waiting workers")
+    if results.idle_daemon_mb:
+        print(f"  idle daemon: {results.idle_daemon_mb:.1f} MB, "
+              f"and {results.idle_workers_mb:.1f} MB in waiting workers")
     if results.fallbacks:
         print(f"  warning: {results.fallbacks} links were delegated or retried unsplit")
+
+
+def print_growth(scenario: str, small: Sample, large: Sample) -> None:
+    print(f"  growth, {scenario}: {large.wall_s / small.wall_s:.2f}x the time, "
+          f"{large.cpu_s / small.cpu_s:.2f}x the CPU time, "
+          f"{large.peak_mb / small.peak_mb:.2f}x the memory")
 
 
 def print_without_device_code(direct: Sample, shimmed: Sample) -> None:

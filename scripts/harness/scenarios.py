@@ -55,6 +55,12 @@ class Link:
                 edit()
                 self._ours(daemon, "one edit")
 
+    def each(self, daemon: Daemon, scenario: str, commands: list[list[str]]) -> None:
+        """Other programs' links, in turn, with whatever the daemon's cache holds."""
+        with self._serving(daemon, scenario):
+            for self.command in commands:
+                self._ours(daemon, scenario)
+
     def _ours(self, daemon: Daemon, scenario: str) -> None:
         before = daemon.status()
         sample = measure.run(daemon.through_shim(self.command), daemon.environment())

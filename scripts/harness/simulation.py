@@ -5,7 +5,7 @@ Each kernel has a constant `gain` of its own, so that an edit can change it and 
 
 import random
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable, Mapping
 
 KERNELS_PER_FILE = 20
@@ -155,6 +155,7 @@ class Language:
     kernel: Callable[[str, str, bool], str]
     allocate: str
     qualifiers: Mapping[str, str]
+    prelude: str = ""
 
 
 OPENMP = Language(".c", _openmp_kernel, "static double grid[3 * 64 * 64];", {
@@ -164,11 +165,38 @@ CUDA = Language(".cu", _cuda_kernel,
                 "double *grid;\n    cudaMalloc(&grid, 3 * 64 * 64 * sizeof *grid);",
                 {"begin": "", "end": "", "constant": "__constant__ ", "device": "__device__ "})
 
+# For -nogpuinc: the toolkit's headers take longer to compile than a file's kernels do.
+BARE_CUDA = replace(CUDA, prelude="""\
+#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+#define __constant__ __attribute__((constant))
+#define __shared__ __attribute__((shared))
+#include <__clang_cuda_builtin_vars.h>
+struct dim3 {
+    unsigned x, y = 1, z = 1;
+    dim3(unsigned x) : x(x) {}
+};
+extern "C" int __cudaPushCallConfiguration(dim3, dim3, unsigned long = 0, void * = nullptr);
+extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
+extern "C" int cudaMalloc(double **, unsigned long);
+#define atomicAdd __nvvm_atom_add_gen_d
+""")
+
+
+def openmp_test(number: int) -> str:
+    """A program with a kernel of its own, which also calls the first of those generated."""
+    point = f"const double gain = 2;\n{_advection(random.Random(-1 - number))}"
+    arguments = "(grid, grid + 64 * 64, grid + 2 * 64 * 64, 64, 64)"
+    first = f"{SHAPES[0][0]}_0"
+    return (f'#include "grid.h"\n{_openmp_kernel(f"check_{number}", point, False)}'
+            f"void {first}{SIGNATURE};\nint main(void) {{\n    {OPENMP.allocate}\n"
+            f"    {first}{arguments};\n    check_{number}{arguments};\n}}\n")
+
 
 def generate(language: Language, kernels: int, gains: Mapping[int, int]) -> dict[str, str]:
     """The sources, by file name. `gains` overrides the gain of the kernels that it numbers."""
     weights = ", ".join(f"{1 / (2 + i):.5f}" for i in range(16))
-    sources = {"grid.h": HEADER.format(**language.qualifiers),
+    sources = {"grid.h": language.prelude + HEADER.format(**language.qualifiers),
                "physics" + language.suffix: PHYSICS.format(weights=weights, **language.qualifiers)}
     declarations = calls = ""
     for index in range(kernels):
@@ -180,5 +208,6 @@ def generate(language: Language, kernels: int, gains: Mapping[int, int]) -> dict
         sources[file] += "\n" + language.kernel(name, point, reduces)
         declarations += f"void {name}{SIGNATURE};\n"
         calls += f"    {name}(grid, grid + 64 * 64, grid + 2 * 64 * 64, 64, 64);\n"
-    main = f"{declarations}\nint main(void) {{\n    {language.allocate}\n{calls}}}\n"
+    main = (f"{language.prelude}{declarations}\n"
+            f"int main(void) {{\n    {language.allocate}\n{calls}}}\n")
     return sources | {"main" + language.suffix: main}

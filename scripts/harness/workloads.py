@@ -1,11 +1,11 @@
 """The benchmark's programs. The tests link smaller ones of the same kinds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Callable, Mapping
 
-from . import primitives, simulation, toolchain
+from . import primitives, shapes, simulation, toolchain
 from .program import Program, Sources
 from .toolchain import Recipe
 
@@ -15,6 +15,7 @@ class Workload:
     recipe: Callable[[], Recipe]
     generate: Callable[[int, Mapping[int, int]], Sources]
     size: int  # How many kernels can be edited; for a library, one for each element type.
+    flags: tuple[str, ...] = ("-O3",)
 
 
 def _cub() -> Recipe:
@@ -35,6 +36,21 @@ WORKLOADS = {
     "cub": Workload(_cub, partial(primitives.generate, primitives.CUB), 6),
 }
 
+SCALING = Workload(lambda: toolchain.bare_cuda(22, "sm_80").linking_with(*toolchain.cuda_runtime()),
+                   partial(simulation.generate, simulation.BARE_CUDA), 200)
+
+# Where cutting gains little, and must not cost much either.
+HARD_SHAPES = {
+    "one-kernel": replace(WORKLOADS["openmp-gfx90a"], size=1),
+    "shared-function": replace(WORKLOADS["hip"], generate=shapes.shared_function, size=64),
+    "dispatcher": replace(WORKLOADS["hip"], generate=shapes.dispatcher, size=200),
+    # Unoptimised by default. With -O0 on the link as well, the stock wrapper crashes.
+    "O0-openmp": replace(WORKLOADS["openmp-gfx90a"], size=20, flags=()),
+    "O0-cuda": replace(SCALING, size=100, flags=("-O0",)),
+    "debug-openmp": replace(WORKLOADS["openmp-gfx90a"], size=40, flags=("-O3", "-g")),
+    "debug-cuda": replace(SCALING, size=100, flags=("-O3", "-g")),
+}
+
 
 class EditableProgram(Program):
     """A workload compiled in `directory`, at its benchmark size unless `size` is given."""
@@ -44,7 +60,7 @@ class EditableProgram(Program):
         self._size = size or workload.size
         self._gains: dict[int, int] = {}
         self._edits = 0
-        super().__init__(directory, workload.recipe().with_flags("-O3"),
+        super().__init__(directory, workload.recipe().with_flags(*workload.flags),
                          self._generate(self._size, self._gains))
 
     def edit_one_kernel(self) -> None:

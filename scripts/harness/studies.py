@@ -1,0 +1,88 @@
+"""Benchmarks that span several programs or checkouts. Each prints its own figures."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import measure, report, simulation
+from .daemon import Daemon
+from .measure import Sample
+from .program import Program
+from .scenarios import Link, Results
+from .workloads import SCALING, WORKLOADS, EditableProgram
+
+OPENMP = WORKLOADS["openmp-gfx90a"]
+PROGRAMS = 20
+
+
+def _link_of(program: Program) -> Link:
+    return Link(program.link_command(program.directory / "program"))
+
+
+def second_checkout(directory: Path, size: int | None, repeats: int) -> None:
+    """The OpenMP workload, compiled afresh somewhere else after a first link."""
+    link = _link_of(EditableProgram(directory / "first", OPENMP, size))
+    with Daemon() as daemon:
+        link.cold(daemon)
+        for _ in range(repeats):
+            with tempfile.TemporaryDirectory(dir=directory) as elsewhere:
+                link.command = _link_of(EditableProgram(Path(elsewhere), OPENMP, size)).command
+                link.stock()
+                link.each(daemon, "checkout", [link.command])
+    report.print_link(link.results)
+
+
+def _total(samples: list[Sample]) -> Sample:
+    return Sample(sum(s.wall_s for s in samples), sum(s.cpu_s for s in samples),
+                  max(s.peak_mb for s in samples))
+
+
+def _test_program(directory: Path, library: Program, number: int) -> Program:
+    """It has one kernel of its own."""
+    return Program(directory / f"test_{number}", library.recipe, {
+        "grid.h": library.sources["grid.h"], "main.c": simulation.openmp_test(number)})
+
+
+def library_programs(directory: Path, size: int | None, repeats: int) -> None:
+    """Test programs over one static library, from a cold cache. A sample is all of their links."""
+    library = EditableProgram(directory / "library", OPENMP, size or 80)
+    archive = library.directory / "libgrid.a"
+    archive.unlink(missing_ok=True)
+    members = [path for path in library.objects if path.stem != "main"]
+    subprocess.run(["ar", "rcs", archive, *members], check=True)
+    programs = [_test_program(directory, library, number) for number in range(PROGRAMS)]
+    commands = [program.link_command(program.directory / "program", [*program.objects, archive])
+                for program in programs]
+    totals = Results()
+    for _ in range(repeats):
+        link = Link([])
+        for link.command in commands:
+            link.stock()
+        with Daemon() as daemon:
+            link.each(daemon, "cold", commands)
+        for scenario in ["stock", "cold"]:
+            totals.samples[scenario].append(_total(link.results.samples[scenario]))
+        totals.units["cold"].append(sum(link.results.units["cold"]))
+        totals.fallbacks += link.results.fallbacks
+    report.print_link(totals)
+
+
+def scaling(directory: Path, size: int | None, repeats: int) -> None:
+    """Cold links and one-kernel edits of a CUDA program, and of one ten times its size."""
+    results = []
+    for kernels in [size or SCALING.size, 10 * (size or SCALING.size)]:
+        program = EditableProgram(directory / str(kernels), SCALING, kernels)
+        link = _link_of(program)
+        for _ in range(repeats):
+            with Daemon() as daemon:
+                link.cold(daemon)
+                link.edited(daemon, program.edit_one_kernel, 5)
+        print(f"  {kernels} kernels")
+        report.print_link(link.results)
+        results.append(link.results)
+    for scenario in ["cold", "one edit"]:
+        small, large = (measure.median(result.samples[scenario]) for result in results)
+        report.print_growth(scenario, small, large)
+
+
+STUDIES = {"second-checkout": second_checkout, "library": library_programs, "scaling": scaling}
