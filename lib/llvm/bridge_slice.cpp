@@ -335,6 +335,9 @@ bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
     Module &source = *unwrap(module);
     if (!report(source.materializeMetadata(), sink))
         return false;
+    // Bitcode lists every kind that its context knows, so none may be added between two slices.
+    for (const char *kind : {"srcloc", "offload-linkd.unit"})
+        source.getMDKindID(kind);
     emptyCompileUnits(source);
     dropSummaryFlags(source);
     // Only the compiler reads the second, and it holds inode and line numbers.
