@@ -236,6 +236,8 @@ struct plan plan_units(struct graph *graph, enum split_mode split) {
 
     struct roots roots = roots_find(graph);
     join_families(graph, roots, split);
+    plan.units.items =
+        arena_reserve(arena, NULL, &plan.units.capacity, roots.count, sizeof *plan.units.items);
 
     uint32_t *unit_after = ARENA_NEW(arena, uint32_t, roots.count); /* 0 for none yet */
     struct map data_units = {.arena = arena};
