@@ -12,6 +12,8 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include <map>
+
 using namespace llvm;
 
 namespace {
@@ -194,15 +196,14 @@ void Slicer::copyUsedList(bool compilerOnly) {
 // A node about a global, such as a kernel's annotation, goes with that global's definition.
 void Slicer::copyNamedMetadata() {
     for (NamedMDNode &list : source.named_metadata()) {
-        SmallVector<std::pair<ptrdiff_t, MDNode *>> nodes;
+        std::multimap<ptrdiff_t, MDNode *> nodes;
         for (MDNode *node : list.operands()) {
             const Metadata *first = node->getNumOperands() ? node->getOperand(0).get() : nullptr;
             auto *subject = mdconst::dyn_extract_or_null<GlobalValue>(first);
             const bridge_slice_entry *entry = subject ? entryOf.lookup(subject) : nullptr;
             if (first && (!subject || (entry && entry->with_body)))
-                nodes.emplace_back(entry ? entry - entries.data() : -1, node);
+                nodes.emplace(entry ? entry - entries.data() : -1, node);
         }
-        stable_sort(nodes, less_first());
         for (auto [position, node] : nodes)
             slice.getOrInsertNamedMetadata(list.getName())
                 ->addOperand(MapMetadata(node, map, RF_None, nullptr, this));
