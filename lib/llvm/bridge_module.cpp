@@ -60,8 +60,22 @@ void bridge_use_init_array(LLVMTargetMachineRef machine) {
     reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
 }
 
+// Bitcode lists every metadata kind and synchronisation scope that its context knows. With clang's
+// known from the start, one kernel's first atomic does not change the slices of all the others.
+static LLVMContext *newContext() {
+    auto *context = new LLVMContext;
+    for (const char *kind : {"srcloc", "amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory",
+                             "amdgpu.ignore.denormal.mode"})
+        context->getMDKindID(kind);
+    for (const char *scope : {"agent", "workgroup", "wavefront", "cluster", "one-as",
+                              "agent-one-as", "workgroup-one-as", "wavefront-one-as",
+                              "cluster-one-as", "singlethread-one-as", "block", "device"})
+        context->getOrInsertSyncScopeID(scope);
+    return context;
+}
+
 LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const bridge_sink *sink) {
-    static LLVMContext *context = new LLVMContext;
+    static LLVMContext *context = newContext();
     context->setDiscardValueNames(true);
     MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
     auto module =

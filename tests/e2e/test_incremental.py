@@ -130,6 +130,16 @@ def test_added_kernel_compiles_at_most_two_units(history, kernel, callee):
     assert 1 <= history.compiled() <= 2
 
 
+def test_first_atomic_or_assembly_in_a_file_leaves_its_other_units_alone(build, ours, tmp_path):
+    target = "hip-gfx90a-22"
+    program = History(target, ours, Checkout(tmp_path / "sources", build.recipe(target))) \
+        .checkout.program
+    original = program.sources["a.cu"]
+    for body in ["__hip_atomic_fetch_add(data, 1.f, __ATOMIC_RELAXED, 4);", 'asm volatile("");']:
+        program.update({"a.cu": f"{original}__global__ void first(float *data) {{ {body} }}\n"})
+        assert 1 <= ours.link(program).units["compiled"] <= 2
+
+
 @pytest.mark.parametrize("kernel", ["local", "local_1", "c_fold"])
 def test_removed_kernel_compiles_at_most_two_units(history, kernel):
     del history.sample.parts["c"][kernel]
