@@ -18,7 +18,10 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
 
 static bool may_split(const struct linker *linker, const struct program *program,
                       const struct codegen_options *options) {
-    /* Records in the bitstream format cannot be joined. */
+    /* Records in the bitstream format cannot be joined, and only the default pipeline has the guard
+     * that OpenMP units need. */
+    if (*options->pipeline && program->languages & LANGUAGE_OPENMP)
+        return false;
     return linker->split != SPLIT_OFF && program->target->unit_cost && !options->emits_bitcode &&
            !text_equal(options->record_format, "bitstream") && plan_is_possible(program, options);
 }

@@ -148,6 +148,7 @@ int objects_from_units(const struct linker *linker, const struct program *progra
         struct compile_parameters parameters = {*options, .is_unit = true,
                                                 .exports = unit->exports};
         parameters.options.partitions = 0;
+        parameters.is_openmp_unit = program->languages & LANGUAGE_OPENMP;
         struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
         used += inputs.count;
         VEC_PUSH(arena, jobs, compile_job(arena, &parameters, inputs, unit->cost));

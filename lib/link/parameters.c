@@ -3,6 +3,7 @@
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {
     codegen_options_code(codec, &parameters->options);
     codec_bool(codec, &parameters->is_unit);
+    codec_bool(codec, &parameters->is_openmp_unit);
     codec_words(codec, &parameters->exports);
     CODEC_VEC(codec, parameters->overridden, codec_words);
 }

@@ -9,6 +9,7 @@
 struct compile_parameters {
     struct codegen_options options;
     bool is_unit; /* its inputs are slices, and it is not the whole program */
+    bool is_openmp_unit;
     struct words exports;
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
 };

@@ -156,14 +156,16 @@ static int apply_llvm_args(struct words args, struct results *results) {
     return !args.count || bridge_parse_options(command.items, command.count, &sink) ? 0 : -EINVAL;
 }
 
-static const char *pipeline_for(struct arena *arena, const struct codegen_options *options) {
+static const char *pipeline_for(struct arena *arena, const struct codegen_options *options,
+                                bool has_run_lto) {
     if (*options->pipeline)
         return options->pipeline;
     if (target_find(options->triple)->is_optimised_at_run_time)
         return "no-op-module";
-    return options->optimises_twice
-               ? text_format(arena, "lto<O%u>,default<O%u>", options->opt_level, options->opt_level)
-               : "";
+    if (!options->optimises_twice)
+        return "";
+    const char *clangs = text_format(arena, "default<O%u>", options->opt_level);
+    return has_run_lto ? clangs : text_format(arena, "lto<O%u>,%s", options->opt_level, clangs);
 }
 
 int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
@@ -196,7 +198,8 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .opt_level = options->opt_level,
         .codegen_level = options->codegen_level,
         .partitions = options->partitions && is_elf ? options->partitions : 1,
-        .pipeline = pipeline_for(arena, options),
+        .pipeline = pipeline_for(arena, options, parameters->is_openmp_unit),
+        .guards_openmp = parameters->is_openmp_unit,
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
         .record_passes = options->record_passes,

@@ -87,6 +87,9 @@ struct bridge_lto {
     /* Makes all but the exports internal, even what LTO would keep, and keeps all of those. */
     bool exports_exactly;
 
+    /* Runs LTO's pipeline with a guard for OpenMP units, and only then `pipeline`. */
+    bool guards_openmp;
+
     const struct bridge_input *inputs;
     size_t input_count;
 

@@ -1,11 +1,11 @@
 // Runs LLVM's own LTO, configured as the stock tools configure it.
+#include "lib/llvm/pipeline.hpp"
 #include "lib/llvm/report.hpp"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
-#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <map>
@@ -47,25 +47,6 @@ void dropBorrowedValues(Module &module) {
             variable.setLinkage(GlobalValue::ExternalLinkage);
         }
     }
-}
-
-// Below -O2 it also leaves functions that are dead, or will be once the back end has inlined what
-// it must. LLVM 19's AMDGPU back end crashes on them.
-void dropUnreachable(Module &module, bool afterInlining) {
-    LoopAnalysisManager loops;
-    FunctionAnalysisManager functions;
-    CGSCCAnalysisManager cycles;
-    ModuleAnalysisManager modules;
-    PassBuilder builder;
-    builder.registerLoopAnalyses(loops);
-    builder.registerFunctionAnalyses(functions);
-    builder.registerCGSCCAnalyses(cycles);
-    builder.registerModuleAnalyses(modules);
-    builder.crossRegisterProxies(loops, functions, cycles, modules);
-    ModulePassManager passes;
-    cantFail(
-        builder.parsePassPipeline(passes, afterInlining ? "always-inline,globaldce" : "globaldce"));
-    passes.run(module, modules);
 }
 
 void placeAfterDependencies(Constant &value, SmallPtrSetImpl<Constant *> &seen,
@@ -110,7 +91,7 @@ void keep(const bridge_lto &request, const bridge_sink *sink, unsigned task, con
     sink->temporary(sink->context, name.c_str(), bitcode.data(), bitcode.size());
 }
 
-lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
+lto::Config basicConfig(const bridge_lto &request) {
     lto::Config config;
     config.DefaultTriple = request.triple;
     config.CPU = request.processor;
@@ -129,10 +110,19 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     config.RemarksFilename = request.record_file;
     config.RemarksFormat = request.record_format;
     config.RemarksPasses = request.record_passes;
+    return config;
+}
+
+lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
+    lto::Config config = basicConfig(request);
+    if (request.guards_openmp)
+        config.OptPipeline = *request.pipeline ? request.pipeline : "no-op-module";
     config.PostInternalizeModuleHook = [&request, sink](unsigned task, const Module &module) {
         if (task == 0)
             settleLinkage(request, const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
+        if (request.guards_openmp)
+            optimiseOpenMPUnit(const_cast<Module &>(module), basicConfig(request));
         return true;
     };
     config.PostOptModuleHook = [&request, sink](unsigned task, const Module &module) {

@@ -1,0 +1,11 @@
+// Optimisation that lto::Config cannot express.
+#pragma once
+
+#include <llvm/LTO/Config.h>
+
+// Runs LTO's default pipeline, guarded against a fault of OpenMPOpt's that units would bring out.
+void optimiseOpenMPUnit(llvm::Module &module, const llvm::lto::Config &config);
+
+// Below -O2 the pipeline leaves functions that are dead, or will be once the back end has inlined
+// what it must. LLVM 19's AMDGPU back end crashes on them.
+void dropUnreachable(llvm::Module &module, bool afterInlining);
