@@ -6,41 +6,28 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { FORMAT_VERSION = 1, SIZE_AT = 1, CHECKSUM_AT = 9, HEADER_SIZE = 41, ZSTD_LEVEL = 1 };
-
-/* zstd's best case is a block of 128 KiB in 4 bytes. */
-enum { LARGEST_RATIO = 32 << 10 };
+enum { FORMAT_VERSION = 1, CHECKSUM_AT = 1, HEADER_SIZE = 33, ZSTD_LEVEL = 1 };
 
 static void code_output(struct codec *codec, struct blob *output) {
+    struct bytes digest = digest_bytes(&output->digest);
+    codec_bytes(codec, &digest);
+    codec->failed |= digest.size != sizeof output->digest.bytes;
+    if (codec->reading && !codec->failed)
+        memcpy(output->digest.bytes, digest.data, digest.size);
     codec_bytes(codec, &output->bytes);
 }
 
-static void code_output_digest(struct codec *codec, struct blob *output) {
-    struct bytes digest = digest_bytes(&output->digest);
-    codec_bytes(codec, &digest);
-}
-
-static void code_description(struct codec *codec, struct job_result *result) {
+static void code_contents(struct codec *codec, struct job_result *result) {
     codec_u32(codec, &result->units);
     codec_u64(codec, &result->work_ms);
     codec_words(codec, &result->messages);
     side_files_code(codec, &result->files);
-}
-
-static void code_contents(struct codec *codec, struct job_result *result) {
-    code_description(codec, result);
     CODEC_VEC(codec, result->outputs, code_output);
 }
 
-/* Later keys need the outputs' digests anyway, so this costs no second pass over them. */
-static struct digest checksum(const struct digest *key, struct job_result result) {
-    AUTO_ARENA struct arena arena = {0};
-    struct codec codec = codec_writer(&arena);
-    struct bytes key_bytes = digest_bytes(key);
-    codec_bytes(&codec, &key_bytes);
-    code_description(&codec, &result);
-    CODEC_VEC(&codec, result.outputs, code_output_digest);
-    return digest_of_pieces(codec_pieces(&codec));
+static struct digest checksum(const struct digest *key, struct bytes frame) {
+    struct bytes pieces[] = {digest_bytes(key), frame};
+    return digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
 }
 
 static void free_compressor(ZSTD_CCtx **compressor) {
@@ -58,9 +45,6 @@ int entry_pack(struct arena *arena, const struct digest *key, const struct job_r
     ZSTD_outBuffer out = {.size = HEADER_SIZE + ZSTD_compressBound(size), .pos = HEADER_SIZE};
     uint8_t *entry = out.dst = arena_alloc(arena, out.size, 1);
     entry[0] = FORMAT_VERSION;
-    store_le(entry + SIZE_AT, size, 8);
-    struct digest sum = checksum(key, contents);
-    memcpy(entry + CHECKSUM_AT, sum.bytes, sizeof sum.bytes);
 
     __attribute__((cleanup(free_compressor))) ZSTD_CCtx *compressor = ZSTD_createCCtx();
     if (!compressor)
@@ -76,6 +60,8 @@ int entry_pack(struct arena *arena, const struct digest *key, const struct job_r
         if (ZSTD_isError(left) || in.pos != in.size || (is_last && left))
             return -EIO;
     }
+    struct digest sum = checksum(key, (struct bytes){entry + HEADER_SIZE, out.pos - HEADER_SIZE});
+    memcpy(entry + CHECKSUM_AT, sum.bytes, sizeof sum.bytes);
     *ret_entry = (struct bytes){entry, out.pos};
     return 0;
 }
@@ -85,20 +71,15 @@ int entry_unpack(struct arena *arena, const struct digest *key, struct bytes ent
     if (entry.size < HEADER_SIZE || entry.data[0] != FORMAT_VERSION)
         return -EBADMSG;
     struct bytes frame = {entry.data + HEADER_SIZE, entry.size - HEADER_SIZE};
-    uint64_t size = load_le(entry.data + SIZE_AT, 8);
-    if (size != ZSTD_getFrameContentSize(frame.data, frame.size) ||
-        size / LARGEST_RATIO > frame.size)
-        return -EBADMSG;
-    uint8_t *contents = arena_alloc(arena, size, 1);
-    struct job_result result = {0};
-    if (ZSTD_decompress(contents, size, frame.data, frame.size) != size ||
-        DECODE(arena, ((struct bytes){contents, size}), code_contents, &result) < 0)
+    struct digest sum = checksum(key, frame);
+    if (memcmp(entry.data + CHECKSUM_AT, sum.bytes, sizeof sum.bytes) != 0)
         return -EBADMSG;
 
-    VEC_EACH (output, result.outputs)
-        output->digest = digest_of(output->bytes);
-    struct digest sum = checksum(key, result);
-    if (memcmp(entry.data + CHECKSUM_AT, sum.bytes, sizeof sum.bytes) != 0)
+    size_t size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    uint8_t *contents = arena_try_alloc(arena, size);
+    struct job_result result = {0};
+    if (!contents || ZSTD_decompress(contents, size, frame.data, frame.size) != size ||
+        DECODE(arena, ((struct bytes){contents, size}), code_contents, &result) < 0)
         return -EBADMSG;
     *ret_result = result;
     return 0;

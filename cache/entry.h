@@ -1,10 +1,9 @@
 /* A job's result, as it is stored.
  *
  *   u8      format version (1)
- *   u64     size of the contents, little-endian
- *   32 B    checksum: SHA-256 of the key, and of the contents with each output's SHA-256 in its
- * place zstd    the contents, in the encoding of lib/base/codec.h: units, work_ms, messages, side
- *           files, outputs
+ *   32 B    checksum: SHA-256 of the key and of what follows
+ *   zstd    in the encoding of lib/base/codec.h: units, work_ms, messages, side files, and each
+ *           output's SHA-256 and bytes
  *
  * Because the key is in the checksum, an entry that ends up under another key is refused too. */
 #pragma once

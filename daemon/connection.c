@@ -189,6 +189,9 @@ static struct connection *create(struct connections *connections) {
 }
 
 static void start_reading(struct connection *connection, int open_result) {
+    /* Replies are megabytes, and each refill costs both ends a wake-up. The kernel caps this. */
+    int send_buffer_bytes = 4 << 20;
+    uv_send_buffer_size((uv_handle_t *)&connection->pipe, &send_buffer_bytes);
     uv_os_fd_t fd;
     if (open_result < 0 || uv_fileno((uv_handle_t *)&connection->pipe, &fd) < 0 ||
         !endpoint_peer_is_trusted(fd) ||

@@ -50,21 +50,20 @@ TEST(key_changes_with_everything_that_a_job_reads) {
     }
 }
 
-TEST(entry_with_any_bit_flipped_is_refused_or_unharmed) {
+TEST(entry_with_any_bit_flipped_is_refused) {
     struct job_result original = random_result(1, 200), read = {0};
     struct bytes entry = {0};
     assert_int_equal(entry_pack(arena, key(1), &original, &entry), 0);
     assert_int_equal(entry_unpack(arena, key(1), entry, &read), 0);
+    assert_words(read.messages, "warning: w");
+    assert_int_equal(read.outputs.count + read.files.count, 2);
+    VEC_EACH (output, read.outputs)
+        assert_true(digest_equal(&output->digest, &original.outputs.items[0].digest));
     assert_true(entry_unpack(arena, key(2), entry, &read) < 0);
     for (size_t bit = 0; bit < entry.size * 8; bit++) {
         struct bytes damaged = bytes_copy(arena, entry);
         ((uint8_t *)damaged.data)[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        if (entry_unpack(arena, key(1), damaged, &read) < 0)
-            continue;
-        /* zstd ignores one bit of its frame header. */
-        assert_true(bytes_equal(read.outputs.items[0].bytes, original.outputs.items[0].bytes));
-        assert_true(bytes_equal(read.files.items[0].bytes, bytes_of("side")));
-        assert_words(read.messages, "warning: w");
+        assert_true(entry_unpack(arena, key(1), damaged, &read) < 0);
     }
 }
 
@@ -152,7 +151,7 @@ TEST(store_of_a_later_release_is_left_alone) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(key_changes_with_everything_that_a_job_reads),
-        CASE(entry_with_any_bit_flipped_is_refused_or_unharmed),
+        CASE(entry_with_any_bit_flipped_is_refused),
         CASE(entry_of_several_parts_survives_reopening),
         CASE(least_recently_used_entries_go_and_the_file_shrinks),
         CASE(two_stores_share_entries_and_add_up_counters),
