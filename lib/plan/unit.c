@@ -186,8 +186,8 @@ static void add_locals(struct builder *builder, struct arena *scratch, struct se
     const struct graph *graph = builder->graph;
     const struct module *module = &graph->program->modules.items[seeds->module];
     builder->slices++;
-    VEC_EACH (node, seeds->nodes)
-        builder->listed[*node] = builder->slices;
+    for (size_t i = 0; i < seeds->nodes.count; i++)
+        builder->listed[seeds->nodes.items[i]] = builder->slices;
     for (size_t i = 0; i < seeds->nodes.count; i++) {
         VEC_EACH (reference, graph_symbol(graph, seeds->nodes.items[i])->references) {
             uint32_t node = module->first_node + reference->symbol;
