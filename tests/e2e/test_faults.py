@@ -47,7 +47,9 @@ class TrappedLink:
         command = [*self.program.link_command(output), f"--cuda-path={self.toolkit.root}"]
         env = ours.daemon.environment(SPLIT="max")
         env["PATH"] = f"{self.toolkit.root / 'bin'}:{env['PATH']}"
-        clang = subprocess.Popen(ours.daemon.through_shim(command), env=env, process_group=0)
+        # A shell's background job ignores SIGINT, and its children inherit that.
+        clang = subprocess.Popen(["env", "--default-signal", *ours.daemon.through_shim(command)],
+                                 env=env, process_group=0)
         return clang, output, int(self.caught.read_text())
 
 
