@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 10000, RETRY_MS = 5 };
+/* The application ID is "OLK" and the version again, so that damage cannot pass for a later one. */
+enum { SCHEMA_VERSION = 1, APPLICATION_ID = 0x4f4c4b00, RETRY_MS = 5 };
 
 /* An entry's bytes are apart from its row, so that noting a use does not rewrite them, and in
  * parts, because SQLite limits a blob to 1 GB. */
@@ -17,14 +18,14 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL)"
     "  WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS files"
-    "  (path BLOB PRIMARY KEY, identity BLOB NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID;"
-    "PRAGMA user_version = 1;"
+    "  (path BLOB PRIMARY KEY, sealed_digest BLOB NOT NULL) WITHOUT ROWID;"
+    "PRAGMA application_id = 0x4f4c4b01; PRAGMA user_version = 1;"
     "COMMIT;";
 
-static int create_schema(sqlite3 *connection) {
+static int create_schema(sqlite3 *connection, int patience_ms) {
     /* Changing the journal mode does not wait for another daemon that is doing the same. */
     int r = SQLITE_BUSY;
-    for (int waited_ms = 0; (r & 0xff) == SQLITE_BUSY && waited_ms < BUSY_TIMEOUT_MS;
+    for (int waited_ms = 0; (r & 0xff) == SQLITE_BUSY && waited_ms <= patience_ms;
          waited_ms += RETRY_MS) {
         if (waited_ms)
             sqlite3_sleep(RETRY_MS);
@@ -34,12 +35,19 @@ static int create_schema(sqlite3 *connection) {
     return r == SQLITE_OK ? sqlite3_exec(connection, schema, NULL, NULL, NULL) : r;
 }
 
-int database_open(struct database *database, const char *path) {
+bool database_is_too_new(struct database *database) {
+    int64_t version = 0, id = 0;
+    database_query(database, "PRAGMA user_version", SQL_NO_VALUES, database_read_number, &version);
+    database_query(database, "PRAGMA application_id", SQL_NO_VALUES, database_read_number, &id);
+    return version > SCHEMA_VERSION && id == APPLICATION_ID + version;
+}
+
+int database_open(struct database *database, const char *path, int patience_ms) {
     *database = (struct database){0};
     int r = sqlite3_open_v2(path, &database->connection,
                             SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     if (r == SQLITE_OK)
-        r = sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
+        r = sqlite3_busy_timeout(database->connection, patience_ms);
     /* The store runs checkpoints itself, where no link waits for them. */
     if (r == SQLITE_OK)
         r = sqlite3_exec(database->connection,
@@ -52,7 +60,9 @@ int database_open(struct database *database, const char *path) {
         r = database_query(database, "PRAGMA user_version", SQL_NO_VALUES, database_read_number,
                            &version);
     if (r == SQLITE_OK && version != SCHEMA_VERSION)
-        r = version ? SQLITE_MISMATCH : create_schema(database->connection);
+        r = !version                        ? create_schema(database->connection, patience_ms)
+            : database_is_too_new(database) ? DATABASE_TOO_NEW
+                                            : SQLITE_CORRUPT;
     if (r != SQLITE_OK)
         database_close(database);
     return r;

@@ -16,8 +16,13 @@ struct database {
     } prepared[DATABASE_MAX_STATEMENTS];
 };
 
-/* Returns SQLITE_MISMATCH for a file written by a later release, which is left as it is. */
-int database_open(struct database *database, const char *path);
+/* SQLite itself does not use this code. */
+enum { DATABASE_TOO_NEW = SQLITE_FORMAT };
+
+/* Returns DATABASE_TOO_NEW for a file written by a later release, which is left as it is.
+ * `patience_ms` is how long it waits for another process's lock. */
+int database_open(struct database *database, const char *path, int patience_ms);
+bool database_is_too_new(struct database *database);
 void database_close(struct database *database);
 
 /* A parameter: a blob if it has data, and otherwise a number. */

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 /* The usual daemon may have been exiting for idleness just as we connected, so it gets two. */
-enum { SHARED_ATTEMPTS = 2, ALL_ATTEMPTS = 3 };
+enum { USUAL_ATTEMPTS = 2, ALL_ATTEMPTS = 3 };
 
 /* The daemon outlives this build, so it keeps nothing of it. An inherited pipe would hang make. */
 static _Noreturn void become_daemon(char *const *argv, char *const *environment, int socket_fd) {
@@ -54,18 +54,20 @@ static void start_daemon(struct arena *arena, const char *program, const struct 
 }
 
 /* We open the socket for the daemon, so that nobody has to wait for it to come up. */
-static int connect_shared(struct arena *arena, struct settings settings,
-                          const struct installation *installation) {
-    settings.socket = endpoint_path(arena, &settings, installation);
-    int fd = endpoint_connect(settings.socket);
+static int connect_usual(struct channel *channel, struct arena *arena,
+                         const struct settings *settings, const struct installation *installation) {
+    channel->socket_inode = endpoint_inode(settings->socket);
+    int fd = endpoint_connect(settings->socket, settings->stall_timeout_s);
     if (fd != -ENOENT && fd != -ECONNREFUSED)
         return fd;
-    AUTO_CLOSE int listener = endpoint_listen(arena, settings.socket);
+    AUTO_CLOSE int listener = endpoint_listen(arena, settings->socket);
     if (listener >= 0)
-        start_daemon(arena, installation->daemon, &settings, "--on-demand", listener);
-    return endpoint_connect(settings.socket);
+        start_daemon(arena, installation->daemon, settings, "--on-demand", listener);
+    channel->socket_inode = endpoint_inode(settings->socket);
+    return endpoint_connect(settings->socket, settings->stall_timeout_s);
 }
 
+/* It is the last resort, so it has as long as it takes. */
 static int connect_private(struct arena *arena, const struct settings *settings,
                            const struct installation *installation) {
     int ends[2];
@@ -79,16 +81,22 @@ static int connect_private(struct arena *arena, const struct settings *settings,
 static int exchange(struct channel *channel, struct arena *arena, enum frame_type type,
                     struct bytes_list request, struct bytes *ret_answer) {
     struct installation installation = installation_find(arena, SHIM_DEPTH);
+    struct settings settings = *channel->settings;
+    settings.socket = endpoint_path(arena, &settings, &installation);
     int r = -ECONNRESET;
-    while (channel->fd >= 0 || channel->attempts < ALL_ATTEMPTS) {
+    for (int attempts = 0; channel->fd >= 0 || attempts < ALL_ATTEMPTS;) {
         if (channel->fd < 0)
-            channel->fd = channel->attempts++ < SHARED_ATTEMPTS
-                              ? connect_shared(arena, *channel->settings, &installation)
-                              : connect_private(arena, channel->settings, &installation);
+            channel->fd = attempts++ < USUAL_ATTEMPTS
+                              ? connect_usual(channel, arena, &settings, &installation)
+                              : connect_private(arena, &settings, &installation);
         r = channel->fd < 0 ? channel->fd
                             : frame_exchange(channel->fd, type, request, arena, ret_answer);
         if (r == 0 || r == -EMSGSIZE)
             break;
+        /* Otherwise every link of the build would wait for it in turn. */
+        if (r == -ETIMEDOUT)
+            endpoint_remove(arena, settings.socket, channel->socket_inode);
+        channel->daemons_lost++;
         file_close(&channel->fd);
     }
     return r;
@@ -113,6 +121,7 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
 
 void channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
     struct bytes nothing;
+    report.daemons_lost = channel->daemons_lost;
     exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report),
              &nothing);
     file_close(&channel->fd);

@@ -9,7 +9,8 @@
 struct channel {
     const struct settings *settings;
     int fd; /* start with -1 */
-    int attempts;
+    uint64_t socket_inode;
+    uint32_t daemons_lost;
 };
 
 /* Requests hold no state, so after a fault they are simply sent again. */

@@ -16,7 +16,8 @@ int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
         shim->caller = caller_identify(shim->diag.arena, &shim->command, &shim->settings);
     if (!caller->version)
         return shim_refuse(shim, DELEGATED_TOOLCHAIN, caller->prefix);
-    *ret_toolchain = (struct toolchain_request){.llvm_major = caller->version->major,
+    *ret_toolchain = (struct toolchain_request){.release = OFFLOAD_LINKD_VERSION,
+                                                .llvm_major = caller->version->major,
                                                 .llvm_library = caller->library};
     return 0;
 }
@@ -56,6 +57,6 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
     if (reply.report.outcome == LINK_DELEGATED)
         return shim_refuse(shim, reply.report.delegation, NULL);
     *ret_result = reply.result;
-    return reply.report.outcome == LINK_SUCCEEDED ? write_side_files(shim, reply.result.files)
-                                                  : -EINVAL;
+    r = write_side_files(shim, reply.result.files); /* a failure's are its reproducer */
+    return reply.report.outcome == LINK_SUCCEEDED ? r : -EINVAL;
 }

@@ -14,7 +14,8 @@ endforeach()
 file(CONFIGURE OUTPUT built_workers.inc CONTENT "${rows}")
 
 add_library(daemon STATIC
-  cached_runner.c connection.c cpus.c pool.c server.c session.c status.c toolchain.c worker_process.c)
+  activity.c cached_runner.c connection.c pool.c resources.c server.c session.c slot.c status.c
+  toolchain.c worker_process.c)
 target_include_directories(daemon PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)

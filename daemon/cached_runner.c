@@ -1,5 +1,8 @@
 #include "daemon/cached_runner.h"
 
+#include "daemon/worker_process.h"
+#include "lib/inputs/format.h"
+
 static bool look_up(struct cached_runner *self, struct arena *arena, const struct digest *key,
                     struct job *job) {
     if (!store_load(self->store, arena, key, &job->result))
@@ -32,6 +35,22 @@ static void verify(struct cached_runner *self, const struct digest *key,
     VEC_PUSH(&self->arena, self->mismatches, buffer_text(&message));
 }
 
+/* Called with the lock held. The job is for our own worker, and its inputs for LLVM's tools. */
+static void keep_reproducer(struct cached_runner *self, const struct job *job) {
+    struct arena *arena = &self->arena;
+    struct bytes_list pieces = worker_process_encode(arena, &self->toolchain, job);
+    struct buffer file = {.arena = arena};
+    VEC_EACH (piece, pieces)
+        buffer_append(&file, *piece);
+    VEC_PUSH(arena, self->reproducer, (struct side_file){".crash.job", buffer_bytes(&file)});
+    VEC_EACH (input, job->inputs)
+        VEC_PUSH(
+            arena, self->reproducer,
+            (struct side_file){text_format(arena, ".crash.%td.%s", input - job->inputs.items,
+                                           format_of(input->bytes) == FORMAT_BITCODE ? "bc" : "o"),
+                               input->bytes});
+}
+
 static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
     VEC(struct pool_task) tasks = {0};
@@ -48,9 +67,15 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
 
     pthread_mutex_lock(&self->lock);
     VEC_EACH (task, tasks) {
-        *(task->was_run ? &self->units_compiled : &self->units_hit) += task->job->result.units;
-        if (task->was_run)
-            VEC_PUSH(&self->arena, self->spans, task->span);
+        const struct job_facts *facts = &task->facts;
+        *(facts->was_run ? &self->units_compiled : &self->units_hit) += task->job->result.units;
+        if (facts->was_run)
+            VEC_PUSH(&self->arena, self->spans, facts->span);
+        for (size_t i = 0; i < RETRY_COUNT; i++)
+            self->retries[i] += facts->retries[i];
+        if (task->job->result.status == JOB_CRASHED && self->keeps_reproducer &&
+            !self->reproducer.count)
+            keep_reproducer(self, task->job);
         if (task->must_run && r == 0)
             verify(self, &task->key, &cached[task - tasks.items], &task->job->result);
     }
@@ -96,6 +121,13 @@ void cached_runner_flush(struct cached_runner *runner, struct counters counters)
     if (runner->units_compiled)
         VEC_PUSH(&runner->arena, counters,
                  (struct counter){"units.compiled", runner->units_compiled});
+    for (size_t i = 0; i < RETRY_COUNT; i++) {
+        if (runner->retries[i])
+            VEC_PUSH(&runner->arena, counters,
+                     (struct counter){text_format(&runner->arena, "retries.%s", retry_names[i]),
+                                      runner->retries[i]});
+        runner->retries[i] = 0;
+    }
     if (counters.count || runner->used.count)
         store_record(runner->store, counters, runner->used);
     VEC_EACH (entry, runner->shortcuts)

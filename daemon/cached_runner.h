@@ -17,11 +17,14 @@ struct cached_runner {
     struct pool_client *client;
     struct toolchain toolchain; /* set it before each request */
     bool verifies;              /* likewise: run hits too, and note any that come out differently */
+    bool keeps_reproducer;      /* likewise: of the first job that crashes */
 
     pthread_mutex_t lock; /* for the rest */
     struct arena arena;
     uint64_t units_hit;
     uint64_t units_compiled;
+    uint64_t retries[RETRY_COUNT];
+    struct side_files reproducer;
     struct digests used;
     struct spans spans;
     struct words mismatches; /* a message for each */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+enum { TICKS_PER_SECOND = 4, MAX_CONNECTIONS = 4096 };
+
 /* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
  */
 enum state { READING, WORKING, WRITING, RELEASING };
@@ -21,6 +23,8 @@ struct connection {
     enum state state;
     bool is_closing;
     int open_handles;
+    uint64_t quiet_ticks; /* for which the client has owed us bytes, or room for ours */
+    size_t unwritten;     /* at the last tick */
 
     uint8_t header[FRAME_HEADER_SIZE];
     size_t received; /* of the header and the payload together */
@@ -40,8 +44,10 @@ static void on_handle_closed(uv_handle_t *handle) {
     struct connections *owner = connection->owner;
     DL_DELETE(owner->list, connection);
     free(connection);
-    if (!owner->list)
+    if (--owner->count == 0) {
+        uv_timer_stop(&owner->ticker);
         owner->on_last_closed(owner);
+    }
 }
 
 static void release(struct connection *connection) {
@@ -85,7 +91,7 @@ static void close_connection(struct connection *connection) {
 
 static void await_request(struct connection *connection, bool failed) {
     connection->state = READING;
-    connection->received = 0;
+    connection->received = connection->quiet_ticks = 0;
     if (failed || connection->is_closing)
         close_connection(connection);
 }
@@ -168,11 +174,50 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
         return;
     }
     connection->received += (size_t)size;
+    connection->quiet_ticks = 0;
     if (connection->received == FRAME_HEADER_SIZE && begin_payload(connection) < 0)
         close_connection(connection);
     else if (connection->received >= FRAME_HEADER_SIZE &&
              connection->received - FRAME_HEADER_SIZE == connection->request.payload.size)
         answer(connection);
+}
+
+/* So small a write is whole or nothing. */
+static void show_life(struct connection *connection) {
+    uint8_t header[FRAME_HEADER_SIZE];
+    frame_write_header(header, FRAME_WORKING, (struct bytes_list){0});
+    uv_try_write((uv_stream_t *)&connection->pipe, &(uv_buf_t){(char *)header, sizeof header}, 1);
+}
+
+/* Between two requests a link has work of its own, which may take any time. */
+static bool is_held_up_by_client(struct connection *connection) {
+    size_t unwritten = connection->unwritten;
+    connection->unwritten = uv_stream_get_write_queue_size((uv_stream_t *)&connection->pipe);
+    if (connection->state == WRITING)
+        return connection->unwritten == unwritten;
+    return connection->state == READING && (connection->received || !connection->session);
+}
+
+/* Ticks are counted rather than timed, so that no client is blamed for a pause of ours. */
+static void on_tick(uv_timer_t *timer) {
+    struct connections *connections = timer->data;
+    uint64_t limit = connections->client_timeout_s * TICKS_PER_SECOND;
+    struct connection *connection;
+    DL_FOREACH(connections->list, connection) {
+        if (connection->is_closing)
+            continue;
+        if (connection->state == WORKING && connection->request.type != FRAME_STATUS)
+            show_life(connection);
+        connection->quiet_ticks =
+            is_held_up_by_client(connection) ? connection->quiet_ticks + 1 : 0;
+        if (limit && connection->quiet_ticks > limit)
+            close_connection(connection);
+    }
+}
+
+void connections_init(struct connections *connections) {
+    uv_timer_init(connections->loop, &connections->ticker);
+    connections->ticker.data = connections;
 }
 
 static struct connection *create(struct connections *connections) {
@@ -185,6 +230,9 @@ static struct connection *create(struct connections *connections) {
     uv_async_init(connections->loop, &connection->thread_done, on_thread_done);
     connection->pipe.data = connection->thread_done.data = connection;
     DL_APPEND(connections->list, connection);
+    if (connections->count++ == 0)
+        uv_timer_start(&connections->ticker, on_tick, 1000 / TICKS_PER_SECOND,
+                       1000 / TICKS_PER_SECOND);
     return connection;
 }
 
@@ -193,8 +241,8 @@ static void start_reading(struct connection *connection, int open_result) {
     int send_buffer_bytes = 4 << 20;
     uv_send_buffer_size((uv_handle_t *)&connection->pipe, &send_buffer_bytes);
     uv_os_fd_t fd;
-    if (open_result < 0 || uv_fileno((uv_handle_t *)&connection->pipe, &fd) < 0 ||
-        !endpoint_peer_is_trusted(fd) ||
+    if (open_result < 0 || connection->owner->count > MAX_CONNECTIONS ||
+        uv_fileno((uv_handle_t *)&connection->pipe, &fd) < 0 || !endpoint_peer_is_trusted(fd) ||
         uv_read_start((uv_stream_t *)&connection->pipe, on_allocate, on_read) < 0)
         close_connection(connection);
 }

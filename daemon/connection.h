@@ -1,5 +1,6 @@
 /* One client's socket on the event loop. The loop only moves bytes: each request is answered on a
- * thread of its own, while the loop watches for the client going away. */
+ * thread of its own, while the loop shows the client signs of life and watches for its going away.
+ */
 #pragma once
 
 #include "daemon/session.h"
@@ -12,10 +13,17 @@ struct connection;
 struct connections {
     uv_loop_t *loop;
     const struct service *service;
-    struct connection *list;
+    uint64_t client_timeout_s; /* for one that stops in the middle of a frame; 0 for none */
     void (*on_stop_request)(struct connections *connections);
     void (*on_last_closed)(struct connections *connections);
+
+    struct connection *list;
+    size_t count;
+    uv_timer_t ticker;
 };
+
+/* Set the first group of fields before. */
+void connections_init(struct connections *connections);
 
 void connection_accept(struct connections *connections, uv_stream_t *listener);
 

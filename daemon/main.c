@@ -45,10 +45,15 @@ static int serve(const struct invocation *invocation) {
 static int connect_to_daemon(const struct invocation *invocation) {
     struct diag *diag = invocation->diag;
     const char *path = endpoint_path(diag->arena, &invocation->settings, &invocation->installation);
-    int fd = endpoint_connect(path);
+    int fd = endpoint_connect(path, invocation->settings.stall_timeout_s);
     if (fd == -ENOENT || fd == -ECONNREFUSED)
         return -ENOENT;
     return fd < 0 ? diag_error(diag, fd, "cannot connect to %s: %s", path, strerror(-fd)) : fd;
+}
+
+static int report_silence(const struct invocation *invocation, int fd) {
+    return diag_error(invocation->diag, 1, "the daemon, process %d, does not answer",
+                      endpoint_peer(fd).pid);
 }
 
 static int stop(const struct invocation *invocation) {
@@ -58,6 +63,10 @@ static int stop(const struct invocation *invocation) {
     if (fd < 0)
         return fd != -ENOENT;
     struct bytes none;
+    if (frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, invocation->diag->arena, &none) ==
+        -ETIMEDOUT)
+        return report_silence(invocation, fd);
+    frame_set_timeout(fd, 0); /* its links may take any time */
     frame_exchange(fd, FRAME_STOP, (struct bytes_list){0}, invocation->diag->arena, &none);
     return 0;
 }
@@ -71,10 +80,13 @@ static int status(const struct invocation *invocation) {
     if (fd < 0 && fd != -ENOENT)
         return 1;
 
-    struct bytes json;
+    struct bytes json = {0};
     const struct settings *settings = &invocation->settings;
-    if (fd < 0 ||
-        frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, &json) < 0) {
+    int r =
+        fd < 0 ? fd : frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, &json);
+    if (r == -ETIMEDOUT)
+        return report_silence(invocation, fd);
+    if (r < 0) {
         struct service service = {*settings, invocation->installation,
                                   store_new(settings->cache_dir, settings->max_size), NULL};
         json = status_as_json(diag->arena, &service);

@@ -1,70 +1,51 @@
-#include "daemon/pool.h"
-
-#include "daemon/worker_process.h"
-#include "lib/base/clock.h"
+#include "daemon/pool_state.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 #include <utlist.h>
 
-enum { WORKER_IDLE_S = 120, ATTEMPTS = 2 };
+/* Smaller jobs may pass one that waits for memory, but not for ever. */
+enum { WORKER_IDLE_S = 120, MAX_OVERTAKINGS = 100 };
 
-/* A task's stay in the pool: in its client's queue, then among a slot's waiters, then done. */
-struct ticket {
-    struct pool_task *task;
-    const struct toolchain *toolchain;
-    struct pool_client *client;
-    struct slot *slot;
-    bool is_done;
-    size_t *pending; /* in its batch */
-    struct arena result_arena;
-    struct ticket *prev, *next;
-};
+/* The peaks of real jobs are within these. A guess that is too low costs a retry, alone. */
+static uint64_t guess_memory(const struct job *job) {
+    uint64_t input_bytes = 0;
+    VEC_EACH (input, job->inputs)
+        input_bytes += input->bytes.size;
+    if (job->kind == JOB_COMPILE)
+        return (128 << 20) + 64 * input_bytes;
+    return (64 << 20) + (job->kind == JOB_LINK || job->kind == JOB_WRAP ? 8 : 24) * input_bytes;
+}
 
-struct pool_client {
-    struct pool *pool;
-    pthread_cond_t progress;
-    struct ticket *queue;
-    size_t running;
-    size_t max_jobs;
-    bool is_cancelled;
-    struct pool_client *prev, *next;
-};
+static bool wants_a_slot(const struct pool_client *client) {
+    return client->queue && !client->is_cancelled &&
+           (!client->max_jobs || client->running < client->max_jobs);
+}
 
-struct slot {
-    struct pool *pool;
-    pthread_t thread;
-    struct worker_process *workers; /* for each LLVM version */
+static bool next_job_fits(const struct pool_client *client) {
+    const struct pool *pool = client->pool;
+    return pool->memory_in_use + client->queue->memory_bytes <= pool->limits.memory_bytes;
+}
 
-    struct ticket *waiters; /* all with one key; none if the slot is free or its job is unwanted */
-    struct digest key;
-    struct ticket *lender;         /* the waiter whose inputs are being read without the lock */
-    struct worker_process *active; /* the one that has the job */
-    bool is_busy;
-};
-
-struct pool {
-    struct arena arena;
-    struct store *store;
-    pthread_mutex_t lock;
-    pthread_cond_t work;
-    struct pool_client *clients;
-    struct slot *slots;
-    size_t slot_count;
-    bool is_stopping;
-};
-
-static struct pool_client *neediest_client(const struct pool *pool) {
+static struct pool_client *neediest_client(const struct pool *pool, bool whose_job_fits) {
     struct pool_client *best = NULL, *client;
     DL_FOREACH(pool->clients, client) {
-        if (client->queue && !client->is_cancelled &&
-            (!client->max_jobs || client->running < client->max_jobs) &&
+        if (wants_a_slot(client) && (!whose_job_fits || next_job_fits(client)) &&
             (!best || client->running < best->running))
             best = client;
     }
     return best;
+}
+
+static struct pool_client *next_client(struct pool *pool) {
+    struct pool_client *first = pool->waiting_to_run_alone ? NULL : neediest_client(pool, false);
+    if (!first || next_job_fits(first))
+        return first;
+    struct pool_client *other =
+        first->times_overtaken < MAX_OVERTAKINGS ? neediest_client(pool, true) : NULL;
+    first->times_overtaken += other != NULL;
+    return other;
 }
 
 static void add_waiter(struct slot *slot, struct ticket *ticket) {
@@ -82,52 +63,25 @@ static void remove_waiter(struct slot *slot, struct ticket *ticket) {
 /* Gives the slot its next job, handing any that is already running to the slot that has it. */
 static bool take_job(struct slot *slot) {
     struct pool *pool = slot->pool;
-    for (struct pool_client *client; (client = neediest_client(pool));) {
+    for (struct pool_client *client; (client = next_client(pool));) {
         struct ticket *ticket = client->queue;
         DL_DELETE(client->queue, ticket);
         DL_DELETE(pool->clients, client); /* equals take turns */
         DL_APPEND(pool->clients, client);
+        client->times_overtaken = 0;
 
         struct slot *taker = slot;
-        for (size_t i = 0; i < pool->slot_count; i++)
+        for (size_t i = 0; i < pool->limits.slots; i++)
             if (pool->slots[i].waiters && digest_equal(&pool->slots[i].key, &ticket->task->key))
                 taker = &pool->slots[i];
         add_waiter(taker, ticket);
         if (taker == slot) {
             slot->key = ticket->task->key;
+            slot_reserve(slot, ticket->memory_bytes);
             return true;
         }
     }
     return false;
-}
-
-/* Called with the lock held, and returns with it held. */
-static int attempt(struct slot *slot, struct job_result *ret_result, struct diag *diag) {
-    pthread_mutex_t *lock = &slot->pool->lock;
-    struct ticket *lender = slot->lender = slot->waiters;
-    struct worker_process *worker = &slot->workers[lender->toolchain->version - llvm_versions];
-    pthread_mutex_unlock(lock);
-    int r = worker_process_start(worker, lender->toolchain, diag);
-    if (r == 0)
-        r = worker_process_send(worker, lender->toolchain, lender->task->job);
-
-    pthread_mutex_lock(lock);
-    slot->lender = NULL;
-    slot->active = r == 0 ? worker : NULL;
-    if (lender->client->is_cancelled)
-        pthread_cond_broadcast(&lender->client->progress);
-    pthread_mutex_unlock(lock);
-    if (r == 0)
-        r = worker_process_receive(worker, diag->arena, ret_result);
-
-    pthread_mutex_lock(lock);
-    slot->active = NULL;
-    if (r < 0 || !slot->waiters) {
-        pthread_mutex_unlock(lock);
-        worker_process_stop(worker);
-        pthread_mutex_lock(lock);
-    }
-    return r;
 }
 
 static struct job_result copy_result(struct arena *arena, struct job_result result) {
@@ -144,70 +98,23 @@ static struct job_result copy_result(struct arena *arena, struct job_result resu
     return copy;
 }
 
-static void deliver(struct slot *slot, struct arena *arena, struct job_result result, bool was_run,
-                    struct span span) {
+static void deliver(struct slot *slot, struct outcome *outcome) {
     while (slot->waiters) {
         struct ticket *ticket = slot->waiters;
+        struct pool_task *task = ticket->task;
         remove_waiter(slot, ticket);
         if (slot->waiters) {
-            ticket->task->job->result = copy_result(&ticket->result_arena, result);
+            task->job->result = copy_result(&ticket->result_arena, outcome->result);
         } else {
-            ticket->task->job->result = result;
-            arena_adopt(&ticket->result_arena, arena);
+            task->job->result = outcome->result;
+            arena_adopt(&ticket->result_arena, &outcome->arena);
         }
-        ticket->task->was_run = was_run;
-        ticket->task->span = span;
-        was_run = false;
+        task->facts = outcome->facts;
+        outcome->facts = (struct job_facts){.is_stale = outcome->facts.is_stale};
         ticket->is_done = true;
         if (--*ticket->pending == 0)
             pthread_cond_broadcast(&ticket->client->progress);
     }
-}
-
-/* Called with the lock held, and returns with it held. */
-static void run_job(struct slot *slot) {
-    struct pool *pool = slot->pool;
-    AUTO_ARENA struct arena arena = {0};
-    enum job_kind kind = slot->waiters->task->job->kind;
-    bool must_run = slot->waiters->task->must_run;
-    struct span span = {kind, (uint32_t)(slot - pool->slots), clock_us(CLOCK_MONOTONIC), 0};
-    struct job_result result = {0};
-
-    /* Another link may have finished the same job while this one was queued. */
-    pthread_mutex_unlock(&pool->lock);
-    bool is_cached = !must_run && store_load(pool->store, &arena, &slot->key, &result);
-    pthread_mutex_lock(&pool->lock);
-
-    struct diag diag = {.arena = &arena};
-    int r = is_cached ? 0 : -ECANCELED;
-    for (int i = 0; r < 0 && slot->waiters && i < ATTEMPTS; i++) {
-        diag.messages.count = 0;
-        r = attempt(slot, &result, &diag);
-    }
-    if (r < 0) {
-        if (!diag.messages.count)
-            diag_add(&diag, "error: a worker was killed twice on one job, perhaps for memory");
-        result = (struct job_result){.status = JOB_FAILED, .messages = diag.messages};
-    }
-    span.end_us = clock_us(CLOCK_MONOTONIC);
-    result.units = kind == JOB_COMPILE;
-    if (!is_cached)
-        result.work_ms = (span.end_us - span.start_us) / 1000;
-
-    /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
-    if (!is_cached && result.status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
-        pthread_mutex_unlock(&pool->lock);
-        store_save(pool->store, &slot->key, &result);
-        pthread_mutex_lock(&pool->lock);
-    }
-    deliver(slot, &arena, result, !is_cached, span);
-}
-
-static void stop_workers(struct slot *slot) {
-    pthread_mutex_unlock(&slot->pool->lock);
-    for (size_t i = 0; i < llvm_version_count; i++)
-        worker_process_stop(&slot->workers[i]);
-    pthread_mutex_lock(&slot->pool->lock);
 }
 
 static void *serve_slot(void *argument) {
@@ -216,33 +123,39 @@ static void *serve_slot(void *argument) {
     pthread_mutex_lock(&pool->lock);
     while (!pool->is_stopping) {
         if ((slot->is_busy = take_job(slot))) {
-            run_job(slot);
-            /* Finishing may have brought several clients back under their limits. */
-            if (neediest_client(pool))
+            /* Whatever made room for this job may have made room for more. */
+            if (neediest_client(pool, true))
                 pthread_cond_signal(&pool->work);
+            struct outcome outcome = {0};
+            slot_run_job(slot, &outcome);
+            deliver(slot, &outcome);
+            slot_reserve(slot, 0);
+            arena_clear(&outcome.arena);
             continue;
         }
         struct timespec deadline = {.tv_sec = time(NULL) + WORKER_IDLE_S};
         if (pthread_cond_timedwait(&pool->work, &pool->lock, &deadline) == ETIMEDOUT)
-            stop_workers(slot);
+            slot_stop_workers(slot);
     }
-    stop_workers(slot);
+    slot_stop_workers(slot);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-struct pool *pool_new(struct store *store, size_t slot_count) {
+struct pool *pool_new(struct store *store, struct pool_limits limits) {
     struct arena arena = {0};
     struct pool *pool = ARENA_NEW(&arena, struct pool, 1);
     pool->store = store;
-    pool->slots = ARENA_NEW(&arena, struct slot, slot_count);
+    pool->limits = limits;
+    pool->slots = ARENA_NEW(&arena, struct slot, limits.slots);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->work, NULL);
+    pthread_cond_init(&pool->room, NULL);
 
     /* Where threads are limited, the pool is smaller. */
     pthread_mutex_lock(&pool->lock);
-    for (; pool->slot_count < slot_count; pool->slot_count++) {
-        struct slot *slot = &pool->slots[pool->slot_count];
+    for (pool->limits.slots = 0; pool->limits.slots < limits.slots; pool->limits.slots++) {
+        struct slot *slot = &pool->slots[pool->limits.slots];
         slot->pool = pool;
         slot->workers = ARENA_NEW(&arena, struct worker_process, llvm_version_count);
         if (pthread_create(&slot->thread, NULL, serve_slot, slot) != 0)
@@ -250,7 +163,7 @@ struct pool *pool_new(struct store *store, size_t slot_count) {
     }
     pool->arena = arena;
     pthread_mutex_unlock(&pool->lock);
-    if (!pool->slot_count)
+    if (!pool->limits.slots)
         abort();
     return pool;
 }
@@ -260,20 +173,23 @@ void pool_free(struct pool *pool) {
     pool->is_stopping = true;
     pthread_cond_broadcast(&pool->work);
     pthread_mutex_unlock(&pool->lock);
-    for (size_t i = 0; i < pool->slot_count; i++)
+    for (size_t i = 0; i < pool->limits.slots; i++)
         pthread_join(pool->slots[i].thread, NULL);
     struct arena arena = pool->arena;
     arena_clear(&arena);
 }
 
 struct pool_load pool_load(struct pool *pool) {
-    struct pool_load load = {.slots = pool->slot_count};
+    struct pool_load load = {.slots = pool->limits.slots,
+                             .memory_bytes = pool->limits.memory_bytes};
     pthread_mutex_lock(&pool->lock);
-    for (size_t i = 0; i < pool->slot_count; i++)
+    for (size_t i = 0; i < pool->limits.slots; i++)
         load.busy += pool->slots[i].is_busy;
-    for (const struct pool_client *client = pool->clients; client; client = client->next)
+    for (const struct pool_client *client = pool->clients; client; client = client->next) {
+        load.awaited += client->running;
         for (const struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
             load.queued++;
+    }
     pthread_mutex_unlock(&pool->lock);
     return load;
 }
@@ -327,23 +243,29 @@ static void withdraw(struct ticket *ticket) {
         remove_waiter(slot, ticket);
         if (!slot->waiters && slot->active)
             worker_process_interrupt(slot->active);
+        pthread_cond_broadcast(&client->pool->room);
     } else if (!ticket->is_done) {
         DL_DELETE(client->queue, ticket);
+        pthread_cond_signal(&client->pool->work); /* it may have held others back */
     }
 }
 
 int pool_run(struct pool_client *client, const struct toolchain *toolchain, struct arena *arena,
              struct pool_task *tasks, size_t count) {
     struct pool *pool = client->pool;
+    if (!count)
+        return 0;
     struct ticket *tickets = ARENA_NEW(arena, struct ticket, count);
     size_t pending = count;
 
     pthread_mutex_lock(&pool->lock);
     for (size_t i = 0; i < count; i++) {
         tickets[i] = (struct ticket){&tasks[i], toolchain, client, .pending = &pending};
+        uint64_t guess = guess_memory(tasks[i].job), limit = pool->limits.memory_bytes;
+        tickets[i].memory_bytes = guess < limit ? guess : limit;
         DL_APPEND(client->queue, &tickets[i]);
-        pthread_cond_signal(&pool->work);
     }
+    pthread_cond_signal(&pool->work);
     DL_SORT(client->queue, compare_urgency);
     while (pending && !client->is_cancelled)
         pthread_cond_wait(&client->progress, &pool->lock);
@@ -352,7 +274,9 @@ int pool_run(struct pool_client *client, const struct toolchain *toolchain, stru
         withdraw(&tickets[i]);
     pthread_mutex_unlock(&pool->lock);
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         arena_adopt(arena, &tickets[i].result_arena);
+        r = r == 0 && tasks[i].facts.is_stale ? -ESTALE : r;
+    }
     return r;
 }

@@ -1,7 +1,7 @@
 #include "daemon/server.h"
 
 #include "daemon/connection.h"
-#include "daemon/cpus.h"
+#include "daemon/resources.h"
 #include "proto/endpoint.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const int stop_signals[] = {SIGINT, SIGTERM};
@@ -55,7 +55,9 @@ static void on_idle_timeout(uv_timer_t *timer) {
 static void on_last_closed(struct connections *connections) {
     struct server *server = (struct server *)connections;
     uint64_t timeout_s = connections->service->settings.idle_timeout_s;
-    if (server->mode == SERVER_PRIVATE)
+    /* A link takes the name from a daemon that does not answer. */
+    if (server->mode == SERVER_PRIVATE ||
+        endpoint_inode(server->socket_path) != server->socket_inode)
         stop(connections);
     else if (server->mode == SERVER_ON_DEMAND && timeout_s && !server->is_stopping)
         uv_timer_start(&server->idle_timer, on_idle_timeout, timeout_s * 1000, 0);
@@ -89,9 +91,7 @@ static int start_serving(struct server *server, int fd, struct diag *diag) {
         connection_adopt(&server->connections, fd);
         return 0;
     }
-    struct stat status;
-    if (lstat(server->socket_path, &status) == 0)
-        server->socket_inode = status.st_ino;
+    server->socket_inode = endpoint_inode(server->socket_path);
     int r = uv_pipe_open(&server->listener, fd);
     if (r == 0)
         r = uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
@@ -104,6 +104,7 @@ static int start_serving(struct server *server, int fd, struct diag *diag) {
 }
 
 static void create_handles(struct server *server, uv_loop_t *loop) {
+    connections_init(&server->connections);
     uv_pipe_init(loop, &server->listener, false);
     uv_timer_init(loop, &server->idle_timer);
     server->listener.data = server->idle_timer.data = server;
@@ -115,12 +116,32 @@ static void create_handles(struct server *server, uv_loop_t *loop) {
     }
 }
 
+static void prepare_process(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* malloc_trim can give back the whole of the main heap only. */
+    mallopt(M_ARENA_MAX, 1);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static struct pool_limits pool_limits_for(const struct settings *settings) {
+    struct resources available = resources_available();
+    /* The rest is for the build's compilers and linkers. */
+    uint64_t memory_bytes = available.memory_bytes / 4 * 3;
+    return (struct pool_limits){settings->jobs ? settings->jobs : available.cpus,
+                                settings->max_memory ? settings->max_memory : memory_bytes,
+                                settings->stall_timeout_s};
+}
+
 int server_run(enum server_mode mode, const struct settings *settings,
                const struct installation *installation, struct diag *diag) {
     struct service service = {.settings = *settings, .installation = *installation};
     struct server server = {
-        .connections = {uv_default_loop(), &service, .on_stop_request = stop,
-                        .on_last_closed = on_last_closed},
+        .connections = {uv_default_loop(), &service,
+                        mode == SERVER_PRIVATE ? 0 : settings->stall_timeout_s, stop,
+                        on_last_closed},
         .arena = diag->arena,
         .mode = mode,
         .socket_path = endpoint_path(diag->arena, settings, installation),
@@ -129,11 +150,9 @@ int server_run(enum server_mode mode, const struct settings *settings,
     if (fd < 0)
         return fd;
 
-    signal(SIGPIPE, SIG_IGN);
-    /* malloc_trim can give back the whole of the main heap only. */
-    mallopt(M_ARENA_MAX, 1);
+    prepare_process();
     service.store = store_new(settings->cache_dir, settings->max_size);
-    service.pool = pool_new(service.store, settings->jobs ? settings->jobs : cpus_available());
+    service.pool = pool_new(service.store, pool_limits_for(settings));
     create_handles(&server, server.connections.loop);
     int r = start_serving(&server, fd, diag);
     if (r == 0)

@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+enum { MAX_TOOLCHAIN_CHANGES = 5 };
+
 struct session {
     struct arena arena;
     const struct service *service;
@@ -40,6 +42,8 @@ static int open_linker(struct session *session, const struct toolchain_request *
                        struct linker *ret_linker, struct link_reply *reply, struct diag *diag) {
     const struct service *service = session->service;
     struct toolchain *toolchain = &session->runner.toolchain;
+    if (!text_equal(request->release, OFFLOAD_LINKD_VERSION))
+        return -EPROTO;
     int r = toolchain_open(&service->installation, service->store, request, toolchain, diag);
     reply->report.delegation = r < 0 ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
     *ret_linker = (struct linker){.runner = &session->runner.runner, .version = toolchain->version};
@@ -56,12 +60,13 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
             device_options_find_unsafe(&image->options))
             return -EPROTO;
 
-    struct linker linker;
+    struct linker linker = {0};
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
     if (r < 0)
         return r;
     linker.split = request.split;
     session->runner.verifies = request.verifies;
+    session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     r = link_program(&linker, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.is_retry || reply->result.was_retried;
@@ -77,7 +82,7 @@ static int answer_wrap(struct session *session, struct bytes payload, struct lin
     VEC_EACH (image, request.images)
         if (image->parts.count != 1)
             return -EPROTO;
-    struct linker linker;
+    struct linker linker = {0};
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
     return r < 0 ? r : link_wrap(&linker, &request.wrap, request.images, &reply->result, diag);
 }
@@ -87,7 +92,7 @@ static int answer_extract(struct session *session, struct bytes payload, struct 
     struct extract_request request = {0};
     if (DECODE(diag->arena, payload, extract_request_code, &request) < 0)
         return -EPROTO;
-    struct linker linker;
+    struct linker linker = {0};
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
     return r < 0 ? r : link_extract(&linker, request.modules, request.names, &reply->result, diag);
 }
@@ -95,15 +100,36 @@ static int answer_extract(struct session *session, struct bytes payload, struct 
 typedef int answerer(struct session *session, struct bytes payload, struct link_reply *reply,
                      struct diag *diag);
 
+static void add_reproducer(struct cached_runner *runner, struct link_reply *reply,
+                           struct diag *diag) {
+    if (!runner->reproducer.count)
+        return;
+    VEC_EACH (file, runner->reproducer)
+        VEC_PUSH(diag->arena, reply->result.files, *file);
+    diag_add(diag,
+             "note: the job that crashed is in *.crash.job, beside its inputs; to repeat it, run "
+             "%s --replay FILE",
+             runner->toolchain.worker);
+    runner->reproducer.count = 0;
+}
+
 static int answer_with_reply(struct session *session, answerer *answer, struct bytes payload,
                              struct bytes_list *ret_reply) {
     struct diag diag = {.arena = &session->arena};
     struct link_reply reply = {0};
     int r = answer(session, payload, &reply, &diag);
+    for (int i = 0; r == -ESTALE && i < MAX_TOOLCHAIN_CHANGES; i++) {
+        session->runner.retries[RETRY_TOOLCHAIN]++;
+        diag.messages = (struct words){0};
+        r = answer(session, payload, &reply, &diag);
+    }
+    if (r == -ESTALE)
+        diag_add(&diag, "error: the toolchain's files keep changing during this link");
     if (r == -EPROTO || r == -ECANCELED)
         return r;
     reply.report.outcome = r == 0 ? LINK_SUCCEEDED : r == -ENOTSUP ? LINK_DELEGATED : LINK_FAILED;
     diag_fold(&diag);
+    add_reproducer(&session->runner, &reply, &diag);
     if (session->known_faults != UINT64_MAX &&
         store_faults(session->service->store, session->known_faults, &diag) > session->known_faults)
         session->known_faults = UINT64_MAX; /* one notice is enough */
@@ -131,6 +157,7 @@ static int answer_report(struct session *session, struct bytes payload) {
     if (report.outcome == LINK_SUCCEEDED && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
 
+    session->runner.retries[RETRY_DAEMON] += report.daemons_lost;
     struct counters counters = {0};
     VEC_EACH (name, names)
         VEC_PUSH(arena, counters, (struct counter){*name, 1});

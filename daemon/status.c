@@ -44,12 +44,17 @@ struct bytes status_as_json(struct arena *arena, const struct service *service) 
     for (size_t i = 0; i < DELEGATION_COUNT; i++)
         set_counter(arena, report, usage.counters,
                     text_format(arena, "delegations.%s", delegation_names[i]));
+    for (size_t i = 0; i < RETRY_COUNT; i++)
+        set_counter(arena, report, usage.counters,
+                    text_format(arena, "retries.%s", retry_names[i]));
     set_number(arena, report, "cache.bytes", usage.bytes);
     set_number(arena, report, "cache.entries", usage.entries);
     set_number(arena, report, "cache.max_bytes", service->settings.max_size);
     set_number(arena, report, "workers.limit", load.slots);
     set_number(arena, report, "workers.busy", load.busy);
     set_number(arena, report, "workers.queued", load.queued);
+    set_number(arena, report, "workers.awaited", load.awaited);
+    set_number(arena, report, "workers.memory_limit_bytes", load.memory_bytes);
 
     json_t *versions = json_array();
     struct words majors = toolchain_versions(arena, &service->installation);

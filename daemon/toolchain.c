@@ -35,16 +35,31 @@ struct words toolchain_versions(struct arena *arena, const struct installation *
     return versions;
 }
 
+static const char *identity_of(struct arena *arena, const struct stat *status) {
+    return text_format(arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status->st_dev,
+                       (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+                       (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                       (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+}
+
+static struct digest stamp_of(struct arena *arena, struct words paths, const char *version) {
+    struct buffer text = {.arena = arena};
+    VEC_EACH (path, paths) {
+        struct stat status = {0};
+        stat(*path, &status);
+        buffer_printf(&text, "%s\n", identity_of(arena, &status));
+    }
+    buffer_append(&text, bytes_of(version));
+    return digest_of(buffer_bytes(&text));
+}
+
 static int digest_program(struct store *store, struct arena *arena, const char *path,
                           struct digest *ret_digest) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
-    const char *identity = text_format(
-        arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-        (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-        (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    const char *identity = identity_of(arena, &status);
 
     /* When many links start at once, the first reads the file for all of them. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,28 +81,34 @@ static bool is_script(const char *path) {
     return fd >= 0 && read(fd, start, sizeof start) == sizeof start && !memcmp(start, "#!", 2);
 }
 
-static int digest_tool(struct store *store, const char *path, struct digest *ret_digest,
-                       struct diag *diag) {
+/* A script stays the same when the tool behind it is upgraded, but its answer does not. */
+static const char *script_version(struct arena *arena, const char *path) {
+    const char *version = "";
+    struct diag ignored = {.arena = arena};
+    if (is_script(path))
+        process_capture(WORDS(path, "--version"), true, &version, &ignored);
+    return version;
+}
+
+static int open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
+                     struct diag *diag) {
+    const char *path = toolchain->tools.paths[tool], *version = script_version(diag->arena, path);
+    toolchain->stamps.tools[tool] = stamp_of(diag->arena, WORDS(path), version);
     struct digest file;
     int r = digest_program(store, diag->arena, path, &file);
     if (r < 0)
         return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
-
-    /* A script stays the same when the tool behind it is upgraded, but its answer does not. */
-    const char *version = "";
-    struct diag ignored = {.arena = diag->arena};
-    if (is_script(path))
-        process_capture(WORDS(path, "--version"), true, &version, &ignored);
     struct bytes pieces[] = {digest_bytes(&file), bytes_of(version)};
-    *ret_digest = digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
+    toolchain->fingerprint.tools[tool] =
+        digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
     return 0;
 }
 
-static int digest_llvm(struct store *store, struct arena *arena, const char *worker,
-                       const char *library, const char *callers_library,
-                       struct digest *ret_digest) {
+static int open_llvm(struct store *store, struct arena *arena, struct toolchain *toolchain,
+                     const char *callers_library) {
+    toolchain->stamps.llvm = stamp_of(arena, WORDS(toolchain->worker, toolchain->library), "");
     /* The daemon counts too, since its planner decides what a shortcut stands for. */
-    const char *paths[] = {"/proc/self/exe", worker, library};
+    const char *paths[] = {"/proc/self/exe", toolchain->worker, toolchain->library};
     struct digest digests[COUNT_OF(paths)], callers;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (digest_program(store, arena, paths[i], &digests[i]) < 0)
@@ -95,7 +116,8 @@ static int digest_llvm(struct store *store, struct arena *arena, const char *wor
     if (*callers_library && (digest_program(store, arena, callers_library, &callers) < 0 ||
                              !digest_equal(&callers, &digests[2])))
         return -ENOTSUP;
-    *ret_digest = digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
+    toolchain->fingerprint.llvm =
+        digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
     return 0;
 }
 
@@ -106,17 +128,39 @@ int toolchain_open(const struct installation *installation, struct store *store,
     struct toolchain toolchain = {.version = llvm_version_find(request->llvm_major),
                                   .worker = worker_path(arena, installation, request->llvm_major),
                                   .tools = request->tools};
-    int r = -ENOTSUP;
     for (size_t i = 0; toolchain.version && i < COUNT_OF(built_workers); i++)
         if (built_workers[i].major == request->llvm_major)
-            r = digest_llvm(store, arena, toolchain.worker,
-                            text_format(arena, "%s/%s", built_workers[i].library_dir,
-                                        toolchain.version->library),
-                            request->llvm_library, &toolchain.fingerprint.llvm);
+            toolchain.library = text_format(arena, "%s/%s", built_workers[i].library_dir,
+                                            toolchain.version->library);
+    int r =
+        toolchain.library ? open_llvm(store, arena, &toolchain, request->llvm_library) : -ENOTSUP;
     for (size_t i = 0; r == 0 && i < TOOL_COUNT; i++)
         if (*request->tools.paths[i])
-            r = digest_tool(store, request->tools.paths[i], &toolchain.fingerprint.tools[i], diag);
+            r = open_tool(store, &toolchain, i, diag);
     if (r == 0)
         *ret_toolchain = toolchain;
     return r;
+}
+
+struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain) {
+    struct toolchain copy = *toolchain;
+    copy.worker = text_format(arena, "%s", copy.worker);
+    copy.library = text_format(arena, "%s", copy.library);
+    for (size_t i = 0; i < TOOL_COUNT; i++)
+        copy.tools.paths[i] = text_format(arena, "%s", copy.tools.paths[i]);
+    return copy;
+}
+
+bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools) {
+    AUTO_ARENA struct arena arena = {0};
+    struct digest stamp = stamp_of(&arena, WORDS(toolchain->worker, toolchain->library), "");
+    bool is_current = digest_equal(&stamp, &toolchain->stamps.llvm);
+    for (size_t i = 0; is_current && i < TOOL_COUNT; i++) {
+        const char *path = toolchain->tools.paths[i];
+        if (!(tools & TOOL_BIT(i)))
+            continue;
+        stamp = stamp_of(&arena, WORDS(path), script_version(&arena, path));
+        is_current = digest_equal(&stamp, &toolchain->stamps.tools[i]);
+    }
+    return is_current;
 }

@@ -9,14 +9,22 @@
 struct toolchain {
     const struct llvm_version *version;
     const char *worker;
+    const char *library;
     struct tool_paths tools;
     struct fingerprint fingerprint;
+    struct fingerprint stamps; /* of the files' identities, just before they were read */
 };
 
 /* Checks the files anew at each call. Returns -ENOTSUP if the caller's LLVM is no worker's. */
 int toolchain_open(const struct installation *installation, struct store *store,
                    const struct toolchain_request *request, struct toolchain *ret_toolchain,
                    struct diag *diag);
+
+struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain);
+
+/* False if LLVM, or a tool whose bit is in `tools`, has been touched since it was opened. What a
+ * job made meanwhile may then not be what its key says. */
+bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools);
 
 /* Lists the LLVM versions that have a worker. */
 struct words toolchain_versions(struct arena *arena, const struct installation *installation);

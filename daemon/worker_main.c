@@ -1,7 +1,9 @@
 /* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard
  * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. Its
  * argument is a folder for its jobs. It leads a process group, which holds them and their tools;
- * when the socket closes, it ends the group, removes the folder and exits. */
+ * when the socket closes, it ends the group, removes the folder and exits.
+ * With --replay FILE it runs one job that a crash left behind, in its own process, for a debugger.
+ */
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/jobs/execute.h"
@@ -59,8 +61,8 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_PIECES(arena, job_reply_code, &reply)) < 0);
 }
 
-static int send_failure(struct diag *diag) {
-    struct job_reply reply = {.status = JOB_FAILED, .messages = diag->messages};
+static int send_failure(enum job_status status, struct diag *diag) {
+    struct job_reply reply = {.status = status, .messages = diag->messages};
     return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_PIECES(diag->arena, job_reply_code, &reply));
 }
 
@@ -95,7 +97,7 @@ static int supervise(struct child child, struct diag *diag) {
                  strsignal(WTERMSIG(status)));
     else
         diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
-    return send_failure(diag);
+    return send_failure(JOB_CRASHED, diag);
 }
 
 static int run_in(const char *directory, const struct job_request *request, struct diag *diag) {
@@ -110,7 +112,7 @@ static int run_in(const char *directory, const struct job_request *request, stru
     if (pid < 0)
         diag_add(diag, "error: cannot start a job: %s", strerror(errno));
     file_close(&ends[1]);
-    return pid < 0 ? send_failure(diag)
+    return pid < 0 ? send_failure(JOB_FAILED, diag)
                    : supervise((struct child){pid, reply_fd, printed_fd}, diag);
 }
 
@@ -129,19 +131,46 @@ static int serve_one_job(const char *home) {
     r = file_make_directories(&arena, directory);
     if (r < 0) {
         diag_add(&diag, "error: cannot create %s: %s", directory, strerror(-r));
-        return send_failure(&diag);
+        return send_failure(JOB_FAILED, &diag);
     }
     r = run_in(directory, &request, &diag);
     file_remove_tree(directory);
     return r;
 }
 
+static int replay(const char *path) {
+    static struct arena arena;
+    struct diag diag = {.arena = &arena};
+    struct bytes file;
+    struct job_request request = {0};
+    char directory[] = "/tmp/offload-linkd-replay-XXXXXX";
+    int r = file_read(&arena, path, &file);
+    if (r == 0)
+        r = DECODE(&arena, file, job_request_code, &request);
+    if (r == 0 && (!mkdtemp(directory) || chdir(directory) < 0))
+        r = -errno;
+    if (r < 0) {
+        diag_add(&diag, "error: cannot replay %s: %s", path, strerror(-r));
+    } else {
+        struct execution execution = {request.tools, request.parameters, request.inputs,
+                                      .diag = &diag};
+        r = job_execute(request.kind, &execution) == JOB_SUCCEEDED ? 0 : -EINVAL;
+        file_remove_tree(directory);
+    }
+    diag_print(&diag);
+    return r < 0;
+}
+
 int main(int argc, const char **argv) {
+    backend_initialise();
+    if (argc == 3 && text_equal(argv[1], "--replay"))
+        _exit(replay(argv[2]));
     if (argc != 2 || getpgrp() != getpid()) {
         fputs("This program is for the offload-linkd daemon to run.\n", stderr);
         return 2;
     }
-    backend_initialise();
+    /* A job can be run again, so the kernel should pick one when memory runs out. */
+    file_write("/proc/self/oom_score_adj", bytes_of("500"));
     while (serve_one_job(argv[1]) == 0)
         continue;
     rmdir(argv[1]);

@@ -1,10 +1,12 @@
 #include "daemon/worker_process.h"
 
+#include "daemon/activity.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "proto/frame.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +24,7 @@ static bool make_directory(struct worker_process *worker, const char *parent) {
 
 int worker_process_start(struct worker_process *worker, const struct toolchain *toolchain,
                          struct diag *diag) {
-    if (worker->pid && digest_equal(&worker->fingerprint, &toolchain->fingerprint.llvm))
+    if (worker->pid && digest_equal(&worker->stamp, &toolchain->stamps.llvm))
         return 0;
     worker_process_stop(worker);
 
@@ -31,7 +33,7 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
         return diag_error(diag, -EIO, "cannot create a worker's socket: %s", strerror(errno));
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    struct worker_process started = {.fingerprint = toolchain->fingerprint.llvm};
+    struct worker_process started = {.stamp = toolchain->stamps.llvm};
     /* TMPDIR comes second, as it may go away with the build that started us. */
     if (!make_directory(&started, "/tmp") && !make_directory(&started, getenv("TMPDIR")))
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
@@ -52,15 +54,11 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
 void worker_process_stop(struct worker_process *worker) {
     if (!worker->pid)
         return;
-    worker_process_interrupt(worker);
-    close(worker->fd);
-    /* If it was killed, its job and its folder are still there. Until it is reaped, its ID cannot
-     * have become another group's. */
-    siginfo_t ending;
-    while (waitid(P_PID, (id_t)worker->pid, &ending, WEXITED | WNOWAIT) < 0 && errno == EINTR)
-        continue;
+    /* Until it is reaped, its ID cannot have become another group's. */
     kill(-worker->pid, SIGKILL);
-    waitpid(worker->pid, NULL, 0);
+    close(worker->fd);
+    while (waitpid(worker->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
     file_remove_tree(worker->directory);
     worker->pid = 0;
 }
@@ -69,23 +67,49 @@ void worker_process_interrupt(const struct worker_process *worker) {
     shutdown(worker->fd, SHUT_RDWR);
 }
 
-int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
-                        const struct job *job) {
-    AUTO_ARENA struct arena arena = {0};
+struct bytes_list worker_process_encode(struct arena *arena, const struct toolchain *toolchain,
+                                        const struct job *job) {
     struct job_request request = {.kind = job->kind, .parameters = job->parameters};
     for (size_t i = 0; i < TOOL_COUNT; i++)
-        if (job->tools & 1U << i)
+        if (job->tools & TOOL_BIT(i))
             request.tools.paths[i] = toolchain->tools.paths[i];
     VEC_EACH (input, job->inputs)
-        VEC_PUSH(&arena, request.inputs, input->bytes);
-    return frame_send(worker->fd, FRAME_JOB, ENCODE_PIECES(&arena, job_request_code, &request));
+        VEC_PUSH(arena, request.inputs, input->bytes);
+    return ENCODE_PIECES(arena, job_request_code, &request);
 }
 
-int worker_process_receive(struct worker_process *worker, struct arena *arena,
+int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
+                        const struct job *job, uint64_t patience_s) {
+    AUTO_ARENA struct arena arena = {0};
+    frame_set_timeout(worker->fd, patience_s);
+    return frame_send(worker->fd, FRAME_JOB, worker_process_encode(&arena, toolchain, job));
+}
+
+/* A job may take hours, so what is limited is the time in which it uses no processor. */
+static int await_reply(const struct worker_process *worker, uint64_t patience_s) {
+    enum { CHECKS = 2 };
+    struct pollfd watched = {worker->fd, POLLIN, 0};
+    uint64_t cpu_ticks = UINT64_MAX;
+    for (int idle_checks = 0; patience_s && idle_checks < CHECKS;) {
+        int ready = poll(&watched, 1, (int)patience_s * (1000 / CHECKS));
+        if (ready > 0)
+            return 0;
+        if (ready < 0)
+            continue;
+        struct activity now = activity_of_group(worker->pid);
+        idle_checks = now.is_working || now.cpu_ticks != cpu_ticks ? 0 : idle_checks + 1;
+        cpu_ticks = now.cpu_ticks;
+    }
+    return patience_s ? -ETIMEDOUT : 0;
+}
+
+int worker_process_receive(struct worker_process *worker, struct arena *arena, uint64_t patience_s,
                            struct job_result *ret_result) {
     struct frame frame;
     struct job_reply reply = {0};
-    int r = frame_receive(worker->fd, arena, &frame);
+    int r = await_reply(worker, patience_s);
+    if (r == 0)
+        r = frame_receive(worker->fd, arena, &frame);
     if (r == 0)
         r = DECODE(arena, frame.payload, job_reply_code, &reply);
     if (r != 0)

@@ -10,7 +10,7 @@ struct worker_process {
     pid_t pid; /* 0 if it is not running */
     int fd;
     char directory[PATH_MAX];
-    struct digest fingerprint; /* of the toolchain when it started */
+    struct digest stamp; /* of its files when it started */
 };
 
 /* Makes sure that it is running, and from the toolchain's present files. */
@@ -18,10 +18,16 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
                          struct diag *diag);
 void worker_process_stop(struct worker_process *worker);
 
+/* Returns a job as a worker reads it. It borrows the job's inputs. */
+struct bytes_list worker_process_encode(struct arena *arena, const struct toolchain *toolchain,
+                                        const struct job *job);
+
+/* These return -ETIMEDOUT if the worker and its job do nothing for `patience_s`, unless that is 0.
+ */
 int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
-                        const struct job *job);
-int worker_process_receive(struct worker_process *worker, struct arena *arena,
+                        const struct job *job, uint64_t patience_s);
+int worker_process_receive(struct worker_process *worker, struct arena *arena, uint64_t patience_s,
                            struct job_result *ret_result);
 
-/* Makes the worker kill its job and exit, and so ends a send or a receive in another thread. */
+/* Ends a send or a receive in another thread. The worker is of no further use. */
 void worker_process_interrupt(const struct worker_process *worker);

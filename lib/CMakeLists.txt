@@ -18,7 +18,7 @@ offload_linkd_build_small(common)
 add_library(linker STATIC
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c
-  link/image.c link/linker.c link/objects.c link/parameters.c
+  link/image.c link/linker.c link/objects.c link/parameters.c link/suspects.c
   plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
   plan/summary.c plan/unit.c)
 # supc++ is for its demangler.

@@ -1,6 +1,7 @@
 #include "proto/endpoint.h"
 
 #include "lib/base/file.h"
+#include "proto/frame.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,10 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+/* Both guard moments of work, so a longer wait means a process that has been stopped. */
+enum { LOCK_TIMEOUT_MS = 3000, PROBE_TIMEOUT_S = 3 };
 
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation) {
@@ -37,11 +40,15 @@ const char *endpoint_path(struct arena *arena, const struct settings *settings,
     return text_format(arena, "%s/%016" PRIx64 ".sock", directory, bytes_hash(bytes_of(identity)));
 }
 
+struct ucred endpoint_peer(int fd) {
+    struct ucred peer = {-1, (uid_t)-1, (gid_t)-1};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer;
+}
+
 bool endpoint_peer_is_trusted(int fd) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == geteuid() || peer.uid == 0);
+    uid_t user = endpoint_peer(fd).uid;
+    return user == geteuid() || user == 0;
 }
 
 static int open_socket(const char *path, struct sockaddr_un *ret_address) {
@@ -54,13 +61,14 @@ static int open_socket(const char *path, struct sockaddr_un *ret_address) {
     return fd < 0 ? -errno : fd;
 }
 
-int endpoint_connect(const char *path) {
+int endpoint_connect(const char *path, uint64_t timeout_s) {
     struct sockaddr_un address;
     AUTO_CLOSE int fd = open_socket(path, &address);
     if (fd < 0)
         return fd;
+    frame_set_timeout(fd, timeout_s);
     if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
-        return -errno;
+        return errno == EAGAIN ? -ETIMEDOUT : -errno;
     return endpoint_peer_is_trusted(fd) ? file_take(&fd) : -EPERM;
 }
 
@@ -68,8 +76,13 @@ int endpoint_connect(const char *path) {
 static int lock_name(struct arena *arena, const char *path) {
     AUTO_CLOSE int fd =
         open(text_format(arena, "%s.lock", path), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0 || flock(fd, LOCK_EX) < 0)
+    if (fd < 0)
         return -errno;
+    for (int waited_ms = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; waited_ms++) {
+        if (errno != EWOULDBLOCK || waited_ms == LOCK_TIMEOUT_MS)
+            return -errno;
+        usleep(1000);
+    }
     return file_take(&fd);
 }
 
@@ -83,7 +96,7 @@ int endpoint_listen(struct arena *arena, const char *path) {
     if (lock < 0)
         return lock;
 
-    AUTO_CLOSE int probe = endpoint_connect(path);
+    AUTO_CLOSE int probe = endpoint_connect(path, PROBE_TIMEOUT_S);
     if (probe >= 0 || probe == -EPERM)
         return -EADDRINUSE;
     struct stat status;
@@ -97,9 +110,13 @@ int endpoint_listen(struct arena *arena, const char *path) {
     return file_take(&fd);
 }
 
+uint64_t endpoint_inode(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 void endpoint_remove(struct arena *arena, const char *path, uint64_t inode) {
     AUTO_CLOSE int lock = lock_name(arena, path);
-    struct stat status;
-    if (lock >= 0 && lstat(path, &status) == 0 && status.st_ino == inode)
+    if (lock >= 0 && endpoint_inode(path) == inode)
         unlink(path);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 
 static const uint8_t magic[4] = {'O', 'L', 'K', 'D'};
 
@@ -18,20 +19,32 @@ void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], enum frame_type type,
 }
 
 int frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *ret_frame) {
-    if (memcmp(header, magic, sizeof magic) != 0 || load_le(header + 4, 2) != PROTOCOL_VERSION)
+    enum frame_type type = (enum frame_type)load_le(header + 6, 2);
+    bool is_timeless = type == FRAME_STATUS || type == FRAME_STOP;
+    if (memcmp(header, magic, sizeof magic) != 0 ||
+        (!is_timeless && load_le(header + 4, 2) != PROTOCOL_VERSION))
         return -EPROTO;
     if (load_le(header + 8, 8) > FRAME_MAX_PAYLOAD)
         return -EMSGSIZE;
-    *ret_frame =
-        (struct frame){(enum frame_type)load_le(header + 6, 2), {.size = load_le(header + 8, 8)}};
+    *ret_frame = (struct frame){type, {.size = load_le(header + 8, 8)}};
     return 0;
+}
+
+void frame_set_timeout(int fd, uint64_t timeout_s) {
+    struct timeval timeout = {.tv_sec = (time_t)timeout_s};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+}
+
+static int socket_error(void) {
+    return errno == EAGAIN ? -ETIMEDOUT : -errno;
 }
 
 static int send_all(int fd, struct bytes bytes) {
     for (size_t done = 0; done < bytes.size;) {
         ssize_t sent = send(fd, bytes.data + done, bytes.size - done, MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR)
-            return -errno;
+            return socket_error();
         done += sent > 0 ? (size_t)sent : 0;
     }
     return 0;
@@ -43,7 +56,7 @@ static int receive_all(int fd, uint8_t *data, size_t size) {
         if (got == 0)
             return -ECONNRESET;
         if (got < 0 && errno != EINTR)
-            return -errno;
+            return socket_error();
         done += got > 0 ? (size_t)got : 0;
     }
     return 0;
@@ -80,9 +93,9 @@ int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
 
 int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struct arena *arena,
                    struct bytes *ret_answer) {
-    struct frame answer;
+    struct frame answer = {FRAME_WORKING};
     int r = frame_send(fd, type, pieces);
-    if (r == 0)
+    while (r == 0 && answer.type == FRAME_WORKING)
         r = frame_receive(fd, arena, &answer);
     if (r != 0)
         return r;

@@ -7,7 +7,8 @@
 enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 1 };
 #define FRAME_MAX_PAYLOAD (UINT64_C(16) << 30)
 
-/* Each request is answered by one frame of its own type. */
+/* Each request is answered by one frame of its own type. STATUS and STOP keep their numbers and
+ * forms in every version, so that any release can ask after and stop any other's daemon. */
 enum frame_type {
     FRAME_LINK = 1, /* link_request, answered by link_reply */
     FRAME_WRAP,     /* wrap_request, answered by link_reply */
@@ -16,6 +17,7 @@ enum frame_type {
     FRAME_STATUS,   /* empty, answered by JSON */
     FRAME_STOP,     /* empty, answered by the end of the daemon */
     FRAME_JOB,      /* from the daemon to a worker */
+    FRAME_WORKING,  /* empty: the daemon's sign of life, until it has a link's answer */
 };
 
 struct frame {
@@ -30,7 +32,11 @@ void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], enum frame_type type,
  * -EMSGSIZE past the limit. */
 int frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *ret_frame);
 
-/* These block. A closed peer gives -EPIPE or -ECONNRESET, never a signal. */
+/* Sets how long the functions below wait for a peer that does nothing; 0 is for ever. */
+void frame_set_timeout(int fd, uint64_t timeout_s);
+
+/* These block. A closed peer gives -EPIPE or -ECONNRESET, never a signal, and a silent one
+ * -ETIMEDOUT. */
 int frame_send(int fd, enum frame_type type, struct bytes_list pieces);
 int frame_receive(int fd, struct arena *arena, struct frame *ret_frame);
 

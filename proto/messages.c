@@ -6,12 +6,20 @@ const char *const delegation_names[DELEGATION_COUNT] = {
     [DELEGATED_INPUT] = "input",
 };
 
+const char *const retry_names[RETRY_COUNT] = {
+    [RETRY_DAEMON] = "daemon",
+    [RETRY_KILLED] = "killed",
+    [RETRY_STALLED] = "stalled",
+    [RETRY_TOOLCHAIN] = "toolchain",
+};
+
 static void code_tool_paths(struct codec *codec, struct tool_paths *tools) {
     for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &tools->paths[i]);
 }
 
 static void code_toolchain(struct codec *codec, struct toolchain_request *toolchain) {
+    codec_text(codec, &toolchain->release);
     codec_u32(codec, &toolchain->llvm_major);
     codec_text(codec, &toolchain->llvm_library);
     code_tool_paths(codec, &toolchain->tools);
@@ -49,6 +57,7 @@ static void code_span(struct codec *codec, struct span *span) {
 void link_report_code(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, LINK_OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
+    codec_u32(codec, &report->daemons_lost);
 }
 
 void link_reply_code(struct codec *codec, struct link_reply *reply) {

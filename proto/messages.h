@@ -6,6 +6,7 @@
 #include "lib/link/request.h"
 
 struct toolchain_request {
+    const char *release; /* the shim's. Another release's daemon could give other bytes */
     uint32_t llvm_major;
     const char *llvm_library; /* the caller's libLLVM, or "" if only its version is known */
     struct tool_paths tools;  /* "" for those that the link does not need */
@@ -52,9 +53,14 @@ enum link_outcome { LINK_SUCCEEDED, LINK_FAILED, LINK_DELEGATED, LINK_OUTCOME_CO
 enum delegation { DELEGATED_TOOLCHAIN, DELEGATED_OPTION, DELEGATED_INPUT, DELEGATION_COUNT };
 extern const char *const delegation_names[DELEGATION_COUNT];
 
+/* Why work was done again. These names are stored too. */
+enum retry { RETRY_DAEMON, RETRY_KILLED, RETRY_STALLED, RETRY_TOOLCHAIN, RETRY_COUNT };
+extern const char *const retry_names[RETRY_COUNT];
+
 struct link_report {
     enum link_outcome outcome;
     enum delegation delegation;
+    uint32_t daemons_lost; /* from the shim: those that it gave up on */
 };
 
 struct link_reply {

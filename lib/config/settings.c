@@ -15,7 +15,7 @@
 
 #define ENVIRONMENT_PREFIX "OFFLOAD_LINKD_"
 
-enum { MAX_CONFIG_BYTES = 1 << 20, MAX_JOBS = 4096, MAX_IDLE_S = INT32_MAX };
+enum { MAX_CONFIG_BYTES = 1 << 20, MAX_JOBS = 4096, MAX_SECONDS = 1000000 };
 
 static bool parse_choice(const char *text, const char *const *choices, uint64_t *ret_index) {
     for (uint64_t i = 0; choices[i]; i++) {
@@ -47,7 +47,7 @@ static bool parse_jobs(const char *text, uint64_t *ret_jobs) {
 }
 
 static bool parse_seconds(const char *text, uint64_t *ret_seconds) {
-    return text_to_number(text, ret_seconds) && *ret_seconds <= MAX_IDLE_S;
+    return text_to_number(text, ret_seconds) && *ret_seconds <= MAX_SECONDS;
 }
 
 bool settings_parse_size(const char *text, uint64_t *ret_size) {
@@ -88,8 +88,13 @@ static const struct setting {
     {"CACHE_DIR", FIELD(cache_dir), NULL, NULL, true},
     {"MAX_SIZE", FIELD(max_size), settings_parse_size, "a size such as 500M or 10 GiB", true},
     {"JOBS", FIELD(jobs), parse_jobs, "a number up to 4096", true},
+    {"MAX_MEMORY", FIELD(max_memory), settings_parse_size, "a size such as 500M or 10 GiB", true},
     {"IDLE_TIMEOUT", FIELD(idle_timeout_s), parse_seconds, "a number of seconds", true},
+    {"STALL_TIMEOUT", FIELD(stall_timeout_s), parse_seconds, "a number of seconds", true},
 };
+
+static const struct settings defaults = {
+    .max_size = UINT64_C(10) << 30, .idle_timeout_s = 30 * 60, .stall_timeout_s = 15};
 
 /* Takes off white space, then a pair of quotes. */
 static const char *trim(struct arena *arena, const char *text, size_t size) {
@@ -217,7 +222,7 @@ static const char *default_cache_dir(struct arena *arena) {
 }
 
 int settings_load(struct settings *ret_settings, struct diag *diag) {
-    struct settings settings = {.max_size = UINT64_C(10) << 30, .idle_timeout_s = 30 * 60};
+    struct settings settings = defaults;
     int r = read_files(&settings, diag);
     for (size_t i = 0; r == 0 && i < COUNT_OF(table); i++) {
         const char *name = text_format(diag->arena, ENVIRONMENT_PREFIX "%s", table[i].key);
@@ -237,9 +242,10 @@ struct words settings_daemon_environment(struct arena *arena, const struct setti
     WORDS_ADD(arena, variables, ENVIRONMENT_PREFIX "CONFIG=/dev/null");
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         const void *field = (const char *)settings + table[i].field;
-        const char *value = table[i].parse_number
-                                ? text_format(arena, "%" PRIu64, *(const uint64_t *)field)
-                                : *(const char *const *)field;
+        const char *value = table[i].parse_number ? NULL : *(const char *const *)field;
+        if (table[i].parse_number &&
+            memcmp(field, (const char *)&defaults + table[i].field, sizeof(uint64_t)) != 0)
+            value = text_format(arena, "%" PRIu64, *(const uint64_t *)field);
         if (table[i].per_daemon && value)
             WORDS_ADD(arena, variables,
                       text_format(arena, ENVIRONMENT_PREFIX "%s=%s", table[i].key, value));

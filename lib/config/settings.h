@@ -16,8 +16,10 @@ struct settings {
     const char *socket; /* NULL for the default */
     const char *cache_dir;
     uint64_t max_size;
-    uint64_t jobs;           /* 0 for one per CPU */
-    uint64_t idle_timeout_s; /* 0 for never */
+    uint64_t jobs;            /* 0 for one per CPU */
+    uint64_t max_memory;      /* 0 for most of what the machine or cgroup has */
+    uint64_t idle_timeout_s;  /* 0 for never */
+    uint64_t stall_timeout_s; /* likewise */
 };
 
 int settings_load(struct settings *ret_settings, struct diag *diag);

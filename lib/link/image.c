@@ -2,7 +2,7 @@
 
 #include "lib/link/objects.h"
 #include "lib/link/parameters.h"
-#include "lib/plan/plan.h"
+#include "lib/link/suspects.h"
 
 #include <errno.h>
 #include <string.h>
@@ -83,6 +83,8 @@ static int link_objects(struct runner *runner, const struct program *program,
         imports_explain(program_imports(arena, program),
                         words_join(arena, job.result.messages, "\n"), diag);
     r = job_conclude(&job, (struct words){0}, diag);
+    if (job.result.status == JOB_CRASHED)
+        diag_add(diag, "note: while linking %s", suspects_in_program(arena, program));
     if (r == 0)
         *ret_parts = job.result.outputs;
     return r;
@@ -94,6 +96,11 @@ static int compile_and_link(const struct linker *linker, const struct program *p
     struct device_objects objects = {0};
     int r = (linked->was_split ? objects_from_units : objects_from_whole_program)(
         linker, program, &options->codegen, &objects, diag);
+    /* A unit that failed before says better than the whole program where the trouble is. */
+    if (!linked->suspects)
+        linked->suspects = objects.suspects;
+    if (objects.suspects)
+        diag_add(diag, "note: while compiling %s", linked->suspects);
     if (r < 0)
         return r;
     linked->units = objects.units;

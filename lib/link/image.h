@@ -11,6 +11,7 @@ struct linked_image {
     bool was_split;
     bool was_retried;
     struct words retry_cause; /* the split link's messages */
+    const char *suspects;     /* and what its failed job was working on, or NULL */
 };
 
 /* `inputs` are the request's, identified. */

@@ -47,7 +47,7 @@ static int link_images(struct image_tasks tasks, struct diag *diag) {
             pthread_join(task->thread, NULL);
         arena_adopt(diag->arena, &task->arena);
         words_append(diag->arena, &diag->messages, task->messages);
-        r = r < 0 ? r : task->result;
+        r = r < 0 && task->result != -ESTALE ? r : task->result;
     }
     return r;
 }

@@ -1,8 +1,8 @@
 /* The device link, as a library that knows no sockets and no cache. It does its work by handing
  * jobs to a runner and waiting for them, so it needs a thread to itself.
  *
- * Functions return -ECANCELED if the runner gave up, and -ENOTSUP for an input that only the stock
- * wrapper can take. Results are in the diag's arena. */
+ * Functions return -ECANCELED or -ESTALE if the runner does, and -ENOTSUP for an input that only
+ * the stock wrapper can take. Results are in the diag's arena. */
 #pragma once
 
 #include "lib/config/settings.h"

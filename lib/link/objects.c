@@ -1,8 +1,8 @@
 #include "lib/link/objects.h"
 
 #include "lib/link/parameters.h"
+#include "lib/link/suspects.h"
 #include "lib/plan/names.h"
-#include "lib/plan/unit.h"
 
 #include <errno.h>
 
@@ -58,7 +58,7 @@ static void order_slice(struct arena *arena, struct slicing *slicing,
 
 /* Returns the bitcode of each slice of each unit, in order. */
 static int cut_slices(struct runner *runner, const struct program *program, struct units units,
-                      struct blobs *ret_slices, struct diag *diag) {
+                      struct blobs *ret_slices, const char **suspects, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct slicing slicing = {.open_batch = ARENA_NEW(arena, uint32_t, program->modules.count),
                               .known = ARENA_NEW(arena, struct map, program->modules.count)};
@@ -74,8 +74,13 @@ static int cut_slices(struct runner *runner, const struct program *program, stru
                               .inputs = {&program->modules.items[batch->module].blob, 1, 1},
                               .cost = batch->size});
     int r = runner->run(runner, arena, jobs);
-    for (size_t i = 0; r == 0 && i < jobs.count; i++)
+    for (size_t i = 0; r == 0 && i < jobs.count; i++) {
         r = job_conclude(&jobs.items[i], (struct words){0}, diag);
+        if (r < 0)
+            *suspects =
+                text_format(arena, "device code from %s",
+                            program->modules.items[slicing.batches.items[i].module].input->name);
+    }
     if (r < 0)
         return r;
 
@@ -131,14 +136,14 @@ static int collect(const struct job *job, const struct codegen_options *options,
 }
 
 int objects_from_units(const struct linker *linker, const struct program *program,
-                       const struct codegen_options *options, struct device_objects *ret_objects,
+                       const struct codegen_options *options, struct device_objects *objects,
                        struct diag *diag) {
     struct arena *arena = diag->arena;
     struct graph graph = graph_build(arena, program);
     struct plan plan = plan_units(&graph, linker->split);
     struct units units = units_from_plan(&graph, &plan);
     struct blobs slices;
-    int r = cut_slices(linker->runner, program, units, &slices, diag);
+    int r = cut_slices(linker->runner, program, units, &slices, &objects->suspects, diag);
     if (r < 0)
         return r;
 
@@ -154,18 +159,19 @@ int objects_from_units(const struct linker *linker, const struct program *progra
         VEC_PUSH(arena, jobs, compile_job(arena, &parameters, inputs, unit->cost));
     }
     r = linker->runner->run(linker->runner, arena, jobs);
-    struct device_objects objects = {0};
-    for (size_t i = 0; r == 0 && i < jobs.count; i++)
+    for (size_t i = 0; r == 0 && i < jobs.count; i++) {
         r = collect(&jobs.items[i], options, text_format(arena, ".unit%zu", i),
-                    units.items[i].originals, &objects, diag);
-    if (r == 0)
-        *ret_objects = objects;
+                    units.items[i].originals, objects, diag);
+        if (r < 0)
+            objects->suspects =
+                suspects_in_unit(arena, program, &plan.units.items[i], &units.items[i]);
+    }
     return r;
 }
 
 int objects_from_whole_program(const struct linker *linker, const struct program *program,
                                const struct codegen_options *options,
-                               struct device_objects *ret_objects, struct diag *diag) {
+                               struct device_objects *objects, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct compile_parameters parameters = {.options = *options};
     struct blobs inputs = {0};
@@ -187,15 +193,11 @@ int objects_from_whole_program(const struct linker *linker, const struct program
         VEC_PUSH(arena, inputs, module->blob);
     }
 
-    struct device_objects objects = {0};
-    int r = 0;
-    if (inputs.count) {
-        struct job job = compile_job(arena, &parameters, inputs, cost);
-        r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
-        if (r == 0)
-            r = collect(&job, options, "", (struct words){0}, &objects, diag);
-    }
-    if (r == 0)
-        *ret_objects = objects;
+    if (!inputs.count)
+        return 0;
+    struct job job = compile_job(arena, &parameters, inputs, cost);
+    int r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
+    if (r == 0 && (r = collect(&job, options, "", (struct words){0}, objects, diag)) < 0)
+        objects->suspects = suspects_in_program(arena, program);
     return r;
 }

@@ -10,15 +10,17 @@ struct device_objects {
     struct side_files files;
     struct buffer record; /* of optimisations, if one was asked for */
     uint32_t units;
+    const char *suspects; /* after a job's failure: its kernels and input files, or NULL */
 };
 
+/* These fill in `objects`, which starts as zeros. */
 int objects_from_units(const struct linker *linker, const struct program *program,
-                       const struct codegen_options *options, struct device_objects *ret_objects,
+                       const struct codegen_options *options, struct device_objects *objects,
                        struct diag *diag);
 
 int objects_from_whole_program(const struct linker *linker, const struct program *program,
                                const struct codegen_options *options,
-                               struct device_objects *ret_objects, struct diag *diag);
+                               struct device_objects *objects, struct diag *diag);
 
 /* Passes on a job's messages, with real names, and returns its status as an errno. */
 int job_conclude(const struct job *job, struct words originals, struct diag *diag);

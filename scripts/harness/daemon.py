@@ -49,6 +49,10 @@ class Daemon:
     def shim_dir(self) -> Path:
         return Path(self.command("shim-dir").rstrip("\n"))
 
+    @cached_property
+    def is_sanitized(self) -> bool:
+        return b"__asan_init" in self.executable.read_bytes()
+
     def environment(self, **settings: str) -> dict[str, str]:
         merged = self.settings | settings
         return environment() | {f"OFFLOAD_LINKD_{key}": value for key, value in merged.items()}
@@ -56,6 +60,11 @@ class Daemon:
     def command(self, *arguments: str) -> str:
         return subprocess.check_output([self.executable, *arguments], env=self.environment(),
                                        text=True)
+
+    def run(self, *arguments: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
+        """A command that may fail."""
+        return subprocess.run([self.executable, *arguments], env=self.environment(**settings),
+                              capture_output=True, text=True, errors="surrogateescape")
 
     def status(self) -> Any:
         return json.loads(self.command("status", "--json"))

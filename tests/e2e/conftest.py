@@ -15,6 +15,7 @@ from support.linkers import Ours, Stock  # noqa: E402
 from support.packer import Packer  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
+from support.trap import TrappedLink  # noqa: E402
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -72,3 +73,14 @@ def recorder(tmp_path):
 @pytest.fixture
 def toolkit(tmp_path):
     return RecordingToolkit(tmp_path / "toolkit")
+
+
+@pytest.fixture
+def trapped(build, toolkit, tmp_path):
+    return TrappedLink(build.for_target("cuda-sm_80-22"), toolkit, tmp_path)
+
+
+@pytest.fixture
+def program(build):
+    """A small one that links quickly."""
+    return build.for_target("hip-gfx90a-22")

@@ -1,4 +1,3 @@
-#include "daemon/cpus.h"
 #include "lib/config/settings.h"
 #include "tests/unit/support.h"
 
@@ -71,19 +70,12 @@ TEST(variable_beats_the_file_and_a_relative_path_starts_at_the_file) {
                         text_format(arena, "%s/cache", path_real(arena, test_folder)));
 }
 
-TEST(cpu_quota_is_rounded_up) {
-    assert_int_equal(cpus_in_quota("150000 100000\n"), 2);
-    assert_int_equal(cpus_in_quota("200000 100000\n"), 2);
-    assert_int_equal(cpus_in_quota("max 100000\n"), SIZE_MAX);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(sizes_are_read_as_people_type_them),
         CASE(file_reads_the_same_however_it_is_saved),
         CASE(mistake_is_named_with_its_line),
         CASE(variable_beats_the_file_and_a_relative_path_starts_at_the_file),
-        CASE(cpu_quota_is_rounded_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,35 +1,7 @@
 #include "cache/entry.h"
-#include "cache/store.h"
-#include "tests/unit/support.h"
+#include "tests/unit/entries.h"
 
 #include <sqlite3.h>
-
-static struct job_result random_result(uint64_t seed, size_t size) {
-    uint8_t *data = arena_alloc(arena, size, 1);
-    for (size_t i = 0; i < size; i++)
-        data[i] = (uint8_t)next_random(&seed, 256);
-    struct job_result result = {.units = 1};
-    WORDS_ADD(arena, result.messages, "warning: w");
-    VEC_PUSH(arena, result.outputs, digest_blob((struct bytes){data, size}));
-    VEC_PUSH(arena, result.files, (struct side_file){"s", bytes_of("side")});
-    return result;
-}
-
-static const struct digest *key(int number) {
-    struct digest *digest = ARENA_NEW(arena, struct digest, 1);
-    *digest = digest_of(bytes_of(text_format(arena, "%d", number)));
-    return digest;
-}
-
-static bool has(struct store *store, int number) {
-    struct job_result result;
-    return store_load(store, arena, key(number), &result);
-}
-
-static void save(struct store *store, int number, size_t size) {
-    struct job_result result = random_result((uint64_t)number, size);
-    store_save(store, key(number), &result);
-}
 
 TEST(key_changes_with_everything_that_a_job_reads) {
     struct blob inputs[] = {digest_blob(bytes_of("a")), digest_blob(bytes_of("b"))};
@@ -67,16 +39,14 @@ TEST(entry_with_any_bit_flipped_is_refused) {
     }
 }
 
-TEST(entry_of_several_parts_survives_reopening) {
-    struct store *store = store_new("cache", UINT64_C(1) << 30);
-    struct job_result saved = random_result(1, 40 << 20), read = {0};
-    store_save(store, key(1), &saved);
+TEST(entry_past_sqlites_limit_on_a_blob_survives_reopening) {
+    enum { SIZE = 1010000000 };
+    struct store *store = store_new("cache", UINT64_C(2) << 30);
+    save(store, 1, SIZE);
+    assert_true(store_usage(store, arena).bytes > SIZE);
     store_free(store);
-    store = store_new("cache", UINT64_C(1) << 30);
-    assert_true(store_load(store, arena, key(1), &read));
-    VEC_EACH (output, read.outputs)
-        assert_true(bytes_equal(output->bytes, saved.outputs.items[0].bytes));
-    assert_int_equal(read.outputs.count, 1);
+    store = store_new("cache", UINT64_C(2) << 30);
+    assert_true(has(store, 1));
     store_free(store);
 }
 
@@ -134,7 +104,9 @@ TEST(store_of_a_later_release_is_left_alone) {
     struct bytes before = {0}, after = {0};
     assert_int_equal(file_make_directories(arena, "cache"), 0);
     assert_int_equal(sqlite3_open("cache/cache.sqlite", &database), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(database, "PRAGMA user_version = 1000", NULL, NULL, NULL),
+    assert_int_equal(sqlite3_exec(database,
+                                  "PRAGMA user_version = 2; PRAGMA application_id = 0x4f4c4b02",
+                                  NULL, NULL, NULL),
                      SQLITE_OK);
     sqlite3_close(database);
     assert_int_equal(file_read(arena, "cache/cache.sqlite", &before), 0);
@@ -152,7 +124,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(key_changes_with_everything_that_a_job_reads),
         CASE(entry_with_any_bit_flipped_is_refused),
-        CASE(entry_of_several_parts_survives_reopening),
+        CASE(entry_past_sqlites_limit_on_a_blob_survives_reopening),
         CASE(least_recently_used_entries_go_and_the_file_shrinks),
         CASE(two_stores_share_entries_and_add_up_counters),
         CASE(damaged_or_deleted_store_is_replaced),

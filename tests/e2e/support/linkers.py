@@ -111,6 +111,11 @@ class Ours(Linker):
             program, [*flags, f"-B{self.daemon.shim_dir}"], inputs, toolkit,
             self.daemon.environment(**settings), check))
 
+    def link_uncounted(self, program, *flags, **settings):
+        """Links without asking the daemon for its counters."""
+        return self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], (), None,
+                          self.daemon.environment(**settings), check=True)
+
     def call_exactly(self, llvm, *words, check=True, delegated=0, **settings):
         env = self.daemon.environment(**{"LLVM_DIR": str(toolchain.llvm_dir(llvm)), **settings})
         return self._count(llvm, check, delegated, lambda: run_link(
