@@ -39,6 +39,12 @@ function(offload_linkd_build_small target)
   target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-Os;-fno-asynchronous-unwind-tables>")
 endfunction()
 
+option(OFFLOAD_LINKD_FUZZ "Link tests/fuzz with libFuzzer and sanitizers; needs clang" OFF)
+if(OFFLOAD_LINKD_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(lib)
 add_subdirectory(proto)
 add_subdirectory(cache)

@@ -7,7 +7,7 @@ add_library(common STATIC
   args/command.c args/device_options.c args/device_words.c args/linker_words.c args/passthrough.c
   args/response.c
   config/installation.c config/settings.c
-  inputs/archive.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
+  inputs/archive.c inputs/bitcode.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
   link/request.c
   targets/target.c targets/version.c)

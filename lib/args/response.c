@@ -1,10 +1,10 @@
 #include "lib/args/response.h"
 
 #include "lib/base/file.h"
+#include "lib/base/map.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct words response_split(struct arena *arena, const char *text) {
     struct words words = {0};
@@ -42,58 +42,83 @@ const char *response_quote(struct arena *arena, struct words words) {
     return buffer_text(&text);
 }
 
-struct expansion {
+struct response_file {
     struct words words;
+    size_t size;
+};
+
+struct expansion {
+    struct map known; /* a path, to its index in `read` */
+    VEC(struct response_file) read;
+    struct words *words; /* NULL while only measuring */
     size_t files;
     size_t bytes;
     struct diag *diag;
 };
 
-static int read_words(struct expansion *expansion, const char *path, struct words *ret_words) {
+static int refuse_size(const char *path, struct diag *diag) {
+    return diag_error(diag, -E2BIG, "%s: response files are limited to %d MiB in %d files", path,
+                      RESPONSE_MAX_BYTES >> 20, RESPONSE_MAX_FILES);
+}
+
+static int read_file(struct expansion *expansion, const char *path) {
     struct diag *diag = expansion->diag;
-    struct stat status;
-    if (stat(path, &status) == 0)
-        expansion->bytes += (size_t)status.st_size;
-    if (expansion->bytes > RESPONSE_MAX_BYTES || ++expansion->files > RESPONSE_MAX_FILES)
-        return diag_error(diag, -E2BIG, "%s: response files are limited to %d MiB in %d files",
-                          path, RESPONSE_MAX_BYTES >> 20, RESPONSE_MAX_FILES);
     struct bytes contents;
-    int r = file_read(diag->arena, path, &contents);
+    int r = file_read_at_most(diag->arena, path, RESPONSE_MAX_BYTES - expansion->bytes, &contents);
+    if (r == -EFBIG)
+        return refuse_size(path, diag);
     if (r < 0)
         return diag_error(diag, r, "cannot read response file %s: %s", path, strerror(-r));
     const char *text = (const char *)contents.data;
     if (strlen(text) != contents.size)
         return diag_error(diag, -EINVAL, "response file %s has NUL bytes; save it as UTF-8", path);
     const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    *ret_words = response_split(diag->arena, after_mark ? after_mark : text);
+    VEC_PUSH(diag->arena, expansion->read,
+             (struct response_file){response_split(diag->arena, after_mark ? after_mark : text),
+                                    contents.size});
     return 0;
 }
 
 static int expand(struct expansion *expansion, struct words words, int depth) {
     VEC_EACH (word, words) {
-        const char *path = text_after(*word, "@");
-        if (!path || !file_exists(path)) {
-            VEC_PUSH(expansion->diag->arena, expansion->words, *word);
+        const char *path = *word + 1;
+        if (**word != '@' ||
+            (map_get(&expansion->known, bytes_of(path)) == MAP_ABSENT && !file_exists(path))) {
+            if (expansion->words)
+                VEC_PUSH(expansion->diag->arena, *expansion->words, *word);
             continue;
         }
         if (depth == RESPONSE_MAX_DEPTH)
             return diag_error(expansion->diag, -ELOOP,
                               "response file %s includes itself, or is nested over %d deep", path,
                               RESPONSE_MAX_DEPTH);
-        struct words inner = {0};
-        int r = read_words(expansion, path, &inner);
-        if (r == 0)
-            r = expand(expansion, inner, depth + 1);
+        uint32_t index =
+            *map_at(&expansion->known, bytes_of(path), (uint32_t)expansion->read.count);
+        int r = index == expansion->read.count ? read_file(expansion, path) : 0;
         if (r < 0)
+            return r;
+        struct response_file file = expansion->read.items[index];
+        expansion->bytes += file.size;
+        if (expansion->bytes > RESPONSE_MAX_BYTES || ++expansion->files > RESPONSE_MAX_FILES)
+            return refuse_size(path, expansion->diag);
+        if ((r = expand(expansion, file.words, depth + 1)) < 0)
             return r;
     }
     return 0;
 }
 
 int response_expand(struct words words, struct words *ret_words, struct diag *diag) {
-    struct expansion expansion = {.diag = diag};
+    /* Measuring first means that a refusal costs only one copy of each file, however often small
+     * files repeat each other. */
+    struct expansion expansion = {.known = {.arena = diag->arena}, .diag = diag};
     int r = expand(&expansion, words, 0);
+    if (r < 0)
+        return r;
+    struct words expanded = {0};
+    expansion.words = &expanded;
+    expansion.files = expansion.bytes = 0;
+    r = expand(&expansion, words, 0);
     if (r == 0)
-        *ret_words = expansion.words;
+        *ret_words = expanded;
     return r;
 }

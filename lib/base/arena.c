@@ -15,7 +15,11 @@ struct arena_block {
 
 enum { BLOCK_SIZE = 32 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 /* A block for each allocation lets the sanitizer see every overrun. */
 #define LARGEST_SHARED 0
 #define LARGEST_FROM_HEAP SIZE_MAX

@@ -22,13 +22,15 @@ int file_take(int *fd) {
     return taken;
 }
 
-int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents) {
+static int read_to_end(struct arena *arena, int fd, size_t limit, struct bytes *ret_contents) {
     struct stat status;
     if (fstat(fd, &status) < 0)
         return -errno;
     uint8_t *data = NULL;
     size_t size = 0, capacity = 0;
     for (;;) {
+        if (size > limit || (size_t)status.st_size > limit)
+            return -EFBIG;
         size_t expected = size > (size_t)status.st_size ? size + 4096 : (size_t)status.st_size;
         data = arena_reserve(arena, data, &capacity, expected + 2, 1);
         ssize_t got = read(fd, data + size, capacity - size - 1);
@@ -42,9 +44,18 @@ int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents) {
     return 0;
 }
 
-int file_read(struct arena *arena, const char *path, struct bytes *ret_contents) {
+int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents) {
+    return read_to_end(arena, fd, SIZE_MAX, ret_contents);
+}
+
+int file_read_at_most(struct arena *arena, const char *path, size_t limit,
+                      struct bytes *ret_contents) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? -errno : file_read_fd(arena, fd, ret_contents);
+    return fd < 0 ? -errno : read_to_end(arena, fd, limit, ret_contents);
+}
+
+int file_read(struct arena *arena, const char *path, struct bytes *ret_contents) {
+    return file_read_at_most(arena, path, SIZE_MAX, ret_contents);
 }
 
 int file_map(const char *path, struct stat *ret_status, struct bytes *ret_contents) {

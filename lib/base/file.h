@@ -16,6 +16,10 @@ int file_take(int *fd);
 int file_read(struct arena *arena, const char *path, struct bytes *ret_contents);
 int file_read_fd(struct arena *arena, int fd, struct bytes *ret_contents);
 
+/* Returns -EFBIG if there is more than `limit`, even from a pipe, whose size no one can tell. */
+int file_read_at_most(struct arena *arena, const char *path, size_t limit,
+                      struct bytes *ret_contents);
+
 /* Anything but a regular file maps as empty: reading a pipe would rob its real reader. */
 int file_map(const char *path, struct stat *ret_status, struct bytes *ret_contents);
 void file_unmap(struct bytes contents);

@@ -27,10 +27,11 @@ static bool copy_value(struct bytes *rest, struct buffer *out, struct words orig
 
 static struct metadata_entry *entry_for(struct amdgpu_metadata *metadata, struct bytes key) {
     struct arena *arena = metadata->listed.arena;
-    VEC_EACH (entry, metadata->entries)
-        if (bytes_equal(bytes_of(entry->key), key))
-            return entry;
     const char *name = bytes_to_text(arena, key);
+    metadata->keys.arena = arena;
+    uint32_t index = *map_at(&metadata->keys, bytes_of(name), (uint32_t)metadata->entries.count);
+    if (index < metadata->entries.count)
+        return &metadata->entries.items[index];
     VEC_PUSH(arena, metadata->entries,
              (struct metadata_entry){
                  name, text_equal(name, "amdhsa.kernels") || text_equal(name, "amdhsa.printf"),
@@ -104,9 +105,12 @@ static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit 
 
 bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
                           struct words originals) {
+    /* Sections that overlap would each have the same notes read and copied. */
+    size_t file_size = object->file.size, total = 0;
     for (size_t i = 0; i < object->section_count; i++)
         if (elf_edit_header(object, i).sh_type == SHT_NOTE &&
-            !take_from_section(metadata, object, i, originals))
+            ((total += elf_edit_contents(object, i).size) > file_size ||
+             !take_from_section(metadata, object, i, originals)))
             return false;
     return true;
 }

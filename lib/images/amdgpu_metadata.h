@@ -17,6 +17,7 @@ struct metadata_entry {
 /* Set the arena of `listed` first. */
 struct amdgpu_metadata {
     VEC(struct metadata_entry) entries;
+    struct map keys; /* to indices in `entries` */
     struct map listed;
     struct elf_edit *carrier; /* the object that will get the merged note */
     size_t carrier_section;

@@ -5,5 +5,5 @@
 #include "lib/images/elf_edit.h"
 
 /* Renames symbols and sections. Returns false if a placeholder is anywhere else, where it would
- * stay. AMDGPU's metadata note is left to amdgpu_metadata.h. */
+ * stay, or if the object is damaged. AMDGPU's metadata note is left to amdgpu_metadata.h. */
 bool rename_restore(struct elf_edit *edit, struct words originals);

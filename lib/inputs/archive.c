@@ -1,5 +1,6 @@
 #include "lib/inputs/archive.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -48,11 +49,48 @@ static bool read_name(struct arena *arena, struct bytes field, struct bytes long
     return true;
 }
 
+/* The symbol table starts with a number, and has the offset of a member for each symbol. */
+struct index {
+    struct bytes bytes;
+    size_t width;
+    bool is_bsd; /* little-endian; the number is a size, and a name's offset precedes each entry */
+};
+
+static uint64_t index_number(struct index index, size_t position) {
+    uint64_t number = load_le(index.bytes.data + position * index.width, index.width);
+    return index.is_bsd ? number : __builtin_bswap64(number) >> (64 - 8 * index.width);
+}
+
+static int compare_offsets(const void *offset, const void *member) {
+    uint64_t a = *(const uint64_t *)offset, b = ((const struct archive_member *)member)->header_at;
+    return (a > b) - (a < b);
+}
+
+/* Only this shows a cut between two members, and lld does not read it. */
+static bool mark_indexed(struct index index, struct archive_members members) {
+    if (!index.width || index.bytes.size < index.width)
+        return true;
+    uint64_t last = index_number(index, 0) / (index.is_bsd ? index.width : 1);
+    size_t step = 1 + index.is_bsd;
+    for (size_t i = step; i <= last && i < index.bytes.size / index.width; i += step) {
+        uint64_t offset = index_number(index, i);
+        struct archive_member *member =
+            members.count
+                ? bsearch(&offset, members.items, members.count, sizeof *member, compare_offsets)
+                : NULL;
+        if (!member)
+            return false;
+        member->is_indexed = true;
+    }
+    return true;
+}
+
 const char *archive_read(struct arena *arena, struct bytes file,
                          struct archive_members *ret_members) {
     bool thin = bytes_start_with(file, "!<thin>\n");
     struct archive_members members = {0};
     struct bytes long_names = {0};
+    struct index index = {0};
     for (size_t at = MAGIC_SIZE; at < file.size;) {
         struct bytes header;
         uint64_t size;
@@ -63,21 +101,28 @@ const char *archive_read(struct arena *arena, struct bytes file,
             return "a member's header is damaged";
 
         bool is_table = header.data[0] == '/' && (header.data[1] < '0' || header.data[1] > '9');
-        struct archive_member member = {.is_external = thin && !is_table};
+        struct archive_member member = {.header_at = at, .is_external = thin && !is_table};
         if (member.is_external)
             size = 0;
         bool complete = bytes_range(file, at + HEADER_SIZE, size, &member.contents);
         if (!read_name(arena, (struct bytes){header.data, NAME_SIZE}, long_names, &member))
             return "a member's name is damaged";
         if (!complete)
-            return text_format(arena, "member %s is cut short", member.name);
+            return is_table ? "a table of symbols or names is cut short"
+                            : text_format(arena, "member %s is cut short", member.name);
         at += HEADER_SIZE + size + size % 2;
 
+        bool is_bsd_index = text_starts_with(member.name, "__.SYMDEF");
         if (bytes_start_with(header, "//"))
             long_names = member.contents;
-        if (!is_table && !text_starts_with(member.name, "__.SYMDEF"))
+        else if (!is_table && !is_bsd_index)
             VEC_PUSH(arena, members, member);
+        else if (member.header_at == MAGIC_SIZE)
+            index =
+                (struct index){member.contents, strstr(member.name, "64") ? 8 : 4, is_bsd_index};
     }
+    if (!mark_indexed(index, members))
+        return "its index names a member that it lacks, so it is truncated or damaged";
     *ret_members = members;
     return NULL;
 }

@@ -6,6 +6,8 @@
 struct archive_member {
     const char *name;
     struct bytes contents;
+    size_t header_at;
+    bool is_indexed;  /* the symbol table names it, so it was an object when that was written */
     bool is_external; /* a thin archive's: the name is a path from the archive's folder */
 };
 

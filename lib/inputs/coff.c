@@ -52,6 +52,7 @@ const char *coff_offload_sections(struct arena *arena, struct bytes file,
         return "its symbol table is cut short";
 
     struct bytes_list sections = {0};
+    size_t total = 0;
     for (const uint8_t *header = table.data; header < table.data + table.size;
          header += SECTION_SIZE) {
         if (header[0] != '/' || !(load_le(header + 36, 4) & SECTION_IS_REMOVED) ||
@@ -60,6 +61,8 @@ const char *coff_offload_sections(struct arena *arena, struct bytes file,
             continue;
         if (!bytes_range(file, load_le(header + 20, 4), load_le(header + 16, 4), &contents))
             return "its offloading section lies outside it";
+        if ((total += contents.size) > file.size)
+            return "its offloading sections overlap";
         VEC_PUSH(arena, sections, contents);
     }
     *ret_sections = sections;

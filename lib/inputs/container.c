@@ -4,11 +4,12 @@
 
 enum { HEADER_SIZE = 32, ENTRY_SIZE = 40, STRING_PAIR_SIZE = 16, ALIGNMENT = 8, VERSION = 1 };
 
-static const char *string_at(struct bytes whole, const uint8_t *offset_field) {
+/* Later steps compare the parts of target IDs pair by pair. */
+enum { LONGEST_TARGET = 256 };
+
+static const char *string_at(struct bytes terminated, const uint8_t *offset_field) {
     uint64_t offset = load_le(offset_field, 8);
-    if (offset >= whole.size || !memchr(whole.data + offset, 0, whole.size - offset))
-        return NULL;
-    return (const char *)whole.data + offset;
+    return offset < terminated.size ? (const char *)terminated.data + offset : NULL;
 }
 
 static bool read_strings(struct bytes whole, struct bytes entry, struct container *container) {
@@ -17,6 +18,9 @@ static bool read_strings(struct bytes whole, struct bytes entry, struct containe
     if (count > whole.size ||
         !bytes_range(whole, load_le(entry.data + 8, 8), count * STRING_PAIR_SIZE, &map))
         return false;
+    /* Looking for each string's end would be quadratic when they share a long tail. */
+    while (whole.size && whole.data[whole.size - 1])
+        whole.size--;
     for (size_t at = 0; at < map.size; at += STRING_PAIR_SIZE) {
         const char *key = string_at(whole, map.data + at);
         const char *value = string_at(whole, map.data + at + 8);
@@ -52,6 +56,8 @@ const char *container_read(struct bytes *rest, struct container *ret_container) 
                                   .features = ""};
     if (!read_strings(whole, entry, &container))
         return "its strings lie outside it";
+    if (strlen(container.triple) + strlen(container.arch) > LONGEST_TARGET)
+        return "its target's name is too long";
     if (!bytes_range(whole, load_le(entry.data + 24, 8), load_le(entry.data + 32, 8),
                      &container.image))
         return "its image lies outside it";

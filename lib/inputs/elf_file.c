@@ -3,7 +3,7 @@
 #include <gelf.h>
 #include <string.h>
 
-enum { SHT_LLVM_OFFLOADING = 0x6fff4c0b, STO_CUDA_ENTRY = 0x10 };
+enum { SHT_LLVM_OFFLOADING = 0x6fff4c0b, STO_CUDA_ENTRY = 0x10, LONGEST_ENTRIES_NAME = 64 };
 
 static void close_elf(Elf **elf) {
     elf_end(*elf);
@@ -18,7 +18,7 @@ static Elf *open_elf(struct bytes file) {
     size_t count;
     /* libelf takes a truncated file for one with no sections. */
     if (elf && gelf_getehdr(elf, &header) && elf_getshdrnum(elf, &count) == 0 &&
-        (count > 0 || header.e_shoff == 0))
+        (count > 0 || (header.e_shoff == 0 && header.e_type != ET_REL)))
         return elf;
     elf_end(elf);
     return NULL;
@@ -29,7 +29,8 @@ static const char *const damaged = "it is truncated or damaged";
 const char *elf_offload_sections(struct arena *arena, struct bytes file,
                                  struct bytes_list *ret_sections) {
     AUTO_ELF Elf *elf = open_elf(file);
-    if (!elf)
+    size_t names, total = 0;
+    if (!elf || elf_getshdrstrndx(elf, &names) < 0)
         return damaged;
     struct bytes_list sections = {0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -38,10 +39,18 @@ const char *elf_offload_sections(struct arena *arena, struct bytes file,
         if (!gelf_getshdr(section, &header))
             return damaged;
         /* An allocated one holds the finished images of an earlier relocatable link. */
-        if (header.sh_type != SHT_LLVM_OFFLOADING || header.sh_flags & SHF_ALLOC)
+        if (header.sh_type != SHT_LLVM_OFFLOADING || header.sh_flags & SHF_ALLOC) {
+            /* No linker looks at an excluded section, so none would notice its damage. */
+            const char *name =
+                header.sh_flags & SHF_EXCLUDE ? elf_strptr(elf, names, header.sh_name) : NULL;
+            if (name && text_equal(name, ".llvm.offloading"))
+                return "its offloading section has the wrong type or flags";
             continue;
+        }
         if (!bytes_range(file, header.sh_offset, header.sh_size, &contents))
             return "its offloading section lies outside it";
+        if ((total += contents.size) > file.size)
+            return "its offloading sections overlap";
         VEC_PUSH(arena, sections, contents);
     }
     *ret_sections = sections;
@@ -57,7 +66,7 @@ bool elf_has_offload_entries(struct bytes file) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name =
             gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && header.sh_size &&
+        if (name && header.sh_size && strnlen(name, LONGEST_ENTRIES_NAME) < LONGEST_ENTRIES_NAME &&
             (text_ends_with(name, "_offloading_entries") ||
              text_equal(name, "llvm_offload_entries")))
             return true;
@@ -90,12 +99,13 @@ const char *elf_global_symbols(struct arena *arena, struct bytes file,
     GElf_Ehdr file_header;
     bool is_cubin = gelf_getehdr(elf, &file_header) && file_header.e_machine == EM_CUDA;
     GElf_Sym symbol;
+    size_t name_bytes = 0;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
         int binding = GELF_ST_BIND(symbol.st_info);
         if (binding == STB_LOCAL)
             continue;
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (!name)
+        if (!name || (name_bytes += strlen(name)) > elf_name_allowance(file.size))
             return "a symbol's name is damaged";
         VEC_PUSH(arena, symbols,
                  (struct object_symbol){

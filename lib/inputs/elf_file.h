@@ -17,6 +17,12 @@ struct object_symbols {
     VEC_FIELDS(struct object_symbol);
 };
 
+/* Names may share their ends, so a damaged file's can add up to the square of its size. No real
+ * file's come near this many bytes. */
+static inline size_t elf_name_allowance(size_t file_size) {
+    return 16 * file_size + (1 << 20);
+}
+
 /* Lists the sections that hold containers still to be linked. */
 const char *elf_offload_sections(struct arena *arena, struct bytes file,
                                  struct bytes_list *ret_sections);

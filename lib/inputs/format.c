@@ -4,6 +4,7 @@
 #include "lib/inputs/container.h"
 
 #include <elf.h>
+#include <string.h>
 
 static uint16_t elf_half(struct bytes file, size_t offset) {
     if (file.size < offset + 2)
@@ -33,6 +34,15 @@ enum file_format format_of(struct bytes file) {
     if (coff_is_object(file))
         return FORMAT_COFF_OBJECT;
     return bytes_start_with(file, CONTAINER_MAGIC) ? FORMAT_CONTAINER : FORMAT_OTHER;
+}
+
+bool format_is_cut_magic(struct bytes file) {
+    static const char magics[][9] = {ELFMAG, "!<arch>\n", "!<thin>\n", "BC\xc0\xde",
+                                     CONTAINER_MAGIC};
+    for (size_t i = 0; file.size && i < COUNT_OF(magics); i++)
+        if (file.size < strlen(magics[i]) && memcmp(file.data, magics[i], file.size) == 0)
+            return true;
+    return false;
 }
 
 bool format_is_from_nvcc(struct bytes file) {

@@ -16,6 +16,9 @@ enum file_format {
 
 enum file_format format_of(struct bytes file);
 
+/* True for a file that ends inside a magic number, which would otherwise pass for text. */
+bool format_is_cut_magic(struct bytes file);
+
 /* Returns 0 if the header is cut short. */
 uint16_t format_elf_machine(struct bytes file);
 

@@ -27,15 +27,18 @@ static void start_group(struct arena *arena, struct image_groups *groups,
 static struct words joining_archs(struct arena *arena, const struct image_group *group,
                                   struct found_images images) {
     struct words candidates = {0}, accepted = {0};
-    VEC_EACH (image, images)
+    VEC_EACH (image, images) {
+        const char *arch = image->container.arch;
         if (text_equal(image->container.triple, group->triple) &&
-            !words_contain(candidates, image->container.arch))
-            VEC_PUSH(arena, candidates, image->container.arch);
+            !words_contain(candidates, arch) &&
+            (*group->arch ? target_ids_compatible(arena, group->arch, arch)
+                          : target_id_is_generic(arch)))
+            VEC_PUSH(arena, candidates, arch);
+    }
     VEC_SORT(candidates, words_compare);
 
     VEC_EACH (candidate, candidates) {
-        bool fits = *group->arch ? target_ids_compatible(arena, group->arch, *candidate)
-                                 : target_id_is_generic(*candidate);
+        bool fits = true;
         VEC_EACH (arch, accepted)
             fits = fits && target_ids_compatible(arena, *arch, *candidate);
         if (fits)

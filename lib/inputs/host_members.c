@@ -34,11 +34,16 @@ static bool read_symbols(struct arena *arena, const struct host_object *object,
     return known;
 }
 
+/* An object's images are adjacent. It is read once, however many it has. */
+static bool is_first_of_object(const struct scan *scan, const struct found_image *image) {
+    return image == scan->images.items || image[-1].object != image->object;
+}
+
 /* Most links have only the OpenMP runtime's members, which give the host nothing to ask for. */
 static bool host_may_take_any(struct arena *arena, const struct scan *scan) {
     VEC_EACH (image, scan->images) {
         struct host_symbols symbols = {0};
-        if (image->is_optional &&
+        if (image->is_optional && is_first_of_object(scan, image) &&
             !read_symbols(arena, &scan->objects.items[image->object], &symbols))
             return true;
         VEC_EACH (symbol, symbols.list)
@@ -111,13 +116,11 @@ static void warn_of_lost_kernels(const struct scan *scan, struct image_groups gr
         VEC_EACH (image, group->members)
             is_in_image[image->object] |= image->is_optional;
     VEC_EACH (image, scan->images) {
-        if (image->is_required && !is_in_image[image->object] &&
-            has_entries(scan->objects.items[image->object].bytes)) {
+        if (image->is_required && !is_in_image[image->object] && is_first_of_object(scan, image) &&
+            has_entries(scan->objects.items[image->object].bytes))
             diag_add(diag,
                      "warning: %s has kernels for %s, but for none of the program's architectures",
                      image->name, image->container.arch);
-            is_in_image[image->object] = true;
-        }
     }
 }
 
@@ -129,10 +132,12 @@ struct image_groups host_members_regroup(struct scan *scan, const struct linker_
         return groups;
     const bool *is_taken = resolve(arena, scan, host->wanted_symbols);
     bool is_certain = is_taken && !host->has_hidden_references && !scan->has_hidden_references;
+    bool has_kernels = false;
     VEC_EACH (image, scan->images) {
         if (!image->is_optional)
             continue;
-        bool has_kernels = has_entries(scan->objects.items[image->object].bytes);
+        if (is_first_of_object(scan, image))
+            has_kernels = has_entries(scan->objects.items[image->object].bytes);
         image->is_required = is_taken ? is_taken[image->object] : has_kernels;
         image->starts_image = has_kernels && (image->is_required || !is_certain) &&
                               !has_triple(groups, image->container.triple);

@@ -3,6 +3,7 @@
 #include "lib/base/file.h"
 #include "lib/base/map.h"
 #include "lib/inputs/archive.h"
+#include "lib/inputs/bitcode.h"
 #include "lib/inputs/coff.h"
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
@@ -12,7 +13,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { MAX_SCRIPT_DEPTH = 64, MAX_SCRIPT_BYTES = 64 << 20 };
+enum { MAX_DEPTH = 64, MAX_SCRIPT_BYTES = 64 << 20, SMALLEST_OBJECT = 20 };
 
 /* What scanning an archive added. */
 struct extent {
@@ -74,18 +75,21 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
     for (size_t i = 0; r == 0 && i < sections.count; i++)
         r = scan_add_containers(&scan->images, image, sections.items[i], scanner->diag);
 
-    /* Symbol names are plain text in bitcode, though the containers are not. */
-    image.is_host_bitcode = format == FORMAT_BITCODE && bytes_contain(file, "llvm.embedded.object");
+    /* Symbol names are plain text in bitcode, though the containers are not. They come last, so a
+     * file that has lost them is left for LLVM to judge. */
+    image.is_host_bitcode =
+        format == FORMAT_BITCODE && (bytes_contain(file, "llvm.embedded.object") ||
+                                     (!scanner->target && !bitcode_is_whole(file)));
     if (image.is_host_bitcode ||
         (scanner->target && !sections.count && is_bare_device_code(scanner->target, file, format)))
         VEC_PUSH(arena, scan->images, image);
     return r;
 }
 
-static int map_input(const char *path, struct stat *ret_status, struct bytes *ret_file,
-                     struct diag *diag) {
+static int map_input(const char *name, const char *path, struct stat *ret_status,
+                     struct bytes *ret_file, struct diag *diag) {
     int r = file_map(path, ret_status, ret_file);
-    return r < 0 ? diag_error(diag, r, "cannot read %s: %s", path, strerror(-r)) : 0;
+    return r < 0 ? diag_error(diag, r, "cannot read %s: %s", name, strerror(-r)) : 0;
 }
 
 /* A process may have only so many mappings, and most inputs have no device code. */
@@ -105,33 +109,46 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
 static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
                       int depth);
 
+/* Linkers pass over a member that is not an object, so its kernels would just be missing. */
+static bool was_an_object(const struct archive_member *member) {
+    struct bytes file = member->contents;
+    return format_of(file) == FORMAT_OTHER &&
+           ((member->is_indexed && file.size < SMALLEST_OBJECT) || format_is_cut_magic(file) ||
+            (bytes_contain(file, CONTAINER_MAGIC "\1") &&
+             bytes_contain(file, ".llvm.offloading")) ||
+            (member->is_indexed && bytes_contain(file, "llvm.embedded.object")));
+}
+
 static int scan_archive(struct scanner *scanner, const char *path, struct bytes file, bool whole,
                         int depth) {
     struct arena *arena = scanner->diag->arena;
     struct archive_members members;
-    const char *fault = archive_read(arena, file, &members);
+    const char *fault = depth > MAX_DEPTH ? "thin archives are nested too deep"
+                                          : archive_read(arena, file, &members);
     if (fault)
         return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the archive: %s", path, fault);
     int r = 0;
     for (size_t i = 0; r == 0 && i < members.count; i++) {
         struct archive_member *member = &members.items[i];
         const char *name = text_format(arena, "%s(%s)", path, member->name);
+        const char *member_path = member->name;
+        if (member->is_external) {
+            if (member_path[0] != '/')
+                member_path = text_format(arena, "%s/%s", path_dirname(arena, path), member_path);
+            struct stat status;
+            if ((r = map_input(name, member_path, &status, &member->contents, scanner->diag)) < 0)
+                return r;
+        }
+        if (was_an_object(member))
+            return diag_error(scanner->diag, -EBADMSG, "%s is truncated or damaged", name);
         if (!member->is_external) {
             r = scan_object(scanner, name, member->contents, !whole);
-            continue;
-        }
-        const char *member_path =
-            member->name[0] == '/'
-                ? member->name
-                : text_format(arena, "%s/%s", path_dirname(arena, path), member->name);
-        struct stat status;
-        r = map_input(member_path, &status, &member->contents, scanner->diag);
-        if (r == 0 && format_of(member->contents) == FORMAT_ARCHIVE) {
+        } else if (format_of(member->contents) == FORMAT_ARCHIVE) {
             /* GNU ar lists each member of such an archive under the archive's name. */
             file_unmap(member->contents);
             r = scan_input(scanner, member_path, (struct linker_input){.whole_archive = whole},
                            depth + 1);
-        } else if (r == 0) {
+        } else {
             r = scan_object_file(scanner, name, member_path, member->contents, !whole);
         }
     }
@@ -140,10 +157,10 @@ static int scan_archive(struct scanner *scanner, const char *path, struct bytes 
 
 static int scan_script(struct scanner *scanner, const char *path, struct bytes file,
                        struct linker_input input, int depth) {
-    if (depth == MAX_SCRIPT_DEPTH || file.size > MAX_SCRIPT_BYTES)
+    if (depth >= MAX_DEPTH || file.size > MAX_SCRIPT_BYTES)
         return diag_error(scanner->diag, -E2BIG,
                           "%s: linker scripts are limited to %d MiB, nested %d deep", path,
-                          MAX_SCRIPT_BYTES >> 20, MAX_SCRIPT_DEPTH);
+                          MAX_SCRIPT_BYTES >> 20, MAX_DEPTH);
     struct script script = script_read(scanner->diag->arena, file);
     words_append(scanner->diag->arena, &scanner->search.library_paths, script.library_paths);
     scanner->scan.has_hidden_references |= script.wants_symbols;
@@ -202,9 +219,11 @@ static int scan_input(struct scanner *scanner, const char *path, struct linker_i
     struct arena *arena = scanner->diag->arena;
     struct stat status;
     struct bytes file;
-    int r = map_input(path, &status, &file, scanner->diag);
+    int r = map_input(path, path, &status, &file, scanner->diag);
     if (r < 0)
         return r;
+    if (format_is_cut_magic(file))
+        return diag_error(scanner->diag, -EBADMSG, "%s is truncated or damaged", path);
     enum file_format format = format_of(file);
     bool is_script = format == FORMAT_OTHER && file.size && !scanner->search.is_microsoft &&
                      !memchr(file.data, 0, file.size);

@@ -10,12 +10,15 @@ static const char *in_sysroot(const struct search *search, const char *path) {
 }
 
 static const char *on_library_paths(const struct search *search, struct words names) {
+    /* Keeping the paths that fail would take memory for every pair of a folder and a library. */
+    AUTO_ARENA struct arena tried = {0};
+    struct search trial = *search;
+    trial.arena = &tried;
     VEC_EACH (directory, search->library_paths) {
         VEC_EACH (name, names) {
-            const char *path =
-                text_format(search->arena, "%s/%s", in_sysroot(search, *directory), *name);
+            const char *path = text_format(&tried, "%s/%s", in_sysroot(&trial, *directory), *name);
             if (file_exists(path))
-                return path;
+                return text_format(search->arena, "%s", path);
         }
     }
     return NULL;

@@ -1,0 +1,42 @@
+/* The input is a frame. Whatever its header says, its payload is read as every message. */
+#include "proto/frame.h"
+
+#include "proto/messages.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+/* A number may be padded, so only the second encoding has to equal the first. */
+#define CHECK_MESSAGE(arena, payload, type)                                                        \
+    do {                                                                                           \
+        struct type first = {0}, second = {0};                                                     \
+        if (DECODE(arena, payload, type##_code, &first) < 0)                                       \
+            break;                                                                                 \
+        struct bytes encoded = ENCODE(arena, type##_code, &first);                                 \
+        REQUIRE(encoded.size <= (payload).size);                                                   \
+        REQUIRE(DECODE(arena, encoded, type##_code, &second) == 0);                                \
+        REQUIRE(bytes_equal(ENCODE(arena, type##_code, &second), encoded));                        \
+    } while (0)
+
+static void check_header(const uint8_t *header) {
+    struct frame frame;
+    if (frame_read_header(header, &frame) < 0)
+        return;
+    uint8_t again[FRAME_HEADER_SIZE];
+    frame_write_header(again, frame.type, (struct bytes_list){&frame.payload, 1, 1});
+    REQUIRE(frame.payload.size <= FRAME_MAX_PAYLOAD && memcmp(again, header, sizeof again) == 0);
+}
+
+void fuzz_one(struct bytes input, struct diag *diag) {
+    if (input.size < FRAME_HEADER_SIZE)
+        return;
+    check_header(input.data);
+    struct bytes payload = {input.data + FRAME_HEADER_SIZE, input.size - FRAME_HEADER_SIZE};
+    CHECK_MESSAGE(diag->arena, payload, link_request);
+    CHECK_MESSAGE(diag->arena, payload, wrap_request);
+    CHECK_MESSAGE(diag->arena, payload, extract_request);
+    CHECK_MESSAGE(diag->arena, payload, link_report);
+    CHECK_MESSAGE(diag->arena, payload, link_reply);
+    CHECK_MESSAGE(diag->arena, payload, job_request);
+    CHECK_MESSAGE(diag->arena, payload, job_reply);
+}
