@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(offload-linkd VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OFFLOAD_LINKD_WERROR "Treat warnings as errors" OFF)
+option(OFFLOAD_LINKD_SANITIZE "Build with AddressSanitizer and UBSan; needs clang" OFF)
+option(OFFLOAD_LINKD_FUZZ "Link tests/fuzz with libFuzzer and sanitizers; needs clang" OFF)
 option(BUILD_TESTING "Build the tests, if cmocka is installed" ON)
 set(OFFLOAD_LINKD_LLVM_VERSIONS "19;22" CACHE STRING "Build a worker for each of these that is found")
 
@@ -33,16 +35,27 @@ set(WORKER_DIR libexec/offload-linkd)
 function(offload_linkd_program target directory)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
   install(TARGETS ${target} RUNTIME DESTINATION ${directory})
+  target_link_libraries(${target} PRIVATE $<TARGET_NAME_IF_EXISTS:sanitizer-options>)
 endfunction()
 
-function(offload_linkd_build_small target)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-Os;-fno-asynchronous-unwind-tables>")
+# The shim is small and is optimised whole. The other programs use the same objects' plain code.
+include(CheckCCompilerFlag)
+check_c_compiler_flag("-flto -ffat-lto-objects -fuse-linker-plugin -Werror" HAS_FAT_LTO)
+set(SHIM_USES_LTO $<AND:$<CONFIG:Release>,$<BOOL:${HAS_FAT_LTO}>>)
+add_link_options($<${SHIM_USES_LTO}:$<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,shim>,-flto,-fno-lto>>)
+function(offload_linkd_part_of_shim target level)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level};-fno-asynchronous-unwind-tables>"
+                                           "$<${SHIM_USES_LTO}:-flto;-ffat-lto-objects>")
 endfunction()
 
-option(OFFLOAD_LINKD_FUZZ "Link tests/fuzz with libFuzzer and sanitizers; needs clang" OFF)
-if(OFFLOAD_LINKD_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+if(OFFLOAD_LINKD_SANITIZE OR OFFLOAD_LINKD_FUZZ)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      $<$<BOOL:${OFFLOAD_LINKD_FUZZ}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(OFFLOAD_LINKD_SANITIZE)
+  add_library(sanitizer-options OBJECT tests/sanitizer_options.c)
+  target_compile_definitions(sanitizer-options PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}")
 endif()
 
 add_subdirectory(lib)

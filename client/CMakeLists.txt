@@ -3,7 +3,7 @@ add_executable(shim caller.c channel.c cpu_image.c delegate.c device_link.c fini
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
 target_link_libraries(shim PRIVATE proto)
 target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
-offload_linkd_build_small(shim)
+offload_linkd_part_of_shim(shim -Os)
 # Its option tables are mostly pointers, whose relocations pack to almost nothing.
 include(CheckLinkerFlag)
 include(CheckSymbolExists)

@@ -1,6 +1,6 @@
 add_library(base STATIC
   base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/map.c base/process.c base/text.c)
-target_compile_options(base PRIVATE $<$<CONFIG:Release>:-O2>)
+offload_linkd_part_of_shim(base -O2)
 
 # What the shim needs too. Nothing in it is hot, so it and the shim are built for size.
 add_library(common STATIC
@@ -13,7 +13,7 @@ add_library(common STATIC
   targets/target.c targets/version.c)
 target_link_libraries(common PUBLIC base PkgConfig::ELF)
 target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
-offload_linkd_build_small(common)
+offload_linkd_part_of_shim(common -Os)
 
 add_library(linker STATIC
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c

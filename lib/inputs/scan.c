@@ -15,6 +15,9 @@
 
 enum { MAX_DEPTH = 64, MAX_SCRIPT_BYTES = 64 << 20, SMALLEST_OBJECT = 20 };
 
+/* Each stays mapped, and Linux allows a process 65,530 mappings by default. */
+enum { MAX_DEVICE_FILES = 60000 };
+
 /* What scanning an archive added. */
 struct extent {
     size_t first_image, image_end;
@@ -28,6 +31,7 @@ struct scanner {
     struct search search;
     struct map seen; /* an archive's or a script's identity, to its index in `extents` */
     VEC(struct extent) extents;
+    size_t device_files;
     struct diag *diag;
 };
 
@@ -102,6 +106,11 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
         file_unmap(file);
         scan->objects.items[scan->objects.count - 1] =
             (struct host_object){.path = path, .is_optional = is_optional};
+    } else if (++scanner->device_files > MAX_DEVICE_FILES) {
+        return diag_error(
+            scanner->diag, -E2BIG,
+            "%s: a link is limited to %d files with device code; put some in archives", name,
+            MAX_DEVICE_FILES);
     }
     return r;
 }

@@ -28,6 +28,13 @@ def pytest_runtest_makereport(item, call):
         report.longrepr = (str(item.path), item.location[1], str(call.excinfo.value))
 
 
+@pytest.fixture(autouse=True)
+def no_sanitizer_report():
+    yield
+    for report in BUILD_DIR.glob("sanitizer-report.*"):
+        pytest.fail(report.rename(report.with_name(f"seen-{report.name}")).read_text())
+
+
 @pytest.fixture(params=[19, 22], ids="llvm{}".format)
 def llvm(request):
     return request.param

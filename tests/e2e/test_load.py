@@ -173,6 +173,29 @@ def test_too_much_device_code_is_refused_unread(ours, pack, llvm):
     assert "limited to 16 GiB" in link.stderr
 
 
+@pytest.mark.parametrize("name, text, size, limit", [
+    ("@huge.rsp", "", 300 << 20, "limited to 256 MiB"),
+    ("@fan.rsp", "@{0}/leaf.rsp\n" * 400, 0, "limited to 256 MiB in 100000 files"),
+    ("huge.ld", "INPUT(a.o)" * (7 << 20), 0, "limited to 64 MiB"),
+    ("loop.ld", "INPUT({0}/loop.ld)", 0, "nested 64 deep")], ids=lambda value: str(value)[:9])
+def test_input_past_a_limit_is_refused_in_little_memory(ours, tmp_path, name, text, size, limit):
+    (tmp_path / "leaf.rsp").write_text("-lc " * (1 << 18))
+    path = tmp_path / name.lstrip("@")
+    path.write_text(text.format(tmp_path))
+    if size:
+        os.truncate(path, size)
+    link = call_in_little_memory(ours, 22, f"@{path}" if "@" in name else path)
+    assert (link.returncode, link.files) == (1, set())
+    assert limit in link.stderr
+
+
+def test_too_many_files_with_device_code_are_refused(ours, pack, llvm, tmp_path):
+    (tmp_path / "many.rsp").write_text(f"{pack('one', kernel('one'))}\n" * 60_001)
+    link = call_in_little_memory(ours, llvm, f"@{tmp_path}/many.rsp")
+    assert (link.returncode, link.files) == (1, set())
+    assert "limited to 60000 files" in link.stderr
+
+
 def test_short_soak_has_no_failure():
     report = subprocess.check_output([REPO / "scripts/soak", "--links=120"], text=True)
     assert re.search(r"^120 links", report, re.M)

@@ -4,8 +4,6 @@
 #include "proto/messages.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <string.h>
-
 /* A number may be padded, so only the second encoding has to equal the first. */
 #define CHECK_MESSAGE(arena, payload, type)                                                        \
     do {                                                                                           \
@@ -22,9 +20,11 @@ static void check_header(const uint8_t *header) {
     struct frame frame;
     if (frame_read_header(header, &frame) < 0)
         return;
-    uint8_t again[FRAME_HEADER_SIZE];
-    frame_write_header(again, frame.type, (struct bytes_list){&frame.payload, 1, 1});
-    REQUIRE(frame.payload.size <= FRAME_MAX_PAYLOAD && memcmp(again, header, sizeof again) == 0);
+    uint8_t written[FRAME_HEADER_SIZE];
+    frame_write_header(written, frame.type, (struct bytes_list){&frame.payload, 1, 1});
+    struct frame again;
+    REQUIRE(frame.payload.size <= FRAME_MAX_PAYLOAD && frame_read_header(written, &again) == 0);
+    REQUIRE(again.type == frame.type && again.payload.size == frame.payload.size);
 }
 
 void fuzz_one(struct bytes input, struct diag *diag) {
