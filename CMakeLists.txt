@@ -26,8 +26,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(CACHE_LIBS REQUIRED IMPORTED_TARGET sqlite3>=3.35 libcrypto>=3)
-pkg_check_modules(DAEMON_LIBS REQUIRED IMPORTED_TARGET libuv>=1.44 jansson)
+pkg_check_modules(CACHE_LIBS REQUIRED IMPORTED_TARGET sqlite3>=3.35 libcrypto>=3 libcurl>=7.66 hiredis)
+pkg_check_modules(DAEMON_LIBS REQUIRED IMPORTED_TARGET libuv>=1.44 jansson>=2.14 libsystemd)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 find_path(UTLIST_INCLUDE_DIR utlist.h REQUIRED)
 
 # The build tree has the layout of an installation, since the programs find each other by it.
@@ -42,9 +43,13 @@ endfunction()
 include(CheckCCompilerFlag)
 check_c_compiler_flag("-flto -ffat-lto-objects -fuse-linker-plugin -Werror" HAS_FAT_LTO)
 set(SHIM_USES_LTO $<AND:$<CONFIG:Release>,$<BOOL:${HAS_FAT_LTO}>>)
-add_link_options($<${SHIM_USES_LTO}:$<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,shim>,-flto,-fno-lto>>)
+add_link_options($<${SHIM_USES_LTO}:$<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,shim>,-flto$<SEMICOLON>-flto-partition=one,-fno-lto>>)
+check_c_compiler_flag(-Oz HAS_OZ)
 function(offload_linkd_part_of_shim target level)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level};-fno-asynchronous-unwind-tables>"
+  if(level STREQUAL -Oz AND NOT HAS_OZ)
+    set(level -Os)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level};-fno-asynchronous-unwind-tables;-fno-plt>"
                                            "$<${SHIM_USES_LTO}:-flto;-ffat-lto-objects>")
 endfunction()
 

@@ -19,6 +19,9 @@ static const char schema[] =
     "  WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS files"
     "  (path BLOB PRIMARY KEY, sealed_digest BLOB NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS history"
+    "  (id INTEGER PRIMARY KEY, user INTEGER NOT NULL, output BLOB NOT NULL, record BLOB NOT NULL,"
+    "   UNIQUE (user, output));"
     "PRAGMA application_id = 0x4f4c4b01; PRAGMA user_version = 1;"
     "COMMIT;";
 
@@ -111,6 +114,10 @@ int database_query(struct database *database, const char *sql, const struct sql_
 
 void database_read_number(void *number, sqlite3_stmt *row) {
     *(int64_t *)number = sqlite3_column_int64(row, 0);
+}
+
+void database_append_column(void *buffer, sqlite3_stmt *row) {
+    buffer_append(buffer, database_column(row, 0));
 }
 
 struct bytes database_column(sqlite3_stmt *row, int column) {

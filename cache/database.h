@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-enum { DATABASE_MAX_STATEMENTS = 24 };
+enum { DATABASE_MAX_STATEMENTS = 32 };
 
 struct database {
     sqlite3 *connection; /* NULL when closed */
@@ -47,4 +47,8 @@ int database_query(struct database *database, const char *sql, const struct sql_
 
 /* A reader for one number, whose context is an int64_t. */
 void database_read_number(void *number, sqlite3_stmt *row);
+
+/* A reader that adds each row's first column to a struct buffer. */
+void database_append_column(void *buffer, sqlite3_stmt *row);
+
 struct bytes database_column(sqlite3_stmt *row, int column);

@@ -72,6 +72,18 @@ struct bytes digest_bytes(const struct digest *digest) {
     return (struct bytes){digest->bytes, sizeof digest->bytes};
 }
 
+void digest_code(struct codec *codec, struct digest *digest) {
+    struct bytes bytes = digest_bytes(digest);
+    codec_bytes(codec, &bytes);
+    codec->failed |= bytes.size != sizeof digest->bytes;
+    if (codec->reading && !codec->failed)
+        memcpy(digest->bytes, bytes.data, bytes.size);
+}
+
+const char *digest_text(struct arena *arena, const struct digest *digest) {
+    return text_in_hex(arena, digest_bytes(digest));
+}
+
 struct digest digest_job_key(const struct fingerprint *fingerprint, const struct job *job) {
     AUTO_ARENA struct arena arena = {0};
     struct bytes_list fields = {0};

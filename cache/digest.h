@@ -10,6 +10,8 @@ struct blob digest_blob(struct bytes bytes);
 
 bool digest_equal(const struct digest *a, const struct digest *b);
 struct bytes digest_bytes(const struct digest *digest);
+void digest_code(struct codec *codec, struct digest *digest);
+const char *digest_text(struct arena *arena, const struct digest *digest);
 
 /* The programs that do a job, by their contents. */
 struct fingerprint {

@@ -9,11 +9,7 @@
 enum { FORMAT_VERSION = 1, CHECKSUM_AT = 1, HEADER_SIZE = 33, ZSTD_LEVEL = 1 };
 
 static void code_output(struct codec *codec, struct blob *output) {
-    struct bytes digest = digest_bytes(&output->digest);
-    codec_bytes(codec, &digest);
-    codec->failed |= digest.size != sizeof output->digest.bytes;
-    if (codec->reading && !codec->failed)
-        memcpy(output->digest.bytes, digest.data, digest.size);
+    digest_code(codec, &output->digest);
     codec_bytes(codec, &output->bytes);
 }
 

@@ -1,18 +1,15 @@
-#include "cache/store.h"
+/* The store's connections, and its recovery from faults. */
+#include "cache/store_access.h"
 
-#include "cache/database.h"
-#include "cache/entry.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PART_BYTES = 16 << 20, IDLE_LOG_BYTES = 1 << 20, BUSY_LOG_BYTES = 256 << 20 };
+enum { IDLE_LOG_BYTES = 1 << 20, BUSY_LOG_BYTES = 256 << 20 };
 
 enum { LOCK_PATIENCE_MS = 5000, CHECKPOINT_PATIENCE_MS = 200, READERS = 3 };
 
@@ -32,7 +29,7 @@ struct store {
     const char *path;
     const char *log_path;
     const char *index_path; /* the log's */
-    uint64_t max_bytes;
+    _Atomic uint64_t max_bytes;
     struct connection connections[CONNECTION_COUNT];
 
     atomic_bool is_locked_out; /* by a process that may have been stopped, so waiting is in vain */
@@ -42,11 +39,15 @@ struct store {
     atomic_int last_fault;
 };
 
+const char *store_path(struct arena *arena, const char *directory) {
+    return text_format(arena, "%s/cache.sqlite", directory);
+}
+
 struct store *store_new(const char *directory, uint64_t max_bytes) {
     struct arena arena = {0};
     struct store *store = ARENA_NEW(&arena, struct store, 1);
     store->directory = text_format(&arena, "%s", directory);
-    store->path = text_format(&arena, "%s/cache.sqlite", directory);
+    store->path = store_path(&arena, directory);
     store->log_path = text_format(&arena, "%s-wal", store->path);
     store->index_path = text_format(&arena, "%s-shm", store->path);
     store->max_bytes = max_bytes;
@@ -62,6 +63,14 @@ void store_free(struct store *store) {
         database_close(&store->connections[i].database);
     struct arena arena = store->arena;
     arena_clear(&arena);
+}
+
+void store_set_limit(struct store *store, uint64_t max_bytes) {
+    store->max_bytes = max_bytes;
+}
+
+uint64_t store_limit(const struct store *store) {
+    return store->max_bytes;
 }
 
 bool store_exists(const struct store *store) {
@@ -102,13 +111,17 @@ static void note_fault(struct store *store, struct connection *connection, int c
     pthread_mutex_unlock(&store->fault_lock);
 }
 
-/* Whoever can write to the directory chooses the code that our links produce. */
-static int prepare_directory(const char *directory) {
+/* Whoever can write there chooses the code that our links produce. */
+bool store_is_safe(const struct store *store) {
+    return file_is_ours_alone(store->directory) && file_is_ours_alone(store->path) &&
+           file_is_ours_alone(store->log_path);
+}
+
+static int prepare_directory(const struct store *store) {
     AUTO_ARENA struct arena arena = {0};
-    struct stat status;
-    if (file_make_directories(&arena, directory) < 0 || stat(directory, &status) < 0)
+    if (file_make_directories(&arena, store->directory) < 0)
         return SQLITE_CANTOPEN;
-    return status.st_uid == geteuid() || status.st_uid == 0 ? SQLITE_OK : SQLITE_PERM;
+    return store_is_safe(store) ? SQLITE_OK : SQLITE_PERM;
 }
 
 static struct connection *lock_connection(struct store *store, enum role role) {
@@ -130,7 +143,7 @@ static struct database *acquire(struct store *store, enum role role) {
         return &connection->database;
     }
     database_close(&connection->database);
-    int r = prepare_directory(store->directory);
+    int r = prepare_directory(store);
     if (r == SQLITE_OK)
         r = database_open(&connection->database, store->path, patience_ms);
     connection->inode = inode_of(store->path);
@@ -139,8 +152,7 @@ static struct database *acquire(struct store *store, enum role role) {
     return &connection->database;
 }
 
-/* Ends any transaction: with a commit if `result` is good. */
-static void release(struct store *store, struct database *database, int result) {
+int store_end(struct store *store, struct database *database, int result) {
     struct connection *connection = (struct connection *)database;
     sqlite3 *open = connection->database.connection;
     if (open && !sqlite3_get_autocommit(open) && result == SQLITE_OK)
@@ -152,81 +164,14 @@ static void release(struct store *store, struct database *database, int result) 
     else if (open && connection == &store->connections[WRITER])
         store->is_locked_out = false;
     pthread_mutex_unlock(&connection->lock);
+    return result == SQLITE_OK ? 0 : -EIO;
 }
 
-static void append_column(void *buffer, sqlite3_stmt *row) {
-    buffer_append(buffer, database_column(row, 0));
+struct database *store_begin_reading(struct store *store) {
+    return acquire(store, READER);
 }
 
-static void append_part(void *context, sqlite3_stmt *row) {
-    struct buffer *entry = context;
-    entry->data = arena_reserve(entry->arena, entry->data, &entry->capacity,
-                                (size_t)sqlite3_column_int64(row, 1) + 1, 1);
-    append_column(entry, row);
-}
-
-bool store_load(struct store *store, struct arena *arena, const struct digest *key,
-                struct job_result *ret_result) {
-    AUTO_ARENA struct arena scratch = {0};
-    struct buffer entry = {.arena = &scratch};
-    struct database *database = acquire(store, READER);
-    int r = database_query(database,
-                           "SELECT bytes, (SELECT sum(length(bytes)) FROM parts WHERE entry = id)"
-                           " FROM entries JOIN parts ON entry = id WHERE key = ? ORDER BY number",
-                           SQL_VALUES(SQL_BLOB(digest_bytes(key))), append_part, &entry);
-    release(store, database, r);
-    /* A damaged entry is a miss, and saving the fresh result replaces it. */
-    return r == SQLITE_OK && entry_unpack(arena, key, buffer_bytes(&entry), ret_result) == 0;
-}
-
-static int measure(struct database *database, int64_t *ret_bytes) {
-    int64_t pages = 0, free_pages = 0, page_size = 0;
-    int r =
-        database_query(database, "PRAGMA page_count", SQL_NO_VALUES, database_read_number, &pages);
-    if (r == SQLITE_OK)
-        r = database_query(database, "PRAGMA freelist_count", SQL_NO_VALUES, database_read_number,
-                           &free_pages);
-    if (r == SQLITE_OK)
-        r = database_query(database, "PRAGMA page_size", SQL_NO_VALUES, database_read_number,
-                           &page_size);
-    *ret_bytes = (pages - free_pages) * page_size;
-    return r;
-}
-
-static int evict(struct database *database, uint64_t max_bytes) {
-    max_bytes -= max_bytes / 32; /* for the log and its index, at rest */
-    int64_t bytes;
-    int r, evicted = 0;
-    while ((r = measure(database, &bytes)) == SQLITE_OK && (uint64_t)bytes > max_bytes) {
-        r = database_run(database,
-                         "DELETE FROM entries WHERE id ="
-                         " (SELECT id FROM entries ORDER BY used_us LIMIT 1)",
-                         SQL_NO_VALUES);
-        if (r != SQLITE_OK || !sqlite3_changes(database->connection))
-            break;
-        evicted++;
-    }
-    return r == SQLITE_OK && evicted
-               ? database_run(database, "PRAGMA incremental_vacuum", SQL_NO_VALUES)
-               : r;
-}
-
-static int insert(struct database *database, struct bytes key, struct bytes entry) {
-    int r = database_run(database, "DELETE FROM entries WHERE key = ?", SQL_VALUES(SQL_BLOB(key)));
-    if (r == SQLITE_OK)
-        r = database_run(database, "INSERT INTO entries (key, used_us) VALUES (?, ?)",
-                         SQL_VALUES(SQL_BLOB(key), SQL_NUMBER(clock_us(CLOCK_REALTIME))));
-    int64_t id = r == SQLITE_OK ? sqlite3_last_insert_rowid(database->connection) : 0;
-    for (size_t at = 0; r == SQLITE_OK && at < entry.size; at += PART_BYTES) {
-        struct bytes part = {entry.data + at,
-                             entry.size - at < PART_BYTES ? entry.size - at : PART_BYTES};
-        r = database_run(database, "INSERT INTO parts VALUES (?, ?, ?)",
-                         SQL_VALUES(SQL_NUMBER(id), SQL_NUMBER(at / PART_BYTES), SQL_BLOB(part)));
-    }
-    return r;
-}
-
-static int begin_writing(struct store *store, struct database **ret_database) {
+int store_begin_writing(struct store *store, struct database **ret_database) {
     *ret_database = acquire(store, WRITER);
     return database_run(*ret_database, "BEGIN IMMEDIATE", SQL_NO_VALUES);
 }
@@ -242,113 +187,25 @@ static void checkpoint_past(struct store *store, uint64_t log_bytes, uint64_t sh
     int r = database_run(database, "PRAGMA wal_checkpoint(PASSIVE)", SQL_NO_VALUES);
     if (r == SQLITE_OK)
         r = database_run(database, "PRAGMA wal_checkpoint(TRUNCATE)", SQL_NO_VALUES);
-    release(store, database, r);
+    store_end(store, database, r);
 }
 
-void store_save(struct store *store, const struct digest *key, const struct job_result *result) {
-    AUTO_ARENA struct arena scratch = {0};
-    struct bytes entry;
-    if (entry_pack(&scratch, key, result, &entry) < 0 || entry.size > store->max_bytes)
-        return;
-    struct database *database;
-    int r = begin_writing(store, &database);
-    if (r == SQLITE_OK)
-        r = insert(database, digest_bytes(key), entry);
-    if (r == SQLITE_OK)
-        r = evict(database, store->max_bytes);
-    release(store, database, r);
+void store_bound_log(struct store *store) {
     checkpoint_past(store, BUSY_LOG_BYTES, 4);
+}
+
+void store_shrink(struct store *store) {
+    checkpoint_past(store, 0, 1);
 }
 
 void store_tidy(struct store *store) {
     checkpoint_past(store, IDLE_LOG_BYTES, 64);
 }
 
-void store_record(struct store *store, struct counters increments, struct digests used) {
-    struct database *database;
-    int r = begin_writing(store, &database);
-    for (size_t i = 0; r == SQLITE_OK && i < increments.count; i++)
-        r = database_run(database,
-                         "INSERT INTO counters VALUES (CAST(? AS TEXT), ?)"
-                         " ON CONFLICT DO UPDATE SET value = value + excluded.value",
-                         SQL_VALUES(SQL_BLOB(bytes_of(increments.items[i].name)),
-                                    SQL_NUMBER(increments.items[i].value)));
-    for (size_t i = 0; r == SQLITE_OK && i < used.count; i++)
-        r = database_run(database, "UPDATE entries SET used_us = ? WHERE key = ?",
-                         SQL_VALUES(SQL_NUMBER(clock_us(CLOCK_REALTIME)),
-                                    SQL_BLOB(digest_bytes(&used.items[i]))));
-    /* The limit may have been lowered since the last entry was saved. */
-    if (r == SQLITE_OK)
-        r = evict(database, store->max_bytes);
-    release(store, database, r);
-}
-
-struct counter_reading {
-    struct arena *arena;
-    struct counters counters;
-};
-
-static void read_counter(void *context, sqlite3_stmt *row) {
-    struct counter_reading *reading = context;
-    VEC_PUSH(reading->arena, reading->counters,
-             (struct counter){bytes_to_text(reading->arena, database_column(row, 0)),
-                              (uint64_t)sqlite3_column_int64(row, 1)});
-}
-
-struct store_usage store_usage(struct store *store, struct arena *arena) {
-    struct database *database = acquire(store, READER);
-    struct counter_reading reading = {.arena = arena};
-    int64_t bytes = 0, entries = 0;
-    int r = database_query(database, "SELECT name, value FROM counters", SQL_NO_VALUES,
-                           read_counter, &reading);
-    if (r == SQLITE_OK)
-        r = database_query(database, "SELECT count(*) FROM entries", SQL_NO_VALUES,
-                           database_read_number, &entries);
-    if (r == SQLITE_OK && entries)
-        r = measure(database, &bytes);
-    release(store, database, r);
-    return (struct store_usage){(uint64_t)bytes, (uint64_t)entries, reading.counters};
-}
-
-/* A damaged digest would have us refuse a toolchain for good, so a checksum goes with it. */
-static struct digest seal(const char *identity, struct bytes digest) {
-    struct bytes pieces[] = {bytes_of(identity), digest};
-    return digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
-}
-
-bool store_recall_file(struct store *store, const char *path, const char *identity,
-                       struct digest *ret_digest) {
-    AUTO_ARENA struct arena scratch = {0};
-    struct buffer row = {.arena = &scratch};
-    struct database *database = acquire(store, READER);
-    int r = database_query(database, "SELECT sealed_digest FROM files WHERE path = ?",
-                           SQL_VALUES(SQL_BLOB(bytes_of(path))), append_column, &row);
-    release(store, database, r);
-    struct digest pair[2];
-    if (r != SQLITE_OK || row.size != sizeof pair)
-        return false;
-    memcpy(pair, row.data, sizeof pair);
-    struct digest expected = seal(identity, digest_bytes(&pair[0]));
-    if (!digest_equal(&pair[1], &expected))
-        return false;
-    *ret_digest = pair[0];
-    return true;
-}
-
-void store_remember_file(struct store *store, const char *path, const char *identity,
-                         const struct digest *digest) {
-    struct digest pair[] = {*digest, seal(identity, digest_bytes(digest))};
-    struct bytes sealed = {(const uint8_t *)pair, sizeof pair};
-    struct database *database = acquire(store, WRITER);
-    int r = database_run(database, "REPLACE INTO files VALUES (?, ?)",
-                         SQL_VALUES(SQL_BLOB(bytes_of(path)), SQL_BLOB(sealed)));
-    release(store, database, r);
-}
-
 static const char *describe_fault(int code) {
     if (code == DATABASE_TOO_NEW)
         return "it was written by a later release";
-    return code == SQLITE_PERM ? "another user owns it" : sqlite3_errstr(code);
+    return code == SQLITE_PERM ? "another user owns it or can write to it" : sqlite3_errstr(code);
 }
 
 uint64_t store_faults(struct store *store, uint64_t known, struct diag *diag) {

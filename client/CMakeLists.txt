@@ -1,9 +1,9 @@
 add_executable(shim caller.c channel.c cpu_image.c delegate.c device_link.c finish.c gather.c
-                    host_link.c main.c requests.c shim.c trace.c)
+                    host_link.c main.c progress.c requests.c shim.c trace.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
 target_link_libraries(shim PRIVATE proto)
 target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
-offload_linkd_part_of_shim(shim -Os)
+offload_linkd_part_of_shim(shim -Oz)
 # Its option tables are mostly pointers, whose relocations pack to almost nothing.
 include(CheckLinkerFlag)
 include(CheckSymbolExists)

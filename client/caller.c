@@ -1,19 +1,17 @@
 #include "client/caller.h"
 
 #include "lib/base/file.h"
+#include "lib/config/installation.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static struct caller caller_at(struct arena *arena, const char *prefix) {
-    static const char *const library_dirs[] = {"lib", "lib64"};
-    for (size_t i = 0; i < llvm_version_count * COUNT_OF(library_dirs); i++) {
-        const struct llvm_version *version = &llvm_versions[i / COUNT_OF(library_dirs)];
-        const char *library = text_format(
-            arena, "%s/%s/%s", prefix, library_dirs[i % COUNT_OF(library_dirs)], version->library);
-        if (file_exists(library))
-            return (struct caller){version, prefix, path_absolute(arena, library)};
+    for (size_t i = 0; i < llvm_version_count; i++) {
+        const char *library = installation_of_llvm(arena, prefix, &llvm_versions[i]);
+        if (library)
+            return (struct caller){&llvm_versions[i], prefix, path_absolute(arena, library)};
     }
     return (struct caller){.prefix = prefix};
 }
@@ -61,20 +59,6 @@ const char *caller_stock_wrapper(struct arena *arena, const struct caller *calle
         if (real && !text_ends_with(real, "/offload-linkd/shim/clang-linker-wrapper"))
             return *candidate;
     }
-    return NULL;
-}
-
-const char *caller_find_tool(struct arena *arena, const char *prefix, const char *name) {
-    struct words candidates = {0};
-    if (prefix)
-        WORDS_ADD(arena, candidates, text_format(arena, "%s/bin/%s", prefix, name));
-    if (!prefix || !file_is_executable(candidates.items[0]))
-        words_append(arena, &candidates, path_find_programs(arena, name));
-    WORDS_ADD(arena, candidates, text_format(arena, "/usr/local/cuda/bin/%s", name),
-              text_format(arena, "/usr/lib/cuda/bin/%s", name));
-    VEC_EACH (candidate, candidates)
-        if (file_is_executable(*candidate))
-            return path_absolute(arena, *candidate);
     return NULL;
 }
 

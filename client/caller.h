@@ -18,10 +18,6 @@ struct caller caller_identify(struct arena *arena, const struct command *command
 /* Returns the caller's own clang-linker-wrapper, or NULL. */
 const char *caller_stock_wrapper(struct arena *arena, const struct caller *caller);
 
-/* Looks in `prefix`/bin, unless that is NULL, then where clang does. Returns an absolute path, or
- * NULL. */
-const char *caller_find_tool(struct arena *arena, const char *prefix, const char *name);
-
 /* Where the stock wrapper's inner clang looks for device libraries. */
 struct words caller_library_paths(struct arena *arena, const struct caller *caller,
                                   const char *triple);

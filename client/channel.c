@@ -1,5 +1,6 @@
 #include "client/channel.h"
 
+#include "client/progress.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "proto/endpoint.h"
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 /* The usual daemon may have been exiting for idleness just as we connected, so it gets two. */
-enum { USUAL_ATTEMPTS = 2, ALL_ATTEMPTS = 3 };
+enum { FIRST_USUAL_ATTEMPT = SERVICE_COUNT, PRIVATE_ATTEMPT = FIRST_USUAL_ATTEMPT + 2 };
 
 /* The daemon outlives this build, so it keeps nothing of it. An inherited pipe would hang make. */
 static _Noreturn void become_daemon(char *const *argv, char *const *environment, int socket_fd) {
@@ -39,9 +40,10 @@ static void start_daemon(struct arena *arena, const char *program, const struct 
                          const char *mode, int socket_fd) {
     char *const *argv = process_argv(arena, WORDS(program, "serve", mode));
     struct words variables = settings_daemon_environment(arena, settings);
-    const char *temporary_dir = getenv("TMPDIR");
-    if (temporary_dir)
-        WORDS_ADD(arena, variables, text_format(arena, "TMPDIR=%s", temporary_dir));
+    const char *inherited[] = {"TMPDIR", settings->slurm_dir ? "PATH" : NULL, NULL};
+    for (const char **name = inherited; *name; name++)
+        if (getenv(*name))
+            WORDS_ADD(arena, variables, text_format(arena, "%s=%s", *name, getenv(*name)));
     char *const *environment = process_argv(arena, variables);
     pid_t pid = fork();
     if (pid == 0) {
@@ -61,6 +63,7 @@ static int connect_usual(struct channel *channel, struct arena *arena,
     if (fd != -ENOENT && fd != -ECONNREFUSED)
         return fd;
     AUTO_CLOSE int listener = endpoint_listen(arena, settings->socket);
+    channel->socket_is_unsafe = listener == -EPERM;
     if (listener >= 0)
         start_daemon(arena, installation->daemon, settings, "--on-demand", listener);
     channel->socket_inode = endpoint_inode(settings->socket);
@@ -78,25 +81,54 @@ static int connect_private(struct arena *arena, const struct settings *settings,
     return ends[0];
 }
 
+static int connect_next(struct channel *channel, struct arena *arena,
+                        const struct settings *settings, const struct installation *installation) {
+    while (channel->attempt < SERVICE_COUNT) {
+        const char *path =
+            endpoint_service_path(arena, channel->settings, (enum service_kind)channel->attempt++);
+        int fd = path ? endpoint_connect(path, settings->stall_timeout_s) : -ENOENT;
+        if (fd >= 0)
+            return fd;
+    }
+    return channel->attempt++ < PRIVATE_ATTEMPT
+               ? connect_usual(channel, arena, settings, installation)
+               : connect_private(arena, settings, installation);
+}
+
+/* `reply` is NULL for a report. */
+static int ask(int fd, struct arena *arena, enum frame_type type, struct bytes_list request,
+               struct link_reply *reply) {
+    struct bytes answer = {0};
+    int r = frame_exchange(fd, type, request, arena, reply ? progress_show : NULL, &answer);
+    progress_erase();
+    if (r < 0 || !reply)
+        return r;
+    *reply = (struct link_reply){0};
+    r = DECODE(arena, answer, link_reply_code, reply);
+    return r == 0 && reply->report.outcome == LINK_DECLINED ? -ENOTSUP : r;
+}
+
 static int exchange(struct channel *channel, struct arena *arena, enum frame_type type,
-                    struct bytes_list request, struct bytes *ret_answer) {
+                    struct bytes_list request, struct link_reply *reply) {
     struct installation installation = installation_find(arena, SHIM_DEPTH);
     struct settings settings = *channel->settings;
     settings.socket = endpoint_path(arena, &settings, &installation);
+    if (channel->attempt > FIRST_USUAL_ATTEMPT)
+        channel->attempt = FIRST_USUAL_ATTEMPT; /* each request has its own tries of those */
     int r = -ECONNRESET;
-    for (int attempts = 0; channel->fd >= 0 || attempts < ALL_ATTEMPTS;) {
+    while (channel->fd >= 0 || channel->attempt <= PRIVATE_ATTEMPT) {
         if (channel->fd < 0)
-            channel->fd = attempts++ < USUAL_ATTEMPTS
-                              ? connect_usual(channel, arena, &settings, &installation)
-                              : connect_private(arena, &settings, &installation);
-        r = channel->fd < 0 ? channel->fd
-                            : frame_exchange(channel->fd, type, request, arena, ret_answer);
+            channel->fd = connect_next(channel, arena, &settings, &installation);
+        r = channel->fd < 0 ? channel->fd : ask(channel->fd, arena, type, request, reply);
         if (r == 0 || r == -EMSGSIZE)
             break;
         /* Otherwise every link of the build would wait for it in turn. */
-        if (r == -ETIMEDOUT)
+        if (r == -ETIMEDOUT && channel->socket_inode)
             endpoint_remove(arena, settings.socket, channel->socket_inode);
-        channel->daemons_lost++;
+        if (r != -ENOTSUP)
+            channel->daemons_lost++;
+        else if (channel->attempt > FIRST_USUAL_ATTEMPT && channel->attempt < PRIVATE_ATTEMPT)
+            channel->attempt = PRIVATE_ATTEMPT;
         file_close(&channel->fd);
     }
     return r;
@@ -104,11 +136,12 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
 
 int channel_request(struct channel *channel, enum frame_type type, struct bytes_list request,
                     struct link_reply *ret_reply, struct diag *diag) {
-    struct bytes answer = {0};
     struct link_reply reply = {0};
-    int r = exchange(channel, diag->arena, type, request, &answer);
-    if (r == 0)
-        r = DECODE(diag->arena, answer, link_reply_code, &reply);
+    int r = exchange(channel, diag->arena, type, request, &reply);
+    if (channel->socket_is_unsafe)
+        diag_add(diag, "note: another user can write to the folder of the daemon's socket, so it "
+                       "was not used; see offload-linkd doctor");
+    channel->socket_is_unsafe = false;
     if (r == -EMSGSIZE)
         return diag_error(diag, r, "a link is limited to %d GiB of device code",
                           (int)(FRAME_MAX_PAYLOAD >> 30));
@@ -120,9 +153,6 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
 }
 
 void channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
-    struct bytes nothing;
     report.daemons_lost = channel->daemons_lost;
-    exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report),
-             &nothing);
-    file_close(&channel->fd);
+    exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report), NULL);
 }

@@ -1,5 +1,6 @@
-/* The shim's line to a daemon. It starts the usual daemon if none is running, and a private one
- * if that cannot be had, so the service never fails a link that would succeed without it. */
+/* The shim's line to a daemon. It tries the services, then the user's usual daemon, which it starts
+ * if need be, then a private one. So the service never fails a link that would succeed without it.
+ */
 #pragma once
 
 #include "lib/config/settings.h"
@@ -8,8 +9,10 @@
 
 struct channel {
     const struct settings *settings;
-    int fd; /* start with -1 */
+    int fd;      /* start with -1 */
+    int attempt; /* how far along that list it is */
     uint64_t socket_inode;
+    bool socket_is_unsafe;
     uint32_t daemons_lost;
 };
 
@@ -17,5 +20,6 @@ struct channel {
 int channel_request(struct channel *channel, enum frame_type type, struct bytes_list request,
                     struct link_reply *ret_reply, struct diag *diag);
 
-/* Has the link counted, if a daemon can be reached, and hangs up. */
+/* Has the link counted, if a daemon can be reached. The daemon takes the time from then until the
+ * channel closes for the host linker's. */
 void channel_report(struct channel *channel, struct arena *arena, struct link_report report);

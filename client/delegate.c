@@ -44,9 +44,7 @@ int delegate_uncounted(struct shim *shim) {
 
 int delegate_link(struct shim *shim) {
     struct refusal refusal = shim->refusal;
-    if (!shim->command.dry_run)
-        channel_report(&shim->channel, shim->diag.arena,
-                       (struct link_report){LINK_DELEGATED, refusal.reason});
+    shim_report(shim, LINK_DELEGATED, refusal.subject);
     shim->diag.messages.count = 0;
     if (shim->command.verbose)
         diag_add(&shim->diag, "note: handing this link to the stock wrapper: unsupported %s%s%s",

@@ -39,10 +39,10 @@ int finish_relocatable(struct shim *shim) {
     struct diag *diag = &shim->diag;
     struct arena *arena = diag->arena;
     const char *output = shim_output(shim);
-    const char *objcopy = caller_find_tool(arena, shim->caller.prefix, "llvm-objcopy");
+    const char *objcopy = tool_find(arena, shim->caller.prefix, "llvm-objcopy");
     if (!objcopy)
-        objcopy = caller_find_tool(
-            arena, NULL, text_format(arena, "llvm-objcopy-%u", shim->caller.version->major));
+        objcopy = tool_find(arena, NULL,
+                            text_format(arena, "llvm-objcopy-%u", shim->caller.version->major));
     if (!objcopy)
         return diag_error(diag, -ENOENT, "cannot find llvm-objcopy, which -r needs");
     struct stat status;

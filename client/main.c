@@ -5,6 +5,7 @@
 #include "client/finish.h"
 #include "client/gather.h"
 #include "client/host_link.h"
+#include "client/progress.h"
 #include "lib/base/process.h"
 
 #include <errno.h>
@@ -14,11 +15,6 @@
 #include <unistd.h>
 
 enum { DEFAULT_GRANULARITY_US = 500 };
-
-static void report(struct shim *shim, enum link_outcome outcome) {
-    if (!shim->command.dry_run)
-        channel_report(&shim->channel, shim->diag.arena, (struct link_report){.outcome = outcome});
-}
 
 static int link_device_code(struct shim *shim, bool *ret_has_any, struct bytes_list *ret_objects) {
     *ret_has_any = true;
@@ -67,7 +63,7 @@ static int link_host_code(struct shim *shim, bool has_device_code, struct bytes_
     pid_t linker = 0;
     r = process_start(words, (struct process_options){0}, &linker, diag);
     if (has_device_code)
-        report(shim, LINK_SUCCEEDED);
+        shim_report(shim, LINK_SUCCEEDED, command->linker_path);
     if (r == 0)
         r = process_finish(linker, command->linker_path, diag);
     trace_add(&shim->trace, "Execute host linker", start_us);
@@ -93,7 +89,7 @@ static int link_everything(struct shim *shim) {
         r = write_fat_binary(shim, objects);
     diag_print(&shim->diag);
     if (r < 0 || shim->command.emit_fatbin_only) {
-        report(shim, r < 0 ? LINK_FAILED : LINK_SUCCEEDED);
+        shim_report(shim, r < 0 ? LINK_FAILED : LINK_SUCCEEDED, NULL);
         return r < 0 ? fail(shim, r) : 0;
     }
 
@@ -147,6 +143,7 @@ int main(int argc, const char **argv) {
         .trace = {.start_us = trace_now_us(), .granularity_us = DEFAULT_GRANULARITY_US},
         .diag = {.arena = &arena}};
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, we could not learn how the linker ended */
+    progress_start();
     int r = run(&shim);
     diag_print(&shim.diag);
     return r < 0;

@@ -2,6 +2,7 @@
 
 #include "client/gather.h"
 #include "lib/args/device_words.h"
+#include "lib/base/file.h"
 #include "lib/inputs/format.h"
 
 #include <errno.h>
@@ -79,23 +80,19 @@ static int add_builtin_bitcode(struct shim *shim, struct image_request *image) {
 }
 
 static int find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
-                      struct tool_paths *tools) {
-    static const struct {
-        const char *name;
-        bool is_nvidias;
-    } table[TOOL_COUNT] = {
-        [TOOL_PTXAS] = {"ptxas", true},         [TOOL_NVLINK] = {"nvlink", true},
-        [TOOL_FATBINARY] = {"fatbinary", true}, [TOOL_SPIRV_LINK] = {"spirv-link"},
-        [TOOL_SPIRV_VAL] = {"spirv-val"},       [TOOL_SPIRV_OPT] = {"spirv-opt"},
-    };
+                      struct toolchain_request *toolchain) {
+    struct tool_paths *tools = &toolchain->tools;
     for (size_t i = 0; i < TOOL_COUNT && !shim->command.dry_run; i++) {
         if (!(needed & TOOL_BIT(i)) || tools->paths[i])
             continue;
-        tools->paths[i] = caller_find_tool(
-            shim->diag.arena, table[i].is_nvidias ? cuda_path : shim->caller.prefix, table[i].name);
+        tools->paths[i] =
+            tool_find(shim->diag.arena, tool_table[i].is_nvidias ? cuda_path : shim->caller.prefix,
+                      tool_table[i].name);
         if (!tools->paths[i])
             return diag_error(&shim->diag, -ENOENT, "cannot find %s; put it on PATH%s",
-                              table[i].name, table[i].is_nvidias ? ", or use --cuda-path" : "");
+                              tool_table[i].name,
+                              tool_table[i].is_nvidias ? ", or use --cuda-path" : "");
+        toolchain->tool_identities[i] = file_identity(shim->diag.arena, tools->paths[i]);
     }
     return 0;
 }
@@ -143,7 +140,7 @@ static int add_image(struct shim *shim, const struct image_group *group,
         codegen_options_tools(&image.options.codegen) | device_options_link_tools(&image.options);
     VEC_EACH (input, image.inputs)
         tools |= input->languages & LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0;
-    return r < 0 ? r : find_tools(shim, tools, line.cuda_path, &link->request.toolchain.tools);
+    return r < 0 ? r : find_tools(shim, tools, line.cuda_path, &link->request.toolchain);
 }
 
 static int read_job_limit(const char *text, uint32_t *ret_limit, struct diag *diag) {
@@ -179,8 +176,10 @@ static int read_wrap_options(const struct command *command, struct wrap_options 
 
 int request_for_link(struct shim *shim, struct image_groups groups,
                      struct prepared_link *ret_link) {
-    struct prepared_link link = {.request = {.split = (enum split_mode)shim->settings.split,
-                                             .verifies = shim->settings.verify}};
+    struct prepared_link link = {
+        .request = {.output = path_absolute(shim->diag.arena, shim_output(shim)),
+                    .split = (enum split_mode)shim->settings.split,
+                    .verifies = shim->settings.verify}};
     int r = shim_toolchain(shim, &link.request.toolchain);
     if (r == 0)
         r = read_wrap_options(&shim->command, &link.request.wrap, &shim->diag);
@@ -211,7 +210,7 @@ static int add_given_image(struct shim *shim, const char *value, struct wrap_req
     VEC_PUSH(shim->diag.arena, image.parts, found.container.image);
     VEC_PUSH(shim->diag.arena, request->images, image);
     return find_tools(shim, image.languages == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0,
-                      shim->command.cuda_path, &request->toolchain.tools);
+                      shim->command.cuda_path, &request->toolchain);
 }
 
 int request_for_given_images(struct shim *shim, struct wrap_request *ret_request) {

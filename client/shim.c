@@ -16,15 +16,27 @@ int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
         shim->caller = caller_identify(shim->diag.arena, &shim->command, &shim->settings);
     if (!caller->version)
         return shim_refuse(shim, DELEGATED_TOOLCHAIN, caller->prefix);
-    *ret_toolchain = (struct toolchain_request){.release = OFFLOAD_LINKD_VERSION,
-                                                .llvm_major = caller->version->major,
-                                                .llvm_library = caller->library};
+    *ret_toolchain = (struct toolchain_request){
+        .release = OFFLOAD_LINKD_VERSION,
+        .llvm_major = caller->version->major,
+        .llvm_library = caller->library,
+        .llvm_identity = file_identity(shim->diag.arena, caller->library)};
     return 0;
 }
 
 const char *shim_output(const struct shim *shim) {
     const struct linker_line *host = &shim->command.host;
     return host->output ? host->output : host->is_microsoft ? "a.exe" : "a.out";
+}
+
+void shim_report(struct shim *shim, enum link_outcome outcome, const char *subject) {
+    struct arena *arena = shim->diag.arena;
+    uint32_t elapsed_ms = (uint32_t)((trace_now_us() - shim->trace.start_us) / 1000);
+    if (!shim->command.dry_run)
+        channel_report(&shim->channel, arena,
+                       (struct link_report){outcome, shim->refusal.reason, .elapsed_ms = elapsed_ms,
+                                            path_resolve_folder(arena, shim_output(shim)),
+                                            subject});
 }
 
 int shim_write_file(struct shim *shim, const char *path, struct bytes contents) {

@@ -37,4 +37,7 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
 /* The linker's output, by default that of its kind. */
 const char *shim_output(const struct shim *shim);
 
+/* Has the link counted and recorded, unless it is a dry run. */
+void shim_report(struct shim *shim, enum link_outcome outcome, const char *subject);
+
 int shim_write_file(struct shim *shim, const char *path, struct bytes contents);

@@ -3,15 +3,43 @@
 #include "daemon/worker_process.h"
 #include "lib/inputs/format.h"
 
-static bool look_up(struct cached_runner *self, struct arena *arena, const struct digest *key,
-                    struct job *job) {
-    if (!store_load(self->store, arena, key, &job->result))
-        return false;
+/* The other kinds take less time to run than to fetch. */
+static bool is_shared(const struct job *job) {
+    return job->kind == JOB_COMPILE || job->kind == JOB_SHORTCUT;
+}
+
+/* Sets each job's key, and the result of each that it says was found. */
+static bool *look_up(struct cached_runner *self, struct arena *arena, struct jobs jobs) {
+    bool *was_found = ARENA_NEW(arena, bool, jobs.count);
+    VEC(struct job *) missing = {0};
+    VEC_EACH (job, jobs) {
+        job->key = digest_job_key(&self->toolchain.fingerprint, job);
+        job->origin = FROM_CACHE;
+        was_found[job - jobs.items] =
+            store_load(self->service->store, arena, &job->key, &job->result);
+        if (!was_found[job - jobs.items] && is_shared(job))
+            VEC_PUSH(arena, missing, job);
+    }
+    struct diag diag = {.arena = arena};
+    remote_load(self->service->remote, &self->allowance, missing.items, missing.count, &diag);
+    VEC_EACH (job, missing)
+        was_found[*job - jobs.items] = (*job)->origin == FROM_REMOTE;
+
     pthread_mutex_lock(&self->lock);
-    self->units_hit += job->result.units;
-    VEC_PUSH(&self->arena, self->used, *key);
+    VEC_EACH (job, jobs)
+        if (was_found[job - jobs.items])
+            VEC_PUSH(&self->arena, self->used, job->key);
+    if (diag.messages.count && !self->notices.count)
+        VEC_PUSH(&self->arena, self->notices,
+                 text_format(&self->arena, "%s", diag.messages.items[0]));
     pthread_mutex_unlock(&self->lock);
-    return true;
+    return was_found;
+}
+
+/* Called with the lock held. */
+static void tally(struct cached_runner *self, const struct job *job) {
+    self->units[job->origin] += job->result.units;
+    *(job->origin <= FROM_REMOTE ? &self->saved_ms : &self->worked_ms) += job->result.work_ms;
 }
 
 static bool results_agree(const struct job_result *a, const struct job_result *b) {
@@ -26,13 +54,11 @@ static void verify(struct cached_runner *self, const struct digest *key,
                    const struct job_result *cached, const struct job_result *fresh) {
     if (results_agree(cached, fresh))
         return;
-    struct buffer message = {.arena = &self->arena};
-    buffer_printf(
-        &message,
-        "error: verification failed: a fresh result differs from the cached one, with key ");
-    for (size_t i = 0; i < sizeof key->bytes; i++)
-        buffer_printf(&message, "%02x", key->bytes[i]);
-    VEC_PUSH(&self->arena, self->mismatches, buffer_text(&message));
+    VEC_PUSH(&self->arena, self->mismatches,
+             text_format(&self->arena,
+                         "error: verification failed: a fresh result differs from the cached one, "
+                         "with key %s",
+                         digest_text(&self->arena, key)));
 }
 
 /* Called with the lock held. The job is for our own worker, and its inputs for LLVM's tools. */
@@ -51,25 +77,41 @@ static void keep_reproducer(struct cached_runner *self, const struct job *job) {
                                input->bytes});
 }
 
+static void ask_cluster(struct cached_runner *self, const struct pool_task *tasks, size_t count) {
+    if (!count || tasks->job->kind != JOB_COMPILE)
+        return;
+    pthread_mutex_lock(&self->lock);
+    uint64_t earlier_ms = self->estimate_ms;
+    for (size_t i = 0; i < count; i++)
+        self->estimate_ms += job_estimate_ms(tasks[i].job->cost);
+    pthread_mutex_unlock(&self->lock);
+    cluster_help(self->service->cluster, service_settings(self->service), &self->toolchain, tasks,
+                 count, earlier_ms);
+}
+
 static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
+    const bool *was_found = look_up(self, arena, jobs);
     VEC(struct pool_task) tasks = {0};
-    struct job_result *cached =
-        ARENA_NEW(arena, struct job_result, self->verifies ? jobs.count : 0);
+    struct job_result *cached = ARENA_NEW(arena, struct job_result, jobs.count);
     VEC_EACH (job, jobs) {
-        struct pool_task task = {job, digest_job_key(&self->toolchain.fingerprint, job)};
-        if (self->verifies)
-            task.must_run = store_load(self->store, arena, &task.key, &cached[tasks.count]);
-        if (self->verifies || !look_up(self, arena, &task.key, job))
-            VEC_PUSH(arena, tasks, task);
+        if (was_found[job - jobs.items] && !self->verifies)
+            continue;
+        cached[tasks.count] = job->result;
+        job->result = (struct job_result){0};
+        VEC_PUSH(arena, tasks, (struct pool_task){job, .must_run = was_found[job - jobs.items]});
     }
-    int r = pool_run(self->client, &self->toolchain, arena, tasks.items, tasks.count);
+    struct pool_batch *batch =
+        pool_submit(self->client, &self->toolchain, arena, tasks.items, tasks.count);
+    ask_cluster(self, tasks.items, tasks.count);
+    int r = pool_await(batch, arena);
 
     pthread_mutex_lock(&self->lock);
+    VEC_EACH (job, jobs)
+        tally(self, job);
     VEC_EACH (task, tasks) {
         const struct job_facts *facts = &task->facts;
-        *(facts->was_run ? &self->units_compiled : &self->units_hit) += task->job->result.units;
-        if (facts->was_run)
+        if (task->job->origin == FROM_WORKER)
             VEC_PUSH(&self->arena, self->spans, facts->span);
         for (size_t i = 0; i < RETRY_COUNT; i++)
             self->retries[i] += facts->retries[i];
@@ -77,7 +119,7 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
             !self->reproducer.count)
             keep_reproducer(self, task->job);
         if (task->must_run && r == 0)
-            verify(self, &task->key, &cached[task - tasks.items], &task->job->result);
+            verify(self, &task->job->key, &cached[task - tasks.items], &task->job->result);
     }
     pthread_mutex_unlock(&self->lock);
     return r;
@@ -85,8 +127,15 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
 
 static bool recall(struct runner *runner, struct arena *arena, struct job *job) {
     struct cached_runner *self = (struct cached_runner *)runner;
-    struct digest key = digest_job_key(&self->toolchain.fingerprint, job);
-    return !self->verifies && look_up(self, arena, &key, job);
+    /* When verifying, this still brings the remote's entry to where `remember` compares it. */
+    struct job found = *job;
+    if (!*look_up(self, arena, (struct jobs){&found, 1, 1}) || self->verifies)
+        return false;
+    *job = found;
+    pthread_mutex_lock(&self->lock);
+    tally(self, job);
+    pthread_mutex_unlock(&self->lock);
+    return true;
 }
 
 static void remember(struct runner *runner, const struct job *job) {
@@ -94,7 +143,8 @@ static void remember(struct runner *runner, const struct job *job) {
     struct pending_entry entry = {digest_job_key(&self->toolchain.fingerprint, job), job->result};
     AUTO_ARENA struct arena scratch = {0};
     struct job_result cached;
-    bool was_cached = self->verifies && store_load(self->store, &scratch, &entry.key, &cached);
+    bool was_cached =
+        self->verifies && store_load(self->service->store, &scratch, &entry.key, &cached);
     pthread_mutex_lock(&self->lock);
     if (was_cached)
         verify(self, &entry.key, &cached, &entry.result);
@@ -102,10 +152,11 @@ static void remember(struct runner *runner, const struct job *job) {
     pthread_mutex_unlock(&self->lock);
 }
 
-void cached_runner_init(struct cached_runner *runner, const struct service *service) {
+void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user) {
     *runner = (struct cached_runner){.runner = {run, recall, remember, digest_blob},
-                                     .store = service->store,
-                                     .client = pool_client_new(service->pool)};
+                                     .service = service,
+                                     .client = pool_client_new(service->pool, user),
+                                     .allowance = {.workers = pool_size(service->pool)}};
     pthread_mutex_init(&runner->lock, NULL);
 }
 
@@ -115,23 +166,31 @@ void cached_runner_clear(struct cached_runner *runner) {
     arena_clear(&runner->arena);
 }
 
+static void move_count(struct cached_runner *runner, struct counters *counters, const char *name,
+                       uint64_t *count) {
+    if (*count)
+        VEC_PUSH(&runner->arena, *counters, (struct counter){name, *count});
+    *count = 0;
+}
+
 void cached_runner_flush(struct cached_runner *runner, struct counters counters) {
-    if (runner->units_hit)
-        VEC_PUSH(&runner->arena, counters, (struct counter){"units.hit", runner->units_hit});
-    if (runner->units_compiled)
-        VEC_PUSH(&runner->arena, counters,
-                 (struct counter){"units.compiled", runner->units_compiled});
-    for (size_t i = 0; i < RETRY_COUNT; i++) {
-        if (runner->retries[i])
-            VEC_PUSH(&runner->arena, counters,
-                     (struct counter){text_format(&runner->arena, "retries.%s", retry_names[i]),
-                                      runner->retries[i]});
-        runner->retries[i] = 0;
-    }
+    static const char *const unit_counters[] = {[FROM_CACHE] = "units.hit",
+                                                [FROM_REMOTE] = "units.remote_hit",
+                                                [FROM_WORKER] = "units.compiled",
+                                                [FROM_CLUSTER] = "slurm.units"};
+    runner->units[FROM_WORKER] += runner->units[FROM_CLUSTER];
+    for (size_t i = 0; i < JOB_ORIGIN_COUNT; i++)
+        move_count(runner, &counters, unit_counters[i], &runner->units[i]);
+    for (size_t i = 0; i < RETRY_COUNT; i++)
+        move_count(runner, &counters, text_format(&runner->arena, "retries.%s", retry_names[i]),
+                   &runner->retries[i]);
+    move_count(runner, &counters, "time.saved_ms", &runner->saved_ms);
+    move_count(runner, &counters, "time.worked_ms", &runner->worked_ms);
     if (counters.count || runner->used.count)
-        store_record(runner->store, counters, runner->used);
-    VEC_EACH (entry, runner->shortcuts)
-        store_save(runner->store, &entry->key, &entry->result);
-    runner->units_hit = runner->units_compiled = 0;
+        store_record(runner->service->store, counters, runner->used);
+    VEC_EACH (entry, runner->shortcuts) {
+        store_save(runner->service->store, &entry->key, &entry->result);
+        remote_share(runner->service->remote, &entry->key);
+    }
     runner->used.count = runner->shortcuts.count = 0;
 }

@@ -1,5 +1,5 @@
-/* The runner of one link: it looks each job up in the store, gives the rest to the pool, and keeps
- * the link's tally. */
+/* The runner of one link: it looks each job up in the store and the remote, gives the rest to the
+ * pool and the cluster, and keeps the link's tally. */
 #pragma once
 
 #include "daemon/service.h"
@@ -13,7 +13,7 @@ struct pending_entry {
 
 struct cached_runner {
     struct runner runner;
-    struct store *store;
+    const struct service *service;
     struct pool_client *client;
     struct toolchain toolchain; /* set it before each request */
     bool verifies;              /* likewise: run hits too, and note any that come out differently */
@@ -21,8 +21,11 @@ struct cached_runner {
 
     pthread_mutex_t lock; /* for the rest */
     struct arena arena;
-    uint64_t units_hit;
-    uint64_t units_compiled;
+    uint64_t units[JOB_ORIGIN_COUNT];
+    uint64_t saved_ms, worked_ms;
+    uint64_t estimate_ms;              /* of the units that it has not found */
+    struct remote_allowance allowance; /* which the remote's lock guards */
+    struct words notices;
     uint64_t retries[RETRY_COUNT];
     struct side_files reproducer;
     struct digests used;
@@ -31,7 +34,7 @@ struct cached_runner {
     VEC(struct pending_entry) shortcuts;
 };
 
-void cached_runner_init(struct cached_runner *runner, const struct service *service);
+void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user);
 void cached_runner_clear(struct cached_runner *runner);
 
 /* Does the writing that was put off so as not to delay the link, and adds `counters` to its own. */

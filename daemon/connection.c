@@ -6,9 +6,10 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <utlist.h>
 
-enum { TICKS_PER_SECOND = 4, MAX_CONNECTIONS = 4096 };
+enum { TICKS_PER_SECOND = 4, MAX_CONNECTIONS = 4096, MAX_REQUESTS = 4096 };
 
 /* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
  */
@@ -20,6 +21,9 @@ struct connection {
     uv_async_t thread_done;
     uv_write_t write;
     uv_thread_t thread;
+    uid_t user;
+    uint64_t held_bytes; /* of its requests and replies, which last as long as it does */
+    size_t requests;
     enum state state;
     bool is_closing;
     int open_handles;
@@ -105,8 +109,10 @@ static int write_reply(struct connection *connection) {
     VEC(uv_buf_t) buffers = {0};
     frame_write_header(connection->header, connection->request.type, connection->reply);
     VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)connection->header, FRAME_HEADER_SIZE});
-    VEC_EACH (piece, connection->reply)
+    VEC_EACH (piece, connection->reply) {
         VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)piece->data, piece->size});
+        connection->held_bytes += piece->size;
+    }
     connection->state = WRITING;
     return uv_write(&connection->write, (uv_stream_t *)&connection->pipe, buffers.items,
                     (unsigned)buffers.count, on_written);
@@ -123,7 +129,7 @@ static void on_thread_done(uv_async_t *async) {
 
 static void answer(struct connection *connection) {
     struct connections *owner = connection->owner;
-    if (connection->request.type == FRAME_STOP) {
+    if (connection->request.type == FRAME_STOP && service_is_administrator(connection->user)) {
         /* This copy of the socket stays open, so that the client sees the very end of the process.
          */
         uv_os_fd_t fd;
@@ -134,9 +140,24 @@ static void answer(struct connection *connection) {
         return;
     }
     if (!connection->session)
-        connection->session = session_new(owner->service);
+        connection->session = session_new(owner->service, connection->user);
     if (!start_thread(connection, WORKING))
         await_request(connection, true);
+}
+
+/* A link that is turned away goes on to a daemon of its user's own. */
+static bool user_is_within_limits(const struct connection *connection) {
+    const struct settings *settings = service_settings(connection->owner->service);
+    if (connection->user == geteuid() || !settings->shared)
+        return connection->user == geteuid();
+    uint64_t count = 0, bytes = 0;
+    for (const struct connection *other = connection->owner->list; other; other = other->next) {
+        count += other->user == connection->user && !other->is_closing;
+        bytes += other->user == connection->user ? other->held_bytes : 0;
+    }
+    return connection->user == 0 ||
+           ((!settings->user_max_connections || count <= settings->user_max_connections) &&
+            bytes <= settings->user_max_queued);
 }
 
 static int begin_payload(struct connection *connection) {
@@ -144,6 +165,9 @@ static int begin_payload(struct connection *connection) {
     if (r < 0)
         return r;
     struct bytes *payload = &connection->request.payload;
+    connection->held_bytes += payload->size;
+    if (++connection->requests > MAX_REQUESTS || !user_is_within_limits(connection))
+        return -EDQUOT;
     payload->data = arena_try_alloc(&connection->payloads, payload->size);
     return payload->data ? 0 : -ENOMEM;
 }
@@ -184,9 +208,13 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
 
 /* So small a write is whole or nothing. */
 static void show_life(struct connection *connection) {
+    AUTO_ARENA struct arena arena = {0};
+    struct progress progress = session_progress(connection->session);
+    struct bytes payload = ENCODE(&arena, progress_code, &progress);
     uint8_t header[FRAME_HEADER_SIZE];
-    frame_write_header(header, FRAME_WORKING, (struct bytes_list){0});
-    uv_try_write((uv_stream_t *)&connection->pipe, &(uv_buf_t){(char *)header, sizeof header}, 1);
+    frame_write_header(header, FRAME_WORKING, (struct bytes_list){&payload, 1, 1});
+    uv_buf_t buffers[] = {{(char *)header, sizeof header}, {(char *)payload.data, payload.size}};
+    uv_try_write((uv_stream_t *)&connection->pipe, buffers, COUNT_OF(buffers));
 }
 
 /* Between two requests a link has work of its own, which may take any time. */
@@ -201,7 +229,10 @@ static bool is_held_up_by_client(struct connection *connection) {
 /* Ticks are counted rather than timed, so that no client is blamed for a pause of ours. */
 static void on_tick(uv_timer_t *timer) {
     struct connections *connections = timer->data;
-    uint64_t limit = connections->client_timeout_s * TICKS_PER_SECOND;
+    uint64_t limit =
+        connections->is_patient
+            ? 0
+            : service_settings(connections->service)->stall_timeout_s * TICKS_PER_SECOND;
     struct connection *connection;
     DL_FOREACH(connections->list, connection) {
         if (connection->is_closing)
@@ -240,9 +271,11 @@ static void start_reading(struct connection *connection, int open_result) {
     /* Replies are megabytes, and each refill costs both ends a wake-up. The kernel caps this. */
     int send_buffer_bytes = 4 << 20;
     uv_send_buffer_size((uv_handle_t *)&connection->pipe, &send_buffer_bytes);
-    uv_os_fd_t fd;
+    uv_os_fd_t fd = -1;
+    uv_fileno((uv_handle_t *)&connection->pipe, &fd);
+    connection->user = endpoint_peer(fd).uid;
     if (open_result < 0 || connection->owner->count > MAX_CONNECTIONS ||
-        uv_fileno((uv_handle_t *)&connection->pipe, &fd) < 0 || !endpoint_peer_is_trusted(fd) ||
+        !user_is_within_limits(connection) ||
         uv_read_start((uv_stream_t *)&connection->pipe, on_allocate, on_read) < 0)
         close_connection(connection);
 }

@@ -13,7 +13,7 @@ struct connection;
 struct connections {
     uv_loop_t *loop;
     const struct service *service;
-    uint64_t client_timeout_s; /* for one that stops in the middle of a frame; 0 for none */
+    bool is_patient; /* even with a client that stops in the middle of a frame */
     void (*on_stop_request)(struct connections *connections);
     void (*on_last_closed)(struct connections *connections);
 

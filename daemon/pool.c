@@ -1,83 +1,51 @@
 #include "daemon/pool_state.h"
 
+#include "lib/base/clock.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 #include <utlist.h>
 
-/* Smaller jobs may pass one that waits for memory, but not for ever. */
-enum { WORKER_IDLE_S = 120, MAX_OVERTAKINGS = 100 };
-
-/* The peaks of real jobs are within these. A guess that is too low costs a retry, alone. */
-static uint64_t guess_memory(const struct job *job) {
-    uint64_t input_bytes = 0;
-    VEC_EACH (input, job->inputs)
-        input_bytes += input->bytes.size;
-    if (job->kind == JOB_COMPILE)
-        return (128 << 20) + 64 * input_bytes;
-    return (64 << 20) + (job->kind == JOB_LINK || job->kind == JOB_WRAP ? 8 : 24) * input_bytes;
-}
-
-static bool wants_a_slot(const struct pool_client *client) {
-    return client->queue && !client->is_cancelled &&
-           (!client->max_jobs || client->running < client->max_jobs);
-}
-
-static bool next_job_fits(const struct pool_client *client) {
-    const struct pool *pool = client->pool;
-    return pool->memory_in_use + client->queue->memory_bytes <= pool->limits.memory_bytes;
-}
-
-static struct pool_client *neediest_client(const struct pool *pool, bool whose_job_fits) {
-    struct pool_client *best = NULL, *client;
-    DL_FOREACH(pool->clients, client) {
-        if (wants_a_slot(client) && (!whose_job_fits || next_job_fits(client)) &&
-            (!best || client->running < best->running))
-            best = client;
-    }
-    return best;
-}
-
-static struct pool_client *next_client(struct pool *pool) {
-    struct pool_client *first = pool->waiting_to_run_alone ? NULL : neediest_client(pool, false);
-    if (!first || next_job_fits(first))
-        return first;
-    struct pool_client *other =
-        first->times_overtaken < MAX_OVERTAKINGS ? neediest_client(pool, true) : NULL;
-    first->times_overtaken += other != NULL;
-    return other;
-}
+enum { WORKER_IDLE_US = 120000000 };
 
 static void add_waiter(struct slot *slot, struct ticket *ticket) {
     DL_APPEND(slot->waiters, ticket);
     ticket->slot = slot;
     ticket->client->running++;
+    ticket->client->user->running++;
 }
 
 static void remove_waiter(struct slot *slot, struct ticket *ticket) {
     DL_DELETE(slot->waiters, ticket);
     ticket->slot = NULL;
     ticket->client->running--;
+    ticket->client->user->running--;
+}
+
+static struct slot *slot_running(const struct pool *pool, const struct digest *key) {
+    struct slot *slot = pool->slots;
+    while (slot && !(slot->waiters && digest_equal(&slot->key, key)))
+        slot = slot->next;
+    return slot;
 }
 
 /* Gives the slot its next job, handing any that is already running to the slot that has it. */
 static bool take_job(struct slot *slot) {
     struct pool *pool = slot->pool;
-    for (struct pool_client *client; (client = next_client(pool));) {
+    uint64_t memory_bytes;
+    for (struct pool_client *client; (client = schedule_next(pool, &memory_bytes));) {
         struct ticket *ticket = client->queue;
         DL_DELETE(client->queue, ticket);
         DL_DELETE(pool->clients, client); /* equals take turns */
         DL_APPEND(pool->clients, client);
         client->times_overtaken = 0;
 
-        struct slot *taker = slot;
-        for (size_t i = 0; i < pool->limits.slots; i++)
-            if (pool->slots[i].waiters && digest_equal(&pool->slots[i].key, &ticket->task->key))
-                taker = &pool->slots[i];
-        add_waiter(taker, ticket);
-        if (taker == slot) {
-            slot->key = ticket->task->key;
-            slot_reserve(slot, ticket->memory_bytes);
+        const struct digest *key = &ticket->task->job->key;
+        struct slot *taker = slot_running(pool, key);
+        add_waiter(taker ? taker : slot, ticket);
+        if (!taker) {
+            slot->key = *key;
+            slot_reserve(slot, memory_bytes);
             return true;
         }
     }
@@ -98,6 +66,21 @@ static struct job_result copy_result(struct arena *arena, struct job_result resu
     return copy;
 }
 
+static void add_work(struct workload *workload, const struct job *job) {
+    workload->count += job->kind == JOB_COMPILE;
+    workload->estimate_ms += job->kind == JOB_COMPILE ? job_estimate_ms(job->cost) : 0;
+}
+
+/* Only the first to get a result is said to have had it made. */
+static void complete(struct ticket *ticket, enum job_origin *origin) {
+    ticket->task->job->origin = *origin;
+    *origin = FROM_CACHE;
+    ticket->is_done = true;
+    add_work(&ticket->client->done, ticket->task->job);
+    if (--ticket->batch->pending == 0)
+        pthread_cond_broadcast(&ticket->client->progress);
+}
+
 static void deliver(struct slot *slot, struct outcome *outcome) {
     while (slot->waiters) {
         struct ticket *ticket = slot->waiters;
@@ -111,9 +94,7 @@ static void deliver(struct slot *slot, struct outcome *outcome) {
         }
         task->facts = outcome->facts;
         outcome->facts = (struct job_facts){.is_stale = outcome->facts.is_stale};
-        ticket->is_done = true;
-        if (--*ticket->pending == 0)
-            pthread_cond_broadcast(&ticket->client->progress);
+        complete(ticket, &outcome->origin);
     }
 }
 
@@ -122,19 +103,19 @@ static void *serve_slot(void *argument) {
     struct pool *pool = slot->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->is_stopping) {
-        if ((slot->is_busy = take_job(slot))) {
+        if (take_job(slot)) {
+            pool->busy++;
             /* Whatever made room for this job may have made room for more. */
-            if (neediest_client(pool, true))
-                pthread_cond_signal(&pool->work);
+            pthread_cond_signal(&pool->work);
             struct outcome outcome = {0};
             slot_run_job(slot, &outcome);
             deliver(slot, &outcome);
             slot_reserve(slot, 0);
+            pool->busy--;
             arena_clear(&outcome.arena);
             continue;
         }
-        struct timespec deadline = {.tv_sec = time(NULL) + WORKER_IDLE_S};
-        if (pthread_cond_timedwait(&pool->work, &pool->lock, &deadline) == ETIMEDOUT)
+        if (!clock_wait(&pool->work, &pool->lock, clock_us(CLOCK_MONOTONIC) + WORKER_IDLE_US))
             slot_stop_workers(slot);
     }
     slot_stop_workers(slot);
@@ -142,29 +123,35 @@ static void *serve_slot(void *argument) {
     return NULL;
 }
 
-struct pool *pool_new(struct store *store, struct pool_limits limits) {
+void pool_set_limits(struct pool *pool, struct pool_limits limits) {
+    pthread_mutex_lock(&pool->lock);
+    while (pool->slot_count < limits.slots + limits.spare_slots) {
+        struct slot *slot = ARENA_NEW(&pool->arena, struct slot, 1);
+        *slot = (struct slot){pool, (uint32_t)pool->slot_count, .next = pool->slots};
+        slot->workers = ARENA_NEW(&pool->arena, struct worker_process, llvm_version_count);
+        if (pthread_create(&slot->thread, NULL, serve_slot, slot) != 0)
+            break;
+        pool->slots = slot;
+        pool->slot_count++;
+    }
+    /* Where threads are limited, the pool is smaller. */
+    pool->limits = limits;
+    if (limits.slots > pool->slot_count)
+        pool->limits.slots = pool->slot_count;
+    if (!pool->slot_count)
+        abort();
+    pthread_cond_signal(&pool->work);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct pool *pool_new(struct store *store, struct remote *remote, struct pool_limits limits) {
     struct arena arena = {0};
     struct pool *pool = ARENA_NEW(&arena, struct pool, 1);
-    pool->store = store;
-    pool->limits = limits;
-    pool->slots = ARENA_NEW(&arena, struct slot, limits.slots);
+    *pool = (struct pool){arena, store, remote};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->work, NULL);
     pthread_cond_init(&pool->room, NULL);
-
-    /* Where threads are limited, the pool is smaller. */
-    pthread_mutex_lock(&pool->lock);
-    for (pool->limits.slots = 0; pool->limits.slots < limits.slots; pool->limits.slots++) {
-        struct slot *slot = &pool->slots[pool->limits.slots];
-        slot->pool = pool;
-        slot->workers = ARENA_NEW(&arena, struct worker_process, llvm_version_count);
-        if (pthread_create(&slot->thread, NULL, serve_slot, slot) != 0)
-            break;
-    }
-    pool->arena = arena;
-    pthread_mutex_unlock(&pool->lock);
-    if (!pool->limits.slots)
-        abort();
+    pool_set_limits(pool, limits);
     return pool;
 }
 
@@ -173,18 +160,16 @@ void pool_free(struct pool *pool) {
     pool->is_stopping = true;
     pthread_cond_broadcast(&pool->work);
     pthread_mutex_unlock(&pool->lock);
-    for (size_t i = 0; i < pool->limits.slots; i++)
-        pthread_join(pool->slots[i].thread, NULL);
+    for (const struct slot *slot = pool->slots; slot; slot = slot->next)
+        pthread_join(slot->thread, NULL);
     struct arena arena = pool->arena;
     arena_clear(&arena);
 }
 
 struct pool_load pool_load(struct pool *pool) {
-    struct pool_load load = {.slots = pool->limits.slots,
-                             .memory_bytes = pool->limits.memory_bytes};
     pthread_mutex_lock(&pool->lock);
-    for (size_t i = 0; i < pool->limits.slots; i++)
-        load.busy += pool->slots[i].is_busy;
+    struct pool_load load = {pool->limits.slots, pool->busy,
+                             .memory_bytes = pool->limits.memory_bytes};
     for (const struct pool_client *client = pool->clients; client; client = client->next) {
         load.awaited += client->running;
         for (const struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
@@ -194,24 +179,60 @@ struct pool_load pool_load(struct pool *pool) {
     return load;
 }
 
-struct pool_client *pool_client_new(struct pool *pool) {
-    struct pool_client *client = calloc(1, sizeof *client);
-    if (!client)
+size_t pool_size(struct pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    size_t slots = pool->limits.slots;
+    pthread_mutex_unlock(&pool->lock);
+    return slots;
+}
+
+static void *new_zeroed(size_t size) {
+    void *memory = calloc(1, size);
+    if (!memory)
         abort();
+    return memory;
+}
+
+struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
+    struct pool_client *client = new_zeroed(sizeof *client);
     client->pool = pool;
     pthread_cond_init(&client->progress, NULL);
     pthread_mutex_lock(&pool->lock);
+    DL_SEARCH_SCALAR(pool->users, client->user, id, user);
+    if (!client->user) {
+        client->user = new_zeroed(sizeof *client->user);
+        client->user->id = user;
+        DL_APPEND(pool->users, client->user);
+    }
+    client->user->clients++;
     DL_APPEND(pool->clients, client);
     pthread_mutex_unlock(&pool->lock);
     return client;
 }
 
 void pool_client_free(struct pool_client *client) {
-    pthread_mutex_lock(&client->pool->lock);
-    DL_DELETE(client->pool->clients, client);
-    pthread_mutex_unlock(&client->pool->lock);
+    struct pool *pool = client->pool;
+    pthread_mutex_lock(&pool->lock);
+    DL_DELETE(pool->clients, client);
+    if (--client->user->clients == 0) {
+        DL_DELETE(pool->users, client->user);
+        free(client->user);
+    }
+    pthread_mutex_unlock(&pool->lock);
     pthread_cond_destroy(&client->progress);
     free(client);
+}
+
+struct progress pool_client_progress(struct pool_client *client) {
+    pthread_mutex_lock(&client->pool->lock);
+    struct workload all = client->submitted, done = client->done;
+    uint64_t elapsed_ms = (clock_us(CLOCK_MONOTONIC) - client->first_unit_us) / 1000;
+    /* Once some are done, their pace says more than our estimate. */
+    double pace = done.count ? (double)elapsed_ms / (double)done.estimate_ms
+                             : 1 / (double)client->pool->limits.slots;
+    pthread_mutex_unlock(&client->pool->lock);
+    double left_ms = pace * (double)(all.estimate_ms - done.estimate_ms);
+    return (struct progress){done.count, all.count, (uint32_t)((left_ms + 999) / 1000)};
 }
 
 void pool_client_limit(struct pool_client *client, size_t max_jobs) {
@@ -234,49 +255,102 @@ static int compare_urgency(const struct ticket *a, const struct ticket *b) {
     return order ? order : (one->cost < other->cost) - (one->cost > other->cost);
 }
 
-static void withdraw(struct ticket *ticket) {
-    struct pool_client *client = ticket->client;
-    while (ticket->slot && ticket->slot->lender == ticket)
-        pthread_cond_wait(&client->progress, &client->pool->lock);
+/* No slot may be reading its inputs. */
+static void take_out(struct ticket *ticket) {
+    struct pool *pool = ticket->client->pool;
     struct slot *slot = ticket->slot;
     if (slot) {
         remove_waiter(slot, ticket);
         if (!slot->waiters && slot->active)
             worker_process_interrupt(slot->active);
-        pthread_cond_broadcast(&client->pool->room);
-    } else if (!ticket->is_done) {
-        DL_DELETE(client->queue, ticket);
-        pthread_cond_signal(&client->pool->work); /* it may have held others back */
+        pthread_cond_broadcast(&pool->room);
+    } else {
+        DL_DELETE(ticket->client->queue, ticket);
     }
+    pthread_cond_signal(&pool->work); /* it may have held others back */
 }
 
-int pool_run(struct pool_client *client, const struct toolchain *toolchain, struct arena *arena,
-             struct pool_task *tasks, size_t count) {
+struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
+                               struct arena *arena, struct pool_task *tasks, size_t count) {
     struct pool *pool = client->pool;
-    if (!count)
-        return 0;
-    struct ticket *tickets = ARENA_NEW(arena, struct ticket, count);
-    size_t pending = count;
-
+    struct pool_batch *batch = ARENA_NEW(arena, struct pool_batch, 1);
+    *batch = (struct pool_batch){client, ARENA_NEW(arena, struct ticket, count), count, count};
     pthread_mutex_lock(&pool->lock);
+    if (!client->submitted.count)
+        client->first_unit_us = clock_us(CLOCK_MONOTONIC);
     for (size_t i = 0; i < count; i++) {
-        tickets[i] = (struct ticket){&tasks[i], toolchain, client, .pending = &pending};
-        uint64_t guess = guess_memory(tasks[i].job), limit = pool->limits.memory_bytes;
-        tickets[i].memory_bytes = guess < limit ? guess : limit;
-        DL_APPEND(client->queue, &tickets[i]);
+        batch->tickets[i] = (struct ticket){&tasks[i], toolchain, client, .batch = batch,
+                                            .memory_bytes = schedule_guess_memory(tasks[i].job)};
+        DL_APPEND(client->queue, &batch->tickets[i]);
+        add_work(&client->submitted, tasks[i].job);
     }
-    pthread_cond_signal(&pool->work);
     DL_SORT(client->queue, compare_urgency);
-    while (pending && !client->is_cancelled)
-        pthread_cond_wait(&client->progress, &pool->lock);
-    int r = client->is_cancelled ? -ECANCELED : 0;
-    for (size_t i = 0; i < count; i++)
-        withdraw(&tickets[i]);
+    if (count)
+        pthread_cond_signal(&pool->work);
     pthread_mutex_unlock(&pool->lock);
+    return batch;
+}
 
-    for (size_t i = 0; i < count; i++) {
-        arena_adopt(arena, &tickets[i].result_arena);
-        r = r == 0 && tasks[i].facts.is_stale ? -ESTALE : r;
+int pool_await(struct pool_batch *batch, struct arena *arena) {
+    struct pool_client *client = batch->client;
+    pthread_mutex_t *lock = &client->pool->lock;
+    struct ticket *end = batch->tickets + batch->count;
+    pthread_mutex_lock(lock);
+    while (batch->pending && !client->is_cancelled)
+        pthread_cond_wait(&client->progress, lock);
+    int r = client->is_cancelled ? -ECANCELED : 0;
+    for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
+        while (ticket->slot && ticket->slot->lender == ticket)
+            pthread_cond_wait(&client->progress, lock);
+        if (!ticket->is_done)
+            take_out(ticket);
+    }
+    pthread_mutex_unlock(lock);
+
+    for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
+        arena_adopt(arena, &ticket->result_arena);
+        r = r == 0 && ticket->task->facts.is_stale ? -ESTALE : r;
     }
     return r;
+}
+
+/* Passes over a ticket whose inputs are just being sent to a worker. */
+static struct ticket *find_ticket(const struct pool *pool, const struct digest *key) {
+    const struct slot *slot = slot_running(pool, key);
+    for (struct ticket *ticket = slot ? slot->waiters : NULL; ticket; ticket = ticket->next)
+        if (ticket != slot->lender)
+            return ticket;
+    for (const struct pool_client *client = pool->clients; client; client = client->next)
+        for (struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
+            if (digest_equal(&ticket->task->job->key, key))
+                return ticket;
+    return NULL;
+}
+
+bool pool_wants(struct pool *pool, const struct digest *key) {
+    pthread_mutex_lock(&pool->lock);
+    bool is_wanted = slot_running(pool, key) || find_ticket(pool, key);
+    pthread_mutex_unlock(&pool->lock);
+    return is_wanted;
+}
+
+void pool_keep(struct pool *pool, const struct digest *key, const struct job_result *result) {
+    store_save(pool->store, key, result);
+    if (result->units)
+        remote_share(pool->remote, key);
+}
+
+bool pool_offer(struct pool *pool, const struct digest *key, const struct job_result *result) {
+    if (!pool_wants(pool, key))
+        return false;
+    pool_keep(pool, key, result);
+    enum job_origin origin = FROM_CLUSTER;
+    pthread_mutex_lock(&pool->lock);
+    for (struct ticket *ticket; (ticket = find_ticket(pool, key));) {
+        take_out(ticket);
+        ticket->task->job->result = copy_result(&ticket->result_arena, *result);
+        complete(ticket, &origin);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return origin != FROM_CLUSTER;
 }

@@ -1,11 +1,12 @@
 /* Runs jobs on a fixed number of slots, each a thread that drives its own worker processes.
  *
- * A free slot serves the link that has the fewest jobs running, so a small link is not starved; and
- * of that link's jobs it takes the longest, so the last ones finish together. A job starts only
- * when the memory that it is thought to need is free. A job that is already running for another
- * link is not run again, and one that nobody awaits any more is killed. */
+ * A free slot serves the user, and then the link, that has the fewest jobs running, so that nobody
+ * is starved; and of that link's jobs it takes the longest, so the last ones finish together. A job
+ * starts only when the memory that it is thought to need is free. A job that is already running for
+ * another link is not run again, and one that nobody awaits any more is killed. */
 #pragma once
 
+#include "cache/remote/remote.h"
 #include "daemon/toolchain.h"
 
 struct pool;
@@ -13,11 +14,13 @@ struct pool_client;
 
 struct pool_limits {
     size_t slots;
+    size_t spare_slots; /* each for a user who has no job running, while others fill the pool */
     uint64_t memory_bytes;
     uint64_t stall_timeout_s;
 };
 
-struct pool *pool_new(struct store *store, struct pool_limits limits);
+struct pool *pool_new(struct store *store, struct remote *remote, struct pool_limits limits);
+void pool_set_limits(struct pool *pool, struct pool_limits limits);
 
 /* There must be no clients left. */
 void pool_free(struct pool *pool);
@@ -31,32 +34,45 @@ struct pool_load {
 };
 
 struct pool_load pool_load(struct pool *pool);
+size_t pool_size(struct pool *pool);
 
 /* A client is one link, which may have several threads. */
-struct pool_client *pool_client_new(struct pool *pool);
+struct pool_client *pool_client_new(struct pool *pool, uid_t user);
 void pool_client_free(struct pool_client *client);
 
 /* 0 lifts the limit on its running jobs. */
 void pool_client_limit(struct pool_client *client, size_t max_jobs);
 
-/* Makes its calls of pool_run return soon, now and from now on. Does not block. */
+/* Does not block. */
+struct progress pool_client_progress(struct pool_client *client);
+
+/* Makes its calls of pool_await return soon, now and from now on. Does not block. */
 void pool_client_cancel(struct pool_client *client);
 
 struct job_facts {
-    bool was_run;     /* for this task, rather than found in the cache or run for another */
     bool is_stale;    /* the toolchain changed under it, so its result is no use */
-    struct span span; /* if it was run */
+    struct span span; /* if a worker ran it for this task */
     uint32_t retries[RETRY_COUNT];
 };
 
 struct pool_task {
     struct job *job;
-    struct digest key;
     bool must_run; /* even if the cache has it by now */
     struct job_facts facts;
 };
 
-/* Sets each job's result, in `arena`, and stores those worth keeping. Returns 0, -ECANCELED or
- * -ESTALE. */
-int pool_run(struct pool_client *client, const struct toolchain *toolchain, struct arena *arena,
-             struct pool_task *tasks, size_t count);
+struct pool_batch;
+
+/* Queues jobs, whose keys are set. Each batch must be awaited. */
+struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
+                               struct arena *arena, struct pool_task *tasks, size_t count);
+
+/* Sets each job's result and origin, in `arena`, and stores those worth keeping. Returns 0,
+ * -ECANCELED or -ESTALE. */
+int pool_await(struct pool_batch *batch, struct arena *arena);
+
+/* True if a link is waiting for that job. */
+bool pool_wants(struct pool *pool, const struct digest *key);
+
+/* Takes a unit that the cluster compiled. Returns true if a link was still waiting for it. */
+bool pool_offer(struct pool *pool, const struct digest *key, const struct job_result *result);

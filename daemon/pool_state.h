@@ -1,5 +1,5 @@
-/* What pool.c, which decides what runs, shares with slot.c, which runs it. The pool's lock guards
- * all of it. */
+/* What pool.c, which keeps the queues, shares with schedule.c, which decides what runs, and with
+ * slot.c, which runs it. The pool's lock guards all of it. */
 #pragma once
 
 #include "daemon/pool.h"
@@ -15,13 +15,36 @@ struct ticket {
     struct slot *slot;
     uint64_t memory_bytes;
     bool is_done;
-    size_t *pending; /* in its batch */
+    struct pool_batch *batch;
     struct arena result_arena;
     struct ticket *prev, *next;
 };
 
+struct pool_batch {
+    struct pool_client *client;
+    struct ticket *tickets;
+    size_t count;
+    size_t pending;
+};
+
+struct pool_user {
+    uid_t id;
+    size_t clients;
+    size_t running;
+    struct pool_user *prev, *next;
+};
+
+/* Of a client's units. */
+struct workload {
+    uint32_t count;
+    uint64_t estimate_ms;
+};
+
 struct pool_client {
     struct pool *pool;
+    struct pool_user *user;
+    struct workload submitted, done;
+    uint64_t first_unit_us;
     pthread_cond_t progress;
     struct ticket *queue;
     size_t running;
@@ -33,6 +56,7 @@ struct pool_client {
 
 struct slot {
     struct pool *pool;
+    uint32_t number;
     pthread_t thread;
     struct worker_process *workers; /* for each LLVM version */
 
@@ -41,18 +65,22 @@ struct slot {
     struct ticket *lender;         /* the waiter whose inputs are being read without the lock */
     struct worker_process *active; /* the one that has the job */
     uint64_t memory_bytes;         /* its share of the pool's */
-    bool is_busy;
+    struct slot *next;
 };
 
 struct pool {
     struct arena arena;
     struct store *store;
+    struct remote *remote;
     struct pool_limits limits;
     pthread_mutex_t lock;
     pthread_cond_t work;
     pthread_cond_t room; /* for the slots that wait to run alone */
     struct pool_client *clients;
-    struct slot *slots;
+    struct pool_user *users;
+    struct slot *slots; /* there may be more than the limits now allow to be busy */
+    size_t slot_count;
+    size_t busy;
     uint64_t memory_in_use;
     size_t waiting_to_run_alone;
     bool is_stopping;
@@ -62,8 +90,16 @@ struct pool {
 struct outcome {
     struct arena arena;
     struct job_result result;
+    enum job_origin origin;
     struct job_facts facts;
 };
+
+/* Chooses whose job starts now, and how much memory it takes of the pool's. May return NULL. */
+struct pool_client *schedule_next(struct pool *pool, uint64_t *ret_memory_bytes);
+uint64_t schedule_guess_memory(const struct job *job);
+
+/* Stores a result, and shares it if it is a unit. Called without the lock. */
+void pool_keep(struct pool *pool, const struct digest *key, const struct job_result *result);
 
 /* These are called with the lock held, let go of it while they work, and return with it held. */
 void slot_run_job(struct slot *slot, struct outcome *outcome);

@@ -1,30 +1,31 @@
 #include "daemon/server.h"
 
 #include "daemon/connection.h"
-#include "daemon/resources.h"
+#include "daemon/listener.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
 #include "proto/endpoint.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
-static const int stop_signals[] = {SIGINT, SIGTERM};
+static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 struct server {
     struct connections connections; /* first, so that its callbacks can find the rest */
-    struct arena *arena;
+    struct service service;
     enum server_mode mode;
-    const char *socket_path;
-    uint64_t socket_inode;
+    struct listener socket;
     bool is_stopping;
     uv_pipe_t listener;
     uv_timer_t idle_timer;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(signals)];
+    uv_work_t reload;
+    int reloads_wanted;
 };
 
 /* Links under way finish first. The loop ends with the last connection. */
@@ -33,18 +34,73 @@ static void stop(struct connections *connections) {
     if (server->is_stopping)
         return;
     server->is_stopping = true;
-    if (server->mode != SERVER_PRIVATE)
-        endpoint_remove(server->arena, server->socket_path, server->socket_inode);
+    sd_notify(false, "STOPPING=1");
+    AUTO_ARENA struct arena arena = {0};
+    if (server->socket.inode)
+        endpoint_remove(&arena, server->socket.path, server->socket.inode);
     uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->idle_timer, NULL);
     connections_close(connections, false);
 }
 
+static void log_messages(struct diag *diag) {
+    VEC_EACH (message, diag->messages)
+        log_line(text_starts_with(*message, "error: ") ? LOG_ERR : LOG_WARNING, "%s", *message);
+    diag->messages.count = 0;
+}
+
+static void keep_fixed_settings(struct settings *next, const struct settings *old,
+                                struct diag *diag) {
+    if (!text_equal(next->cache_dir, old->cache_dir) || next->shared != old->shared ||
+        !text_equal(next->socket ? next->socket : "", old->socket ? old->socket : ""))
+        diag_add(diag, "warning: CACHE_DIR, SOCKET and SHARED change only at a restart");
+    next->cache_dir = old->cache_dir;
+    next->socket = old->socket;
+    next->shared = old->shared;
+}
+
+static void reload(uv_work_t *work) {
+    struct service *service = &((struct server *)work->data)->service;
+    struct arena arena = {0};
+    struct diag diag = {.arena = &arena};
+    struct configuration *next = ARENA_NEW(&arena, struct configuration, 1);
+    int r = settings_load(&next->settings, &diag);
+    if (r == 0) {
+        keep_fixed_settings(&next->settings, service_settings(service), &diag);
+        r = configuration_check(next, &service->installation, &diag);
+    }
+    log_messages(&diag);
+    if (r == 0)
+        service_reconfigure(service, next);
+    else
+        arena_clear(&arena);
+    log_line(r == 0 ? LOG_INFO : LOG_ERR,
+             r == 0 ? "reloaded the configuration" : "kept the old configuration");
+}
+
+static void on_reloaded(uv_work_t *work, int status) {
+    (void)status;
+    struct server *server = work->data;
+    server->reloads_wanted = server->reloads_wanted > 1;
+    if (server->reloads_wanted)
+        uv_queue_work(work->loop, work, reload, on_reloaded);
+    else if (!server->is_stopping)
+        sd_notify(false, "READY=1");
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
-    (void)number;
     struct server *server = handle->data;
+    if (number == SIGHUP) {
+        if (server->is_stopping || server->reloads_wanted++)
+            return;
+        sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, clock_us(CLOCK_MONOTONIC));
+        uv_queue_work(handle->loop, &server->reload, reload, on_reloaded);
+        return;
+    }
     if (server->is_stopping) /* asked twice */
         connections_close(&server->connections, true);
+    else
+        log_line(LOG_INFO, "stopping, once the links under way have finished");
     stop(&server->connections);
 }
 
@@ -54,10 +110,11 @@ static void on_idle_timeout(uv_timer_t *timer) {
 
 static void on_last_closed(struct connections *connections) {
     struct server *server = (struct server *)connections;
-    uint64_t timeout_s = connections->service->settings.idle_timeout_s;
+    uint64_t timeout_s = service_settings(&server->service)->idle_timeout_s;
     /* A link takes the name from a daemon that does not answer. */
     if (server->mode == SERVER_PRIVATE ||
-        endpoint_inode(server->socket_path) != server->socket_inode)
+        (!server->socket.is_activated &&
+         endpoint_inode(server->socket.path) != server->socket.inode))
         stop(connections);
     else if (server->mode == SERVER_ON_DEMAND && timeout_s && !server->is_stopping)
         uv_timer_start(&server->idle_timer, on_idle_timeout, timeout_s * 1000, 0);
@@ -71,34 +128,18 @@ static void on_connection(uv_stream_t *listener, int status) {
     connection_accept(&server->connections, listener);
 }
 
-static int take_socket(struct server *server, struct diag *diag) {
-    if (server->mode != SERVER_FOREGROUND) {
-        /* libuv never closes a standard descriptor, so the socket has to move. */
-        int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        dup2(STDOUT_FILENO, STDIN_FILENO);
-        return fd < 0 ? diag_error(diag, -EBADF, "no socket was handed over") : fd;
-    }
-    int fd = endpoint_listen(diag->arena, server->socket_path);
-    if (fd == -EADDRINUSE)
-        return diag_error(diag, fd, "a daemon is already running on %s", server->socket_path);
-    if (fd < 0)
-        return diag_error(diag, fd, "cannot listen on %s: %s", server->socket_path, strerror(-fd));
-    return fd;
-}
-
-static int start_serving(struct server *server, int fd, struct diag *diag) {
+static int start_serving(struct server *server, struct diag *diag) {
     if (server->mode == SERVER_PRIVATE) {
-        connection_adopt(&server->connections, fd);
+        connection_adopt(&server->connections, server->socket.fd);
         return 0;
     }
-    server->socket_inode = endpoint_inode(server->socket_path);
-    int r = uv_pipe_open(&server->listener, fd);
+    int r = uv_pipe_open(&server->listener, server->socket.fd);
     if (r == 0)
         r = uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
     if (r < 0)
-        return diag_error(diag, r, "cannot listen on %s: %s", server->socket_path, uv_strerror(r));
-    fprintf(stderr, "offload-linkd: listening on %s\n",
-            text_for_terminal(diag->arena, server->socket_path));
+        return diag_error(diag, r, "cannot listen on %s: %s", server->socket.path, uv_strerror(r));
+    log_line(LOG_INFO, "listening on %s", server->socket.path);
+    sd_notify(false, "READY=1");
     on_last_closed(&server->connections);
     return 0;
 }
@@ -107,11 +148,11 @@ static void create_handles(struct server *server, uv_loop_t *loop) {
     connections_init(&server->connections);
     uv_pipe_init(loop, &server->listener, false);
     uv_timer_init(loop, &server->idle_timer);
-    server->listener.data = server->idle_timer.data = server;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    server->listener.data = server->idle_timer.data = server->reload.data = server;
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_signal_init(loop, &server->signals[i]);
         server->signals[i].data = server;
-        uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
+        uv_signal_start(&server->signals[i], on_signal, signals[i]);
         uv_unref((uv_handle_t *)&server->signals[i]);
     }
 }
@@ -119,6 +160,7 @@ static void create_handles(struct server *server, uv_loop_t *loop) {
 static void prepare_process(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    umask(S_IRWXG | S_IRWXO);
     /* malloc_trim can give back the whole of the main heap only. */
     mallopt(M_ARENA_MAX, 1);
     struct rlimit files;
@@ -126,38 +168,30 @@ static void prepare_process(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static struct pool_limits pool_limits_for(const struct settings *settings) {
-    struct resources available = resources_available();
-    /* The rest is for the build's compilers and linkers. */
-    uint64_t memory_bytes = available.memory_bytes / 4 * 3;
-    return (struct pool_limits){settings->jobs ? settings->jobs : available.cpus,
-                                settings->max_memory ? settings->max_memory : memory_bytes,
-                                settings->stall_timeout_s};
-}
-
 int server_run(enum server_mode mode, const struct settings *settings,
                const struct installation *installation, struct diag *diag) {
-    struct service service = {.settings = *settings, .installation = *installation};
-    struct server server = {
-        .connections = {uv_default_loop(), &service,
-                        mode == SERVER_PRIVATE ? 0 : settings->stall_timeout_s, stop,
-                        on_last_closed},
-        .arena = diag->arena,
-        .mode = mode,
-        .socket_path = endpoint_path(diag->arena, settings, installation),
-    };
-    int fd = take_socket(&server, diag);
-    if (fd < 0)
-        return fd;
-
+    static struct server server;
+    static struct configuration configuration;
+    configuration.settings = *settings;
+    server.mode = mode;
     prepare_process();
-    service.store = store_new(settings->cache_dir, settings->max_size);
-    service.pool = pool_new(service.store, pool_limits_for(settings));
+    /* A daemon that a link starts does without whatever is wrong, and tells each link so. */
+    int r = mode == SERVER_FOREGROUND ? configuration_check(&configuration, installation, diag) : 0;
+    if (r == 0)
+        r = listener_open(mode, settings, installation, &server.socket, diag);
+    log_messages(diag);
+    if (r != 0)
+        return r;
+
+    service_open(&server.service, &configuration, installation);
+    server.service.is_activated = server.socket.is_activated;
+    service_start_workers(&server.service);
+    server.connections = (struct connections){uv_default_loop(), &server.service,
+                                              mode == SERVER_PRIVATE, stop, on_last_closed};
     create_handles(&server, server.connections.loop);
-    int r = start_serving(&server, fd, diag);
+    r = start_serving(&server, diag);
     if (r == 0)
         uv_run(server.connections.loop, UV_RUN_DEFAULT);
-    pool_free(service.pool);
-    store_free(service.store);
+    service_close(&server.service);
     return r;
 }

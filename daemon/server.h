@@ -5,7 +5,7 @@
 #include "lib/config/settings.h"
 
 enum server_mode {
-    SERVER_FOREGROUND, /* opens its socket, and runs until it is stopped */
+    SERVER_FOREGROUND, /* opens its socket or gets systemd's, and runs until it is stopped */
     SERVER_ON_DEMAND,  /* is handed a listening socket by the shim, and exits when idle */
     SERVER_PRIVATE,    /* is handed one connection by the shim, and exits with it */
 };

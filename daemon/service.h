@@ -1,11 +1,38 @@
 /* What all of a daemon's connections share. */
 #pragma once
 
-#include "daemon/pool.h"
+#include "daemon/configuration.h"
+#include "daemon/roster.h"
+#include "daemon/slurm/cluster.h"
 
 struct service {
-    struct settings settings;
+    _Atomic(const struct configuration *) configuration;
     struct installation installation;
+    bool is_activated; /* by systemd, so it may not see the files that its clients do */
     struct store *store;
-    struct pool *pool; /* NULL when `status` reads the store with no daemon running */
+    struct remote *remote;
+
+    /* These are NULL when a command uses the store with no daemon running. */
+    struct pool *pool;
+    struct cluster *cluster;
+    struct roster *roster;
 };
+
+/* A service with no workers. */
+void service_open(struct service *service, const struct configuration *configuration,
+                  const struct installation *installation);
+void service_start_workers(struct service *service);
+void service_reconfigure(struct service *service, const struct configuration *configuration);
+
+/* Waits for uploads. There must be no connections left. */
+void service_close(struct service *service);
+
+const struct settings *service_settings(const struct service *service);
+
+/* Who may stop or change it, and see everyone's links. */
+bool service_is_administrator(uid_t user);
+
+/* Returns false unless this daemon can run the very tools that a link asks for. A shared daemon
+ * opens no path of a client's, so it puts its own in the request. */
+bool service_accepts_toolchain(const struct service *service, struct arena *arena,
+                               struct toolchain_request *request);

@@ -1,7 +1,10 @@
 #include "daemon/session.h"
 
+#include "daemon/admin.h"
 #include "daemon/cached_runner.h"
+#include "daemon/history.h"
 #include "daemon/status.h"
+#include "lib/base/clock.h"
 #include "lib/link/linker.h"
 #include "lib/targets/target.h"
 
@@ -15,36 +18,61 @@ struct session {
     struct cached_runner runner;
     uint64_t known_faults;
     bool was_retried;
+    bool has_noticed_remote;
+
+    struct roster_entry entry;
+    struct finished_link link;
+    uint64_t reported_us; /* 0 until the shim has said how the link ended */
+    _Atomic uint64_t closed_us;
 };
 
-struct session *session_new(const struct service *service) {
+struct session *session_new(const struct service *service, uid_t user) {
     struct arena arena = {0};
     struct session *session = ARENA_NEW(&arena, struct session, 1);
     session->arena = arena;
     session->service = service;
     session->known_faults = store_faults(service->store, UINT64_MAX, NULL);
-    cached_runner_init(&session->runner, service);
+    cached_runner_init(&session->runner, service, user);
+    session->entry = (struct roster_entry){user, session->runner.client};
+    roster_enrol(service->roster, &session->entry);
     return session;
 }
 
 void session_cancel(struct session *session) {
+    session->closed_us = clock_us(CLOCK_MONOTONIC);
+    roster_mark_ending(session->service->roster, &session->entry);
     pool_client_cancel(session->runner.client);
+}
+
+struct progress session_progress(struct session *session) {
+    return pool_client_progress(session->runner.client);
 }
 
 void session_free(struct session *session) {
     cached_runner_flush(&session->runner, (struct counters){0});
+    if (session->reported_us) {
+        uint64_t closed_us = session->closed_us;
+        session->link.host_ms =
+            closed_us > session->reported_us ? (closed_us - session->reported_us) / 1000 : 0;
+        history_record(session->service->store, &session->arena, session->entry.user,
+                       &session->link);
+    }
+    roster_remove(session->service->roster, &session->entry);
     cached_runner_clear(&session->runner);
     struct arena arena = session->arena;
     arena_clear(&arena);
 }
 
-static int open_linker(struct session *session, const struct toolchain_request *request,
+static int open_linker(struct session *session, struct toolchain_request *request,
                        struct linker *ret_linker, struct link_reply *reply, struct diag *diag) {
     const struct service *service = session->service;
     struct toolchain *toolchain = &session->runner.toolchain;
     if (!text_equal(request->release, OFFLOAD_LINKD_VERSION))
         return -EPROTO;
+    if (!service_accepts_toolchain(service, diag->arena, request))
+        return -EREMOTE;
     int r = toolchain_open(&service->installation, service->store, request, toolchain, diag);
+    toolchain->is_confined = service_settings(service)->shared;
     reply->report.delegation = r < 0 ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
     *ret_linker = (struct linker){.runner = &session->runner.runner, .version = toolchain->version};
     return r;
@@ -64,6 +92,13 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
     if (r < 0)
         return r;
+    roster_set_output(session->service->roster, &session->entry, request.output);
+    session->link = (struct finished_link){
+        .circumstances = {
+            bytes_hash((struct bytes){(const uint8_t *)&session->runner.toolchain.fingerprint,
+                                      sizeof(struct fingerprint)}),
+            request.verifies}};
+    linker.accounts = &session->link.accounts;
     linker.split = request.split;
     session->runner.verifies = request.verifies;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
@@ -127,7 +162,15 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
         diag_add(&diag, "error: the toolchain's files keep changing during this link");
     if (r == -EPROTO || r == -ECANCELED)
         return r;
-    reply.report.outcome = r == 0 ? LINK_SUCCEEDED : r == -ENOTSUP ? LINK_DELEGATED : LINK_FAILED;
+    reply.report.outcome = r == 0          ? LINK_SUCCEEDED
+                           : r == -ENOTSUP ? LINK_DELEGATED
+                           : r == -EREMOTE ? LINK_DECLINED
+                                           : LINK_FAILED;
+    if (r == -EREMOTE)
+        store_count(session->service->store, "service.declined", 1);
+    if (!session->has_noticed_remote)
+        words_append(diag.arena, &diag.messages, session->runner.notices);
+    session->has_noticed_remote = session->runner.notices.count;
     diag_fold(&diag);
     add_reproducer(&session->runner, &reply, &diag);
     if (session->known_faults != UINT64_MAX &&
@@ -145,6 +188,10 @@ static int answer_report(struct session *session, struct bytes payload) {
     struct link_report report = {0};
     if (DECODE(arena, payload, link_report_code, &report) < 0)
         return -EPROTO;
+    roster_set_output(session->service->roster, &session->entry, NULL);
+    session->link.report = report;
+    session->reported_us = clock_us(CLOCK_MONOTONIC);
+    const uint64_t *units = session->runner.units;
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
     if (report.outcome == LINK_DELEGATED)
@@ -153,7 +200,8 @@ static int answer_report(struct session *session, struct bytes payload) {
     else if (report.outcome == LINK_FAILED)
         WORDS_ADD(arena, names, "links.failed");
     else
-        WORDS_ADD(arena, names, session->runner.units_compiled ? "links.miss" : "links.hit");
+        WORDS_ADD(arena, names,
+                  units[FROM_WORKER] || units[FROM_CLUSTER] ? "links.miss" : "links.hit");
     if (report.outcome == LINK_SUCCEEDED && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
 
@@ -162,6 +210,17 @@ static int answer_report(struct session *session, struct bytes payload) {
     VEC_EACH (name, names)
         VEC_PUSH(arena, counters, (struct counter){*name, 1});
     cached_runner_flush(&session->runner, counters);
+    return 0;
+}
+
+static int answer_admin(struct session *session, struct bytes payload,
+                        struct bytes_list *ret_reply) {
+    struct admin_request request = {0};
+    if (DECODE(&session->arena, payload, admin_request_code, &request) < 0)
+        return -EPROTO;
+    struct admin_reply reply =
+        admin_answer(session->service, session->entry.user, &request, &session->arena);
+    *ret_reply = ENCODE_PIECES(&session->arena, admin_reply_code, &reply);
     return 0;
 }
 
@@ -177,7 +236,12 @@ int session_answer(struct session *session, struct frame request, struct bytes_l
     case FRAME_REPORT:
         return answer_report(session, request.payload);
     case FRAME_STATUS:
-        VEC_PUSH(&session->arena, *ret_reply, status_as_json(&session->arena, session->service));
+        VEC_PUSH(&session->arena, *ret_reply,
+                 status_as_json(&session->arena, session->service, session->entry.user));
+        return 0;
+    case FRAME_ADMIN:
+        return answer_admin(session, request.payload, ret_reply);
+    case FRAME_STOP: /* from a user who may not */
         return 0;
     default:
         return -EPROTO;

@@ -95,15 +95,15 @@ void slot_run_job(struct slot *slot, struct outcome *outcome) {
 
     run_with_retries(slot, outcome);
     uint64_t end_us = clock_us(CLOCK_MONOTONIC);
-    outcome->facts.was_run = true;
-    outcome->facts.span = (struct span){kind, (uint32_t)(slot - pool->slots), start_us, end_us};
+    outcome->origin = FROM_WORKER;
+    outcome->facts.span = (struct span){kind, slot->number, start_us, end_us};
     result->units = kind == JOB_COMPILE;
     result->work_ms = (end_us - start_us) / 1000;
 
     /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
     if (result->status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
         pthread_mutex_unlock(&pool->lock);
-        store_save(pool->store, &slot->key, result);
+        pool_keep(pool, &slot->key, result);
         pthread_mutex_lock(&pool->lock);
     }
 }

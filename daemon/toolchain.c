@@ -14,27 +14,6 @@
 /* A file could change again within the tick of its timestamps, and keep its identity. */
 enum { SETTLING_S = 2 };
 
-/* Each worker is linked so that it loads the libLLVM of its folder here. */
-static const struct built_worker {
-    uint32_t major;
-    const char *library_dir;
-} built_workers[] = {
-#include "built_workers.inc"
-};
-
-static const char *worker_path(struct arena *arena, const struct installation *installation,
-                               uint32_t major) {
-    return text_format(arena, "%s/worker-%u", installation->worker_dir, major);
-}
-
-struct words toolchain_versions(struct arena *arena, const struct installation *installation) {
-    struct words versions = {0};
-    for (size_t i = 0; i < COUNT_OF(built_workers); i++)
-        if (file_is_executable(worker_path(arena, installation, built_workers[i].major)))
-            WORDS_ADD(arena, versions, text_format(arena, "%u", built_workers[i].major));
-    return versions;
-}
-
 static const char *identity_of(struct arena *arena, const struct stat *status) {
     return text_format(arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status->st_dev,
                        (uintmax_t)status->st_ino, (intmax_t)status->st_size,
@@ -65,10 +44,10 @@ static int digest_program(struct store *store, struct arena *arena, const char *
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     int r = 0;
-    if (!store_recall_file(store, path, identity, ret_digest)) {
+    if (!store || !store_recall_file(store, path, identity, ret_digest)) {
         bool has_settled = time(NULL) - status.st_ctim.tv_sec >= SETTLING_S;
         r = digest_of_file(fd, ret_digest);
-        if (r == 0 && has_settled)
+        if (r == 0 && has_settled && store)
             store_remember_file(store, path, identity, ret_digest);
     }
     pthread_mutex_unlock(&lock);
@@ -125,15 +104,13 @@ int toolchain_open(const struct installation *installation, struct store *store,
                    const struct toolchain_request *request, struct toolchain *ret_toolchain,
                    struct diag *diag) {
     struct arena *arena = diag->arena;
-    struct toolchain toolchain = {.version = llvm_version_find(request->llvm_major),
-                                  .worker = worker_path(arena, installation, request->llvm_major),
-                                  .tools = request->tools};
-    for (size_t i = 0; toolchain.version && i < COUNT_OF(built_workers); i++)
-        if (built_workers[i].major == request->llvm_major)
-            toolchain.library = text_format(arena, "%s/%s", built_workers[i].library_dir,
-                                            toolchain.version->library);
-    int r =
-        toolchain.library ? open_llvm(store, arena, &toolchain, request->llvm_library) : -ENOTSUP;
+    const struct llvm_version *version = llvm_version_find(request->llvm_major);
+    if (!version)
+        return -ENOTSUP;
+    struct toolchain toolchain = {version, installation_worker(arena, installation, version),
+                                  installation_library(arena, installation, version),
+                                  request->tools};
+    int r = open_llvm(store, arena, &toolchain, request->llvm_library);
     for (size_t i = 0; r == 0 && i < TOOL_COUNT; i++)
         if (*request->tools.paths[i])
             r = open_tool(store, &toolchain, i, diag);

@@ -11,11 +11,13 @@ struct toolchain {
     const char *worker;
     const char *library;
     struct tool_paths tools;
+    bool is_confined; /* its jobs are */
     struct fingerprint fingerprint;
     struct fingerprint stamps; /* of the files' identities, just before they were read */
 };
 
-/* Checks the files anew at each call. Returns -ENOTSUP if the caller's LLVM is no worker's. */
+/* Checks the files anew at each call. Returns -ENOTSUP if the caller's LLVM is no worker's. `store`
+ * remembers digests, and may be NULL. */
 int toolchain_open(const struct installation *installation, struct store *store,
                    const struct toolchain_request *request, struct toolchain *ret_toolchain,
                    struct diag *diag);
@@ -25,6 +27,3 @@ struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *too
 /* False if LLVM, or a tool whose bit is in `tools`, has been touched since it was opened. What a
  * job made meanwhile may then not be what its key says. */
 bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools);
-
-/* Lists the LLVM versions that have a worker. */
-struct words toolchain_versions(struct arena *arena, const struct installation *installation);

@@ -38,7 +38,8 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
     if (!make_directory(&started, "/tmp") && !make_directory(&started, getenv("TMPDIR")))
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
                           strerror(errno));
-    int r = process_start(WORDS(toolchain->worker, started.directory),
+    int r = process_start(WORDS(toolchain->worker, toolchain->is_confined ? "--confined" : "--free",
+                                started.directory),
                           (struct process_options){
                               .empty_environment = true, .leads_group = true, .input_fd = theirs},
                           &started.pid, diag);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -16,12 +17,32 @@
 /* Both guard moments of work, so a longer wait means a process that has been stopped. */
 enum { LOCK_TIMEOUT_MS = 3000, PROBE_TIMEOUT_S = 3 };
 
+/* After su, or in a batch job, the variable may name a folder that is not ours or not there. */
+static const char *socket_folder(struct arena *arena) {
+    const char *runtime_dir = getenv("XDG_RUNTIME_DIR");
+    struct stat status;
+    bool usable = runtime_dir && runtime_dir[0] == '/' && stat(runtime_dir, &status) == 0 &&
+                  status.st_uid == geteuid();
+    return usable ? text_format(arena, "%s/offload-linkd", runtime_dir)
+                  : text_format(arena, "/tmp/offload-linkd-%u", geteuid());
+}
+
+const char *endpoint_service_path(struct arena *arena, const struct settings *settings,
+                                  enum service_kind kind) {
+    if (kind == SYSTEM_SERVICE)
+        return settings->socket ? NULL : settings->system_socket;
+    /* It would not have this build's settings, and would be outside a Slurm job's limits. */
+    if (settings->socket || settings->environment_shapes_daemon || getenv("SLURM_JOB_ID"))
+        return NULL;
+    return text_format(arena, "%s/socket", socket_folder(arena));
+}
+
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation) {
     if (settings->socket)
         return settings->socket;
 
-    struct stat build = {0}, mounts = {0}, runtime;
+    struct stat build = {0}, mounts = {0};
     stat(installation->daemon, &build);
     stat("/proc/self/ns/mnt", &mounts);
     const char *slurm_job = getenv("SLURM_JOB_ID");
@@ -30,14 +51,8 @@ const char *endpoint_path(struct arena *arena, const struct settings *settings,
                     (uintmax_t)build.st_ino, (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec,
                     (uintmax_t)mounts.st_ino, slurm_job ? slurm_job : "",
                     words_join(arena, settings_daemon_environment(arena, settings), "\n"));
-
-    /* After su, or in a batch job, the variable may name a folder that is not ours or not there. */
-    const char *runtime_dir = getenv("XDG_RUNTIME_DIR");
-    bool usable = runtime_dir && runtime_dir[0] == '/' && stat(runtime_dir, &runtime) == 0 &&
-                  runtime.st_uid == geteuid();
-    const char *directory = usable ? text_format(arena, "%s/offload-linkd", runtime_dir)
-                                   : text_format(arena, "/tmp/offload-linkd-%u", geteuid());
-    return text_format(arena, "%s/%016" PRIx64 ".sock", directory, bytes_hash(bytes_of(identity)));
+    return text_format(arena, "%s/%016" PRIx64 ".sock", socket_folder(arena),
+                       bytes_hash(bytes_of(identity)));
 }
 
 struct ucred endpoint_peer(int fd) {
@@ -46,9 +61,11 @@ struct ucred endpoint_peer(int fd) {
     return peer;
 }
 
-bool endpoint_peer_is_trusted(int fd) {
-    uid_t user = endpoint_peer(fd).uid;
-    return user == geteuid() || user == 0;
+static bool is_trusted(uid_t user) {
+    if (user == geteuid() || user == 0)
+        return true;
+    const struct passwd *service = getpwnam(SERVICE_USER);
+    return service && user == service->pw_uid;
 }
 
 static int open_socket(const char *path, struct sockaddr_un *ret_address) {
@@ -69,7 +86,7 @@ int endpoint_connect(const char *path, uint64_t timeout_s) {
     frame_set_timeout(fd, timeout_s);
     if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return errno == EAGAIN ? -ETIMEDOUT : -errno;
-    return endpoint_peer_is_trusted(fd) ? file_take(&fd) : -EPERM;
+    return is_trusted(endpoint_peer(fd).uid) ? file_take(&fd) : -EPERM;
 }
 
 /* The kernel drops the lock with its holder, so none is ever stale. */
@@ -92,6 +109,8 @@ int endpoint_listen(struct arena *arena, const char *path) {
     int r = fd < 0 ? fd : file_make_directories(arena, path_dirname(arena, path));
     if (fd < 0 || r < 0)
         return r;
+    if (!file_is_ours_alone(path_dirname(arena, path)))
+        return -EPERM;
     AUTO_CLOSE int lock = lock_name(arena, path);
     if (lock < 0)
         return lock;

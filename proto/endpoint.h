@@ -7,16 +7,26 @@
 
 #include <sys/socket.h>
 
-/* The default name hashes everything that two links must share to share a daemon: our build, the
- * daemon's settings, the mount namespace and the Slurm job. */
+#define SERVICE_USER "offload-linkd"
+
+/* The sockets of services, which nobody starts on demand. They are tried in this order. */
+enum service_kind { SYSTEM_SERVICE, USER_SERVICE, SERVICE_COUNT };
+
+/* Returns NULL if the settings rule that service out. */
+const char *endpoint_service_path(struct arena *arena, const struct settings *settings,
+                                  enum service_kind kind);
+
+/* The user's own daemon's. The default name hashes everything that two links must share to share a
+ * daemon: our build, the daemon's settings, the mount namespace and the Slurm job. */
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation);
 
-/* Returns -EPERM if the daemon there is run by a user other than us or root. `timeout_s` is for
- * connecting, and then for frames. */
+/* Returns -EPERM if the daemon there is run by a user other than us, root or SERVICE_USER.
+ * `timeout_s` is for connecting, and then for frames. */
 int endpoint_connect(const char *path, uint64_t timeout_s);
 
-/* Returns a listening socket, replacing a stale one. Returns -EADDRINUSE if a daemon is there. */
+/* Returns a listening socket, replacing a stale one. Returns -EADDRINUSE if a daemon is there, and
+ * -EPERM if another user could replace the socket. */
 int endpoint_listen(struct arena *arena, const char *path);
 
 /* Tells one daemon's socket from the next one's of that name. 0 if there is none. */
@@ -27,6 +37,3 @@ void endpoint_remove(struct arena *arena, const char *path, uint64_t inode);
 
 /* The process at the other end of a connection. All is -1 if that cannot be told. */
 struct ucred endpoint_peer(int fd);
-
-/* True if the other end of a connection is our own user, or root. */
-bool endpoint_peer_is_trusted(int fd);

@@ -92,11 +92,12 @@ int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
 }
 
 int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struct arena *arena,
-                   struct bytes *ret_answer) {
-    struct frame answer = {FRAME_WORKING};
+                   frame_watcher *watch, struct bytes *ret_answer) {
+    struct frame answer = {0};
     int r = frame_send(fd, type, pieces);
-    while (r == 0 && answer.type == FRAME_WORKING)
-        r = frame_receive(fd, arena, &answer);
+    while (r == 0 && (r = frame_receive(fd, arena, &answer)) == 0 && answer.type == FRAME_WORKING)
+        if (watch)
+            watch(answer.payload);
     if (r != 0)
         return r;
     if (answer.type != type)

@@ -15,9 +15,10 @@ enum frame_type {
     FRAME_EXTRACT,  /* extract_request, answered by link_reply */
     FRAME_REPORT,   /* link_report: how the link ended. The answer is empty */
     FRAME_STATUS,   /* empty, answered by JSON */
-    FRAME_STOP,     /* empty, answered by the end of the daemon */
+    FRAME_STOP,     /* empty, answered by the end of the daemon, or by an empty refusal */
     FRAME_JOB,      /* from the daemon to a worker */
-    FRAME_WORKING,  /* empty: the daemon's sign of life, until it has a link's answer */
+    FRAME_WORKING,  /* progress: the daemon's sign of life, until it has an answer */
+    FRAME_ADMIN,    /* admin_request, answered by admin_reply */
 };
 
 struct frame {
@@ -40,6 +41,8 @@ void frame_set_timeout(int fd, uint64_t timeout_s);
 int frame_send(int fd, enum frame_type type, struct bytes_list pieces);
 int frame_receive(int fd, struct arena *arena, struct frame *ret_frame);
 
-/* Sends a request and waits for its answer. */
+typedef void frame_watcher(struct bytes progress);
+
+/* Sends a request and waits for its answer. `watch` may be NULL. */
 int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struct arena *arena,
-                   struct bytes *ret_answer);
+                   frame_watcher *watch, struct bytes *ret_answer);

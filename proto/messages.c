@@ -18,15 +18,19 @@ static void code_tool_paths(struct codec *codec, struct tool_paths *tools) {
         codec_text(codec, &tools->paths[i]);
 }
 
-static void code_toolchain(struct codec *codec, struct toolchain_request *toolchain) {
+void toolchain_request_code(struct codec *codec, struct toolchain_request *toolchain) {
     codec_text(codec, &toolchain->release);
     codec_u32(codec, &toolchain->llvm_major);
     codec_text(codec, &toolchain->llvm_library);
     code_tool_paths(codec, &toolchain->tools);
+    codec_text(codec, &toolchain->llvm_identity);
+    for (size_t i = 0; i < TOOL_COUNT; i++)
+        codec_text(codec, &toolchain->tool_identities[i]);
 }
 
 void link_request_code(struct codec *codec, struct link_request *request) {
-    code_toolchain(codec, &request->toolchain);
+    toolchain_request_code(codec, &request->toolchain);
+    codec_text(codec, &request->output);
     CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
     codec_bool(codec, &request->is_retry);
     codec_bool(codec, &request->verifies);
@@ -36,13 +40,13 @@ void link_request_code(struct codec *codec, struct link_request *request) {
 }
 
 void wrap_request_code(struct codec *codec, struct wrap_request *request) {
-    code_toolchain(codec, &request->toolchain);
+    toolchain_request_code(codec, &request->toolchain);
     wrap_options_code(codec, &request->wrap);
     CODEC_VEC(codec, request->images, device_image_code);
 }
 
 void extract_request_code(struct codec *codec, struct extract_request *request) {
-    code_toolchain(codec, &request->toolchain);
+    toolchain_request_code(codec, &request->toolchain);
     codec_bytes_list(codec, &request->modules);
     codec_words(codec, &request->names);
 }
@@ -58,6 +62,9 @@ void link_report_code(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, LINK_OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
     codec_u32(codec, &report->daemons_lost);
+    codec_u32(codec, &report->elapsed_ms);
+    codec_text(codec, &report->output);
+    codec_text(codec, &report->subject);
 }
 
 void link_reply_code(struct codec *codec, struct link_reply *reply) {
@@ -65,6 +72,24 @@ void link_reply_code(struct codec *codec, struct link_reply *reply) {
     codec_words(codec, &reply->messages);
     link_result_code(codec, &reply->result);
     CODEC_VEC(codec, reply->spans, code_span);
+}
+
+void progress_code(struct codec *codec, struct progress *progress) {
+    codec_u32(codec, &progress->units_done);
+    codec_u32(codec, &progress->units);
+    codec_u32(codec, &progress->left_s);
+}
+
+void admin_request_code(struct codec *codec, struct admin_request *request) {
+    CODEC_ENUM(codec, request->action, ADMIN_ACTION_COUNT);
+    codec_u64(codec, &request->size);
+    codec_text(codec, &request->output);
+}
+
+void admin_reply_code(struct codec *codec, struct admin_reply *reply) {
+    codec_bool(codec, &reply->failed);
+    codec_words(codec, &reply->messages);
+    codec_bytes(codec, &reply->output);
 }
 
 void job_request_code(struct codec *codec, struct job_request *request) {

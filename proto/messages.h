@@ -10,11 +10,16 @@ struct toolchain_request {
     uint32_t llvm_major;
     const char *llvm_library; /* the caller's libLLVM, or "" if only its version is known */
     struct tool_paths tools;  /* "" for those that the link does not need */
+
+    /* Of those files, for a daemon that must not open them or may not see them. */
+    const char *llvm_identity;
+    const char *tool_identities[TOOL_COUNT];
 };
 
 /* Unless a target is a CPU, whose image the shim has to link, the daemon goes on to wrap. */
 struct link_request {
     struct toolchain_request toolchain;
+    const char *output; /* only to be shown */
     enum split_mode split;
     bool is_retry;     /* the shim could not link the split objects of a CPU target */
     bool verifies;     /* run every job, and compare with what the cache has */
@@ -47,7 +52,13 @@ struct spans {
     VEC_FIELDS(struct span);
 };
 
-enum link_outcome { LINK_SUCCEEDED, LINK_FAILED, LINK_DELEGATED, LINK_OUTCOME_COUNT };
+enum link_outcome {
+    LINK_SUCCEEDED,
+    LINK_FAILED,
+    LINK_DELEGATED,
+    LINK_DECLINED, /* a service does not have the link's tools, so another daemon must do it */
+    LINK_OUTCOME_COUNT
+};
 
 /* Why a link goes to the stock wrapper. The names are stored with the counters. */
 enum delegation { DELEGATED_TOOLCHAIN, DELEGATED_OPTION, DELEGATED_INPUT, DELEGATION_COUNT };
@@ -60,7 +71,18 @@ extern const char *const retry_names[RETRY_COUNT];
 struct link_report {
     enum link_outcome outcome;
     enum delegation delegation;
-    uint32_t daemons_lost; /* from the shim: those that it gave up on */
+
+    /* The rest is from the shim. */
+    uint32_t daemons_lost; /* those that it gave up on */
+    uint32_t elapsed_ms;
+    const char *output;
+    const char *subject; /* what was delegated for; or else the host linker, which has started */
+};
+
+struct progress {
+    uint32_t units_done;
+    uint32_t units; /* of those that have to be compiled */
+    uint32_t left_s;
 };
 
 struct link_reply {
@@ -70,11 +92,39 @@ struct link_reply {
     struct spans spans;
 };
 
+void toolchain_request_code(struct codec *codec, struct toolchain_request *toolchain);
 void link_request_code(struct codec *codec, struct link_request *request);
 void wrap_request_code(struct codec *codec, struct wrap_request *request);
 void extract_request_code(struct codec *codec, struct extract_request *request);
 void link_report_code(struct codec *codec, struct link_report *report);
 void link_reply_code(struct codec *codec, struct link_reply *reply);
+void progress_code(struct codec *codec, struct progress *progress);
+
+enum admin_action {
+    ADMIN_TRIM,
+    ADMIN_CLEAR,
+    ADMIN_VERIFY,
+    ADMIN_ZERO_STATS,
+    ADMIN_FLUSH,
+    ADMIN_PROBE_REMOTE,
+    ADMIN_EXPLAIN,
+    ADMIN_ACTION_COUNT
+};
+
+struct admin_request {
+    enum admin_action action;
+    uint64_t size;      /* to trim to; 0 for MAX_SIZE */
+    const char *output; /* to explain; "" for the last */
+};
+
+struct admin_reply {
+    bool failed;
+    struct words messages;
+    struct bytes output; /* text, or for ADMIN_EXPLAIN a story or nothing */
+};
+
+void admin_request_code(struct codec *codec, struct admin_request *request);
+void admin_reply_code(struct codec *codec, struct admin_reply *reply);
 
 /* The payloads between the daemon and a worker. */
 struct job_request {

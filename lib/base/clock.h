@@ -1,6 +1,8 @@
-/* Reads a clock in microseconds. */
+/* Time in microseconds. */
 #pragma once
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -8,4 +10,12 @@ static inline uint64_t clock_us(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+/* Waits for a condition. Returns false if CLOCK_MONOTONIC reached the deadline first. */
+static inline bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+                              uint64_t deadline_us) {
+    struct timespec deadline = {(time_t)(deadline_us / 1000000),
+                                (long)(deadline_us % 1000000) * 1000};
+    return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline) == 0;
 }

@@ -98,6 +98,35 @@ int file_write(const char *path, struct bytes contents) {
     return close(file_take(&fd)) < 0 ? -errno : 0;
 }
 
+int file_replace(struct arena *arena, const char *path, struct bytes contents, mode_t mode) {
+    char *temporary = text_format(arena, "%s.XXXXXX", path);
+    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int r = file_write_fd(fd, contents);
+    if (r == 0 &&
+        (fchmod(fd, mode) < 0 || close(file_take(&fd)) < 0 || rename(temporary, path) < 0))
+        r = -errno;
+    if (r < 0)
+        unlink(temporary);
+    return r;
+}
+
+const char *file_identity(struct arena *arena, const char *path) {
+    struct stat status;
+    return path && stat(path, &status) == 0
+               ? text_format(arena, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)
+               : "";
+}
+
+bool file_is_ours_alone(const char *path) {
+    struct stat link, target;
+    return lstat(path, &link) < 0 || stat(path, &target) < 0 ||
+           ((!link.st_uid || link.st_uid == geteuid()) &&
+            (!target.st_uid || target.st_uid == geteuid()) &&
+            !(target.st_mode & (S_IWGRP | S_IWOTH)));
+}
+
 bool file_exists(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
@@ -148,6 +177,12 @@ const char *path_absolute(struct arena *arena, const char *path) {
 const char *path_real(struct arena *arena, const char *path) {
     char real[PATH_MAX];
     return realpath(path, real) ? text_copy(arena, real, strlen(real)) : NULL;
+}
+
+const char *path_resolve_folder(struct arena *arena, const char *path) {
+    const char *folder = path_real(arena, path_dirname(arena, path));
+    return folder ? text_format(arena, "%s/%s", folder[1] ? folder : "", path_basename(path))
+                  : path_absolute(arena, path);
 }
 
 struct words path_find_programs(struct arena *arena, const char *name) {

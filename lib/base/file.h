@@ -27,6 +27,15 @@ void file_unmap(struct bytes contents);
 int file_write(const char *path, struct bytes contents);
 int file_write_fd(int fd, struct bytes contents);
 
+/* Writes a temporary beside `path`, and renames it, so that no reader sees a part. */
+int file_replace(struct arena *arena, const char *path, struct bytes contents, mode_t mode);
+
+/* Its device and inode, or "". They tell one file from another in any mount namespace. */
+const char *file_identity(struct arena *arena, const char *path);
+
+/* False if a user other than us and root owns the file or a link of that name, or can write it. */
+bool file_is_ours_alone(const char *path);
+
 bool file_exists(const char *path);
 bool file_is_executable(const char *path);
 
@@ -40,6 +49,9 @@ const char *path_absolute(struct arena *arena, const char *path);
 
 /* Resolves symbolic links. Returns NULL if the file does not exist. */
 const char *path_real(struct arena *arena, const char *path);
+
+/* One spelling for a file that need not exist: its folder's real path, and its own name. */
+const char *path_resolve_folder(struct arena *arena, const char *path);
 
 /* Returns every program of that name on PATH, in order. */
 struct words path_find_programs(struct arena *arena, const char *name);

@@ -27,6 +27,9 @@ int process_start(struct words command, struct process_options options, pid_t *r
         posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDERR_FILENO);
     }
+    /* Not every library opens its sockets close-on-exec. */
+    if (options.empty_environment || options.leads_group)
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 
     /* The daemon ignores SIGPIPE, and exec would hand that on. */
     sigset_t defaults;

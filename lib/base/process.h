@@ -12,8 +12,10 @@
     "threshold=0x2000000"
 
 struct process_options {
+    /* With either of these, it inherits only the standard descriptors. */
     bool empty_environment; /* but for HEAP_TUNING */
     bool leads_group;
+
     int input_fd;  /* becomes standard input, unless 0 */
     int output_fd; /* becomes standard output and error, unless 0 */
 };

@@ -68,15 +68,49 @@ struct words text_split(struct arena *arena, const char *text, const char *separ
     return pieces;
 }
 
-const char *text_for_terminal(struct arena *arena, const char *text) {
+static const char *spell_controls(struct arena *arena, const char *text, const char *except) {
     struct buffer safe = {.arena = arena};
     for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
-        if ((*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7f)
+        if ((*at < ' ' && !strchr(except, *at)) || *at == 0x7f)
             buffer_printf(&safe, "\\x%02x", *at);
         else
             buffer_append_le(&safe, *at, 1);
     }
     return buffer_text(&safe);
+}
+
+const char *text_for_terminal(struct arena *arena, const char *text) {
+    return spell_controls(arena, text, "\n\t");
+}
+
+const char *text_for_line(struct arena *arena, const char *text) {
+    return spell_controls(arena, text, "");
+}
+
+const char *text_in_hex(struct arena *arena, struct bytes bytes) {
+    struct buffer hex = {.arena = arena};
+    for (size_t i = 0; i < bytes.size; i++)
+        buffer_printf(&hex, "%02x", bytes.data[i]);
+    return buffer_text(&hex);
+}
+
+const char *text_of_size(struct arena *arena, uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    return text_format(arena, "%.*f %s", unit ? 1 : 0, size, units[unit]);
+}
+
+const char *text_of_duration(struct arena *arena, uint64_t ms) {
+    uintmax_t seconds = ms / 1000;
+    if (!seconds)
+        return text_format(arena, "%ju ms", (uintmax_t)ms);
+    if (seconds < 60)
+        return text_format(arena, "%.1f s", (double)ms / 1000);
+    return seconds < 3600 ? text_format(arena, "%ju min %ju s", seconds / 60, seconds % 60)
+                          : text_format(arena, "%ju h %ju min", seconds / 3600, seconds / 60 % 60);
 }
 
 void words_append(struct arena *arena, struct words *words, struct words more) {

@@ -31,6 +31,15 @@ struct words text_split(struct arena *arena, const char *text, const char *separ
 /* Spells control characters, other than tabs and line ends, as \xNN. */
 const char *text_for_terminal(struct arena *arena, const char *text);
 
+/* Spells those too. */
+const char *text_for_line(struct arena *arena, const char *text);
+
+const char *text_in_hex(struct arena *arena, struct bytes bytes);
+
+/* For people: 1.5 MiB, 12 ms, 3 min 20 s. */
+const char *text_of_size(struct arena *arena, uint64_t bytes);
+const char *text_of_duration(struct arena *arena, uint64_t ms);
+
 void words_append(struct arena *arena, struct words *words, struct words more);
 bool words_contain(struct words words, const char *word);
 char *words_join(struct arena *arena, struct words words, const char *separator);

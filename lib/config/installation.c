@@ -12,3 +12,31 @@ struct installation installation_find(struct arena *arena, int depth) {
         .worker_dir = text_format(arena, "%s/libexec/offload-linkd", prefix),
     };
 }
+
+const char *installation_worker(struct arena *arena, const struct installation *installation,
+                                const struct llvm_version *version) {
+    return text_format(arena, "%s/worker-%u", installation->worker_dir, version->major);
+}
+
+const char *installation_library(struct arena *arena, const struct installation *installation,
+                                 const struct llvm_version *version) {
+    return text_format(arena, "%s/llvm-%u/%s", installation->worker_dir, version->major,
+                       version->library);
+}
+
+bool installation_has_worker(struct arena *arena, const struct installation *installation,
+                             const struct llvm_version *version) {
+    return file_is_executable(installation_worker(arena, installation, version)) &&
+           file_exists(installation_library(arena, installation, version));
+}
+
+const char *installation_of_llvm(struct arena *arena, const char *prefix,
+                                 const struct llvm_version *version) {
+    static const char *const folders[] = {"lib", "lib64"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *library = text_format(arena, "%s/%s/%s", prefix, folders[i], version->library);
+        if (file_exists(library))
+            return library;
+    }
+    return NULL;
+}

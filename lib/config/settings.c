@@ -1,6 +1,7 @@
 #include "lib/config/settings.h"
 
 #include "lib/base/file.h"
+#include "lib/config/lines.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,13 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define ENVIRONMENT_PREFIX "OFFLOAD_LINKD_"
-
-enum { MAX_CONFIG_BYTES = 1 << 20, MAX_JOBS = 4096, MAX_SECONDS = 1000000 };
+enum { MAX_SECONDS = 1000000 };
 
 static bool parse_choice(const char *text, const char *const *choices, uint64_t *ret_index) {
     for (uint64_t i = 0; choices[i]; i++) {
@@ -27,10 +25,13 @@ static bool parse_choice(const char *text, const char *const *choices, uint64_t 
     return false;
 }
 
+/* The first spelling of each value is at the value's index. */
+static const char *const switches[] = {"off", "on", "0", "1", "no", "yes", "false", "true", NULL};
+static const char *const splits[] = {"on", "off", "max", NULL};
+static const char *const layouts[] = {"folders", "bazel", NULL};
+
 static bool parse_switch(const char *text, uint64_t *ret_on) {
-    static const char *const spellings[] = {"off", "on",    "0",    "1", "no",
-                                            "yes", "false", "true", NULL};
-    bool known = parse_choice(text, spellings, ret_on);
+    bool known = parse_choice(text, switches, ret_on);
     *ret_on %= 2;
     return known;
 }
@@ -38,16 +39,8 @@ static bool parse_switch(const char *text, uint64_t *ret_on) {
 static bool parse_split(const char *text, uint64_t *ret_mode) {
     uint64_t on = 0;
     bool is_switch = parse_switch(text, &on);
-    *ret_mode = !is_switch ? SPLIT_MAX : on ? SPLIT_ON : SPLIT_OFF;
-    return is_switch || strcasecmp(text, "max") == 0;
-}
-
-static bool parse_jobs(const char *text, uint64_t *ret_jobs) {
-    return text_to_number(text, ret_jobs) && *ret_jobs <= MAX_JOBS;
-}
-
-static bool parse_seconds(const char *text, uint64_t *ret_seconds) {
-    return text_to_number(text, ret_seconds) && *ret_seconds <= MAX_SECONDS;
+    *ret_mode = on ? SPLIT_ON : SPLIT_OFF;
+    return is_switch || parse_choice(text, splits, ret_mode);
 }
 
 bool settings_parse_size(const char *text, uint64_t *ret_size) {
@@ -71,38 +64,91 @@ bool settings_parse_size(const char *text, uint64_t *ret_size) {
     return true;
 }
 
+/* Returns NULL, or what it should have been. */
+static const char *parse_number(enum setting_type type, const char *text, uint64_t *ret_number) {
+    switch (type) {
+    case SETTING_SWITCH:
+        return parse_switch(text, ret_number) ? NULL : "on or off";
+    case SETTING_SPLIT:
+        return parse_split(text, ret_number) ? NULL : "on, off or max";
+    case SETTING_LAYOUT:
+        return parse_choice(text, layouts, ret_number) ? NULL : "folders or bazel";
+    case SETTING_SIZE:
+        return settings_parse_size(text, ret_number) ? NULL : "a size such as 500M or 10 GiB";
+    case SETTING_NUMBER:
+        return text_to_number(text, ret_number) && *ret_number <= MAX_JOBS ? NULL
+                                                                           : "a number up to 4096";
+    default:
+        return text_to_number(text, ret_number) && *ret_number <= MAX_SECONDS
+                   ? NULL
+                   : "a number of seconds";
+    }
+}
+
+/* The URL is shown in logs and in `status`, so it may hold no secret. */
+static const char *check_url(char *url) {
+    static const char *const schemes[] = {"http://", "https://", "redis://", "file:///", NULL};
+    for (char *at = url; isalpha((unsigned char)*at); at++)
+        *at = (char)tolower((unsigned char)*at);
+    if (!text_starts_with_one_of(url, schemes))
+        return "start with http://, https://, redis:// or file:///";
+    return *url != 'f' && strpbrk(url, "@?#")
+               ? "have no password or query; put secrets in the file REMOTE_CREDENTIALS"
+               : NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
-static const struct setting {
-    const char *key;
-    size_t field;
-    bool (*parse_number)(const char *text, uint64_t *ret_number); /* NULL for a path */
-    const char *expected;
-    bool per_daemon;
-} table[] = {
-    {"SPLIT", FIELD(split), parse_split, "on, off or max", false},
-    {"DISABLE", FIELD(disable), parse_switch, "on or off", false},
-    {"VERIFY", FIELD(verify), parse_switch, "on or off", false},
-    {"LLVM_DIR", FIELD(llvm_dir), NULL, NULL, false},
-    {"SOCKET", FIELD(socket), NULL, NULL, true},
-    {"CACHE_DIR", FIELD(cache_dir), NULL, NULL, true},
-    {"MAX_SIZE", FIELD(max_size), settings_parse_size, "a size such as 500M or 10 GiB", true},
-    {"JOBS", FIELD(jobs), parse_jobs, "a number up to 4096", true},
-    {"MAX_MEMORY", FIELD(max_memory), settings_parse_size, "a size such as 500M or 10 GiB", true},
-    {"IDLE_TIMEOUT", FIELD(idle_timeout_s), parse_seconds, "a number of seconds", true},
-    {"STALL_TIMEOUT", FIELD(stall_timeout_s), parse_seconds, "a number of seconds", true},
+const struct setting setting_table[] = {
+    {"SPLIT", SETTING_SPLIT, SCOPE_LINK, FIELD(split)},
+    {"DISABLE", SETTING_SWITCH, SCOPE_LINK, FIELD(disable)},
+    {"VERIFY", SETTING_SWITCH, SCOPE_LINK, FIELD(verify)},
+    {"LLVM_DIR", SETTING_PATH, SCOPE_LINK, FIELD(llvm_dir)},
+    {"SYSTEM_SOCKET", SETTING_PATH, SCOPE_LINK, FIELD(system_socket)},
+    {"SOCKET", SETTING_PATH, SCOPE_DAEMON, FIELD(socket)},
+    {"CACHE_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(cache_dir)},
+    {"MAX_SIZE", SETTING_SIZE, SCOPE_DAEMON, FIELD(max_size)},
+    {"JOBS", SETTING_NUMBER, SCOPE_DAEMON, FIELD(jobs)},
+    {"MAX_MEMORY", SETTING_SIZE, SCOPE_DAEMON, FIELD(max_memory)},
+    {"IDLE_TIMEOUT", SETTING_SECONDS, SCOPE_DAEMON, FIELD(idle_timeout_s)},
+    {"STALL_TIMEOUT", SETTING_SECONDS, SCOPE_DAEMON, FIELD(stall_timeout_s)},
+    {"REMOTE", SETTING_URL, SCOPE_DAEMON, FIELD(remote)},
+    {"REMOTE_LAYOUT", SETTING_LAYOUT, SCOPE_DAEMON, FIELD(remote_layout)},
+    {"REMOTE_CREDENTIALS", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_credentials)},
+    {"REMOTE_CA", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_ca)},
+    {"SIGNING_KEY", SETTING_PATH, SCOPE_DAEMON, FIELD(signing_key)},
+    {"TRUSTED_KEYS", SETTING_PATH, SCOPE_DAEMON, FIELD(trusted_keys)},
+    {"SLURM_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(slurm_dir)},
+    {"SLURM_PARTITION", SETTING_TEXT, SCOPE_DAEMON, FIELD(slurm_partition)},
+    {"SLURM_ACCOUNT", SETTING_TEXT, SCOPE_DAEMON, FIELD(slurm_account)},
+    {"SLURM_OPTIONS", SETTING_TEXT, SCOPE_DAEMON, FIELD(slurm_options)},
+    {"SLURM_THRESHOLD", SETTING_SECONDS, SCOPE_DAEMON, FIELD(slurm_threshold_s)},
+    {"SLURM_BATCH", SETTING_SECONDS, SCOPE_DAEMON, FIELD(slurm_batch_s)},
+    {"SLURM_MAX_TASKS", SETTING_NUMBER, SCOPE_DAEMON, FIELD(slurm_max_tasks)},
+    {"SHARED", SETTING_SWITCH, SCOPE_SHARED_DAEMON, FIELD(shared)},
+    {"TOOL_DIRS", SETTING_TEXT, SCOPE_SHARED_DAEMON, FIELD(tool_dirs)},
+    {"USER_MAX_CONNECTIONS", SETTING_NUMBER, SCOPE_SHARED_DAEMON, FIELD(user_max_connections)},
+    {"USER_MAX_QUEUED", SETTING_SIZE, SCOPE_SHARED_DAEMON, FIELD(user_max_queued)},
 };
 
-static const struct settings defaults = {
-    .max_size = UINT64_C(10) << 30, .idle_timeout_s = 30 * 60, .stall_timeout_s = 15};
+static const struct settings defaults = {.system_socket = "/run/offload-linkd/socket",
+                                         .max_size = UINT64_C(10) << 30,
+                                         .idle_timeout_s = 30 * 60,
+                                         .stall_timeout_s = 15,
+                                         .slurm_threshold_s = 60,
+                                         .slurm_batch_s = 15,
+                                         .slurm_max_tasks = 256,
+                                         .user_max_connections = 256,
+                                         .user_max_queued = UINT64_C(8) << 30};
 
-/* Takes off white space, then a pair of quotes. */
-static const char *trim(struct arena *arena, const char *text, size_t size) {
+/* Takes off white space, then a pair of quotes that is around all of it. */
+static char *trim(struct arena *arena, const char *text, size_t size) {
     for (; size && isspace((unsigned char)*text); size--)
         text++;
     while (size && isspace((unsigned char)text[size - 1]))
         size--;
-    bool quoted = size >= 2 && strchr("\"'", *text) && text[size - 1] == *text;
+    bool quoted =
+        size >= 2 && strchr("\"'", *text) && memchr(text + 1, *text, size - 1) == text + size - 1;
     return quoted ? text_copy(arena, text + 1, size - 2) : text_copy(arena, text, size);
 }
 
@@ -116,12 +162,19 @@ static const char *environment(const char *name) {
 static int assign(struct settings *settings, const struct setting *setting, const char *value,
                   const char *base, const char *origin, struct diag *diag) {
     struct arena *arena = diag->arena;
-    void *field = (char *)settings + setting->field;
-    if (setting->parse_number) {
-        if (!setting->parse_number(trim(arena, value, strlen(value)), field))
-            return diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin, setting->key,
-                              value, setting->expected);
-        return 0;
+    void *field = (char *)settings + setting->offset;
+    char *trimmed = trim(arena, value, strlen(value));
+    settings->origins[setting - setting_table] = origin;
+    if (setting->type >= SETTING_SWITCH) {
+        const char *expected = parse_number(setting->type, trimmed, field);
+        return expected ? diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin,
+                                     setting->key, value, expected)
+                        : 0;
+    }
+    if (setting->type != SETTING_PATH) {
+        const char *expected = setting->type == SETTING_URL ? check_url(trimmed) : NULL;
+        *(const char **)field = setting->type == SETTING_URL ? trimmed : value;
+        return expected ? diag_error(diag, -EINVAL, "%s: REMOTE must %s", origin, expected) : 0;
     }
     if (text_starts_with(value, "~/") && environment("HOME"))
         value = text_format(arena, "%s%s", environment("HOME"), value + 1);
@@ -147,32 +200,18 @@ static int read_line(struct settings *settings, const char *line, const char *pa
         return diag_error(diag, -EINVAL, "%s: expected KEY = value", origin);
     const char *key = trim(arena, line, (size_t)(equals - line));
     const char *value = trim(arena, equals + 1, strlen(equals + 1));
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        if (strcasecmp(key, table[i].key) == 0)
-            return *value
-                       ? assign(settings, &table[i], value, path_dirname(arena, path), origin, diag)
-                       : 0;
+    for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++)
+        if (strcasecmp(key, row->key) == 0)
+            return *value ? assign(settings, row, value, path_dirname(arena, path), origin, diag)
+                          : 0;
     return diag_error(diag, -EINVAL, "%s: unknown setting '%s'", origin, key);
 }
 
 static int read_file(struct settings *settings, const char *path, struct diag *diag) {
-    struct stat status;
-    if (stat(path, &status) == 0 && status.st_size > MAX_CONFIG_BYTES)
-        return diag_error(diag, -EFBIG, "%s: a configuration file is limited to 1 MiB", path);
-    struct bytes contents;
-    int r = file_read(diag->arena, path, &contents);
-    if (r < 0)
-        return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
-    const char *text = (const char *)contents.data;
-    if (strlen(text) != contents.size)
-        return diag_error(diag, -EINVAL, "%s has NUL bytes; save it as UTF-8", path);
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text += 3;
-    for (size_t number = 1; r == 0 && *text; number++) {
-        size_t size = strcspn(text, "\r\n");
-        r = read_line(settings, text_copy(diag->arena, text, size), path, number, diag);
-        text += size + (text[size] != 0) + text_starts_with(text + size, "\r\n");
-    }
+    struct words lines = {0};
+    int r = lines_read(path, &lines, diag);
+    for (size_t i = 0; r == 0 && i < lines.count; i++)
+        r = read_line(settings, lines.items[i], path, i + 1, diag);
     return r;
 }
 
@@ -185,7 +224,7 @@ static const char *xdg_path(struct arena *arena, const char *variable, const cha
 }
 
 static int read_files(struct settings *settings, struct diag *diag) {
-    const char *named = environment(ENVIRONMENT_PREFIX "CONFIG");
+    const char *named = environment(SETTING_PREFIX "CONFIG");
     if (named)
         return read_file(settings, named, diag);
     const char *paths[] = {"/etc/offload-linkd.conf", xdg_path(diag->arena, "XDG_CONFIG_HOME",
@@ -224,31 +263,51 @@ static const char *default_cache_dir(struct arena *arena) {
 int settings_load(struct settings *ret_settings, struct diag *diag) {
     struct settings settings = defaults;
     int r = read_files(&settings, diag);
-    for (size_t i = 0; r == 0 && i < COUNT_OF(table); i++) {
-        const char *name = text_format(diag->arena, ENVIRONMENT_PREFIX "%s", table[i].key);
-        if (environment(name))
-            r = assign(&settings, &table[i], environment(name), NULL, name, diag);
+    for (size_t i = 0; r == 0 && i < SETTING_COUNT; i++) {
+        const struct setting *row = &setting_table[i];
+        const char *name = text_format(diag->arena, SETTING_PREFIX "%s", row->key);
+        if (!environment(name))
+            continue;
+        settings.environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
+        r = assign(&settings, row, environment(name), NULL, name, diag);
     }
     if (r < 0)
         return r;
+    if (settings.remote && !settings.signing_key && !settings.trusted_keys)
+        return diag_error(
+            diag, -EINVAL,
+            "REMOTE needs keys. Run 'offload-linkd keygen PATH', then set SIGNING_KEY "
+            "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
     if (!settings.cache_dir)
         settings.cache_dir = default_cache_dir(diag->arena);
     *ret_settings = settings;
     return 0;
 }
 
+const char *settings_value(struct arena *arena, const struct settings *settings,
+                           const struct setting *setting) {
+    const void *field = (const char *)settings + setting->offset;
+    if (setting->type < SETTING_SWITCH)
+        return *(const char *const *)field;
+    uint64_t number = *(const uint64_t *)field;
+    return setting->type == SETTING_SWITCH   ? switches[number]
+           : setting->type == SETTING_SPLIT  ? splits[number]
+           : setting->type == SETTING_LAYOUT ? layouts[number]
+                                             : text_format(arena, "%" PRIu64, number);
+}
+
 struct words settings_daemon_environment(struct arena *arena, const struct settings *settings) {
     struct words variables = {0};
-    WORDS_ADD(arena, variables, ENVIRONMENT_PREFIX "CONFIG=/dev/null");
-    for (size_t i = 0; i < COUNT_OF(table); i++) {
-        const void *field = (const char *)settings + table[i].field;
-        const char *value = table[i].parse_number ? NULL : *(const char *const *)field;
-        if (table[i].parse_number &&
-            memcmp(field, (const char *)&defaults + table[i].field, sizeof(uint64_t)) != 0)
-            value = text_format(arena, "%" PRIu64, *(const uint64_t *)field);
-        if (table[i].per_daemon && value)
+    WORDS_ADD(arena, variables, SETTING_PREFIX "CONFIG=/dev/null");
+    for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++) {
+        bool is_default = memcmp((const char *)settings + row->offset,
+                                 (const char *)&defaults + row->offset, sizeof(uint64_t)) == 0;
+        if (row->scope == SCOPE_DAEMON && !is_default)
             WORDS_ADD(arena, variables,
-                      text_format(arena, ENVIRONMENT_PREFIX "%s=%s", table[i].key, value));
+                      text_format(arena, SETTING_PREFIX "%s=%s", row->key,
+                                  settings_value(arena, settings, row)));
     }
+    if (settings->slurm_dir && environment("SLURM_CONF"))
+        WORDS_ADD(arena, variables, text_format(arena, "SLURM_CONF=%s", environment("SLURM_CONF")));
     return variables;
 }

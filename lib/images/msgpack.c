@@ -64,6 +64,24 @@ bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item) {
     return true;
 }
 
+bool msgpack_read_whole(struct bytes *rest, struct msgpack_item *ret_item) {
+    struct msgpack_item inner, *item = ret_item;
+    for (uint64_t pending = 1; pending > 0; pending--, item = &inner) {
+        if (!msgpack_read(rest, item))
+            return false;
+        pending += (uint64_t)item->count * (item->type == MSGPACK_MAP ? 2 : 1);
+    }
+    return true;
+}
+
+uint64_t msgpack_unsigned(const struct msgpack_item *item) {
+    uint8_t tag = item->encoded.data[0];
+    uint64_t number = tag < 0x80 ? tag : 0;
+    for (size_t at = 1; tag >= 0xcc && tag <= 0xcf && at < item->encoded.size; at++)
+        number = number << 8 | item->encoded.data[at];
+    return number;
+}
+
 void msgpack_write_header(struct buffer *out, enum msgpack_type type, uint32_t count) {
     const struct form *form = &forms[type];
     if (count < form->small_limit) {

@@ -1,4 +1,4 @@
-/* Just enough MessagePack to splice documents: scalars are copied without being decoded. */
+/* Just enough MessagePack to splice documents and to read their counts. */
 #pragma once
 
 #include "lib/base/bytes.h"
@@ -14,6 +14,12 @@ struct msgpack_item {
 
 /* Reads the item at the start of `rest`, and moves past it. */
 bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item);
+
+/* Likewise, but also moves past whatever it contains. */
+bool msgpack_read_whole(struct bytes *rest, struct msgpack_item *ret_item);
+
+/* Returns 0 for another type. */
+uint64_t msgpack_unsigned(const struct msgpack_item *item);
 
 /* For a map, an array or a string, in the shortest form. */
 void msgpack_write_header(struct buffer *out, enum msgpack_type type, uint32_t count);

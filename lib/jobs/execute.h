@@ -13,6 +13,9 @@ struct execution {
     struct diag *diag;
 };
 
+/* The process ends with this status if its tool was killed, so that the job is tried again. */
+enum { JOB_EXIT_TOOL_KILLED = 75 };
+
 enum job_status job_execute(enum job_kind kind, struct execution *execution);
 
 /* The kinds that need more than a few lines. They return -ENOTSUP for JOB_NOT_PURE. */

@@ -1,6 +1,7 @@
 /* JOB_LINK: restores the objects' names, links them, and checks that no kernel was lost. */
 #include "lib/images/amdgpu_metadata.h"
 #include "lib/images/rename.h"
+#include "lib/images/usage.h"
 #include "lib/inputs/format.h"
 #include "lib/jobs/tools.h"
 #include "lib/llvm/backend.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 static int restore_objects(const struct link_parameters *parameters, enum target_family family,
-                           struct bytes_list objects, struct diag *diag) {
+                           struct bytes_list objects, struct usage *usage, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct elf_edit *edits = ARENA_NEW(arena, struct elf_edit, objects.count);
     struct amdgpu_metadata metadata = {.listed = {.arena = arena}};
@@ -26,6 +27,9 @@ static int restore_objects(const struct link_parameters *parameters, enum target
         if (originals.count && !rename_restore(&edits[i], originals))
             return diag_error(diag, -EINVAL, "cannot restore the names in a unit");
     }
+    VEC_EACH (entry, metadata.entries)
+        if (text_equal(entry->key, "amdhsa.kernels"))
+            *usage = usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
     amdgpu_metadata_put_back(&metadata);
     for (size_t i = 0; i < objects.count; i++)
         if (edits[i].file.size)
@@ -124,14 +128,22 @@ int execute_link(struct execution *execution) {
         return diag_error(execution->diag, -EINVAL,
                           "an image of %s needs all of its device code as bitcode, for full LTO",
                           parameters.is_bitcode ? "bitcode" : "PTX");
-    int r = is_linked_already
-                ? 0
-                : restore_objects(&parameters, target->family, execution->inputs, execution->diag);
+    struct usage usage = {0};
+    int r = is_linked_already ? 0
+                              : restore_objects(&parameters, target->family, execution->inputs,
+                                                &usage, execution->diag);
     if (r < 0)
         return r;
     if (is_linked_already || target->family == TARGET_CPU)
         execution->outputs = execution->inputs;
     else
         r = run_linker(execution, &parameters, target->family);
-    return r < 0 ? r : check_kernels(parameters.kernels, execution->outputs, execution->diag);
+    if (r < 0)
+        return r;
+    struct arena *arena = execution->diag->arena;
+    if (target->family == TARGET_NVPTX && !is_linked_already)
+        usage = usage_of_cubin(arena, execution->outputs.items[0]);
+    VEC_PUSH(arena, execution->files,
+             (struct side_file){"usage", ENCODE(arena, usage_code, &usage)});
+    return check_kernels(parameters.kernels, execution->outputs, execution->diag);
 }

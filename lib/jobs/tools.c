@@ -4,8 +4,8 @@
 #include "lib/base/process.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag) {
     int r = file_write(name, contents);
@@ -26,7 +26,7 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     const char *output;
     int r = process_capture(command, true, &output, &verdict);
     if (r == -EINTR)
-        raise(SIGKILL); /* a job that is killed is tried again, and one that fails is not */
+        _exit(JOB_EXIT_TOOL_KILLED);
 
     /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
      */

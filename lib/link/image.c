@@ -16,14 +16,18 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
                        *arch ? arch : "native");
 }
 
-static bool may_split(const struct linker *linker, const struct program *program,
-                      const struct codegen_options *options) {
-    /* Records in the bitstream format cannot be joined, and only the default pipeline has the guard
-     * that OpenMP units need. */
+static const char *obstacle_to_splitting(struct arena *arena, const struct linker *linker,
+                                         const struct program *program,
+                                         const struct codegen_options *options) {
+    if (linker->split == SPLIT_OFF)
+        return "SPLIT is off";
+    if (!program->target->unit_cost || options->emits_bitcode)
+        return "this kind of image cannot be linked from parts";
     if (*options->pipeline && program->languages & LANGUAGE_OPENMP)
-        return false;
-    return linker->split != SPLIT_OFF && program->target->unit_cost && !options->emits_bitcode &&
-           !text_equal(options->record_format, "bitstream") && plan_is_possible(program, options);
+        return "only the default pipeline has the guard that OpenMP units need";
+    if (text_equal(options->record_format, "bitstream"))
+        return "optimisation records in the bitstream format cannot be joined";
+    return plan_obstacle(arena, program, options);
 }
 
 static int summarise(struct runner *runner, const struct image_request *request,
@@ -56,7 +60,7 @@ static int summarise(struct runner *runner, const struct image_request *request,
 
 static int link_objects(struct runner *runner, const struct program *program,
                         const struct device_options *options, struct device_objects objects,
-                        struct blobs *ret_parts, struct diag *diag) {
+                        struct linked_image *linked, struct diag *diag) {
     struct arena *arena = diag->arena;
     VEC_EACH (module, program->modules) {
         if (module->summary.is_native) {
@@ -85,8 +89,10 @@ static int link_objects(struct runner *runner, const struct program *program,
     r = job_conclude(&job, (struct words){0}, diag);
     if (job.result.status == JOB_CRASHED)
         diag_add(diag, "note: while linking %s", suspects_in_program(arena, program));
-    if (r == 0)
-        *ret_parts = job.result.outputs;
+    linked->parts = job.result.outputs;
+    linked->work_ms += job.result.work_ms;
+    VEC_EACH (usage, job.result.files)
+        linked->account.usage = usage->bytes;
     return r;
 }
 
@@ -103,7 +109,10 @@ static int compile_and_link(const struct linker *linker, const struct program *p
         diag_add(diag, "note: while compiling %s", linked->suspects);
     if (r < 0)
         return r;
-    linked->units = objects.units;
+    linked->account.units = objects.units;
+    linked->units = (uint32_t)objects.units.count;
+    VEC_EACH (unit, objects.units)
+        linked->work_ms += unit->job->result.work_ms;
     linked->files = objects.files;
     const struct codegen_options *codegen = &options->codegen;
     if (*codegen->record_format)
@@ -113,7 +122,7 @@ static int compile_and_link(const struct linker *linker, const struct program *p
                                  image_file_name(diag->arena, codegen->triple, codegen->arch),
                                  codegen->record_format),
                      buffer_bytes(&objects.record)});
-    return link_objects(linker->runner, program, options, objects, &linked->parts, diag);
+    return link_objects(linker->runner, program, options, objects, linked, diag);
 }
 
 static int build(const struct linker *linker, const struct image_request *request,
@@ -123,19 +132,25 @@ static int build(const struct linker *linker, const struct image_request *reques
     int r = summarise(linker->runner, request, inputs, &candidates, diag);
     if (r < 0)
         return r;
-    struct program program;
+    struct program *program = ARENA_NEW(diag->arena, struct program, 1);
     r = program_resolve(program_select_modules(diag->arena, candidates), options, linker->version,
-                        &program, diag);
+                        program, diag);
     if (r < 0)
         return r;
-    linked->image.languages = program.languages;
-    if (!program.modules.count)
+    linked->image.languages = program->languages;
+    if (!program->modules.count)
         return 0;
-    if (program.target->family == TARGET_CPU)
-        linked->image.imports = program_imports(diag->arena, &program);
+    if (program->target->family == TARGET_CPU)
+        linked->image.imports = program_imports(diag->arena, program);
 
-    linked->was_split = may_split(linker, &program, &options->codegen);
-    r = compile_and_link(linker, &program, options, linked, diag);
+    struct image_account *account = &linked->account;
+    struct codegen_options codegen = options->codegen;
+    account->program = program;
+    account->options_hash =
+        bytes_hash(ENCODE(diag->arena, codegen_options_code, &codegen)) + linker->split;
+    account->obstacle = obstacle_to_splitting(diag->arena, linker, program, &codegen);
+    linked->was_split = !account->obstacle;
+    r = compile_and_link(linker, program, options, linked, diag);
     if (r != -EINVAL || !linked->was_split)
         return r;
 
@@ -144,7 +159,8 @@ static int build(const struct linker *linker, const struct image_request *reques
     diag->messages = (struct words){0};
     linked->was_split = false;
     linked->was_retried = true;
-    return compile_and_link(linker, &program, options, linked, diag);
+    account->obstacle = "its units did not link";
+    return compile_and_link(linker, program, options, linked, diag);
 }
 
 void image_describe(struct codec *codec, const struct linker *linker, struct image_request *request,
@@ -180,6 +196,8 @@ int image_link(const struct linker *linker, struct image_request *request, struc
     struct diag own = {.arena = arena};
     struct linked_image linked = {.image = {.triple = request->options.codegen.triple,
                                             .arch = request->options.codegen.arch}};
+    linked.account.target = text_format(arena, "%s%s%s", linked.image.triple,
+                                        *linked.image.arch ? " " : "", linked.image.arch);
 
     /* A shortcut's outputs are the image, then a byte for its languages. A CPU target has none,
      * because its imports name input files, which are in no key. */
@@ -193,6 +211,10 @@ int image_link(const struct linker *linker, struct image_request *request, struc
         linked.parts = (struct blobs){outputs->items, 1, 1};
         linked.image.languages = outputs->items[1].bytes.data[0];
         linked.units = shortcut.result.units;
+        linked.work_ms = shortcut.result.work_ms;
+        linked.account.origin = shortcut.origin;
+        VEC_EACH (usage, shortcut.result.files)
+            linked.account.usage = usage->bytes;
         own.messages = shortcut.result.messages;
     } else {
         r = build(linker, request, inputs, &linked, &own);
@@ -200,7 +222,10 @@ int image_link(const struct linker *linker, struct image_request *request, struc
         if (r == 0 && has_shortcut && !linked.was_retried && linked.parts.count == 1) {
             uint8_t *languages = ARENA_NEW(arena, uint8_t, 1);
             *languages = (uint8_t)linked.image.languages;
-            shortcut.result = (struct job_result){.messages = own.messages, .units = linked.units};
+            shortcut.result = (struct job_result){
+                .messages = own.messages, .units = linked.units, .work_ms = linked.work_ms};
+            VEC_PUSH(arena, shortcut.result.files,
+                     (struct side_file){linked.account.target, linked.account.usage});
             VEC_PUSH(arena, *outputs, linked.parts.items[0]);
             VEC_PUSH(arena, *outputs, runner->identify((struct bytes){languages, 1}));
             runner->remember(runner, &shortcut);

@@ -7,7 +7,9 @@ struct linked_image {
     struct device_image image;
     struct blobs parts; /* the image's, with their digests */
     struct side_files files;
+    struct image_account account;
     uint32_t units;
+    uint64_t work_ms;
     bool was_split;
     bool was_retried;
     struct words retry_cause; /* the split link's messages */
@@ -22,7 +24,7 @@ int image_link(const struct linker *linker, struct image_request *request, struc
 void image_describe(struct codec *codec, const struct linker *linker, struct image_request *request,
                     struct blobs inputs, struct job *shortcut);
 
-/* Shortcuts do not keep side files, so a link that wants some takes none. */
+/* A shortcut's only side files are its images' usage, so a link that wants others takes none. */
 bool image_wants_files(const struct image_request *request);
 
 /* What follows the output's name in that of the image's own file. */

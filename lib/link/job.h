@@ -61,14 +61,32 @@ struct job_result {
     uint64_t work_ms; /* how long workers took over it */
 };
 
+/* Where a link got a job's result. Stories store these numbers. */
+enum job_origin {
+    FROM_CACHE, /* or from another link's running of it */
+    FROM_REMOTE,
+    FROM_WORKER,
+    FROM_CLUSTER,
+    JOB_ORIGIN_COUNT
+};
+
 struct job {
     enum job_kind kind;
     struct bytes parameters;
     struct blobs inputs;
     uint32_t tools; /* a bit for each tool that it runs */
-    uint64_t cost;  /* a guess at its length, for scheduling */
+    uint64_t cost;  /* a guess at its length, for scheduling; a unit's is in instructions */
+
+    /* The runner sets the rest. */
+    struct digest key;
+    enum job_origin origin;
     struct job_result result;
 };
+
+/* A JOB_COMPILE's likely time. Real ones are mostly within a factor of three. */
+static inline uint64_t job_estimate_ms(uint64_t cost) {
+    return 30 + cost / 8;
+}
 
 struct jobs {
     VEC_FIELDS(struct job);

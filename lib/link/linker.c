@@ -185,6 +185,9 @@ int link_program(const struct linker *linker, struct image_requests requests,
         *ret_result =
             (struct link_result){.objects = bytes_of_blobs(arena, shortcut.result.outputs)};
         WORDS_ADD(arena, ret_result->details, "note: the whole device link was in the cache");
+        VEC_EACH (usage, shortcut.result.files)
+            VEC_PUSH(arena, *linker->accounts,
+                     (struct image_account){usage->name, usage->bytes, shortcut.origin});
         return job_conclude(&shortcut, (struct words){0}, diag);
     }
 
@@ -204,7 +207,11 @@ int link_program(const struct linker *linker, struct image_requests requests,
             VEC_PUSH(arena, result.files, *file);
         result.was_split |= task->linked.was_split;
         result.was_retried |= task->linked.was_retried;
+        const struct image_account *account = &task->linked.account;
+        VEC_PUSH(arena, *linker->accounts, *account);
+        VEC_PUSH(arena, shortcut.result.files, (struct side_file){account->target, account->usage});
         shortcut.result.units += task->linked.units;
+        shortcut.result.work_ms += task->linked.work_ms;
     }
     if (!has_cpu_image) {
         r = wrap(runner, options, result.images, parts, &shortcut.result.outputs, &result.files,

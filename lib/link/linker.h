@@ -6,14 +6,13 @@
 #pragma once
 
 #include "lib/config/settings.h"
-#include "lib/link/job.h"
-#include "lib/link/request.h"
-#include "lib/targets/version.h"
+#include "lib/link/account.h"
 
 struct linker {
     struct runner *runner;
     const struct llvm_version *version;
     enum split_mode split;
+    struct image_accounts *accounts; /* link_program adds to these */
 };
 
 /* Links all the images at once. Their triples must be supported. */

@@ -127,7 +127,6 @@ static void collect_files(struct arena *arena, const struct job *job,
 static int collect(const struct job *job, const struct codegen_options *options, const char *unit,
                    struct words originals, struct device_objects *objects, struct diag *diag) {
     collect_files(diag->arena, job, options, unit, originals, objects);
-    objects->units++;
     VEC_EACH (output, job->result.outputs) {
         VEC_PUSH(diag->arena, objects->blobs, *output);
         VEC_PUSH(diag->arena, objects->originals, originals);
@@ -160,11 +159,13 @@ int objects_from_units(const struct linker *linker, const struct program *progra
     }
     r = linker->runner->run(linker->runner, arena, jobs);
     for (size_t i = 0; r == 0 && i < jobs.count; i++) {
+        const struct unit_plan *planned = &plan.units.items[i];
+        VEC_PUSH(arena, objects->units,
+                 (struct unit_account){planned->roots, planned->ties, &jobs.items[i]});
         r = collect(&jobs.items[i], options, text_format(arena, ".unit%zu", i),
                     units.items[i].originals, objects, diag);
         if (r < 0)
-            objects->suspects =
-                suspects_in_unit(arena, program, &plan.units.items[i], &units.items[i]);
+            objects->suspects = suspects_in_unit(arena, program, planned, &units.items[i]);
     }
     return r;
 }
@@ -175,6 +176,7 @@ int objects_from_whole_program(const struct linker *linker, const struct program
     struct arena *arena = diag->arena;
     struct compile_parameters parameters = {.options = *options};
     struct blobs inputs = {0};
+    struct node_list roots = {0};
     uint64_t cost = 0;
     VEC_EACH (module, program->modules) {
         if (module->summary.is_native)
@@ -187,6 +189,8 @@ int objects_from_whole_program(const struct linker *linker, const struct program
                 VEC_PUSH(arena, parameters.exports, node->symbol->name);
             else if (!prevails && node->symbol->binding >= BINDING_WEAK)
                 VEC_PUSH(arena, overridden, node->symbol->name);
+            if (prevails && node->is_exported)
+                VEC_PUSH(arena, roots, module->first_node + i);
             cost += node->symbol->kind == SYMBOL_FUNCTION ? node->symbol->size : 0;
         }
         VEC_PUSH(arena, parameters.overridden, overridden);
@@ -195,9 +199,11 @@ int objects_from_whole_program(const struct linker *linker, const struct program
 
     if (!inputs.count)
         return 0;
-    struct job job = compile_job(arena, &parameters, inputs, cost);
-    int r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
-    if (r == 0 && (r = collect(&job, options, "", (struct words){0}, objects, diag)) < 0)
+    struct job *job = ARENA_NEW(arena, struct job, 1);
+    *job = compile_job(arena, &parameters, inputs, cost);
+    VEC_PUSH(arena, objects->units, (struct unit_account){roots, .job = job});
+    int r = linker->runner->run(linker->runner, arena, (struct jobs){job, 1, 1});
+    if (r == 0 && (r = collect(job, options, "", (struct words){0}, objects, diag)) < 0)
         objects->suspects = suspects_in_program(arena, program);
     return r;
 }

@@ -9,7 +9,7 @@ struct device_objects {
     VEC(struct words) originals; /* for each, of its placeholders */
     struct side_files files;
     struct buffer record; /* of optimisations, if one was asked for */
-    uint32_t units;
+    struct unit_accounts units;
     const char *suspects; /* after a job's failure: its kernels and input files, or NULL */
 };
 

@@ -14,7 +14,8 @@ struct compile_parameters {
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
 };
 
-/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. */
+/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. The one side file is
+ * an encoded struct usage. */
 struct link_parameters {
     const char *triple;
     const char *arch;

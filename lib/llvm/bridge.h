@@ -39,6 +39,9 @@ bool bridge_is_interposable(LLVMValueRef global);
 bool bridge_has_metadata(LLVMValueRef global, const char *kind);
 bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument);
 
+/* The bytes of a constant array or vector of numbers; for another value, NULL. */
+const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
+
 /* Calls `visit` with the name of each function that code generation may add calls to. */
 void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
                          void *context);

@@ -89,6 +89,13 @@ LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const brid
     return wrap(module->release());
 }
 
+const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size) {
+    auto *constant = dyn_cast<ConstantDataSequential>(unwrap(value));
+    StringRef data = constant ? constant->getRawDataValues() : StringRef();
+    *ret_size = data.size();
+    return data.bytes_begin();
+}
+
 bool bridge_is_omittable(LLVMValueRef global) {
     return unwrap<GlobalValue>(global)->canBeOmittedFromSymbolTable();
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/map.h"
 #include "lib/llvm/bridge.h"
+#include "lib/llvm/code_hash.h"
 #include "lib/llvm/uses.h"
 
 #include <errno.h>
@@ -124,6 +125,7 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
             (LLVMGetLinkage(global) == LLVMPrivateLinkage ? SYMBOL_PRIVATE : 0) |
             (LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr ? SYMBOL_UNNAMED_ADDRESS : 0),
         .address_space = LLVMGetPointerAddressSpace(LLVMTypeOf(global)),
+        .code_hash = code_hash_of(global),
     };
     if (kind == SYMBOL_FUNCTION)
         describe_function(summariser->arena, global, &symbol);
@@ -186,6 +188,9 @@ static void read_assembly(struct summariser *summariser, const char *data, size_
     char *text = text_copy(&scratch, data, size);
     summariser->reads_files |= strcasestr(text, ".incbin") || strcasestr(text, ".include");
     struct words tokens = text_split(&scratch, text, " \t\r\n,;:()[]{}+-*@%\"'");
+    /* ptxas records the size and time of the file that it names. */
+    summariser->reads_files |= words_contain(tokens, ".file") &&
+                               text_starts_with(LLVMGetTarget(summariser->module), "nvptx");
     VEC_EACH (token, tokens)
         if (find(summariser, *token) ||
             (**token == '$' && find(summariser, *token + strspn(*token, "$"))))

@@ -109,10 +109,33 @@ const char *names_drop_counter(struct arena *arena, const char *name) {
 /* The Itanium C++ ABI's demangler, section 3.4. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
-const char *names_describe(struct arena *arena, const char *name) {
+static const char *demangle(struct arena *arena, const char *name) {
     char *demangled = text_starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    const char *text = demangled ? text_format(arena, "'%s' (%s)", demangled, name)
-                                 : text_format(arena, "'%s'", name);
+    const char *text = demangled ? text_format(arena, "%s", demangled) : name;
     free(demangled);
     return text;
+}
+
+const char *names_for_comparing(struct arena *arena, const char *name) {
+    return names_drop_counter(arena, names_stem(arena, name));
+}
+
+const char *names_for_people(struct arena *arena, const char *name) {
+    const char *file = text_after(name, OPENMP_PREFIX), *line = NULL;
+    const char *function =
+        file ? strchr(file + volatile_size(name, (size_t)(file - name)), '_') : NULL;
+    for (const char *at = function; at && (at = strstr(at + 1, "_l"));)
+        line = isdigit((unsigned char)at[2]) ? at : line;
+    if (!line)
+        return demangle(arena, name);
+    return text_format(
+        arena, "target region in %s, line %.*s",
+        demangle(arena, text_copy(arena, function + 1, (size_t)(line - function - 1))),
+        (int)strspn(line + 2, DIGITS), line + 2);
+}
+
+const char *names_describe(struct arena *arena, const char *name) {
+    const char *demangled = demangle(arena, name);
+    return demangled == name ? text_format(arena, "'%s'", name)
+                             : text_format(arena, "'%s' (%s)", demangled, name);
 }

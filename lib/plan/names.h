@@ -30,5 +30,11 @@ const char *names_stem(struct arena *arena, const char *name);
 /* Takes off the number that the compiler added to make a local name unique in its module. */
 const char *names_drop_counter(struct arena *arena, const char *name);
 
+/* Does both, so that a symbol can be recognised in a later link. */
+const char *names_for_comparing(struct arena *arena, const char *name);
+
+/* Demangled; and for an OpenMP kernel, its function and line. */
+const char *names_for_people(struct arena *arena, const char *name);
+
 /* For messages: 'name', or 'demangled name' (name). */
 const char *names_describe(struct arena *arena, const char *name);

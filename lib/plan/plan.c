@@ -20,39 +20,46 @@ enum {
     UNOPTIMISED_SPEED_UP = 4, /* for each instruction, while a unit's fixed cost stays the same */
 };
 
-static bool module_allows_cutting(const struct program *program, const struct module *module) {
+static const char *obstacle_in(const struct program *program, const struct module *module) {
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
         uint32_t index = module->first_node + i;
         const struct node *node = &program->nodes.items[index];
         const struct symbol *symbol = node->symbol;
         /* The alias would keep a body that its name no longer means. */
         if (symbol->flags & SYMBOL_ALIASED && node->definition != index)
-            return false;
+            return "an alias of a function that another file overrides";
         /* Common variables merge to the largest, which only LTO over all of them works out. */
         if (symbol->flags & SYMBOL_COMMON &&
             symbol->size > program->nodes.items[node->definition].symbol->size)
-            return false;
+            return "a common variable whose size differs between files";
         /* Block memory is private to each unit, so an object could not name it. */
         if (node->is_named_by_object && symbol->address_space &&
             symbol->address_space == program->target->block_address_space)
-            return false;
+            return "shared memory that a native object uses";
         /* For a call into an object, a kernel is given what the hungriest function beside it needs.
          */
         if (program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION &&
             !module->summary.is_native && node->definition != NO_NODE &&
             !program_has_body(program, node->definition))
-            return false;
+            return "a call into a native object";
         if (strstr(symbol->name, PLACEHOLDER_PREFIX) || strstr(symbol->name, SHARED_LOCAL_SUFFIX))
-            return false;
+            return "a name like those that offload-linkd makes up";
     }
-    return !module->summary.needs_whole_program;
+    return module->summary.needs_whole_program
+               ? "assembly, textures, variable aliases, label addresses, ifuncs or type tests"
+               : NULL;
 }
 
-bool plan_is_possible(const struct program *program, const struct codegen_options *options) {
-    VEC_EACH (module, program->modules)
-        if (!module_allows_cutting(program, module) || (module->is_runtime && !options->opt_level))
-            return false;
-    return true;
+const char *plan_obstacle(struct arena *arena, const struct program *program,
+                          const struct codegen_options *options) {
+    VEC_EACH (module, program->modules) {
+        const char *obstacle = obstacle_in(program, module);
+        if (obstacle)
+            return text_format(arena, "%s has %s", module->input->name, obstacle);
+        if (module->is_runtime && !options->opt_level)
+            return "the OpenMP runtime is linked at -O0";
+    }
+    return NULL;
 }
 
 /* Where the definition comes from, in a way that does not depend on the link order. */
@@ -248,6 +255,10 @@ struct plan plan_units(struct graph *graph, enum split_mode split) {
             unit_after[leader] = add_unit(arena, &plan) + 1;
         uint32_t unit = unit_after[leader] - 1;
         give(arena, &plan, unit, root->node);
+        if (graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL)
+            plan.units.items[unit].ties |=
+                root->ties |
+                (!root->is_placed && is_dominated_by_shared_code(root) ? TIE_SHARED_CODE : 0);
         if (graph->sharing[root->node] == SHARING_CODE)
             plan.units.items[unit].cost += root_cost(root) + root->shared_cost;
         else if (!root->is_placed)

@@ -10,6 +10,7 @@
 struct unit_plan {
     struct node_list roots; /* what it defines for the image and for other units */
     uint64_t cost;
+    uint32_t ties; /* its kernels' */
 };
 
 struct plan {
@@ -18,7 +19,8 @@ struct plan {
     const char **new_name; /* for each variable that is a root only because units share it */
 };
 
-/* False if the program has to be compiled as one module. */
-bool plan_is_possible(const struct program *program, const struct codegen_options *options);
+/* Says why the program has to be compiled as one module, or returns NULL. */
+const char *plan_obstacle(struct arena *arena, const struct program *program,
+                          const struct codegen_options *options);
 
 struct plan plan_units(struct graph *graph, enum split_mode split);

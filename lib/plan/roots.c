@@ -93,7 +93,8 @@ static void place_with(struct survey *survey, uint32_t root, uint32_t other) {
     roots_join(survey->roots, root, other);
 }
 
-static void keep_together(struct survey *survey, uint32_t root) {
+static void keep_together(struct survey *survey, uint32_t root, uint32_t ties) {
+    survey->roots.items[root].ties |= ties;
     if (survey->together == NO_ROOT)
         survey->together = root;
     place_with(survey, root, survey->together);
@@ -117,24 +118,26 @@ static void pin_companions(struct survey *survey, uint32_t kernel) {
 
 /* A function has one address, and on AMDGPU must be compiled with every kernel that may call it.
  * So all code that takes or calls through function addresses shares a unit. */
-static bool deals_in_addresses(struct survey *survey, uint32_t node) {
+static uint32_t ties_of(struct survey *survey, uint32_t node) {
     const struct graph *graph = survey->graph;
     const struct program *program = graph->program;
     const struct symbol *symbol = graph_symbol(graph, node);
     const struct module *module = program_module_of(program, node);
     if (module->is_runtime)
-        return false; /* it calls only what the same kernel has just passed it */
+        return 0; /* it calls only what the same kernel has just passed it */
 
-    bool deals = symbol->flags & SYMBOL_CALLS_INDIRECTLY;
-    survey->has_indirect_call |= deals;
+    uint32_t ties = symbol->flags & SYMBOL_CALLS_INDIRECTLY ? TIE_ADDRESSES : 0;
+    survey->has_indirect_call |= ties;
     VEC_EACH (reference, symbol->references) {
         uint32_t callee = program_follow(program, node, *reference);
         if (callee == NO_NODE) {
-            deals |= program->target->numbers_printf_formats &&
-                     text_equal(module->summary.symbols.items[reference->symbol].name, "printf");
+            if (program->target->numbers_printf_formats &&
+                text_equal(module->summary.symbols.items[reference->symbol].name, "printf"))
+                ties |= TIE_PRINTF;
         } else if (reference->kind == REFERENCE_ADDRESS && graph->sharing[callee] == SHARING_CODE &&
                    !(graph_symbol(graph, callee)->flags & SYMBOL_KERNEL)) {
-            survey->is_address_taken[callee] = deals = true;
+            survey->is_address_taken[callee] = true;
+            ties |= TIE_ADDRESSES;
             const struct symbol *taken = graph_symbol(graph, callee);
             uint32_t aliasee = taken->kind == SYMBOL_ALIAS && taken->references.count
                                    ? program_follow(program, callee, taken->references.items[0])
@@ -143,7 +146,7 @@ static bool deals_in_addresses(struct survey *survey, uint32_t node) {
                 survey->is_address_taken[aliasee] = true;
         }
     }
-    return deals;
+    return ties;
 }
 
 static struct node_list only(uint32_t *node) {
@@ -155,6 +158,7 @@ static void survey_root(struct survey *survey, uint32_t index) {
     struct root *root = &survey->roots.items[index];
     const struct symbol *symbol = graph_symbol(graph, root->node);
     struct node_list reached = graph_walk(graph, only(&root->node), NULL, NULL);
+    uint32_t ties = 0;
     VEC_EACH (node, reached) {
         survey->reachers[*node]++;
         if (graph_has_one_owner(graph, *node))
@@ -163,22 +167,27 @@ static void survey_root(struct survey *survey, uint32_t index) {
             survey->first_kernel[*node] = index;
         if (survey->is_pinned[*node])
             roots_join(survey->roots, index, survey->root_of[*node]);
-        survey->takes_addresses[index] |= deals_in_addresses(survey, *node);
+        if (*node != root->node && graph_symbol(graph, *node)->flags & SYMBOL_KERNEL &&
+            symbol->flags & SYMBOL_KERNEL)
+            root->ties |= TIE_KERNEL_REFERENCE;
+        ties |= ties_of(survey, *node);
         survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
         root->uses_runtime |= *node == graph->kernel_start;
     }
+    survey->takes_addresses[index] = ties;
     /* Constructors run from one list, in link order. Unoptimised, each unit would keep a whole copy
      * of the runtime. */
-    if (survey->takes_addresses[index] || symbol->binding == BINDING_LIST ||
-        (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED))
-        keep_together(survey, index);
+    ties |= (symbol->binding == BINDING_LIST ? TIE_CONSTRUCTORS : 0) |
+            (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED ? TIE_UNOPTIMISED : 0);
+    if (ties)
+        keep_together(survey, index, ties);
 }
 
 static void place_function(struct survey *survey, uint32_t index) {
     uint32_t node = survey->roots.items[index].node;
     if (survey->is_address_taken[node] ||
         (survey->has_indirect_call && survey->graph->program->target->needs_whole_call_graph))
-        keep_together(survey, index);
+        keep_together(survey, index, TIE_ADDRESSES);
     /* With no kernel beside it, a function's uses of block memory compile to traps and warnings. */
     else if (survey->reaches_block[index] && survey->first_kernel[node] != NO_ROOT)
         place_with(survey, index, survey->first_kernel[node]);
@@ -197,7 +206,7 @@ static void unite_block_memory_for_objects(struct survey *survey) {
                       program->nodes.items[survey->roots.items[i].node].is_named_by_object);
     for (uint32_t i = 0; is_needed && i < survey->roots.count; i++)
         if (survey->reaches_block[i])
-            keep_together(survey, i);
+            keep_together(survey, i, TIE_BLOCK_MEMORY);
 }
 
 static uint64_t cost_of(const struct graph *graph, uint32_t node) {

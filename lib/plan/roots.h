@@ -7,12 +7,26 @@
 #define NO_ROOT UINT32_MAX
 #define SEVERAL_ROOTS (UINT32_MAX - 1)
 
+/* Why roots share a unit, other than to save a unit's fixed cost. Stories store these numbers. */
+enum tie {
+    TIE_ADDRESSES = 1 << 0,
+    TIE_PRINTF = 1 << 1,
+    TIE_CONSTRUCTORS = 1 << 2,
+    TIE_UNOPTIMISED = 1 << 3,
+    TIE_BLOCK_MEMORY = 1 << 4,
+    TIE_KERNEL_REFERENCE = 1 << 5,
+    TIE_SHARED_CODE = 1 << 6,
+};
+
+enum { TIE_COUNT = 7 };
+
 struct root {
     uint32_t node;
     const char *stem; /* its name without the volatile parts */
     uint32_t rank;    /* of its module, to order the roots of one stem */
     uint32_t parent;  /* in the union-find forest whose trees become units */
     bool is_placed;   /* a rule has chosen its unit, so it takes no part in cutting by cost */
+    uint32_t ties;
 
     /* Instructions, outside the OpenMP runtime. */
     uint64_t own_cost;

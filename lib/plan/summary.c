@@ -18,6 +18,7 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
     codec_u32(codec, &symbol->address_space);
     codec_u32(codec, &symbol->size);
     codec_u32(codec, &symbol->signature);
+    codec_u64(codec, &symbol->code_hash);
     CODEC_VEC(codec, symbol->references, code_reference);
 }
 

@@ -65,6 +65,7 @@ struct symbol {
     uint32_t address_space;
     uint32_t size;                    /* instructions, or bytes */
     uint32_t signature;               /* a hash of a kernel's parameter types */
+    uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
 };
 

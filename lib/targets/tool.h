@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "lib/base/text.h"
+
 enum tool {
     TOOL_PTXAS,
     TOOL_NVLINK,
@@ -14,6 +16,15 @@ enum tool {
 
 #define TOOL_BIT(tool) (1U << (tool))
 
+extern const struct tool_description {
+    const char *name;
+    bool is_nvidias;
+} tool_table[TOOL_COUNT];
+
 struct tool_paths {
     const char *paths[TOOL_COUNT];
 };
+
+/* Looks in PREFIX/bin, on PATH, and where CUDA is usually installed. `prefix` and the result may be
+ * NULL. */
+const char *tool_find(struct arena *arena, const char *prefix, const char *name);

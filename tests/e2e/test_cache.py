@@ -50,7 +50,7 @@ def test_one_edit_compiles_one_unit_and_gives_a_cold_links_bytes(new_linker, tmp
 
     assert original.units["compiled"] > 1
     assert edited.units["compiled"] == 1
-    assert edited.units["hit"] == original.units["compiled"] - 1
+    assert edited.units["hit"] == original.units["compiled"] + original.units["hit"] - 1
     assert images.only_image(edited.output).read_bytes() != \
         images.only_image(original.output).read_bytes()
     assert edited.bytes == new_linker(JOBS="1").link(program).bytes

@@ -177,9 +177,11 @@ def test_too_much_device_code_is_refused_unread(ours, pack, llvm):
     ("@huge.rsp", "", 300 << 20, "limited to 256 MiB"),
     ("@fan.rsp", "@{0}/leaf.rsp\n" * 400, 0, "limited to 256 MiB in 100000 files"),
     ("huge.ld", "INPUT(a.o)" * (7 << 20), 0, "limited to 64 MiB"),
-    ("loop.ld", "INPUT({0}/loop.ld)", 0, "nested 64 deep")], ids=lambda value: str(value)[:9])
+    ("deep.ld", "INPUT({0}/0.ld)", 0, "nested 64 deep")], ids=lambda value: str(value)[:9])
 def test_input_past_a_limit_is_refused_in_little_memory(ours, tmp_path, name, text, size, limit):
     (tmp_path / "leaf.rsp").write_text("-lc " * (1 << 18))
+    for depth in range(70):
+        (tmp_path / f"{depth}.ld").write_text(f"INPUT({tmp_path}/{depth + 1}.ld)")
     path = tmp_path / name.lstrip("@")
     path.write_text(text.format(tmp_path))
     if size:

@@ -42,7 +42,9 @@ def test_killed_process_does_not_change_the_output(new_linker, trapped, victim):
     assert output.read_bytes() == trapped.link(new_linker()).bytes
     assert exits(tool, 60)
     assert eventually(lambda: not scratch.exists())
-    assert retries(ours) == {"daemon" if victim == "daemon" else "killed": 1}
+    # The link may connect once more before the dying daemon's socket has closed.
+    assert retries(ours) in ([{"daemon": 1}, {"daemon": 2}] if victim == "daemon"
+                             else [{"killed": 1}])
 
 
 @pytest.mark.parametrize("victim", VICTIMS)
@@ -64,7 +66,7 @@ def test_stopped_process_does_not_change_the_output(new_linker, trapped, victim)
 
 
 @pytest.mark.parametrize("before", [
-    "timeout 3 sh -c 'while :; do :; done'", "sleep 3"], ids=["busy", "idle"])
+    "timeout --foreground 3 sh -c 'while :; do :; done'", "sleep 3"], ids=["busy", "idle"])
 def test_tool_that_is_only_slow_gets_its_time(build, new_linker, trapped, before):
     trapped.install_ptxas(before)
     ours = new_linker(STALL_TIMEOUT="1")
@@ -163,7 +165,7 @@ def test_daemon_that_exits_for_idleness_as_a_link_connects_is_replaced(new_linke
 @pytest.fixture
 def installed(tmp_path):
     for folder in ["bin", "libexec"]:
-        shutil.copytree(BUILD_DIR / folder, tmp_path / "prefix" / folder)
+        shutil.copytree(BUILD_DIR / folder, tmp_path / "prefix" / folder, symlinks=True)
     return tmp_path / "prefix"
 
 

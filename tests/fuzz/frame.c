@@ -37,6 +37,9 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     CHECK_MESSAGE(diag->arena, payload, extract_request);
     CHECK_MESSAGE(diag->arena, payload, link_report);
     CHECK_MESSAGE(diag->arena, payload, link_reply);
+    CHECK_MESSAGE(diag->arena, payload, progress);
+    CHECK_MESSAGE(diag->arena, payload, admin_request);
+    CHECK_MESSAGE(diag->arena, payload, admin_reply);
     CHECK_MESSAGE(diag->arena, payload, job_request);
     CHECK_MESSAGE(diag->arena, payload, job_reply);
 }

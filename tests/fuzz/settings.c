@@ -18,7 +18,8 @@ void fuzz_one(struct bytes input, struct diag *diag) {
 
     struct settings settings;
     if (settings_load(&settings, diag) < 0) {
-        REQUIRE(diag->messages.count && strstr(diag->messages.items[0], path));
+        REQUIRE(diag->messages.count && (strstr(diag->messages.items[0], path) ||
+                                         strstr(diag->messages.items[0], "REMOTE needs keys")));
         return;
     }
     REQUIRE(settings.split < SPLIT_MODE_COUNT && settings.max_size > 0);

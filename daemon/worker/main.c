@@ -1,9 +1,15 @@
 /* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard
- * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. Its
- * argument is a folder for its jobs. It leads a process group, which holds them and their tools;
- * when the socket closes, it ends the group, removes the folder and exits.
- * With --replay FILE it runs one job that a crash left behind, in its own process, for a debugger.
+ * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. It leads
+ * a process group, which holds them and their tools; when the socket closes, it removes its folder
+ * and ends the group.
+ *
+ *   --free FOLDER, --confined FOLDER   serve jobs
+ *   --replay FILE                      run a job that a crash left behind, for a debugger
+ *   --try TOOL [SECRET...]             see that a confined job can run TOOL, if it is not empty,
+ * and cannot read those files
+ *   --version
  */
+#include "daemon/worker/confine.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/jobs/execute.h"
@@ -12,6 +18,8 @@
 #include "proto/messages.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -24,6 +32,8 @@
 #include <unistd.h>
 
 enum { DAEMON_FD = STDIN_FILENO };
+
+static bool confines_jobs;
 
 struct child {
     pid_t pid;
@@ -42,6 +52,14 @@ static void add_printed(int printed_fd, struct diag *diag) {
         diag_add(diag, "%s", bytes_to_text(diag->arena, printed));
 }
 
+static struct words tools_of(struct arena *arena, const struct job_request *request) {
+    struct words tools = {0};
+    for (size_t i = 0; i < TOOL_COUNT; i++)
+        if (*request->tools.paths[i])
+            VEC_PUSH(arena, tools, request->tools.paths[i]);
+    return tools;
+}
+
 static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
                                const char *directory, int reply_fd, int printed_fd) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
@@ -51,7 +69,10 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     struct diag diag = {.arena = arena};
     struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};
-    struct job_reply reply = {.status = job_execute(request->kind, &execution)};
+    mallopt(M_PERTURB, 0);
+    struct job_reply reply = {JOB_FAILED};
+    if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
+        reply.status = job_execute(request->kind, &execution);
     add_printed(printed_fd, &diag);
     reply.messages = diag.messages;
     if (reply.status == JOB_SUCCEEDED) {
@@ -89,7 +110,8 @@ static int supervise(struct child child, struct diag *diag) {
     }
     int status = reap(child.pid);
     /* That is no verdict on the job. Exiting has the daemon try it again. */
-    if (process_was_ended(status))
+    if (process_was_ended(status) ||
+        (WIFEXITED(status) && WEXITSTATUS(status) == JOB_EXIT_TOOL_KILLED))
         return -EINTR;
     add_printed(child.printed_fd, diag);
     if (WIFSIGNALED(status))
@@ -135,7 +157,45 @@ static int serve_one_job(const char *home) {
     }
     r = run_in(directory, &request, &diag);
     file_remove_tree(directory);
-    return r;
+    /* No process of one job may live to see the next. */
+    return r == 0 && confines_jobs && waitpid(-1, NULL, WNOHANG) >= 0 ? -EBUSY : r;
+}
+
+static _Noreturn void serve(const char *home) {
+    struct arena arena = {0};
+    /* A job can be run again, so the kernel should pick one when memory runs out. */
+    file_write("/proc/self/oom_score_adj", bytes_of("500"));
+    if (confines_jobs) {
+        /* A job starts with a copy of our heap, so what is freed there is overwritten. */
+        mallopt(M_PERTURB, 1);
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
+    if (!confines_jobs || confine_prepare(&(struct diag){&arena}) == 0)
+        while (serve_one_job(home) == 0)
+            continue;
+    rmdir(home);
+    kill(0, SIGKILL);
+    _exit(1);
+}
+
+static int try_confinement(const char *tool, struct words secrets) {
+    static struct arena arena;
+    struct diag diag = {.arena = &arena};
+    const char *output;
+    /* A folder with no secret in it stands for the job's. */
+    int r = chdir("/proc/self/fdinfo") < 0 ? -errno : confine_prepare(&diag);
+    if (r == 0)
+        r = confine_process(WORDS(tool), &diag);
+    if (r == 0 && *tool)
+        r = process_capture(WORDS(tool, "--version"), true, &output, &diag);
+    VEC_EACH (secret, secrets)
+        if (r == 0 && open(*secret, O_RDONLY | O_CLOEXEC) >= 0)
+            r = diag_error(&diag, -EPERM,
+                           "jobs could read %s, which is among the toolchain's files", *secret);
+    VEC_EACH (message, diag.messages)
+        puts(text_after(*message, "error: "));
+    fflush(stdout);
+    return r < 0;
 }
 
 static int replay(const char *path) {
@@ -165,16 +225,14 @@ int main(int argc, const char **argv) {
     backend_initialise();
     if (argc == 3 && text_equal(argv[1], "--replay"))
         _exit(replay(argv[2]));
-    if (argc != 2 || getpgrp() != getpid()) {
-        fputs("This program is for the offload-linkd daemon to run.\n", stderr);
-        return 2;
-    }
-    /* A job can be run again, so the kernel should pick one when memory runs out. */
-    file_write("/proc/self/oom_score_adj", bytes_of("500"));
-    while (serve_one_job(argv[1]) == 0)
-        continue;
-    rmdir(argv[1]);
-    signal(SIGTERM, SIG_IGN);
-    kill(0, SIGTERM);
-    _exit(0);
+    if (argc >= 3 && text_equal(argv[1], "--try"))
+        _exit(try_confinement(argv[2], (struct words){argv + 3, (size_t)argc - 3}));
+    if (argc == 2 && text_equal(argv[1], "--version"))
+        return printf("offload-linkd %s, for LLVM %u\n", OFFLOAD_LINKD_VERSION,
+                      backend_llvm_major()) < 0;
+    confines_jobs = argc == 3 && text_equal(argv[1], "--confined");
+    if (argc == 3 && (confines_jobs || text_equal(argv[1], "--free")) && getpgrp() == getpid())
+        serve(argv[2]);
+    fputs("This program is for the offload-linkd daemon to run.\n", stderr);
+    return 2;
 }

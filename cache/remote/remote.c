@@ -1,0 +1,242 @@
+#include "cache/entry.h"
+#include "cache/remote/state.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A link's waiting is paid back, up to the whole allowance, by the work that hits save it, by each
+ * answer, and by each byte at 5 MB/s. So a remote that is useful or quick never runs it out. */
+enum { ALLOWANCE_US = 1500000, ANSWER_WORTH_US = 1000, BYTES_PER_US = 5, TICK_US = 50000 };
+
+enum { FIRST_REST_S = 10, LONGEST_REST_S = 160 };
+
+struct remote *remote_new(struct store *store, const struct settings *settings) {
+    struct remote *remote = calloc(1, sizeof *remote);
+    if (!remote)
+        abort();
+    remote->store = store;
+    pthread_mutex_init(&remote->lock, NULL);
+    pthread_cond_init(&remote->changed, NULL);
+    remote_configure(remote, settings);
+    return remote;
+}
+
+void remote_configure(struct remote *remote, const struct settings *settings) {
+    pthread_mutex_lock(&remote->lock);
+    remote->settings = settings;
+    remote->reading = remote->writing = (struct health){0};
+    if (settings->remote && !remote->has_uploader)
+        remote->has_uploader =
+            pthread_create(&remote->uploader, NULL, remote_run_uploader, remote) == 0;
+    pthread_cond_broadcast(&remote->changed);
+    pthread_mutex_unlock(&remote->lock);
+}
+
+void remote_stop(struct remote *remote) {
+    pthread_mutex_lock(&remote->lock);
+    remote->is_stopping = true;
+    pthread_cond_broadcast(&remote->changed);
+    pthread_mutex_unlock(&remote->lock);
+    if (remote->has_uploader)
+        pthread_join(remote->uploader, NULL);
+}
+
+void remote_free(struct remote *remote) {
+    free(remote->queue);
+    free(remote);
+}
+
+int remote_check_settings(const struct settings *settings, struct diag *diag) {
+    struct keyring keyring;
+    struct credentials credentials;
+    int r = settings->remote ? keyring_load(settings, &keyring, diag) : 0;
+    return r < 0 || !settings->remote ? r : credentials_load(settings, &credentials, diag);
+}
+
+void remote_note(struct remote *remote, struct health *health, const char *fault) {
+    const char *activity = health == &remote->reading ? "read" : "write to";
+    pthread_mutex_lock(&remote->lock);
+    bool is_news = !fault != !*health->fault;
+    if (fault) {
+        uint64_t rest_s = (uint64_t)FIRST_REST_S << health->failures;
+        health->failures += rest_s < LONGEST_REST_S;
+        health->retry_at_us = clock_us(CLOCK_MONOTONIC) + rest_s * 1000000;
+    }
+    snprintf(health->fault, sizeof health->fault, "%s", fault ? fault : "");
+    pthread_cond_broadcast(&remote->changed);
+    pthread_mutex_unlock(&remote->lock);
+    if (fault)
+        store_count(remote->store, "remote.errors", 1);
+    if (is_news && fault)
+        log_line(LOG_WARNING, "cannot %s the remote cache: %s", activity, fault);
+    else if (is_news)
+        log_line(LOG_INFO, "can %s the remote cache again", activity);
+}
+
+struct exchange *remote_prepare(const struct settings *settings, bool is_upload,
+                                struct keyring *ret_keyring, const char **ret_fault,
+                                struct arena *arena) {
+    struct exchange *exchange = exchange_new(settings, is_upload);
+    struct diag ours = {.arena = arena}, its = {.arena = &exchange->arena};
+    if (keyring_load(settings, ret_keyring, &ours) == 0 &&
+        credentials_load(settings, &exchange->credentials, &its) == 0)
+        return exchange;
+    const char *message = (ours.messages.count ? ours : its).messages.items[0];
+    *ret_fault = text_format(arena, "%s", text_after(message, "error: "));
+    exchange_free(exchange, arena);
+    return NULL;
+}
+
+/* Returns the time that is left. */
+static uint64_t settle(struct remote *remote, struct remote_allowance *allowance,
+                       uint64_t waiting_since_us, uint64_t now_us, uint64_t earned_us) {
+    pthread_mutex_lock(&remote->lock);
+    if (allowance->charged_until_us < waiting_since_us)
+        allowance->charged_until_us = waiting_since_us;
+    if (allowance->charged_until_us < now_us) {
+        allowance->spent_us += now_us - allowance->charged_until_us;
+        allowance->charged_until_us = now_us;
+    }
+    allowance->spent_us -= earned_us < allowance->spent_us ? earned_us : allowance->spent_us;
+    uint64_t left_us = allowance->spent_us < ALLOWANCE_US ? ALLOWANCE_US - allowance->spent_us : 0;
+    pthread_mutex_unlock(&remote->lock);
+    return left_us;
+}
+
+enum { HITS, MISSES, REJECTED, BYTES, TALLY_COUNT };
+
+static bool take_answer(struct remote *remote, const struct keyring *keyring,
+                        struct transfer *transfer, struct job *job, struct counter *tally,
+                        struct arena *arena) {
+    struct bytes entry = {0};
+    bool is_hit = transfer->state == TRANSFER_DONE &&
+                  envelope_open(keyring, &job->key, transfer->body, &entry) &&
+                  entry_unpack(arena, &job->key, entry, &job->result) == 0;
+    if (is_hit) {
+        job->origin = FROM_REMOTE;
+        store_save_packed(remote->store, &job->key, entry);
+    }
+    tally[is_hit ? HITS : MISSES].value++;
+    tally[REJECTED].value += !is_hit && transfer->state == TRANSFER_DONE;
+    tally[BYTES].value += transfer->body.size;
+    arena_clear(&transfer->arena);
+    return is_hit;
+}
+
+static const char *download(struct remote *remote, const struct settings *settings,
+                            struct remote_allowance *allowance, struct job **jobs, size_t count,
+                            struct arena *arena) {
+    struct keyring keyring;
+    const char *fault = NULL;
+    struct exchange *exchange = remote_prepare(settings, false, &keyring, &fault, arena);
+    if (!exchange)
+        return fault;
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&exchange->arena, exchange->transfers, (struct transfer){jobs[i]->key});
+    exchange_start(exchange);
+
+    struct counter tally[TALLY_COUNT] = {[HITS] = {"remote.hits"},
+                                         [MISSES] = {"remote.misses"},
+                                         [REJECTED] = {"remote.rejected"},
+                                         [BYTES] = {"remote.downloaded_bytes"}};
+    for (uint64_t left_us = TICK_US, credited = 0; left_us && !exchange_has_ended(exchange);) {
+        uint64_t start_us = clock_us(CLOCK_MONOTONIC);
+        struct transfer *transfer =
+            exchange_collect(exchange, left_us < TICK_US ? left_us : TICK_US);
+        uint64_t end_us = clock_us(CLOCK_MONOTONIC),
+                 worth_us = exchange->bytes_moved / BYTES_PER_US;
+        uint64_t earned_us = worth_us - credited + (transfer ? ANSWER_WORTH_US : 0);
+        credited = worth_us;
+        struct job *job = transfer ? jobs[transfer - exchange->transfers.items] : NULL;
+        if (job && take_answer(remote, &keyring, transfer, job, tally, arena))
+            earned_us += job->result.work_ms * 1000 / allowance->workers;
+        left_us = settle(remote, allowance, start_us, end_us, earned_us);
+    }
+    bool is_late = !exchange_has_ended(exchange);
+    fault = exchange_free(exchange, arena);
+    store_record(remote->store, (struct counters){tally, TALLY_COUNT}, (struct digests){0});
+    return !fault && is_late ? "it is too slow to answer" : fault;
+}
+
+void remote_load(struct remote *remote, struct remote_allowance *allowance, struct job **jobs,
+                 size_t count, struct diag *diag) {
+    const struct settings *settings = remote->settings;
+    pthread_mutex_lock(&remote->lock);
+    bool may_ask =
+        settings->remote && !*remote->reading.fault && allowance->spent_us < ALLOWANCE_US;
+    pthread_mutex_unlock(&remote->lock);
+    if (!may_ask || !count)
+        return;
+    const char *fault = download(remote, settings, allowance, jobs, count, diag->arena);
+    pthread_mutex_lock(&remote->lock);
+    if (fault)
+        allowance->spent_us = UINT32_MAX;
+    else if (!*remote->reading.fault)
+        remote->reading.failures = 0;
+    pthread_mutex_unlock(&remote->lock);
+    if (!fault)
+        return;
+    remote_note(remote, &remote->reading, fault);
+    diag_add(diag, "note: could not use the remote cache %s: %s", settings->remote, fault);
+}
+
+const char *remote_complete(struct exchange *exchange, uint64_t patience_us,
+                            enum transfer_state *states, struct arena *arena) {
+    exchange_start(exchange);
+    uint64_t bytes_moved = 0, deadline_us = clock_us(CLOCK_MONOTONIC) + patience_us;
+    while (!exchange_has_ended(exchange) && clock_us(CLOCK_MONOTONIC) < deadline_us) {
+        const struct transfer *transfer = exchange_collect(exchange, TICK_US);
+        if (transfer && states)
+            states[transfer - exchange->transfers.items] = transfer->state;
+        if (transfer || (exchange->is_upload && exchange->bytes_moved != bytes_moved))
+            deadline_us = clock_us(CLOCK_MONOTONIC) + patience_us;
+        bytes_moved = exchange->bytes_moved;
+    }
+    bool is_late = !exchange_has_ended(exchange);
+    const char *fault = exchange_free(exchange, arena);
+    return !fault && is_late ? "it is too slow to answer" : fault;
+}
+
+static const char *try_once(struct remote *remote, bool writes, struct arena *arena) {
+    struct keyring keyring;
+    const char *fault = NULL;
+    const struct settings *settings = remote->settings;
+    struct exchange *exchange =
+        settings->remote ? remote_prepare(settings, writes, &keyring, &fault, arena) : NULL;
+    if (!exchange)
+        return fault;
+    struct transfer transfer = {digest_of(bytes_of("offload-linkd probe"))};
+    if (writes && keyring.can_sign)
+        transfer.body = envelope_seal(&exchange->arena, &keyring, &transfer.key, bytes_of(""));
+    if (!writes || keyring.can_sign)
+        VEC_PUSH(&exchange->arena, exchange->transfers, transfer);
+    return remote_complete(exchange, ALLOWANCE_US, NULL, arena);
+}
+
+const char *remote_try_reading(struct remote *remote, struct arena *arena) {
+    return try_once(remote, false, arena);
+}
+
+int remote_probe(struct remote *remote, struct diag *diag) {
+    for (int writes = 0; writes < 2; writes++) {
+        const char *fault = try_once(remote, writes, diag->arena);
+        if (fault)
+            return diag_error(diag, -EIO, "cannot %s %s: %s", writes ? "write to" : "read",
+                              remote->settings->remote, fault);
+        remote_note(remote, writes ? &remote->writing : &remote->reading, NULL);
+    }
+    return 0;
+}
+
+struct remote_health remote_health(struct remote *remote, struct arena *arena) {
+    pthread_mutex_lock(&remote->lock);
+    const char *reading = remote->reading.fault, *writing = remote->writing.fault;
+    struct remote_health health = {*reading ? text_format(arena, "%s", reading) : NULL,
+                                   *writing ? text_format(arena, "%s", writing) : NULL,
+                                   remote->queued};
+    pthread_mutex_unlock(&remote->lock);
+    return health;
+}

@@ -1,0 +1,15 @@
+/* The socket that a daemon serves, and where it comes from. */
+#pragma once
+
+#include "daemon/server.h"
+
+struct listener {
+    int fd;
+    const char *path;
+    bool is_activated; /* it is systemd's, and so is its name */
+    uint64_t inode;    /* of its name; 0 if that is not ours to remove */
+};
+
+int listener_open(enum server_mode mode, const struct settings *settings,
+                  const struct installation *installation, struct listener *ret_listener,
+                  struct diag *diag);

@@ -1,0 +1,135 @@
+#include "daemon/slurm/dispatch.h"
+
+#include "cache/entry.h"
+#include "daemon/slurm/commands.h"
+#include "lib/base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <openssl/crypto.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FOLDER_PREFIX "offload-linkd-"
+
+enum { POLL_US = 200000, POLLS_BETWEEN_CANCELLING = 10, ABANDONED_S = 7 * 24 * 3600 };
+
+/* A listing, unlike a look for a name, makes an NFS client see what other machines have written. */
+static struct words list(struct arena *arena, const char *folder) {
+    struct words names = {0};
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (!strchr(entry->d_name, '.'))
+            VEC_PUSH(arena, names, text_format(arena, "%s", entry->d_name));
+    if (listing)
+        closedir(listing);
+    return names;
+}
+
+/* A daemon that is killed leaves its folder behind. */
+static void remove_abandoned(struct arena *arena, const char *shared) {
+    struct words names = list(arena, shared);
+    VEC_EACH (name, names) {
+        const char *folder = text_format(arena, "%s/%s", shared, *name);
+        struct stat status;
+        if (text_starts_with(*name, FOLDER_PREFIX) &&
+            lstat(text_format(arena, "%s/task.sh", folder), &status) == 0 &&
+            status.st_uid == geteuid() && time(NULL) - status.st_mtime > ABANDONED_S)
+            file_remove_tree(folder);
+    }
+}
+
+static int write_batches(struct dispatch *dispatch, const char *folder, struct diag *diag) {
+    int r = file_make_directories(diag->arena, text_format(diag->arena, "%s/results", folder));
+    for (size_t i = 0; r == 0 && i < dispatch->batches.count; i++) {
+        AUTO_ARENA struct arena scratch = {0};
+        r = file_replace(&scratch, text_format(&scratch, "%s/%zu.batch", folder, i),
+                         batch_encode(&scratch, &dispatch->batches.items[i]), 0600);
+    }
+    return r < 0 ? diag_error(diag, r, "cannot write to %s: %s", folder, strerror(-r)) : 0;
+}
+
+static void take_result(struct dispatch *dispatch, const char *folder, const char *name) {
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = text_format(&arena, "%s/%s", folder, name),
+               *task = text_after(name, RESULT_ERROR_PREFIX);
+    struct bytes file = {0};
+    struct digest key;
+    struct job_result result;
+    size_t size = 0;
+    uint64_t index;
+    int r = batch_read_file(&arena, path, &file);
+    unlink(path);
+    if (r == 0 && task && text_to_number(task, &index) && index < dispatch->batches.count) {
+        dispatch->batches.items[index].jobs.count = 0;
+        dispatch->on_news(dispatch, (const char *)file.data);
+    } else if (r == 0 && OPENSSL_hexstr2buf_ex(key.bytes, sizeof key.bytes, &size, name, 0) &&
+               map_get(&dispatch->keys, (struct bytes){key.bytes, size}) != MAP_ABSENT &&
+               entry_unpack(&arena, &key, file, &result) == 0) {
+        dispatch->on_news(dispatch, NULL);
+        pool_offer(dispatch->pool, &key, &result);
+    }
+}
+
+/* A task works from its batch's first unit and local workers from its last, so what is still wanted
+ * is in between. */
+static bool is_wanted(const struct dispatch *dispatch, struct batch *batch) {
+    struct jobs *jobs = &batch->jobs;
+    while (jobs->count && !pool_wants(dispatch->pool, &jobs->items[jobs->count - 1].key))
+        jobs->count--;
+    return jobs->count;
+}
+
+static bool is_any_wanted(const struct dispatch *dispatch) {
+    VEC_EACH (batch, dispatch->batches)
+        if (is_wanted(dispatch, batch))
+            return true;
+    return false;
+}
+
+static void follow(struct dispatch *dispatch, const char *results, uintmax_t job_id) {
+    bool *is_closed = ARENA_NEW(&dispatch->arena, bool, dispatch->batches.count);
+    dispatch->open_tasks = dispatch->batches.count;
+    for (unsigned polls = 1; is_any_wanted(dispatch); polls++) {
+        AUTO_ARENA struct arena arena = {0};
+        usleep(POLL_US);
+        struct words names = list(&arena, results), needless = {0};
+        VEC_EACH (name, names)
+            take_result(dispatch, results, *name);
+        for (size_t i = 0; polls % POLLS_BETWEEN_CANCELLING == 0 && i < dispatch->batches.count;
+             i++) {
+            if (is_closed[i] || is_wanted(dispatch, &dispatch->batches.items[i]))
+                continue;
+            is_closed[i] = true;
+            VEC_PUSH(&arena, needless, text_format(&arena, "%ju_%zu", job_id, i));
+        }
+        if (needless.count)
+            slurm_cancel(&arena, needless);
+        dispatch->open_tasks -= needless.count;
+    }
+    slurm_cancel(&dispatch->arena, WORDS(text_format(&dispatch->arena, "%ju", job_id)));
+}
+
+void dispatch_run(struct dispatch *dispatch) {
+    struct arena *arena = &dispatch->arena;
+    struct diag diag = {.arena = arena};
+    const char *shared = dispatch->settings->slurm_dir;
+    const char *folder = mkdtemp(text_format(arena, "%s/" FOLDER_PREFIX "XXXXXX", shared));
+    uint64_t job_id = 0;
+    int r = folder ? write_batches(dispatch, folder, &diag)
+                   : diag_error(&diag, -EIO, "cannot write to %s: %s", shared, strerror(errno));
+    if (r == 0)
+        r = slurm_submit(dispatch->settings, dispatch->program, folder, dispatch->batches.count,
+                         &job_id, &diag);
+    if (r == 0) {
+        store_count(dispatch->store, "slurm.tasks", dispatch->batches.count);
+        follow(dispatch, text_format(arena, "%s/results", folder), job_id);
+    } else {
+        dispatch->on_news(dispatch, text_after(diag.messages.items[0], "error: "));
+    }
+    if (folder)
+        file_remove_tree(folder);
+    remove_abandoned(arena, shared);
+}

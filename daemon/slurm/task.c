@@ -1,0 +1,120 @@
+#include "daemon/slurm/task.h"
+
+#include "cache/entry.h"
+#include "daemon/slurm/batch.h"
+#include "daemon/worker_process.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct task {
+    const char *results;
+    struct toolchain toolchain;
+    struct jobs jobs;
+    atomic_size_t taken;
+};
+
+static atomic_bool is_over;
+
+static void on_cancel(int number) {
+    (void)number;
+    is_over = true;
+}
+
+/* Whatever goes wrong with a unit is left for the daemon's own workers to find. */
+static void compile(struct task *task, struct worker_process *worker, const struct job *job) {
+    AUTO_ARENA struct arena arena = {0};
+    struct job_result result = {JOB_FAILED};
+    uint64_t start_us = clock_us(CLOCK_MONOTONIC);
+    int r = worker_process_start(worker, &task->toolchain, &(struct diag){&arena});
+    if (r == 0)
+        r = worker_process_send(worker, &task->toolchain, job, 0);
+    if (r == 0)
+        r = worker_process_receive(worker, &arena, 0, &result);
+    if (r < 0)
+        worker_process_stop(worker);
+    if (result.status != JOB_SUCCEEDED || !toolchain_is_current(&task->toolchain, job->tools))
+        return;
+    result.units = 1;
+    result.work_ms = (clock_us(CLOCK_MONOTONIC) - start_us) / 1000;
+    struct bytes entry;
+    const char *path = text_format(&arena, "%s/%s", task->results, digest_text(&arena, &job->key));
+    /* The daemon removes the folder when it needs no more. */
+    if (entry_pack(&arena, &job->key, &result, &entry) == 0 &&
+        file_replace(&arena, path, entry, 0600) < 0)
+        is_over = true;
+}
+
+static void *work(void *argument) {
+    struct task *task = argument;
+    struct worker_process worker = {0};
+    for (size_t i; !is_over && (i = task->taken++) < task->jobs.count;)
+        compile(task, &worker, &task->jobs.items[i]);
+    worker_process_stop(&worker);
+    return NULL;
+}
+
+static int prepare(struct task *task, const char *path, const struct installation *installation,
+                   struct diag *diag) {
+    struct bytes file = {0};
+    struct batch batch;
+    int r = batch_read_file(diag->arena, path, &file);
+    if (r == 0)
+        r = batch_decode(diag->arena, file, &batch);
+    if (r != 0)
+        return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
+    r = toolchain_open(installation, NULL, &batch.toolchain, &task->toolchain, diag);
+    if (r < 0)
+        return r == -ENOTSUP
+                   ? diag_error(diag, r, "it has no worker for LLVM %u", batch.toolchain.llvm_major)
+                   : r;
+    task->toolchain.is_confined = batch.is_confined;
+    task->jobs = batch.jobs;
+    VEC_EACH (job, batch.jobs) {
+        struct digest key = digest_job_key(&task->toolchain.fingerprint, job);
+        if (!digest_equal(&key, &job->key))
+            return diag_error(diag, -ESTALE, "its toolchain differs from the daemon's");
+    }
+    return 0;
+}
+
+static uint64_t number_from_slurm(const char *variable, uint64_t otherwise) {
+    const char *text = getenv(variable);
+    uint64_t number;
+    return text && text_to_number(text, &number) ? number : otherwise;
+}
+
+int task_run(const char *folder, const struct installation *installation, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    uintmax_t index = number_from_slurm("SLURM_ARRAY_TASK_ID", 0);
+    struct task task = {text_format(arena, "%s/results", folder)};
+    int r = prepare(&task, text_format(arena, "%s/%ju.batch", folder, index), installation, diag);
+    if (r < 0) {
+        const char *node = getenv("SLURMD_NODENAME");
+        file_replace(arena,
+                     text_format(arena, "%s/" RESULT_ERROR_PREFIX "%ju", task.results, index),
+                     bytes_of(text_format(arena, "node %s: %s", node ? node : "?",
+                                          text_after(diag->messages.items[0], "error: "))),
+                     0600);
+        return r;
+    }
+
+    /* Slurm ends the workers too; we stay to remove their folders. */
+    signal(SIGTERM, on_cancel);
+    uint64_t cpus = number_from_slurm("SLURM_CPUS_ON_NODE", 1);
+    pthread_t *threads = ARENA_NEW(arena, pthread_t, task.jobs.count);
+    size_t started = 0;
+    while (started + 1 < cpus && started + 1 < task.jobs.count &&
+           pthread_create(&threads[started], NULL, work, &task) == 0)
+        started++;
+    work(&task);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    return 0;
+}

@@ -1,0 +1,224 @@
+#include "lib/explain/compare.h"
+
+#include "lib/plan/graph.h"
+#include "lib/plan/names.h"
+
+#include <string.h>
+
+enum { HASH_SIZE = 8, MOST_BASELINES = 256 };
+
+static void code_baseline(struct codec *codec, struct baseline *baseline) {
+    codec_text(codec, &baseline->target);
+    codec_bytes(codec, &baseline->usage);
+    codec_u64(codec, &baseline->toolchain_hash);
+    codec_u64(codec, &baseline->options_hash);
+    codec_bytes(codec, &baseline->names);
+    codec_bytes(codec, &baseline->definitions);
+    codec_bytes(codec, &baseline->unit_keys);
+}
+
+void baselines_code(struct codec *codec, struct baselines *baselines) {
+    codec_below(codec, STORY_VERSION, STORY_VERSION + 1);
+    CODEC_VEC(codec, *baselines, code_baseline);
+}
+
+static struct map set_of(struct arena *arena, struct bytes hashes) {
+    struct map set = {.arena = arena};
+    for (size_t at = 0; at + HASH_SIZE <= hashes.size; at += HASH_SIZE)
+        map_add(&set, (struct bytes){hashes.data + at, HASH_SIZE});
+    return set;
+}
+
+static bool set_has(const struct map *set, uint64_t hash) {
+    uint8_t key[HASH_SIZE];
+    store_le(key, hash, sizeof key);
+    return map_get(set, (struct bytes){key, sizeof key}) != MAP_ABSENT;
+}
+
+static uint64_t key_hash(const struct unit_account *unit) {
+    return load_le(unit->job->key.bytes, HASH_SIZE);
+}
+
+struct comparison {
+    struct graph graph;
+    enum cause common_cause; /* of all the units that were compiled, or CAUSE_NONE */
+    uint64_t *name_hashes;   /* for each node with a body */
+    struct map names, definitions, unit_keys; /* the baseline's */
+};
+
+static bool is_unchanged(const struct comparison *comparison, uint32_t node) {
+    return set_has(&comparison->definitions, comparison->name_hashes[node] ^
+                                                 graph_symbol(&comparison->graph, node)->code_hash);
+}
+
+/* The compiler makes up literals, and the functions of an OpenMP region's body. */
+static bool is_made_up(const struct symbol *symbol) {
+    return symbol->flags & SYMBOL_PRIVATE || strstr(symbol->name, "__omp_") ||
+           strstr(symbol->name, "omp_outlined") || strstr(symbol->name, "omp_reduction");
+}
+
+static void find_change(struct comparison *comparison, uint32_t node, struct kernel_story *kernel) {
+    struct graph *graph = &comparison->graph;
+    struct node_list reached = graph_walk(graph, (struct node_list){&node, 1, 1}, NULL, NULL);
+    VEC_EACH (other, reached) {
+        const struct symbol *symbol = graph_symbol(graph, *other);
+        if (is_unchanged(comparison, *other))
+            continue;
+        /* In the order of the walk, so the change is named where the kernel first meets it. */
+        kernel->cause = *other == node || is_made_up(symbol) ? CAUSE_CODE : CAUSE_CALLEE;
+        kernel->callee = kernel->cause == CAUSE_CALLEE ? symbol->name : NULL;
+        return;
+    }
+}
+
+static struct kernel_story kernel_story(struct comparison *comparison,
+                                        const struct unit_account *unit, uint32_t node) {
+    struct kernel_story kernel = {graph_symbol(&comparison->graph, node)->name};
+    if (!unit_was_compiled(unit->job->origin))
+        return kernel;
+    if (comparison->common_cause)
+        kernel.cause = comparison->common_cause;
+    else if (set_has(&comparison->unit_keys, key_hash(unit)))
+        kernel.cause = CAUSE_EVICTED;
+    else if (!set_has(&comparison->names, comparison->name_hashes[node]))
+        kernel.cause = CAUSE_FIRST_SEEN;
+    else
+        find_change(comparison, node, &kernel);
+    return kernel;
+}
+
+static struct unit_story unit_story(struct comparison *comparison,
+                                    const struct unit_account *unit) {
+    const struct graph *graph = &comparison->graph;
+    const struct job *job = unit->job;
+    struct unit_story story = {job->origin, job->cost, job->result.work_ms, unit->ties};
+    bool was_compiled = unit_was_compiled(job->origin);
+    enum cause for_the_rest = CAUSE_UNIT;
+    VEC_EACH (root, unit->roots) {
+        if (!(graph_symbol(graph, *root)->flags & SYMBOL_KERNEL) || !(was_compiled || unit->ties))
+            continue;
+        struct kernel_story kernel = kernel_story(comparison, unit, *root);
+        VEC_PUSH(graph->arena, story.kernels, kernel);
+        if (kernel.cause)
+            for_the_rest = CAUSE_NEIGHBOUR;
+        else if (for_the_rest == CAUSE_UNIT &&
+                 program_module_of(graph->program, *root)->summary.has_debug_info)
+            for_the_rest = CAUSE_DEBUG_INFO;
+    }
+    VEC_EACH (kernel, story.kernels)
+        if (was_compiled && !kernel->cause)
+            kernel->cause = for_the_rest;
+    return story;
+}
+
+static enum cause common_cause(const struct baseline *before, const struct baseline *after,
+                               struct circumstances circumstances) {
+    if (circumstances.was_verified)
+        return CAUSE_VERIFY;
+    if (!before->unit_keys.size)
+        return CAUSE_FIRST_SEEN;
+    if (before->toolchain_hash != after->toolchain_hash)
+        return CAUSE_TOOLCHAIN;
+    return before->options_hash != after->options_hash ? CAUSE_OPTION : CAUSE_NONE;
+}
+
+static void compare_units(struct arena *arena, const struct image_account *account,
+                          struct circumstances circumstances, struct baseline *baseline,
+                          struct image_story *story) {
+    const struct program *program = account->program;
+    struct baseline before = *baseline;
+    struct buffer names = {.arena = arena}, definitions = names, unit_keys = names;
+    uint64_t *name_hashes = ARENA_NEW(arena, uint64_t, program->nodes.count);
+    for (uint32_t node = 0; node < program->nodes.count; node++) {
+        const struct symbol *symbol = program->nodes.items[node].symbol;
+        if (!program_has_body(program, node))
+            continue;
+        name_hashes[node] = bytes_hash(bytes_of(
+            symbol->flags & SYMBOL_PRIVATE ? "" : names_for_comparing(arena, symbol->name)));
+        if (symbol->flags & SYMBOL_KERNEL)
+            buffer_append_le(&names, name_hashes[node], HASH_SIZE);
+        buffer_append_le(&definitions, name_hashes[node] ^ symbol->code_hash, HASH_SIZE);
+    }
+    VEC_EACH (unit, account->units)
+        buffer_append_le(&unit_keys, key_hash(unit), HASH_SIZE);
+    *baseline = (struct baseline){
+        before.target,           before.usage,         circumstances.toolchain_hash,
+        account->options_hash,   buffer_bytes(&names), buffer_bytes(&definitions),
+        buffer_bytes(&unit_keys)};
+
+    struct comparison comparison = {graph_build(arena, program),
+                                    common_cause(&before, baseline, circumstances),
+                                    name_hashes,
+                                    set_of(arena, before.names),
+                                    set_of(arena, before.definitions),
+                                    set_of(arena, before.unit_keys)};
+    VEC_EACH (unit, account->units)
+        VEC_PUSH(arena, story->units, unit_story(&comparison, unit));
+}
+
+static struct bytes usage_key(struct arena *arena, struct kernel_usage kernel) {
+    kernel.name = names_stem(arena, kernel.name);
+    return ENCODE(arena, kernel_usage_code, &kernel);
+}
+
+/* Returns the kernels that have no equal in `others`. */
+static struct usage without(struct arena *arena, struct usage kernels, struct usage others) {
+    struct map counts = {.arena = arena};
+    VEC_EACH (other, others)
+        ++*map_at(&counts, usage_key(arena, *other), 0);
+    struct usage rest = {0};
+    VEC_EACH (kernel, kernels) {
+        uint32_t *count = map_at(&counts, usage_key(arena, *kernel), 0);
+        if (*count)
+            --*count;
+        else
+            VEC_PUSH(arena, rest, *kernel);
+    }
+    return rest;
+}
+
+/* The OpenMP kernels of one function have one stem, so those that differ are paired in order. */
+static struct bytes place_of(struct arena *arena, struct map *counts, const char *name) {
+    const char *stem = names_stem(arena, name);
+    return bytes_of(text_format(arena, "%s %u", stem, (*map_at(counts, bytes_of(stem), 0))++));
+}
+
+static void compare_usage(struct arena *arena, struct bytes old, struct bytes new,
+                          struct image_story *story) {
+    struct usage before = {0}, after = {0};
+    if (bytes_equal(old, new) || DECODE(arena, old, usage_code, &before) < 0 ||
+        DECODE(arena, new, usage_code, &after) < 0)
+        return;
+    struct usage gone = without(arena, before, after), come = without(arena, after, before);
+    struct map places = {.arena = arena}, old_counts = places, new_counts = places;
+    for (uint32_t i = 0; i < gone.count; i++)
+        map_at(&places, place_of(arena, &old_counts, gone.items[i].name), i);
+    VEC_EACH (kernel, come) {
+        uint32_t index = map_get(&places, place_of(arena, &new_counts, kernel->name));
+        if (index < gone.count)
+            VEC_PUSH(arena, story->changes, (struct usage_change){gone.items[index], *kernel});
+    }
+}
+
+static struct baseline *baseline_for(struct arena *arena, struct baselines *baselines,
+                                     const char *target) {
+    VEC_EACH (baseline, *baselines)
+        if (text_equal(baseline->target, target))
+            return baseline;
+    if (baselines->count >= MOST_BASELINES)
+        baselines->count = 0;
+    VEC_PUSH(arena, *baselines, (struct baseline){target});
+    return &baselines->items[baselines->count - 1];
+}
+
+struct image_story compare_image(struct arena *arena, const struct image_account *account,
+                                 struct circumstances circumstances, struct baselines *baselines) {
+    struct baseline *baseline = baseline_for(arena, baselines, account->target);
+    struct image_story story = {account->target, account->program, account->origin,
+                                account->obstacle};
+    if (account->program)
+        compare_units(arena, account, circumstances, baseline, &story);
+    compare_usage(arena, baseline->usage, account->usage, &story);
+    baseline->usage = account->usage;
+    return story;
+}

@@ -1,0 +1,31 @@
+/* Finds why units were compiled, by comparing a link with the last one of the same output. */
+#pragma once
+
+#include "lib/explain/story.h"
+#include "lib/link/account.h"
+
+/* What is kept of an image for the next comparison. Sets are runs of 8-byte hashes. */
+struct baseline {
+    const char *target;
+    struct bytes usage;
+    uint64_t toolchain_hash;
+    uint64_t options_hash;
+    struct bytes names;       /* of its kernels */
+    struct bytes definitions; /* each name with its code */
+    struct bytes unit_keys;   /* empty if it has never been planned here */
+};
+
+struct baselines {
+    VEC_FIELDS(struct baseline);
+};
+
+void baselines_code(struct codec *codec, struct baselines *baselines);
+
+struct circumstances {
+    uint64_t toolchain_hash;
+    bool was_verified;
+};
+
+/* Tells an image's story, and brings its baseline up to date. */
+struct image_story compare_image(struct arena *arena, const struct image_account *account,
+                                 struct circumstances circumstances, struct baselines *baselines);

@@ -1,0 +1,99 @@
+#include "lib/images/usage.h"
+
+#include "lib/base/map.h"
+#include "lib/images/elf_edit.h"
+#include "lib/images/msgpack.h"
+
+#include <string.h>
+
+void kernel_usage_code(struct codec *codec, struct kernel_usage *kernel) {
+    codec_text(codec, &kernel->name);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        codec_u64(codec, &kernel->amounts[i]);
+}
+
+void usage_code(struct codec *codec, struct usage *usage) {
+    CODEC_VEC(codec, *usage, kernel_usage_code);
+}
+
+static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
+                              struct kernel_usage *kernel) {
+    static const char *const keys[RESOURCE_COUNT] = {
+        [RESOURCE_REGISTERS] = ".vgpr_count",
+        [RESOURCE_SCALAR_REGISTERS] = ".sgpr_count",
+        [RESOURCE_SHARED_BYTES] = ".group_segment_fixed_size",
+        [RESOURCE_SCRATCH_BYTES] = ".private_segment_fixed_size"};
+    struct msgpack_item key, value;
+    if (!msgpack_read(rest, &key) || !msgpack_read_whole(rest, &value))
+        return false;
+    if (bytes_equal(key.text, bytes_of(".name")))
+        kernel->name = bytes_to_text(arena, value.text);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        if (bytes_equal(key.text, bytes_of(keys[i])))
+            kernel->amounts[i] = msgpack_unsigned(&value);
+    return true;
+}
+
+struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels) {
+    struct usage usage = {0};
+    for (struct msgpack_item map; msgpack_read(&kernels, &map);) {
+        struct kernel_usage kernel = {.name = ""};
+        for (uint32_t i = 0; i < map.count; i++)
+            if (!read_amdgpu_field(arena, &kernels, &kernel))
+                return usage;
+        VEC_PUSH(arena, usage, kernel);
+    }
+    return usage;
+}
+
+/* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.
+ * A record of .nv.info is a format, an attribute and a 16-bit value. In the sized format that is
+ * the size of what follows, which for our attributes is a symbol's index and a number. */
+enum { SYMBOL_IS_KERNEL = 0x10, FORMAT_SIZED = 4, LEAST_STACK = 0x12, REGISTER_COUNT = 0x2f };
+
+static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, size_t symbols) {
+    for (size_t at = 0; at + 4 <= info.size;) {
+        const uint8_t *record = info.data + at;
+        size_t size = record[0] == FORMAT_SIZED ? load_le(record + 2, 2) : 0;
+        at += 4 + size;
+        uint64_t symbol = size == 8 && at <= info.size ? load_le(record + 4, 4) : symbols;
+        uint64_t amount = symbol < symbols ? load_le(record + 8, 4) : UINT32_MAX;
+        if (amount != UINT32_MAX && record[1] == REGISTER_COUNT)
+            by_symbol[symbol].amounts[RESOURCE_REGISTERS] = amount;
+        if (amount != UINT32_MAX && record[1] == LEAST_STACK)
+            by_symbol[symbol].amounts[RESOURCE_SCRATCH_BYTES] = amount;
+    }
+}
+
+struct usage usage_of_cubin(struct arena *arena, struct bytes cubin) {
+    struct usage usage = {0};
+    struct elf_edit elf;
+    if (!elf_edit_open(arena, cubin, &elf))
+        return usage;
+    struct map sections = {.arena = arena};
+    struct bytes section_names = elf_edit_contents(&elf, elf.names_section);
+    for (uint32_t i = 0; i < elf.section_count; i++)
+        map_at(&sections, bytes_of(elf_string_at(section_names, elf_edit_header(&elf, i).sh_name)),
+               i);
+
+    struct bytes symbols = elf_edit_contents(&elf, map_get(&sections, bytes_of(".symtab")));
+    struct bytes names = elf_edit_contents(&elf, map_get(&sections, bytes_of(".strtab")));
+    size_t count = symbols.size / sizeof(Elf64_Sym);
+    struct kernel_usage *by_symbol = ARENA_NEW(arena, struct kernel_usage, count);
+    read_attributes(elf_edit_contents(&elf, map_get(&sections, bytes_of(".nv.info"))), by_symbol,
+                    count);
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Sym symbol;
+        memcpy(&symbol, symbols.data + i * sizeof symbol, sizeof symbol);
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & SYMBOL_IS_KERNEL))
+            continue;
+        struct kernel_usage kernel = by_symbol[i];
+        kernel.name = elf_string_at(names, symbol.st_name);
+        uint32_t shared =
+            map_get(&sections, bytes_of(text_format(arena, ".nv.shared.%s", kernel.name)));
+        if (shared != MAP_ABSENT)
+            kernel.amounts[RESOURCE_SHARED_BYTES] = elf_edit_header(&elf, shared).sh_size;
+        VEC_PUSH(arena, usage, kernel);
+    }
+    return usage;
+}

@@ -1,0 +1,28 @@
+/* What each kernel of an image needs of its GPU. */
+#pragma once
+
+#include "lib/base/codec.h"
+
+enum resource {
+    RESOURCE_REGISTERS, /* on AMDGPU, the vector ones */
+    RESOURCE_SCALAR_REGISTERS,
+    RESOURCE_SHARED_BYTES,
+    RESOURCE_SCRATCH_BYTES,
+    RESOURCE_COUNT
+};
+
+struct kernel_usage {
+    const char *name;
+    uint64_t amounts[RESOURCE_COUNT];
+};
+
+struct usage {
+    VEC_FIELDS(struct kernel_usage);
+};
+
+void kernel_usage_code(struct codec *codec, struct kernel_usage *kernel);
+void usage_code(struct codec *codec, struct usage *usage);
+
+/* These leave out what they cannot read. `kernels` is the elements of amdhsa.kernels. */
+struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
+struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);

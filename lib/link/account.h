@@ -1,0 +1,30 @@
+/* How an image was made, for whoever has to explain it. It borrows from the link's arena. */
+#pragma once
+
+#include "lib/plan/program.h"
+
+struct unit_account {
+    struct node_list roots;
+    uint32_t ties;
+    const struct job *job;
+};
+
+struct unit_accounts {
+    VEC_FIELDS(struct unit_account);
+};
+
+struct image_account {
+    const char *target;     /* its triple and architecture */
+    struct bytes usage;     /* encoded */
+    enum job_origin origin; /* of the whole image, unless it was planned */
+
+    /* The rest is set only if it was planned. */
+    const struct program *program;
+    uint64_t options_hash;
+    const char *obstacle; /* why it is one module, or NULL */
+    struct unit_accounts units;
+};
+
+struct image_accounts {
+    VEC_FIELDS(struct image_account);
+};
