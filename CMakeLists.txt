@@ -69,6 +69,7 @@ add_subdirectory(cache)
 add_subdirectory(client)
 add_subdirectory(daemon)
 add_subdirectory(systemd)
+add_subdirectory(scripts)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -38,5 +38,12 @@ const char *installation_of_llvm(struct arena *arena, const char *prefix,
         if (file_exists(library))
             return library;
     }
-    return NULL;
+    /* Debian keeps it with the system's libraries, and the link to it is in llvm-N-dev. */
+    const char *debian =
+        file_identity(arena, text_format(arena, "/usr/lib/llvm-%u", version->major));
+    const char *library =
+        text_format(arena, "/usr/lib/" LIBRARY_ARCHITECTURE "/%s", version->library);
+    return *debian && text_equal(debian, file_identity(arena, prefix)) && file_exists(library)
+               ? library
+               : NULL;
 }

@@ -35,6 +35,9 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions $<$<STREQUAL:${has_rtti},NO>:-fno-rtti>>)
   target_link_libraries(backend-${major} PUBLIC linker ${libraries} ZLIB::ZLIB PkgConfig::ZSTD
                         Threads::Threads)
+  # The links to it may be in a development package, which users need not have.
+  file(REAL_PATH ${library_dir}/libLLVM.so library)
+  cmake_path(GET library PARENT_PATH library_dir)
   set_target_properties(backend-${major} PROPERTIES LLVM_LIBRARY_DIR ${library_dir})
   list(APPEND found_versions ${major})
 endforeach()

@@ -28,6 +28,8 @@ class Daemon:
         self.config.touch()
         self.settings = {"SOCKET": str(self.directory / "socket"), "CONFIG": str(self.config),
                          "CACHE_DIR": str(self.directory / "cache"), **settings}
+        self.variables: dict[str, str] = {}
+        self.log: list[str] = []
         self._server: subprocess.Popen[str] | None = None
 
     def __enter__(self) -> "Daemon":
@@ -54,8 +56,8 @@ class Daemon:
         return b"__asan_init" in self.executable.read_bytes()
 
     def environment(self, **settings: str) -> dict[str, str]:
-        merged = self.settings | settings
-        return environment() | {f"OFFLOAD_LINKD_{key}": value for key, value in merged.items()}
+        named = {f"OFFLOAD_LINKD_{key}": value for key, value in (self.settings | settings).items()}
+        return environment() | self.variables | named
 
     def command(self, *arguments: str) -> str:
         return subprocess.check_output([self.executable, *arguments], env=self.environment(),
@@ -69,6 +71,13 @@ class Daemon:
     def status(self) -> Any:
         return json.loads(self.command("status", "--json"))
 
+    def explanation(self, *arguments: str) -> Any:
+        return json.loads(self.command("explain", "--json", *arguments))
+
+    def new_key(self, name: str = "key") -> str:
+        self.command("keygen", str(self.directory / name))
+        return str(self.directory / name)
+
     def through_shim(self, clang_command: list[str]) -> list[str]:
         return with_wrapper(self.shim_dir, clang_command)
 
@@ -80,7 +89,8 @@ class Daemon:
         for line in server.stderr:
             if "listening" in line:
                 self._server = server
-                threading.Thread(target=_forward, args=[server.stderr], daemon=True).start()
+                threading.Thread(target=_forward, args=[server.stderr, self.log],
+                                 daemon=True).start()
                 return self
             sys.stderr.write(line)
         raise RuntimeError(f"offload-linkd serve exited with status {server.wait()}")
@@ -108,7 +118,8 @@ def reap(process: subprocess.Popen[Any]) -> resource.struct_rusage:
     return usage
 
 
-def _forward(log: IO[str]) -> None:
+def _forward(log: IO[str], lines: list[str]) -> None:
     with log:
         for line in log:
+            lines.append(line)
             sys.stderr.write(line)

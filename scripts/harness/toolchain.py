@@ -27,7 +27,7 @@ def require(path: Path) -> Path:
 
 
 def system_tool(name: str) -> Path:
-    found = shutil.which(name)
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
     if not found:
         raise MissingTool(f"{name} is not on PATH; scripts/test installs it")
     return Path(found)
@@ -51,8 +51,9 @@ def openmp_libraries(llvm: int) -> Path:
 
 
 def environment() -> dict[str, str]:
-    """The caller's environment without their own offload-linkd settings."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith("OFFLOAD_LINKD_")}
+    """The caller's environment without their own settings for offload-linkd, Slurm or a proxy."""
+    env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")
+           and not k.startswith(("OFFLOAD_LINKD_", "SLURM_", "SBATCH_"))}
     # Clang drops --cuda-path from a link of CUDA objects, which then relies on PATH.
     env["PATH"] = f"{CUDA / 'bin'}:{env['PATH']}"
     return env

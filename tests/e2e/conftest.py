@@ -1,16 +1,19 @@
 """Fixtures: compiled programs, a private daemon, and the two linkers under comparison."""
 
+import fcntl
 import os
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 
-from harness import toolchain
+from harness import remotes, toolchain
 from harness.daemon import BUILD_DIR, Daemon
 
 pytest.register_assert_rewrite("support")
 
 from support.builder import Builder  # noqa: E402
+from support.host import Host  # noqa: E402
 from support.linkers import Ours, Stock  # noqa: E402
 from support.packer import Packer  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
@@ -48,8 +51,16 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture
-def new_linker(tmp_path):
-    """Makes an offload-linkd with an empty cache, serving unless `serve` is false."""
+def new_remote(tmp_path):
+    with ExitStack() as servers:
+        yield lambda kind, *rest, **options: servers.enter_context(
+            remotes.KINDS[kind](tmp_path / f"remote-{kind}", *rest, **options))
+
+
+@pytest.fixture
+def new_linker(tmp_path, new_remote):
+    """Makes an offload-linkd with an empty cache, serving unless `serve` is false. It stops
+    before any remote does."""
     with ExitStack() as daemons:
         def make(executable=BUILD_DIR / "bin/offload-linkd", serve=True, **settings):
             daemon = daemons.enter_context(Daemon(executable, **settings))
@@ -60,6 +71,31 @@ def new_linker(tmp_path):
 @pytest.fixture
 def ours(new_linker):
     return new_linker()
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A prefix that the test may change."""
+    prefix = tmp_path / "prefix 100%"
+    # An installation fills in files of the build tree.
+    with open(BUILD_DIR / "install.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run(["cmake", "--install", BUILD_DIR, "--prefix", prefix], check=True,
+                       stdout=subprocess.DEVNULL)
+    return prefix
+
+
+@pytest.fixture
+def bare_host():
+    with Host() as machine:
+        yield machine
+
+
+@pytest.fixture
+def host(bare_host):
+    """It has our programs in its prefix."""
+    bare_host.install()
+    return bare_host
 
 
 @pytest.fixture

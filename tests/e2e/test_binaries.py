@@ -1,4 +1,4 @@
-"""What the executables are made of, what they run, and installing them."""
+"""What the executables are made of, and what they run."""
 
 import re
 import subprocess
@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.daemon import BUILD_DIR
-from harness.toolchain import REPO, require
-from support.builder import GPU_TARGETS, OPENMP_OUTPUT
+from harness.toolchain import require
+from support.builder import GPU_TARGETS
 from support.linkers import run_link
 
 
+@pytest.mark.release
 def test_stripped_shim_is_at_most_100_kb(ours, tmp_path):
     stripped = tmp_path / "shim"
     subprocess.run(["strip", "-o", stripped, ours.daemon.shim_dir / "clang-linker-wrapper"],
@@ -43,21 +43,3 @@ def test_no_tool_of_clangs_does_the_device_link(build, new_linker, tmp_path, tar
     assert f"worker-{program.recipe.llvm}" in [path.name for path in executed]
     assert [path for path in executed if path.name.startswith("clang")] == [
         Path(link[0]), ours.daemon.shim_dir / "clang-linker-wrapper"]
-
-
-def test_installed_tree_links(build, new_linker, tmp_path, llvm):
-    prefix = tmp_path / "prefix"
-    subprocess.run(["cmake", "--install", BUILD_DIR, "--prefix", prefix], check=True)
-    ours = new_linker(prefix / "bin/offload-linkd", serve=False)
-    assert ours.link(build.for_target(f"openmp-cpu-{llvm}")).run() == OPENMP_OUTPUT
-    assert ours.daemon.shim_dir.is_relative_to(prefix)
-    assert Path(f"/proc/{ours.daemon.status()['pid']}/exe").resolve().is_relative_to(prefix)
-
-
-def test_build_with_one_llvm_version_links(build, new_linker, tmp_path):
-    program, tree = build.for_target("openmp-cpu-22"), tmp_path / "build"
-    subprocess.run(["cmake", "-S", REPO, "-B", tree, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug",
-                    "-DOFFLOAD_LINKD_LLVM_VERSIONS=22", "-DBUILD_TESTING=OFF"], check=True)
-    subprocess.run(["cmake", "--build", tree], check=True)
-    assert [path.name for path in tree.glob("libexec/offload-linkd/worker-*")] == ["worker-22"]
-    assert new_linker(tree / "bin/offload-linkd").link(program).run() == OPENMP_OUTPUT

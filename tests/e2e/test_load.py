@@ -14,11 +14,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from harness.proxy import Proxy
 from harness.toolchain import REPO, llvm_dir, system_tool
 from support.linkers import TIMEOUT_S, lld_path, run_link
 from support.packer import kernel
 from support.processes import daemons_of, eventually
-from support.proxy import Proxy
 
 LINK, HEADER = 1, "<4sHHQ"
 
@@ -60,9 +60,7 @@ def test_stuck_link_does_not_hold_up_another_or_status(new_linker, trapped, prog
 
 
 def test_small_link_passes_a_huge_ones_queue(build, new_linker, trapped, program):
-    kernels = "".join(f"__global__ void k{n}(int *out) {{ *out = {n}; }}\n" for n in range(300))
-    trapped.program = build.for_target(
-        "cuda-sm_80-22", {"main.cu": f'#include "bare.h"\n{kernels}int main() {{}}\n'})
+    trapped.program = build.many_kernels("cuda-sm_80-22", 300)
     ours = new_linker(JOBS="1")
     huge, _, _ = trapped.start(ours)
     with ThreadPoolExecutor() as pool:

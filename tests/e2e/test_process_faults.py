@@ -14,10 +14,9 @@ from pathlib import Path
 import pytest
 
 from harness import measure
-from harness.daemon import BUILD_DIR
+from harness.proxy import Proxy
 from support.linkers import TIMEOUT_S
 from support.processes import daemons_of, eventually, exits, parent_of
-from support.proxy import Proxy
 
 VICTIMS = ["tool", "job", "worker", "daemon"]
 
@@ -160,13 +159,6 @@ def test_daemon_that_exits_for_idleness_as_a_link_connects_is_replaced(new_linke
     assert clang.wait(TIMEOUT_S) == 0
     assert output.read_bytes() == expected
     assert exits(idle)
-
-
-@pytest.fixture
-def installed(tmp_path):
-    for folder in ["bin", "libexec"]:
-        shutil.copytree(BUILD_DIR / folder, tmp_path / "prefix" / folder, symlinks=True)
-    return tmp_path / "prefix"
 
 
 def test_daemon_of_another_release_is_not_used_but_can_be_stopped(new_linker, installed, program):

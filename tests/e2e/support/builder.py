@@ -51,6 +51,10 @@ class Builder:
         runtime = self(Recipe(int(llvm), ()), "recording-runtime")
         return recipe.with_flags("-O2").linking_with(*map(str, runtime.objects))
 
+    def many_kernels(self, target, count):
+        kernels = "".join(f"__global__ void k{n}(int *x) {{ *x = {n}; }}\n" for n in range(count))
+        return self.for_target(target, {"main.cu": f'#include "bare.h"\n{kernels}int main() {{}}'})
+
     def loader(self, llvm, *flags):
         """A program that loads each CPU image registered with it, and prints its answer()."""
         return self(Recipe(llvm, flags, link_flags=("--offload-link",)), "image-loader")

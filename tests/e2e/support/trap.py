@@ -41,7 +41,7 @@ exit $status""").replace(self.toolkit.root / "bin/ptxas")
     def link(self, ours):
         return ours.link(self.program, toolkit=self.toolkit, SPLIT="max")
 
-    def launch(self, ours, **settings):
+    def launch(self, ours, stderr=None, **settings):
         """Returns clang's process, which leads a group, and its output."""
         output = ours.new_output()
         command = [*self.program.link_command(output), f"--cuda-path={self.toolkit.root}"]
@@ -49,7 +49,7 @@ exit $status""").replace(self.toolkit.root / "bin/ptxas")
         env |= {"PATH": f"{self.toolkit.root / 'bin'}:{env['PATH']}", "TMPDIR": str(output.parent)}
         # A shell's background job ignores SIGINT, and its children inherit that.
         return subprocess.Popen(["env", "--default-signal", *ours.daemon.through_shim(command)],
-                                env=env, process_group=0), output
+                                env=env, stderr=stderr, process_group=0), output
 
     def start(self, ours, **settings):
         """Launches, and also returns the process ID of the tool that is caught."""

@@ -1,0 +1,36 @@
+#compdef offload-linkd
+
+local curcontext=$curcontext state line
+local -a subcommands=(
+    'cache:shrink, empty or check the local cache'
+    'config:show each setting, and where it came from'
+    'doctor:check the set-up with a real link'
+    'explain:say why a link took its time'
+    'flush:wait for uploads to the remote cache'
+    'keygen:write a signing key'
+    'run:run a build whose device links use offload-linkd'
+    'serve:run the daemon in the foreground'
+    'shim-dir:print the folder for the -B option of clang'
+    'status:show hit rates, the cache, and the work under way'
+    'stop:stop the daemon'
+    'zero-stats:set the counters to zero'
+)
+
+_arguments -C '(- *)--help[show help]' '(- *)--version[print the version]' \
+    '--user[address your own daemon]' '1: :->command' '*:: :->arguments'
+case $state in
+command) _describe command subcommands ;;
+arguments)
+    case $line[1] in
+    cache) _arguments '1:action:(clear trim verify)' ;;
+    config) _arguments '--json[print JSON]' ;;
+    explain) _arguments '--all[list every kernel]' '--json[print JSON]' '1:output:_files' ;;
+    keygen) _arguments '1:new key:_files' ;;
+    run) _arguments -S '*:: : _normal' ;;
+    status)
+        _arguments '--watch[refresh every second]' '(--prometheus)--json[print JSON]' \
+            '(--json)--prometheus[print metrics]'
+        ;;
+    esac
+    ;;
+esac

@@ -1,0 +1,86 @@
+"""The recipes of examples/integrals, as docs/builds.md gives them; and Fortran."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import toolchain
+from harness.program import Program
+from harness.toolchain import REPO, system_tool
+from support import images
+from support.linkers import run_link
+
+RECIPES = dict(re.findall(r"^## ([^\n]+)\n(?:(?!\n## ).)*?```sh\n(.*?)```",
+                          (REPO / "docs/builds.md").read_text(), re.M | re.S))
+NEEDS = {"Make": "make", "CMake": "ninja", "Meson": "meson", "A clang configuration file": "make",
+         "Beside ccache": "ccache"}
+
+
+@pytest.mark.parametrize("name", NEEDS)
+def test_recipe_links_through_the_daemon(new_linker, installed, tmp_path, name):
+    system_tool(NEEDS[name])
+    prefix = installed.rename(tmp_path / "prefix")
+    ours = new_linker(prefix / "bin/offload-linkd", serve=False)
+    project = shutil.copytree(REPO / "examples/integrals", tmp_path / "integrals")
+    libraries = toolchain.openmp_libraries(19)
+    env = ours.daemon.environment() | {
+        "CPATH": f"{libraries}/clang/19/include", "LIBRARY_PATH": str(libraries),
+        "LD_LIBRARY_PATH": str(libraries), "CCACHE_DIR": str(tmp_path / "ccache"),
+        "OMP_TARGET_OFFLOAD": "mandatory", "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-ec", RECIPES[name]], cwd=project, env=env, check=True)
+
+    [program] = [path for path in project.rglob("integrals") if path.is_file()]
+    assert "wrong" not in subprocess.check_output([program], env=env, text=True)
+    links = ours.daemon.status()["links"]
+    assert (links["miss"], links["delegated"], links["failed"]) == (1, 0, 0)
+
+
+FORTRAN = """\
+program squares
+  integer :: total, a(100)
+  !$omp target map(from: a)
+  a(3) = 9
+  a(10) = 100
+  !$omp end target
+  !$omp target map(from: total) map(to: a)
+  total = a(3) + a(10)
+  !$omp end target
+  print '(i0)', total
+end
+"""
+
+# Flang's kernels call the GPU runtime on any device, and Debian's LLVM 22 has none.
+RUNTIME = """\
+#pragma omp begin declare target device_type(nohost)
+int __kmpc_target_init(void *kernel, void *launch) { return -1; }
+void __kmpc_target_deinit(void) {}
+#pragma omp end declare target
+"""
+
+
+@pytest.mark.parametrize("device", [f"-fopenmp-targets={toolchain.CPU}", "--offload-arch=gfx90a"],
+                         ids=["cpu", "gfx90a"])
+def test_fortran_links_as_under_stock(ours, tmp_path, device):
+    flags = ("-fopenmp", "-O2", device, "-nogpulib")
+    flang, libraries = toolchain.llvm_tool(22, "flang"), toolchain.openmp(22).link_flags
+    runtime = Program(tmp_path, toolchain.Recipe(22, flags, ("-w",)), {"runtime.c": RUNTIME})
+    (tmp_path / "squares.f90").write_text(FORTRAN)
+    subprocess.run([flang, *flags, "-c", "squares.f90"], cwd=tmp_path, check=True)
+
+    def link(*launcher):
+        output = ours.new_output()
+        return run_link([*launcher, flang, *flags, "-fuse-ld=lld", tmp_path / "squares.o",
+                         *runtime.objects, *libraries, "-o", output], output, ours.daemon.environment())
+
+    stock, cold, warm = link(), *(link(ours.daemon.executable, "run", "--") for _ in range(2))
+    assert ours.daemon.status()["links"].items() >= {"total": 2, "hit": 1, "miss": 1}.items()
+    assert cold.bytes == warm.bytes
+    if "gfx" in device:
+        ours_kernels, stocks = (images.kernels(images.only_image(each.output)) for each in [cold, stock])
+        assert len(stocks) == 2
+        assert ours_kernels == stocks
+    else:
+        assert cold.run() == stock.run() == "109\n"

@@ -1,0 +1,151 @@
+"""`explain` names the kernels that were compiled, and the true cause."""
+
+import os
+import re
+
+import pytest
+
+from harness.program import Program
+from support import images
+from support.builder import PROGRAMS
+from support.linkers import run_link
+from support.tools import write_script
+
+CUDA = """\
+#include "bare.h"
+namespace ns {{ __device__ int helper(int x) {{ return x * {helper}; }} }}
+__global__ void first(int *out) {{ *out = ns::helper(*out); }}
+__global__ void second(int *out, float) {{
+    __shared__ volatile int tile[{tile}];
+    tile[out[0]] = out[1] {operator} out[2];
+    *out = tile[out[3]];
+}}
+{more}
+int main() {{}}
+"""
+
+OPENMP = """\
+#pragma omp declare target
+int helper(int x) {{ return x * {helper}; }}
+#pragma omp end declare target
+void first(int *out) {{
+#pragma omp target map(out[:1])
+    *out = helper(*out);
+}}
+void second(int *out) {{
+#pragma omp target teams distribute parallel for map(out[:99])
+    for (int i = 0; i < {tile}; i++)
+        out[i] = out[i] {operator} i;
+}}
+{more}
+int main() {{}}
+"""
+
+
+class Project:
+    """One program, linked again and again to one output."""
+
+    def __init__(self, build, ours, directory, target):
+        self.daemon, self.output = ours.daemon, ours.new_output()
+        self.is_openmp = target.startswith("openmp")
+        self.parts = {"helper": 3, "tile": 16, "operator": "+", "more": ""}
+        self.program = Program(directory, build.recipe(target), self.sources())
+
+    def sources(self, above=""):
+        if self.is_openmp:
+            return {"main.cpp": above + OPENMP.format(**self.parts)}
+        return {"bare.h": (PROGRAMS / "bare.h").read_text(), "main.cu": CUDA.format(**self.parts)}
+
+    def link(self, *flags, split="max", above="", **parts):
+        """Returns the cause for each kernel that was compiled."""
+        self.parts |= parts
+        self.program.update(self.sources(above))
+        run_link(self.daemon.through_shim([*self.program.link_command(self.output), *flags]),
+                 self.output, self.daemon.environment(SPLIT=split))
+        [self.image] = self.daemon.explanation()["images"]
+        return {re.search("first|second|third", kernel["name"])[0]: kernel["cause"]
+                for unit in self.image["units"] for kernel in unit["kernels"] if kernel["cause"]}
+
+
+@pytest.fixture
+def new_project(build, ours, tmp_path):
+    return lambda target: Project(build, ours, tmp_path / "sources", target)
+
+
+@pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-19", "openmp-gfx90a-19"])
+def test_each_change_has_its_cause(new_project, ours, target):
+    project = new_project(target)
+    assert project.link() == {"first": "first_seen", "second": "first_seen"}
+    assert project.link(operator="-", above="// new lines\n" * 99) == {"second": "code"}
+    assert ("target region in second(int*), line 108" if project.is_openmp
+            else "second(int*, float)") in ours.daemon.command("explain")
+    assert project.link(helper=5) == {"first": "callee"}
+    assert re.search(r"a callee changed\n.*first.*, through (ns::)?helper\(int\)\n",
+                     ours.daemon.command("explain"))
+    assert project.link() == {}
+    ours.daemon.command("cache", "clear")
+    assert set(project.link().values()) == {"evicted"}
+    assert set(project.link("-O1").values()) == {"option"}
+
+
+def test_new_kernel_neighbour_and_toolchain_are_told_apart(new_project, toolkit):
+    project = new_project("cuda-sm_80-22")
+    project.link()
+    assert project.link(more="__global__ void third() {}") == {"third": "first_seen"}
+    project.link(split="off")
+    assert project.link(split="off", operator="*") == {
+        "first": "neighbour", "second": "code", "third": "neighbour"}
+    assert "one module because SPLIT is off" in project.daemon.command("explain")
+    assert set(project.link(f"-Wl,--cuda-path={toolkit.root}", split="off").values()) == {"toolchain"}
+
+
+@pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-22"])
+def test_changed_resources_are_those_of_the_image_even_on_a_hit(new_project, target):
+    def measured():
+        [needs] = [needs for name, needs in images.kernels(images.only_image(project.output)).items()
+                   if "second" in name]
+        return sorted(needs.values())
+
+    project = new_project(target)
+    project.link()
+    small = measured()
+    project.link(tile=64, operator="+ ({ volatile int own[50]; own[out[4]] = 1; own[out[5]]; }) *")
+    [change] = project.image["resource_changes"]
+    assert change["after"]["shared_bytes"] == 256 and change["after"]["scratch_bytes"] >= 200
+    for side, amounts in [("before", small), ("after", measured())]:
+        assert set(change[side].values()) - {0} <= set(amounts)
+
+    assert project.link(tile=16, operator="+") == {}
+    assert re.search(r"second\(int\*, float\): .*256 -> 64 bytes of shared memory",
+                     project.daemon.command("explain"))
+
+
+def test_kernels_that_must_stay_together_and_the_slowest_units_are_shown(build, ours):
+    ours.link(build.for_target("openmp-cpu-19", "split-cases/vtable-handoff"), SPLIT="max")
+    text = ours.daemon.command("explain")
+    assert re.search("Kept together: they use function pointers.*\n(    target region in .*\n){2}", text)
+    assert re.search(r"Slowest units\n +[\d.]+ m?s  \w", text)
+
+
+def test_slow_host_linker_is_blamed(ours, program, tmp_path):
+    ours.link(program)
+    slow = write_script(tmp_path / "ld.slow", 'sleep 2; exec ld "$@"')
+    ours.link(program, f"--ld-path={slow}")
+    assert "ld.slow, took most of the time. Try -fuse-ld=lld." in ours.daemon.command("explain")
+
+
+def test_each_output_keeps_its_story_after_the_daemon_stops(ours, program, tmp_path):
+    assert "no link" in ours.daemon.run("explain").stderr
+    linked = ours.link(program).output
+    delegated = ours.link(program, "-Xoffload-linker", "--print-gc-sections", delegated=1).output
+    odd = tmp_path / os.fsdecode(b"caf\xe9 \x1b[31m\n")
+    ours.link(program, inputs=program.objects[:1], check=False)
+    assert "failed" in ours.daemon.command("explain")
+    ours.link(program, "-o", odd)
+    ours.daemon.stop()
+
+    assert "first seen" in ours.daemon.command("explain", os.path.relpath(linked))
+    assert "unsupported option --print-gc-sections" in ours.daemon.command("explain", str(delegated))
+    assert r"\x1b[31m\x0a, at" in ours.daemon.run("explain", odd).stdout
+    assert "caf\\xe9" in ours.daemon.explanation()["output"]
+    assert ours.daemon.run("explain", "absent").returncode == 1

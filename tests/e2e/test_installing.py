@@ -1,0 +1,146 @@
+"""Installing from a build, a package and a git URL, and what is installed beside the programs."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.daemon import BUILD_DIR
+from harness.toolchain import REPO, system_tool
+from support.builder import OPENMP_OUTPUT
+from support.host import USERS
+
+
+def test_installed_tree_links_after_it_is_moved(build, new_linker, installed, tmp_path, llvm):
+    prefix = installed.rename(tmp_path / "moved")
+    ours = new_linker(prefix / "bin/offload-linkd", serve=False)
+    assert ours.link(build.for_target(f"openmp-cpu-{llvm}")).run() == OPENMP_OUTPUT
+    assert ours.daemon.shim_dir.is_relative_to(prefix)
+    assert Path(f"/proc/{ours.daemon.status()['pid']}/exe").resolve().is_relative_to(prefix)
+
+
+@pytest.mark.release
+def test_programs_hold_no_path_of_this_machine(installed):
+    programs = [installed / "bin/offload-linkd", *installed.glob("libexec/offload-linkd/worker-*")]
+    folders = [REPO, BUILD_DIR, *(link.resolve() for link in installed.glob("libexec/*/llvm-*"))]
+    assert not [(path, folder) for path in programs for folder in folders
+                if bytes(folder) + b"\0" in path.read_bytes() or bytes(REPO) in path.read_bytes()]
+
+
+def assert_does_the_main_job(host, program):
+    output = host.link("alice", program)
+    assert host.output("alice", output, variables={"OMP_TARGET_OFFLOAD": "mandatory"}) == OPENMP_OUTPUT
+    assert host.status("alice")["links"]["miss"] == 1
+
+
+@pytest.mark.release
+def test_package_is_clean_and_does_the_main_job(build, bare_host):
+    host = bare_host
+    with open(BUILD_DIR / "install.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run(["cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-B", host.root],
+                       check=True)
+    [package] = host.root.glob("*.deb")
+    subprocess.run([system_tool("lintian"), "--fail-on=error,warning", package], check=True)
+    depends = subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
+    assert {"libllvm19", "libllvm22", "libuv1", "libcurl4"} <= set(re.findall(r"\w+", depends))
+
+    # Users do not have LLVM's development packages, nor yet the service's user.
+    host.output("root", "sh", "-ec", """
+        dpkg -L llvm-19-dev llvm-22-dev | grep 'lib/libLLVM.*[.]so' | xargs rm -f
+        sed -i /^offload-linkd:/d /etc/passwd
+        dpkg --install "$0" && id offload-linkd""", package, path="/usr/sbin")
+    assert 'ExecStart="/usr/bin/offload-linkd"' in host.output(
+        "root", "cat", "/usr/lib/systemd/system/offload-linkd.service")
+    assert_does_the_main_job(host, build.for_target("openmp-cpu-19"))
+
+
+@pytest.mark.release
+def test_build_from_a_git_url_with_one_llvm_version_does_the_main_job(build, bare_host):
+    host, origin = bare_host, bare_host.home("alice") / "origin"
+    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=REPO, text=True).split("\0")
+    for name in filter(lambda name: (REPO / name).is_file(), tracked):
+        (origin / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPO / name, origin / name)
+    host.prefix.mkdir()
+    for path in [host.prefix, origin, *origin.rglob("*")]:
+        os.chown(path, USERS["alice"], USERS["alice"])
+    host.output("alice", "sh", "-ec", """
+        git -C origin init -q
+        git -C origin add .
+        git -C origin -c user.name=test -c user.email=test@example.org commit -qm test
+        git clone -q "file://$PWD/origin" source
+        cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DOFFLOAD_LINKD_LLVM_VERSIONS=22 \\
+            -DBUILD_TESTING=OFF
+        cmake --build build
+        cmake --install build --prefix "$0"
+        rm -rf origin source build""", host.prefix)
+    assert [path.name for path in host.prefix.glob("libexec/*/worker-*")] == ["worker-22"]
+    assert_does_the_main_job(host, build.for_target("openmp-cpu-22"))
+
+
+def commands_and_options(ours):
+    listing = ours.daemon.command("--help").split("examples:")[0]
+    return (set(re.findall(r"^  ([a-z][\w-]+)", listing, re.M)), set(re.findall(r"--\w+", listing)))
+
+
+def test_manuals_cover_every_command_and_setting(ours, installed):
+    def render(page):
+        done = subprocess.run([system_tool("man"), "--warnings", "-l", installed / "share/man" / page],
+                              capture_output=True, text=True, env={"PATH": "/usr/bin", "MANWIDTH": "200"})
+        assert done.stderr == ""
+        return done.stdout
+
+    commands, options = commands_and_options(ours)
+    settings = re.findall(r"^\w+", ours.daemon.command("config"), re.M)
+    docs = "".join(path.read_text() for path in (REPO / "docs").glob("*.md"))
+    for words, text in [(commands | options - {"--version"}, render("man1/offload-linkd.1")),
+                        (settings, render("man5/offload-linkd.conf.5")), ([*commands, *settings], docs)]:
+        assert len(words) > 10
+        assert [word for word in words if word not in text] == []
+
+
+BASH = """\
+source "$0"
+COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+_offload_linkd
+echo "${COMPREPLY[@]}"
+"""
+
+
+def test_bash_completes_commands_and_options(ours, installed):
+    def complete(*words):
+        return set(subprocess.check_output(
+            ["bash", "-c", BASH, installed / "share/bash-completion/completions/offload-linkd",
+             "offload-linkd", *words], text=True).split())
+
+    assert complete("") == commands_and_options(ours)[0] | {"--help", "--user", "--version"}
+    assert complete("--user", "st") == {"status", "stop"}
+    assert complete("status", "--p") == {"--prometheus"}
+    assert complete("cache", "") == {"clear", "trim", "verify"}
+
+
+ZSH = """\
+zmodload zsh/zpty
+zpty shell zsh -f
+zpty -w shell "fpath=(${(q)1} \\$fpath); autoload compinit; compinit -uD; LISTMAX=999"
+zpty -w shell "$2"$'\\t\\cUecho the-$((1 + 1))-end'
+zpty -r shell seen '*the-2-end*'
+print -r -- $seen
+"""
+
+
+def test_zsh_completes_commands_and_options(ours, installed):
+    def complete(line):
+        return subprocess.check_output(
+            [system_tool("zsh"), "-fc", ZSH, "zsh", installed / "share/zsh/site-functions", line],
+            text=True, timeout=120, env={"PATH": "/usr/bin", "TERM": "vt100", "COLUMNS": "200"})
+
+    offered = complete("offload-linkd ")
+    assert [name for name in commands_and_options(ours)[0] if f"\n{name} " not in offered] == []
+    assert "verify" in complete("offload-linkd cache ")
+    assert "metheus" in complete("offload-linkd status --pr")

@@ -1,0 +1,124 @@
+"""The units, and the daemon's side of what they promise. systemd itself is not running."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from harness.toolchain import system_tool
+from support.host import SERVICE, SYSTEM_SOCKET
+from support.linkers import TIMEOUT_S
+from support.processes import eventually
+
+
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_units_are_valid(installed, tmp_path, scope):
+    units = sorted((installed / "lib/systemd" / scope).iterdir())
+    assert [unit.name for unit in units] == ["offload-linkd.service", "offload-linkd.socket"]
+    verdict = subprocess.run([system_tool("systemd-analyze"), f"--{scope}", "verify", "--man=no", *units],
+                             env={"XDG_RUNTIME_DIR": tmp_path}, capture_output=True, text=True)
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+
+
+def test_system_services_exposure_is_at_most_2(installed):
+    subprocess.run([system_tool("systemd-analyze"), "security", "--offline=true", "--threshold=20",
+                    installed / "lib/systemd/system/offload-linkd.service"], check=True)
+
+
+def test_sysusers_entry_makes_the_services_user(installed, tmp_path):
+    (tmp_path / "etc").mkdir()
+    subprocess.run([system_tool("systemd-sysusers"), f"--root={tmp_path}",
+                    installed / "lib/sysusers.d/offload-linkd.conf"], check=True)
+    assert (tmp_path / "etc/passwd").read_text().startswith(f"{SERVICE}:")
+    assert f"\nUser={SERVICE}\n" in (installed / "lib/systemd/system/offload-linkd.service").read_text()
+
+
+def activate(host, user, path, *assignments):
+    activator = host.background(user, system_tool("systemd-socket-activate"), "--listen", path,
+                                *(f"--setenv={each}" for each in assignments), "offload-linkd", "serve")
+    assert "Listening" in activator.stderr.readline()
+    return activator
+
+
+def test_system_service_works_with_its_units_socket_and_environment(host, installed, program):
+    units = installed / "lib/systemd/system"
+    [path] = re.findall(r"^ListenStream=(.*)", (units / "offload-linkd.socket").read_text(), re.M)
+    [line] = re.findall(r"^Environment=(.*)", (units / "offload-linkd.service").read_text(), re.M)
+    host.output("root", "sh", "-c", f"install -d -o {SERVICE} /var/cache/offload-linkd /etc/offload-linkd"
+                " && echo JOBS=3 >/etc/offload-linkd/offload-linkd.conf")
+    service = activate(host, SERVICE, path, *line.replace("%C", "/var/cache").replace("%E", "/etc").split())
+    host.output("root", "chmod", "666", path)
+
+    host.link("alice", program)
+    status = host.status("bob")
+    assert (status["pid"], status["links"]["miss"], status["workers"]["limit"]) == (service.pid, 1, 3)
+    assert status["cache"]["dir"] == "/var/cache/offload-linkd"
+    service.terminate()
+    assert service.wait() == 0
+    host.output("root", "test", "-S", SYSTEM_SOCKET)
+
+
+def test_users_service_takes_links_that_set_nothing_of_their_own(host, installed, program):
+    unit = (installed / "lib/systemd/user/offload-linkd.socket").read_text()
+    path = re.search(r"^ListenStream=(.*)", unit, re.M)[1].replace("%t", str(host.home("alice")))
+    service = activate(host, "alice", path)
+    host.link("alice", program)
+    assert host.status("alice")["pid"] == service.pid
+    host.link("alice", program, JOBS="1")
+    assert host.status("alice", JOBS="1")["pid"] not in [service.pid, None]
+    host.output("alice", "offload-linkd", "stop", JOBS="1")
+
+
+@pytest.fixture
+def notified(new_linker):
+    """A daemon, and a function that returns its next notification."""
+    ours = new_linker(serve=False)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(ours.daemon.directory / "notify"))
+        manager.settimeout(TIMEOUT_S)
+        ours.daemon.variables["NOTIFY_SOCKET"] = manager.getsockname()
+        ours.daemon.start()
+        yield ours, lambda: manager.recv(1000).decode().split()[0]
+
+
+def test_reload_changes_settings_during_a_link_and_survives_a_mistake(notified, trapped, new_linker):
+    ours, notification = notified
+    assert notification() == "READY=1"
+    clang, output, _ = trapped.start(ours)
+    for text in ["JOBS = 5\nMAX_SIZE = 1G\n", "JOBS = 1\nMAX_SIZE = lots\n"]:
+        ours.daemon.config.write_text(text)
+        os.kill(ours.daemon.pid, signal.SIGHUP)
+        assert [notification(), notification()] == ["RELOADING=1", "READY=1"]
+        status = json.loads(ours.daemon.run("status", "--json", CONFIG="/dev/null").stdout)
+        assert (status["workers"]["limit"], status["cache"]["max_bytes"]) == (5, 1 << 30)
+    ours.daemon.config.write_text("")
+    assert eventually(lambda: "conf:2: MAX_SIZE" in "".join(ours.daemon.log))
+    trapped.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    assert output.read_bytes() == trapped.link(new_linker()).bytes
+
+
+def test_stopping_lets_a_running_link_finish(notified, trapped):
+    ours, notification = notified
+    clang, _, _ = trapped.start(ours)
+    os.kill(ours.daemon.pid, signal.SIGTERM)
+    assert [notification(), notification()] == ["READY=1", "STOPPING=1"]
+    trapped.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    status = ours.daemon.status()
+    assert (status["pid"], status["links"]["miss"], status["retries"]["daemon"]) == (None, 1, 0)
+
+
+def test_log_lines_have_priorities_in_the_journal(new_linker, tmp_path):
+    daemon = new_linker(serve=False).daemon
+    with open(tmp_path / "journal", "w+") as journal:
+        stream = os.fstat(journal.fileno())
+        env = daemon.environment(SOCKET="/dev/null/a\nb")
+        subprocess.run([daemon.executable, "serve"], stderr=journal,
+                       env=env | {"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"})
+    [line] = (tmp_path / "journal").read_text().splitlines()
+    assert line.startswith(r"<3>error: cannot listen on /dev/null/a\x0ab")
