@@ -7,6 +7,7 @@ from .scenarios import Results
 
 ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
 BASELINES = {"stock": None, "cold": "stock", "checkout": "stock", "one edit": "stock",
+             "file": "stock", "http": "stock", "redis": "stock",
              "host only": None, "unchanged": "host only"}
 
 

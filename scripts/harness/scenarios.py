@@ -91,6 +91,10 @@ class Link:
             sample.include((measure.cpu_s(usage) - spent_s) / len(series), measure.peak_mb(usage))
 
 
+def link_of(program: Program) -> Link:
+    return Link(program.link_command(program.directory / "program"))
+
+
 def _fallbacks(status: Any) -> int:
     return int(status["links"]["delegated"] + status["links"]["retried_unsplit"])
 

@@ -1,32 +1,30 @@
 """Benchmarks that span several programs or checkouts. Each prints its own figures."""
 
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from . import measure, report, simulation
+from . import cluster, farm, measure, report, simulation
 from .daemon import Daemon
 from .measure import Sample
 from .program import Program
-from .scenarios import Link, Results
+from .scenarios import Link, Results, link_of
+from .toolchain import CUDA
 from .workloads import SCALING, WORKLOADS, EditableProgram
 
 OPENMP = WORKLOADS["openmp-gfx90a"]
 PROGRAMS = 20
 
 
-def _link_of(program: Program) -> Link:
-    return Link(program.link_command(program.directory / "program"))
-
-
 def second_checkout(directory: Path, size: int | None, repeats: int) -> None:
     """The OpenMP workload, compiled afresh somewhere else after a first link."""
-    link = _link_of(EditableProgram(directory / "first", OPENMP, size))
+    link = link_of(EditableProgram(directory / "first", OPENMP, size))
     with Daemon() as daemon:
         link.cold(daemon)
         for _ in range(repeats):
             with tempfile.TemporaryDirectory(dir=directory) as elsewhere:
-                link.command = _link_of(EditableProgram(Path(elsewhere), OPENMP, size)).command
+                link.command = link_of(EditableProgram(Path(elsewhere), OPENMP, size)).command
                 link.stock()
                 link.each(daemon, "checkout", [link.command])
     report.print_link(link.results)
@@ -72,7 +70,7 @@ def scaling(directory: Path, size: int | None, repeats: int) -> None:
     results = []
     for kernels in [size or SCALING.size, 10 * (size or SCALING.size)]:
         program = EditableProgram(directory / str(kernels), SCALING, kernels)
-        link = _link_of(program)
+        link = link_of(program)
         for _ in range(repeats):
             with Daemon() as daemon:
                 link.cold(daemon)
@@ -85,4 +83,21 @@ def scaling(directory: Path, size: int | None, repeats: int) -> None:
         report.print_growth(scenario, small, large)
 
 
-STUDIES = {"second-checkout": second_checkout, "library": library_programs, "scaling": scaling}
+def confinement(directory: Path, size: int | None, repeats: int) -> None:
+    """Cold links whose jobs are confined, and free. The difference is small, so there are many."""
+    for name, kernels in [("openmp-gfx90a", 40), ("cuda", 200)]:
+        link = link_of(EditableProgram(directory / name, WORKLOADS[name], size or kernels))
+        for turn in range(5 * repeats):
+            for shared in sorted(["on", "off"], reverse=turn % 2 == 0):
+                with Daemon(SHARED=shared, TOOL_DIRS=str(CUDA / "bin")) as daemon:
+                    link.each(daemon, shared, [link.command])
+        assert link.results.units["on"] == link.results.units["off"]
+        ratios = [confined.wall_s / free.wall_s for confined, free
+                  in zip(link.results.samples["on"], link.results.samples["off"])]
+        print(f"  {name}: confinement adds {statistics.median(ratios) - 1:+.1%}, "
+              f"at the median of {len(ratios)} pairs")
+
+
+STUDIES = {"second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
+           "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
+           "slurm-simulation": cluster.simulate, "confinement": confinement}

@@ -2,8 +2,14 @@
 
 import re
 import subprocess
+from xml.etree import ElementTree
 
-from harness.toolchain import REPO
+import pytest
+
+from harness import cluster
+from harness.toolchain import REPO, system_tool
+
+pytestmark = pytest.mark.release
 
 
 def bench(*arguments):
@@ -18,9 +24,10 @@ def units_by_scenario(*arguments):
     return dict(re.findall(r"^  (\w+(?: \w+)?) +\d+ +[\d.]+ +[\d.]+ +\d+ *(\d*)", report, re.M))
 
 
-def test_bench_times_a_workload(build):
+def test_bench_times_a_workload(build, tmp_path):
     build.recipe("openmp-gfx90a-19")  # Skips where the benchmark would.
-    units = units_by_scenario("--workload=openmp-gfx90a", "--size=3")
+    units = units_by_scenario("--workload=openmp-gfx90a", "--size=3", f"--chart={tmp_path}/svg")
+    assert len(ElementTree.parse(tmp_path / "svg").findall("{*}rect[@x]")) == 4
     assert int(units.pop("cold")) > 0
     assert units == {"stock": "", "one edit": "1", "host only": "", "unchanged": "0"}
 
@@ -50,3 +57,19 @@ def test_bench_shows_that_shared_code_is_not_cut_apart(build):
     build.recipe("hip-gfx90a-22")
     # One unit has the code, and one the data.
     assert units_by_scenario("--workload=dispatcher", "--size=20") == {"stock": "", "cold": "2"}
+
+
+def test_bench_times_remotes_and_confinement(build):
+    build.recipe("cuda-sm_80-22"), system_tool("nginx"), system_tool("redis-server")
+    assert units_by_scenario("--workload=second-machine", "--size=2") == {
+        "stock": "", "file": "0", "http": "0", "redis": "0"}
+    assert bench("--workload=slow-remote", "--size=2").count("with 1 unit compiled") == 2
+    assert bench("--workload=confinement", "--size=1").count("confinement adds") == 2
+
+
+def test_simulated_tasks_race_local_workers_from_the_other_end(build):
+    work_ms, batches = [10_000] * 12, [range(11, 6, -1), range(6, 1, -1)]
+    assert [cluster.finish_ms(work_ms, batches, cores) for cores in [0, 1, 2]] == [
+        60_000, 50_000, 40_000]
+    build.recipe("openmp-gfx90a-19")
+    assert "Simulated" in bench("--workload=slurm-simulation", "--size=2")
