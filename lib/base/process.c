@@ -41,7 +41,8 @@ int process_start(struct words command, struct process_options options, pid_t *r
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF |
                                               (options.leads_group ? POSIX_SPAWN_SETPGROUP : 0));
 
-    char *nothing[] = {HEAP_TUNING, NULL};
+    /* NVIDIA's tools make temporaries, and a job may write only in its own folder. */
+    char *nothing[] = {HEAP_TUNING, "TMPDIR=.", NULL};
     char *const *argv = process_argv(diag->arena, command);
     int error = posix_spawn(ret_pid, argv[0], &actions, &attributes, argv,
                             options.empty_environment ? nothing : environ);

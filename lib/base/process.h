@@ -13,7 +13,7 @@
 
 struct process_options {
     /* With either of these, it inherits only the standard descriptors. */
-    bool empty_environment; /* but for HEAP_TUNING */
+    bool empty_environment; /* but for HEAP_TUNING and TMPDIR */
     bool leads_group;
 
     int input_fd;  /* becomes standard input, unless 0 */

@@ -51,10 +51,14 @@ static bool is_unchanged(const struct comparison *comparison, uint32_t node) {
                                                  graph_symbol(&comparison->graph, node)->code_hash);
 }
 
+/* OpenMPOpt has a module call private copies of its functions. */
+#define COPY_SUFFIX ".internalized"
+
 /* The compiler makes up literals, and the functions of an OpenMP region's body. */
 static bool is_made_up(const struct symbol *symbol) {
-    return symbol->flags & SYMBOL_PRIVATE || strstr(symbol->name, "__omp_") ||
-           strstr(symbol->name, "omp_outlined") || strstr(symbol->name, "omp_reduction");
+    return (symbol->flags & SYMBOL_PRIVATE && !strstr(symbol->name, COPY_SUFFIX)) ||
+           strstr(symbol->name, "__omp_") || strstr(symbol->name, "omp_outlined") ||
+           strstr(symbol->name, "omp_reduction");
 }
 
 static void find_change(struct comparison *comparison, uint32_t node, struct kernel_story *kernel) {
@@ -66,7 +70,11 @@ static void find_change(struct comparison *comparison, uint32_t node, struct ker
             continue;
         /* In the order of the walk, so the change is named where the kernel first meets it. */
         kernel->cause = *other == node || is_made_up(symbol) ? CAUSE_CODE : CAUSE_CALLEE;
-        kernel->callee = kernel->cause == CAUSE_CALLEE ? symbol->name : NULL;
+        const char *suffix = strstr(symbol->name, COPY_SUFFIX);
+        if (kernel->cause == CAUSE_CALLEE)
+            kernel->callee =
+                suffix ? text_copy(graph->arena, symbol->name, (size_t)(suffix - symbol->name))
+                       : symbol->name;
         return;
     }
 }

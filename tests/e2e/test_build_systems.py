@@ -33,7 +33,7 @@ def test_recipe_links_through_the_daemon(new_linker, installed, tmp_path, name):
     subprocess.run(["bash", "-ec", RECIPES[name]], cwd=project, env=env, check=True)
 
     [program] = [path for path in project.rglob("integrals") if path.is_file()]
-    assert "wrong" not in subprocess.check_output([program], env=env, text=True)
+    assert re.match(r"(\d+) of \1 integrals", subprocess.check_output([program], env=env, text=True))
     links = ours.daemon.status()["links"]
     assert (links["miss"], links["delegated"], links["failed"]) == (1, 0, 0)
 
@@ -57,6 +57,7 @@ RUNTIME = """\
 #pragma omp begin declare target device_type(nohost)
 int __kmpc_target_init(void *kernel, void *launch) { return -1; }
 void __kmpc_target_deinit(void) {}
+int __kmpc_get_hardware_thread_id_in_block(void) { return 0; }
 #pragma omp end declare target
 """
 
@@ -76,7 +77,9 @@ def test_fortran_links_as_under_stock(ours, tmp_path, device):
                          *runtime.objects, *libraries, "-o", output], output, ours.daemon.environment())
 
     stock, cold, warm = link(), *(link(ours.daemon.executable, "run", "--") for _ in range(2))
-    assert ours.daemon.status()["links"].items() >= {"total": 2, "hit": 1, "miss": 1}.items()
+    # Flang has no -foffload-lto, so for the CPU device it leaves nothing to compile.
+    misses = int("gfx" in device)
+    assert ours.daemon.status()["links"].items() >= {"hit": 2 - misses, "miss": misses}.items()
     assert cold.bytes == warm.bytes
     if "gfx" in device:
         ours_kernels, stocks = (images.kernels(images.only_image(each.output)) for each in [cold, stock])

@@ -13,7 +13,7 @@ from support.tools import write_script
 
 CUDA = """\
 #include "bare.h"
-namespace ns {{ __device__ int helper(int x) {{ return x * {helper}; }} }}
+namespace ns {{ __attribute__((noinline)) __device__ int helper(int x) {{ return x * {helper}; }} }}
 __global__ void first(int *out) {{ *out = ns::helper(*out); }}
 __global__ void second(int *out, float) {{
     __shared__ volatile int tile[{tile}];
@@ -26,7 +26,7 @@ int main() {{}}
 
 OPENMP = """\
 #pragma omp declare target
-int helper(int x) {{ return x * {helper}; }}
+__attribute__((noinline)) int helper(int x) {{ return x * {helper}; }}
 #pragma omp end declare target
 void first(int *out) {{
 #pragma omp target map(out[:1])

@@ -59,7 +59,7 @@ def test_second_user_gets_the_first_ones_units_and_owns_the_output(build, host, 
     outputs["bob"] = host.link("bob", program)
 
     assert (server.warnings, totals(host), totals(host, "bob", "--user")) == ([], (2, compiled), (0, 0))
-    assert compiled > 0
+    assert compiled > 0 == host.status("root")["links"]["retried_unsplit"]
     for user, output in outputs.items():
         assert output.stat().st_uid == USERS[user]
     if "cpu" not in target:  # whose run-time path differs here
@@ -77,7 +77,7 @@ def test_link_uses_its_own_daemon_unless_it_may_connect_to_a_trusted_one(host, p
     server.terminate()
     server.wait()
 
-    host.output("root", "chown", "bob", os.path.dirname(SYSTEM_SOCKET))
+    host.output("root", "chown", "-R", "bob", os.path.dirname(SYSTEM_SOCKET))
     host.serve("bob")
     host.link("alice", program)
     assert (totals(host, "bob")[0], totals(host, "alice")[0]) == (0, 3)
@@ -151,7 +151,7 @@ def test_users_own_ptxas_runs_as_that_user(host, cuda):
     log.chmod(0o666)
     own = write_script(host.root / "bin/ptxas", f'id -u >>{log}\nexec {real} "$@"')
     host.link("alice", cuda, *with_tools(own.parent))
-    host.link("bob", cuda, path=own.parent)
+    host.link("bob", cuda, f"-Wl,--cuda-path={host.home('bob')}", path=own.parent)
 
     assert set(map(int, log.read_text().split())) == {USERS["alice"], USERS["bob"]}
     status = host.status("root")

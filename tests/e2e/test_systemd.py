@@ -117,7 +117,7 @@ def test_log_lines_have_priorities_in_the_journal(new_linker, tmp_path):
     daemon = new_linker(serve=False).daemon
     with open(tmp_path / "journal", "w+") as journal:
         stream = os.fstat(journal.fileno())
-        env = daemon.environment(SOCKET="/dev/null/a\nb")
+        env = daemon.environment(SOCKET="/dev/null/a\nb/socket")
         subprocess.run([daemon.executable, "serve"], stderr=journal,
                        env=env | {"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"})
     [line] = (tmp_path / "journal").read_text().splitlines()
