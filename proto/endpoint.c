@@ -110,7 +110,7 @@ int endpoint_listen(struct arena *arena, const char *path) {
     if (fd < 0 || r < 0)
         return r;
     if (!file_is_ours_alone(path_dirname(arena, path)))
-        return -EPERM;
+        return file_exists(path_dirname(arena, path)) ? -ENOTDIR : -EPERM;
     AUTO_CLOSE int lock = lock_name(arena, path);
     if (lock < 0)
         return lock;

@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
-  foreach(name arguments codec formats names planner resources settings store store_faults)
+  foreach(name arguments codec farm formats names planner resources settings store store_faults)
     add_executable(test-${name} unit/test_${name}.c)
     target_link_libraries(test-${name} PRIVATE daemon PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test-${name})

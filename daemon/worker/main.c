@@ -5,8 +5,7 @@
  *
  *   --free FOLDER, --confined FOLDER   serve jobs
  *   --replay FILE                      run a job that a crash left behind, for a debugger
- *   --try TOOL [SECRET...]             see that a confined job can run TOOL, if it is not empty,
- * and cannot read those files
+ *   --try TOOL [SECRET...]             see that a confined job can run TOOL, and read no SECRET
  *   --version
  */
 #include "daemon/worker/confine.h"

@@ -1,0 +1,51 @@
+/* The input is a program's summaries, as jobs give them to the daemon, which plans it. */
+#include "lib/plan/summary.h"
+
+#include "lib/plan/unit.h"
+#include "tests/fuzz/fuzz.h"
+
+static void code_module(struct codec *codec, struct module *module) {
+    struct device_input *input = ARENA_NEW(codec->arena, struct device_input, 1);
+    *input = (struct device_input){"input.o", .languages = LANGUAGE_HIP};
+    codec_bool(codec, &input->is_optional);
+    summary_code(codec, &module->summary);
+    module->input = input;
+}
+
+static void code_modules(struct codec *codec, struct modules *modules) {
+    CODEC_VEC(codec, *modules, code_module);
+}
+
+static void check_no_kernel_is_lost(struct graph *graph, const struct plan *plan) {
+    const struct program *program = graph->program;
+    uint32_t *units_with = ARENA_NEW(graph->arena, uint32_t, program->nodes.count);
+    VEC_EACH (unit, plan->units)
+        VEC_EACH (root, unit->roots)
+            units_with[*root]++;
+    for (uint32_t node = 0; node < program->nodes.count; node++) {
+        const struct symbol *symbol = graph_symbol(graph, node);
+        bool is_kernel = symbol->kind == SYMBOL_FUNCTION && symbol->flags & SYMBOL_KERNEL &&
+                         symbol->binding != BINDING_LOCAL && program_has_body(program, node);
+        REQUIRE(is_kernel ? units_with[node] == 1 : units_with[node] <= 1);
+    }
+}
+
+void fuzz_one(struct bytes input, struct diag *diag) {
+    static const char *const triples[] = {"amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda",
+                                          "x86_64-pc-linux-gnu"};
+    struct modules modules = {0};
+    if (DECODE(diag->arena, input, code_modules, &modules) < 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(triples); i++) {
+        struct device_options options = {.codegen.triple = triples[i]};
+        struct program program;
+        if (program_resolve(program_select_modules(diag->arena, modules), &options,
+                            llvm_version_find(22), &program, diag) < 0 ||
+            plan_obstacle(diag->arena, &program, &options.codegen))
+            continue;
+        struct graph graph = graph_build(diag->arena, &program);
+        struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON);
+        check_no_kernel_is_lost(&graph, &plan);
+        REQUIRE(units_from_plan(&graph, &plan).count == plan.units.count);
+    }
+}

@@ -1,0 +1,107 @@
+#include "cache/remote/envelope.h"
+#include "daemon/slurm/batch.h"
+#include "daemon/slurm/policy.h"
+#include "tests/unit/support.h"
+
+#define SECRET "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
+#define PUBLIC "03a107bff3ce10be1d70dd18e74bc09967e4d6309ba50d5f1ddc8664125531b8"
+
+static struct keyring keyring_of(struct settings settings) {
+    write_text("key", SECRET_KEY_TYPE " " SECRET "\n");
+    write_text("key.pub", PUBLIC_KEY_TYPE " " PUBLIC " a comment\n");
+    assert_int_equal(chmod("key", 0600), 0);
+    struct keyring keyring = {0};
+    assert_int_equal(keyring_load(&settings, &keyring, &diag), 0);
+    return keyring;
+}
+
+/* Remotes hold these, so they must not change. The signature is from `openssl pkeyutl`. */
+TEST(key_files_and_envelopes_of_version_1_are_as_documented) {
+    struct keyring writer = keyring_of((struct settings){.signing_key = "key"});
+    struct bytes sealed = envelope_seal(arena, &writer, &(struct digest){{1}}, bytes_of("entry"));
+    assert_string_equal(text_in_hex(arena, sealed),
+                        "4f4c4b5201" PUBLIC
+                        "2ffcfe633d4713404b8cb150c0fb53f0074d18dc56f796463dbfb418ea29d7c7"
+                        "12c653fdeb01a196653521ed7ce5b62f8217ed27e94cc82193dcc692fd5b9c02"
+                        "656e747279");
+}
+
+TEST(envelope_with_any_bit_flipped_or_under_another_key_is_refused) {
+    struct keyring writer = keyring_of((struct settings){.signing_key = "key"});
+    struct keyring reader = keyring_of((struct settings){.trusted_keys = "key.pub"});
+    const struct digest key = {{1}}, other_key = {{2}};
+    struct bytes sealed = envelope_seal(arena, &writer, &key, bytes_of("entry")), entry = {0};
+    assert_true(envelope_open(&reader, &key, sealed, &entry));
+    assert_true(bytes_equal(entry, bytes_of("entry")));
+    assert_false(envelope_open(&reader, &other_key, sealed, &entry));
+    uint8_t *bytes = (uint8_t *)sealed.data;
+    for (size_t bit = 0; bit < 8 * sealed.size; bit++) {
+        bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        assert_false(envelope_open(&reader, &key, sealed, &entry));
+        bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+    }
+}
+
+static uint64_t sum(const uint64_t *estimates_ms, struct unit_range range) {
+    uint64_t total = 0;
+    for (size_t i = range.first; i < range.end; i++)
+        total += estimates_ms[i];
+    return total;
+}
+
+TEST(batches_take_the_tail_once_and_leave_the_head_to_local_workers) {
+    enum { MOST_UNITS = 3000 };
+    static uint64_t estimates_ms[MOST_UNITS];
+    uint64_t seed = 6;
+    size_t links_with_batches = 0;
+    for (int round = 0; round < 300; round++) {
+        struct settings settings = {.slurm_threshold_s = 60,
+                                    .slurm_batch_s = 15,
+                                    .slurm_max_tasks = 1 + next_random(&seed, 100)};
+        size_t count = next_random(&seed, MOST_UNITS), workers = 1 + next_random(&seed, 16);
+        for (size_t i = count; i--;)
+            estimates_ms[i] = (i + 1 < count ? estimates_ms[i + 1] : 30) + next_random(&seed, 2);
+        struct unit_ranges batches =
+            policy_batches(arena, &settings, workers, estimates_ms, count, 0);
+
+        bool is_large = sum(estimates_ms, (struct unit_range){0, count}) >= 60000 * workers;
+        assert_in_range(batches.count, is_large, is_large ? settings.slurm_max_tasks : 0);
+        size_t end = count;
+        VEC_EACH (batch, batches) {
+            assert_int_equal(batch->end, end);
+            assert_true(sum(estimates_ms, *batch) >= 15000 - 2 * estimates_ms[0]);
+            end = batch->first;
+        }
+        assert_true(!is_large || sum(estimates_ms, (struct unit_range){0, end}) >= 10000 * workers);
+        links_with_batches += is_large;
+    }
+    assert_in_range(links_with_batches, 50, 250);
+}
+
+TEST(batch_holds_a_common_input_once) {
+    struct blob common = digest_blob((struct bytes){ARENA_NEW(arena, uint8_t, 10000), 10000});
+    struct blob inputs[][2] = {{digest_blob(bytes_of("a")), common},
+                               {common, digest_blob(bytes_of("b"))}};
+    struct job jobs[] = {{.inputs = {inputs[0], 2, 2}}, {.inputs = {inputs[1], 2, 2}}};
+    struct bytes encoded = batch_encode(arena, &(struct batch){.jobs = {jobs, 2, 2}});
+    assert_in_range(encoded.size, 10000, 10200);
+
+    struct batch batch;
+    assert_int_equal(batch_decode(arena, encoded, &batch), 0);
+    assert_int_equal(batch.jobs.count, 2);
+    for (size_t i = 0; i < 4; i++)
+        assert_true(digest_equal(&batch.jobs.items[i / 2].inputs.items[i % 2].digest,
+                                 &inputs[i / 2][i % 2].digest));
+    encoded.size--;
+    assert_true(batch_decode(arena, encoded, &batch) < 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(key_files_and_envelopes_of_version_1_are_as_documented),
+        CASE(envelope_with_any_bit_flipped_or_under_another_key_is_refused),
+        CASE(batches_take_the_tail_once_and_leave_the_head_to_local_workers),
+        CASE(batch_holds_a_common_input_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
