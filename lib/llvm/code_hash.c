@@ -76,7 +76,8 @@ static void mix_function(struct hasher *hasher, LLVMValueRef function) {
         if (!LLVMIsAInstruction(*value))
             continue;
         mix(hasher, LLVMGetInstructionOpcode(*value));
-        mix(hasher, LLVMGetICmpPredicate(*value) + LLVMGetFCmpPredicate(*value));
+        mix(hasher,
+            (uint64_t)LLVMGetICmpPredicate(*value) + (uint64_t)LLVMGetFCmpPredicate(*value));
         for (int i = 0, count = LLVMGetNumOperands(*value); i < count; i++)
             mix_operand(hasher, LLVMGetOperand(*value, (unsigned)i));
     }

@@ -2,6 +2,7 @@
 
 import heapq
 import subprocess
+from operator import itemgetter
 from pathlib import Path
 from typing import Iterable, Iterator
 
@@ -56,7 +57,7 @@ def simulate(directory: Path, size: int | None, _repeats: int) -> None:
     with Daemon() as daemon:
         link_of(program).cold(daemon)
         [image] = daemon.explanation()["images"]
-    units = sorted(image["units"] * COPIES, key=lambda unit: -unit["estimate_ms"])
+    units = sorted(image["units"] * COPIES, key=itemgetter("estimate_ms"), reverse=True)
     work_ms = [unit["work_ms"] for unit in units]
     batches = _batches([unit["estimate_ms"] for unit in units])
     alone_ms = finish_ms(work_ms, [], 0)

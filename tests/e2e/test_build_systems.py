@@ -33,7 +33,8 @@ def test_recipe_links_through_the_daemon(new_linker, installed, tmp_path, name):
     subprocess.run(["bash", "-ec", RECIPES[name]], cwd=project, env=env, check=True)
 
     [program] = [path for path in project.rglob("integrals") if path.is_file()]
-    assert re.match(r"(\d+) of \1 integrals", subprocess.check_output([program], env=env, text=True))
+    assert re.match(r"(\d+) of \1 integrals",
+                    subprocess.check_output([program], env=env, text=True))
     links = ours.daemon.status()["links"]
     assert (links["miss"], links["delegated"], links["failed"]) == (1, 0, 0)
 
@@ -74,7 +75,8 @@ def test_fortran_links_as_under_stock(ours, tmp_path, device):
     def link(*launcher):
         output = ours.new_output()
         return run_link([*launcher, flang, *flags, "-fuse-ld=lld", tmp_path / "squares.o",
-                         *runtime.objects, *libraries, "-o", output], output, ours.daemon.environment())
+                         *runtime.objects, *libraries, "-o", output],
+                        output, ours.daemon.environment())
 
     stock, cold, warm = link(), *(link(ours.daemon.executable, "run", "--") for _ in range(2))
     # Flang has no -foffload-lto, so for the CPU device it leaves nothing to compile.
@@ -82,7 +84,8 @@ def test_fortran_links_as_under_stock(ours, tmp_path, device):
     assert ours.daemon.status()["links"].items() >= {"hit": 2 - misses, "miss": misses}.items()
     assert cold.bytes == warm.bytes
     if "gfx" in device:
-        ours_kernels, stocks = (images.kernels(images.only_image(each.output)) for each in [cold, stock])
+        ours_kernels, stocks = (images.kernels(images.only_image(each.output))
+                                for each in [cold, stock])
         assert len(stocks) == 2
         assert ours_kernels == stocks
     else:

@@ -29,7 +29,8 @@ def read_terminal(terminal, until=None):
 def on_terminal(daemon, *arguments, until=None, **variables):
     ours, theirs = pty.openpty()
     env = {k: v for k, v in daemon.environment().items() if k != "NO_COLOR"} | {"TERM": "xterm"}
-    with subprocess.Popen([daemon.executable, *arguments], stdout=theirs, env=env | variables) as command:
+    with subprocess.Popen([daemon.executable, *arguments], stdout=theirs,
+                          env=env | variables) as command:
         os.close(theirs)
         seen = read_terminal(ours, until)
         command.send_signal(signal.SIGINT)
@@ -47,11 +48,13 @@ def test_status_shows_rates_time_saved_reasons_and_the_work_under_way(ours, prog
                  r"Links +3: 1 hit \(50%\), 1 missed, 1 delegated, 0 failed",
                  rf"Units +{2 * units}: {units} hit \(50%\), {units} compiled",
                  r"Time +[\d.]+ m?s of workers' time saved.*", "Delegated +option 1",
-                 r"Cache +[\d.]+ KiB of 10.0 GiB, \d+ entries, in /.*", r"Workers +0 of \d+ busy.*"]:
+                 r"Cache +[\d.]+ KiB of 10.0 GiB, \d+ entries, in /.*",
+                 r"Workers +0 of \d+ busy.*"]:
         assert re.search(f"^{line}$", screen, re.M), screen
 
     clang, output, _ = trapped.start(ours)
-    assert re.search(rf"1 link under way\n +{output}: \d+ of \d+ units", ours.daemon.command("status"))
+    assert re.search(rf"1 link under way\n +{output}: \d+ of \d+ units",
+                     ours.daemon.command("status"))
     trapped.release()
     assert clang.wait(TIMEOUT_S) == 0
     assert ours.daemon.status()["running_links"] == []
@@ -166,7 +169,8 @@ def findings(report, mark):
 
 def test_doctor_links_with_each_toolchain(new_linker, new_remote, ours, build):
     build.recipe("cuda-sm_80-19")  # Skips where there is no CUDA.
-    daemon = new_linker(serve=False, SIGNING_KEY=ours.daemon.new_key(), **new_remote("redis").settings).daemon
+    daemon = new_linker(serve=False, SIGNING_KEY=ours.daemon.new_key(),
+                        **new_remote("redis").settings).daemon
     report = daemon.command("doctor")
     assert findings(report, "ok").keys() == {
         "settings", "socket", "cache", "remote", "ptxas", "nvlink", "fatbinary",

@@ -96,13 +96,15 @@ def test_new_kernel_neighbour_and_toolchain_are_told_apart(new_project, toolkit)
     assert project.link(split="off", operator="*") == {
         "first": "neighbour", "second": "code", "third": "neighbour"}
     assert "one module because SPLIT is off" in project.daemon.command("explain")
-    assert set(project.link(f"-Wl,--cuda-path={toolkit.root}", split="off").values()) == {"toolchain"}
+    assert set(project.link(f"-Wl,--cuda-path={toolkit.root}",
+                            split="off").values()) == {"toolchain"}
 
 
 @pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-22"])
 def test_changed_resources_are_those_of_the_image_even_on_a_hit(new_project, target):
     def measured():
-        [needs] = [needs for name, needs in images.kernels(images.only_image(project.output)).items()
+        [needs] = [needs
+                   for name, needs in images.kernels(images.only_image(project.output)).items()
                    if "second" in name]
         return sorted(needs.values())
 
@@ -123,7 +125,8 @@ def test_changed_resources_are_those_of_the_image_even_on_a_hit(new_project, tar
 def test_kernels_that_must_stay_together_and_the_slowest_units_are_shown(build, ours):
     ours.link(build.for_target("openmp-cpu-19", "split-cases/vtable-handoff"), SPLIT="max")
     text = ours.daemon.command("explain")
-    assert re.search("Kept together: they use function pointers.*\n(    target region in .*\n){2}", text)
+    assert re.search("Kept together: they use function pointers.*\n(    target region in .*\n){2}",
+                     text)
     assert re.search(r"Slowest units\n +[\d.]+ m?s  \w", text)
 
 
@@ -145,7 +148,8 @@ def test_each_output_keeps_its_story_after_the_daemon_stops(ours, program, tmp_p
     ours.daemon.stop()
 
     assert "first seen" in ours.daemon.command("explain", os.path.relpath(linked))
-    assert "unsupported option --print-gc-sections" in ours.daemon.command("explain", str(delegated))
+    assert "unsupported option --print-gc-sections" in ours.daemon.command(
+        "explain", str(delegated))
     assert r"\x1b[31m\x0a, at" in ours.daemon.run("explain", odd).stdout
     assert "caf\\xe9" in ours.daemon.explanation()["output"]
     assert ours.daemon.run("explain", "absent").returncode == 1

@@ -33,7 +33,8 @@ def test_programs_hold_no_path_of_this_machine(installed):
 
 def assert_does_the_main_job(host, program):
     output = host.link("alice", program)
-    assert host.output("alice", output, variables={"OMP_TARGET_OFFLOAD": "mandatory"}) == OPENMP_OUTPUT
+    assert host.output("alice", output,
+                       variables={"OMP_TARGET_OFFLOAD": "mandatory"}) == OPENMP_OUTPUT
     assert host.status("alice")["links"]["miss"] == 1
 
 
@@ -74,8 +75,8 @@ def test_build_from_a_git_url_with_one_llvm_version_does_the_main_job(build, bar
         git -C origin add .
         git -C origin -c user.name=test -c user.email=test@example.org commit -qm test
         git clone -q "file://$PWD/origin" source
-        cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DOFFLOAD_LINKD_LLVM_VERSIONS=22 \\
-            -DBUILD_TESTING=OFF
+        cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF \\
+            -DOFFLOAD_LINKD_LLVM_VERSIONS=22
         cmake --build build
         cmake --install build --prefix "$0"
         rm -rf origin source build""", host.prefix)
@@ -90,8 +91,10 @@ def commands_and_options(ours):
 
 def test_manuals_cover_every_command_and_setting(ours, installed):
     def render(page):
-        done = subprocess.run([system_tool("man"), "--warnings", "-l", installed / "share/man" / page],
-                              capture_output=True, text=True, env={"PATH": "/usr/bin", "MANWIDTH": "200"})
+        done = subprocess.run([system_tool("man"), "--warnings", "-l",
+                               installed / "share/man" / page],
+                              capture_output=True, text=True,
+                              env={"PATH": "/usr/bin", "MANWIDTH": "200"})
         assert done.stderr == ""
         return done.stdout
 
@@ -99,7 +102,8 @@ def test_manuals_cover_every_command_and_setting(ours, installed):
     settings = re.findall(r"^\w+", ours.daemon.command("config"), re.M)
     docs = "".join(path.read_text() for path in (REPO / "docs").glob("*.md"))
     for words, text in [(commands | options - {"--version"}, render("man1/offload-linkd.1")),
-                        (settings, render("man5/offload-linkd.conf.5")), ([*commands, *settings], docs)]:
+                        (settings, render("man5/offload-linkd.conf.5")),
+                        ([*commands, *settings], docs)]:
         assert len(words) > 10
         assert [word for word in words if word not in text] == []
 
@@ -127,8 +131,10 @@ def test_bash_completes_commands_and_options(ours, installed):
 ZSH = """\
 zmodload zsh/zpty
 zpty shell zsh -f
-zpty -w shell "fpath=(${(q)1} \\$fpath); autoload compinit; compinit -uD; LISTMAX=999"
-zpty -w shell "$2"$'\\t\\cUecho the-$((1 + 1))-end'
+zpty -w shell "fpath=(${(q)1} \\$fpath); autoload compinit; compinit -u -D; LISTMAX=999"
+zpty -w shell 'PS1=ready-$((1 + 1))'
+zpty -r shell seen '*ready-2*'
+zpty -w shell "$2"$'\\t\\C-uecho the-$((1 + 1))-end'
 zpty -r shell seen '*the-2-end*'
 print -r -- $seen
 """
@@ -138,9 +144,10 @@ def test_zsh_completes_commands_and_options(ours, installed):
     def complete(line):
         return subprocess.check_output(
             [system_tool("zsh"), "-fc", ZSH, "zsh", installed / "share/zsh/site-functions", line],
-            text=True, timeout=120, env={"PATH": "/usr/bin", "TERM": "vt100", "COLUMNS": "200"})
+            text=True, timeout=60, env={"PATH": "/usr/bin", "TERM": "xterm", "COLUMNS": "200"})
 
     offered = complete("offload-linkd ")
-    assert [name for name in commands_and_options(ours)[0] if f"\n{name} " not in offered] == []
+    assert [name for name in commands_and_options(ours)[0]
+            if not re.search(f"{name} +-- ", offered)] == []
     assert "verify" in complete("offload-linkd cache ")
     assert "metheus" in complete("offload-linkd status --pr")

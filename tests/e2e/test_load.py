@@ -80,7 +80,8 @@ def test_jobs_are_admitted_by_memory(new_linker, trapped, tmp_path, memory, most
     new_linker(JOBS="8", MAX_MEMORY=memory).link(
         trapped.program, f"-Wl,--wrapper-time-trace={trace}", toolkit=trapped.toolkit, SPLIT="max")
     units = [range(event["ts"], event["ts"] + event["dur"])
-             for event in json.loads(trace.read_text())["traceEvents"] if event["name"] == "Compile"]
+             for event in json.loads(trace.read_text())["traceEvents"]
+             if event["name"] == "Compile"]
     assert len(units) > 2
     assert max(sum(unit.start in other for other in units) for unit in units) == most_at_once
 
@@ -112,7 +113,8 @@ def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
     with ExitStack() as clients:
         for wrong in [b"GET / HTTP/1.1\r\n\r\n", struct.pack(HEADER, b"OLKD", 1, LINK, 3) + b"bad",
                       struct.pack(HEADER, b"OLKD", 1, LINK, 1 << 60),
-                      struct.pack(HEADER, b"OLKD", 2, LINK, 0), struct.pack(HEADER, b"OLKD", 1, 99, 0)]:
+                      struct.pack(HEADER, b"OLKD", 2, LINK, 0),
+                      struct.pack(HEADER, b"OLKD", 1, 99, 0)]:
             assert is_dropped(clients.enter_context(connect(ours, wrong)))
         clients.enter_context(connect(ours, b"OLKD\1"))
         assert not ours.link(program).was_hit

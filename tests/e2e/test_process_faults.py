@@ -214,7 +214,8 @@ def test_interrupted_link_leaves_only_its_finished_units(new_linker, trapped):
 
     assert clang.wait(TIMEOUT_S) != 0
     assert exits(tool, 10)  # before the daemon would take it for stalled
-    assert eventually(lambda: not scratch.parent.exists() and ours.daemon.status()["units"]["compiled"])
+    assert eventually(
+        lambda: not scratch.parent.exists() and ours.daemon.status()["units"]["compiled"])
     assert not list(output.parent.iterdir())
     again = trapped.link(ours)
     assert (again.stderr, again.units["compiled"]) == ("", 1)

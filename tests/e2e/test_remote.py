@@ -152,7 +152,8 @@ def test_mistaken_settings_say_what_to_do_and_show_no_secret(new_linker, key, pr
     os.chmod(open_key, 0o644)
     for settings, advice in [
             ({"REMOTE": folder}, "offload-linkd keygen PATH"),
-            ({"REMOTE": f"https://me:{secret}@127.0.0.1", "SIGNING_KEY": key}, "REMOTE_CREDENTIALS"),
+            ({"REMOTE": f"https://me:{secret}@127.0.0.1", "SIGNING_KEY": key},
+             "REMOTE_CREDENTIALS"),
             ({"REMOTE": "/shared/cache", "SIGNING_KEY": key}, "file:///"),
             ({"REMOTE": folder, "TRUSTED_KEYS": key}, f"{key}:1: expected a public key"),
             ({"REMOTE": folder, "SIGNING_KEY": f"{key}.pub"}, "expected a secret key"),
@@ -197,7 +198,8 @@ def test_server_with_an_unknown_certificate_is_not_used(new_remote, new_reader, 
 @pytest.mark.parametrize("kind, fault", [
     (kind, fault) for kind in ["http", "redis"] for fault in ["down", "silent", "slow", "cut"]]
     + [("http", "errors"), ("file", "down")])
-def test_faulty_remote_costs_one_link_one_notice(new_remote, new_reader, ours, program, kind, fault):
+def test_faulty_remote_costs_one_link_one_notice(new_remote, new_reader, ours, program, kind,
+                                                 fault):
     remote = new_remote(kind, **{"rules": "return 503;"} if fault == "errors" else {})
     faults = {"silent": {"limit": 0, "stalls": True}, "slow": {"latency_s": 5},
               "cut": {"limit": 40}}

@@ -58,7 +58,8 @@ def test_second_user_gets_the_first_ones_units_and_owns_the_output(build, host, 
     _, compiled = totals(host)
     outputs["bob"] = host.link("bob", program)
 
-    assert (server.warnings, totals(host), totals(host, "bob", "--user")) == ([], (2, compiled), (0, 0))
+    assert (server.warnings, totals(host), totals(host, "bob", "--user")) == (
+        [], (2, compiled), (0, 0))
     assert compiled > 0 == host.status("root")["links"]["retried_unsplit"]
     for user, output in outputs.items():
         assert output.stat().st_uid == USERS[user]
@@ -118,7 +119,8 @@ def test_only_administrators_stop_clear_or_change_it(host, program):
         assert (refusal.returncode, "only root" in refusal.stderr) == (1, True)
     host.output("alice", "offload-linkd", "flush")
     after = host.status("alice")
-    assert (after["links"], after["cache"]["entries"]) == (before["links"], before["cache"]["entries"])
+    assert (after["links"], after["cache"]["entries"]) == (
+        before["links"], before["cache"]["entries"])
 
     host.output(SERVICE, "offload-linkd", "cache", "clear")
     assert host.status("alice")["cache"]["entries"] == 0
@@ -182,11 +184,14 @@ ATTEMPTS = {
     "incbin-by-macro": ("hip-gfx90a-22",
                         r'__global__ void k() { asm(".irp w,bin\n.inc\\w \"PATH\"\n.endr"); }', []),
     "include-by-macro": ("hip-gfx90a-22",
-                         r'__global__ void k() { asm(".irp w,lude\n.inc\\w \"PATH\"\n.endr"); }', []),
+                         r'__global__ void k() { asm(".irp w,lude\n.inc\\w \"PATH\"\n.endr"); }',
+                         []),
     "mllvm": ("hip-gfx90a-22", "__global__ void k() {}",
-              ["-Wl,-mllvm,-internalize-public-api-file=PATH", "-Wl,-mllvm,-forceattrs-csv-path=PATH"]),
+              ["-Wl,-mllvm,-internalize-public-api-file=PATH",
+               "-Wl,-mllvm,-forceattrs-csv-path=PATH"]),
     "ptxas-options": ("cuda-sm_80-22", "__global__ void k() {}", ["-Wl,--ptxas-arg=-optf=PATH"]),
-    "debug-path": ("cuda-sm_80-22", '#line 1 "PATH"\n__global__ void k(int *x) { *x = 1; }', ["-g"]),
+    "debug-path": ("cuda-sm_80-22", '#line 1 "PATH"\n__global__ void k(int *x) { *x = 1; }',
+                   ["-g"]),
 }
 
 
@@ -201,7 +206,8 @@ def test_daemons_file_reaches_no_output_or_message(build, host, secret, name):
         secret.write_text(contents)
         host.output("root", "offload-linkd", "cache", "clear")
         link = host.run("alice", *host.link_command(
-            "alice", program, "-Wl,--save-temps", *(flag.replace("PATH", str(secret)) for flag in flags)))
+            "alice", program, "-Wl,--save-temps",
+            *(flag.replace("PATH", str(secret)) for flag in flags)))
         files = [path.read_bytes() for path in host.home("alice").iterdir() if path.is_file()]
         assert not [text for text in [*files, link.stderr.encode()] if b"eyes only" in text]
         output = host.home("alice") / "program"
@@ -240,7 +246,8 @@ def test_one_users_flood_does_not_stall_anothers_link(build, host, program, pryi
     flood = host.link_command("alice", build.many_kernels("cuda-sm_80-22", 24),
                               *with_tools(prying_tools, "-w"))
     links = [host.popen("alice", *flood, SPLIT="max", JOBS="1") for _ in range(8)]
-    assert eventually(lambda: host.status("root")["workers"].items() >= {"busy": 2, "links": 6}.items())
+    assert eventually(
+        lambda: host.status("root")["workers"].items() >= {"busy": 2, "links": 6}.items())
     assert eventually(lambda: host.status("alice", "--user", JOBS="1")["workers"]["links"] == 2)
 
     host.link("bob", program)
@@ -257,7 +264,8 @@ def test_user_past_the_limit_on_queued_bytes_gets_their_own_daemon(host, program
     assert (totals(host)[0], totals(host, "alice", "--user")[0]) == (0, 1)
 
 
-@pytest.mark.parametrize("call, name", [("landlock_create_ruleset", "Landlock"), ("seccomp", "seccomp")])
+@pytest.mark.parametrize("call, name",
+                         [("landlock_create_ruleset", "Landlock"), ("seccomp", "seccomp")])
 def test_shared_mode_refuses_a_kernel_that_cannot_confine(host, call, name):
     refusal = host.run(SERVICE, toolchain.system_tool("strace"), "-f", "-o", "/dev/null", "-e",
                        f"inject={call}:error=ENOSYS", "offload-linkd", "serve", SHARED="on")

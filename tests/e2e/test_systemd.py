@@ -19,7 +19,8 @@ from support.processes import eventually
 def test_units_are_valid(installed, tmp_path, scope):
     units = sorted((installed / "lib/systemd" / scope).iterdir())
     assert [unit.name for unit in units] == ["offload-linkd.service", "offload-linkd.socket"]
-    verdict = subprocess.run([system_tool("systemd-analyze"), f"--{scope}", "verify", "--man=no", *units],
+    verdict = subprocess.run([system_tool("systemd-analyze"), f"--{scope}", "verify",
+                              "--man=no", *units],
                              env={"XDG_RUNTIME_DIR": tmp_path}, capture_output=True, text=True)
     assert (verdict.returncode, verdict.stderr) == (0, "")
 
@@ -34,12 +35,14 @@ def test_sysusers_entry_makes_the_services_user(installed, tmp_path):
     subprocess.run([system_tool("systemd-sysusers"), f"--root={tmp_path}",
                     installed / "lib/sysusers.d/offload-linkd.conf"], check=True)
     assert (tmp_path / "etc/passwd").read_text().startswith(f"{SERVICE}:")
-    assert f"\nUser={SERVICE}\n" in (installed / "lib/systemd/system/offload-linkd.service").read_text()
+    assert f"\nUser={SERVICE}\n" in (
+        installed / "lib/systemd/system/offload-linkd.service").read_text()
 
 
 def activate(host, user, path, *assignments):
     activator = host.background(user, system_tool("systemd-socket-activate"), "--listen", path,
-                                *(f"--setenv={each}" for each in assignments), "offload-linkd", "serve")
+                                *(f"--setenv={each}" for each in assignments),
+                                "offload-linkd", "serve")
     assert "Listening" in activator.stderr.readline()
     return activator
 
@@ -48,14 +51,17 @@ def test_system_service_works_with_its_units_socket_and_environment(host, instal
     units = installed / "lib/systemd/system"
     [path] = re.findall(r"^ListenStream=(.*)", (units / "offload-linkd.socket").read_text(), re.M)
     [line] = re.findall(r"^Environment=(.*)", (units / "offload-linkd.service").read_text(), re.M)
-    host.output("root", "sh", "-c", f"install -d -o {SERVICE} /var/cache/offload-linkd /etc/offload-linkd"
+    host.output("root", "sh", "-c",
+                f"install -d -o {SERVICE} /var/cache/offload-linkd /etc/offload-linkd"
                 " && echo JOBS=3 >/etc/offload-linkd/offload-linkd.conf")
-    service = activate(host, SERVICE, path, *line.replace("%C", "/var/cache").replace("%E", "/etc").split())
+    service = activate(host, SERVICE, path,
+                       *line.replace("%C", "/var/cache").replace("%E", "/etc").split())
     host.output("root", "chmod", "666", path)
 
     host.link("alice", program)
     status = host.status("bob")
-    assert (status["pid"], status["links"]["miss"], status["workers"]["limit"]) == (service.pid, 1, 3)
+    assert (status["pid"], status["links"]["miss"], status["workers"]["limit"]) == (
+        service.pid, 1, 3)
     assert status["cache"]["dir"] == "/var/cache/offload-linkd"
     service.terminate()
     assert service.wait() == 0
@@ -85,7 +91,8 @@ def notified(new_linker):
         yield ours, lambda: manager.recv(1000).decode().split()[0]
 
 
-def test_reload_changes_settings_during_a_link_and_survives_a_mistake(notified, trapped, new_linker):
+def test_reload_changes_settings_during_a_link_and_survives_a_mistake(notified, trapped,
+                                                                      new_linker):
     ours, notification = notified
     assert notification() == "READY=1"
     clang, output, _ = trapped.start(ours)

@@ -27,18 +27,20 @@ static void check_contents(struct store *store, int count) {
         assert_true(digest_equal(&digest, key(0)));
 }
 
-/* Using the store is what finds the damage, so the first uses may be lost with the old file. */
-static void check_healing(struct store *store) {
-    for (int round = 0; round < 3; round++)
-        for (int i = 0; i < ENTRIES; i++)
-            if (!has(store, i))
-                use(store, i);
+static bool works(struct store *store) {
     uint64_t faults = store_faults(store, UINT64_MAX, NULL);
-    use(store, ENTRIES);
     for (int i = 0; i <= ENTRIES; i++)
-        assert_true(has(store, i));
-    store_faults(store, faults, &diag);
-    assert_words(diag.messages, "");
+        use(store, i);
+    bool has_all = true;
+    for (int i = 0; i <= ENTRIES; i++)
+        has_all &= has(store, i);
+    return has_all && store_faults(store, UINT64_MAX, NULL) == faults;
+}
+
+/* Any use may be the one that finds the damage, and it is lost with the old file. */
+static void check_healing(struct store *store) {
+    if (!works(store))
+        assert_true(works(store));
 }
 
 /* Closing a descriptor would drop this process's locks on the file, so a child does it. */

@@ -1,4 +1,4 @@
-"""A build host with real separate users. It is a mount namespace, so this machine is not changed."""
+"""A build host with real separate users. It is a mount namespace, so it changes nothing."""
 
 import json
 import os
@@ -50,7 +50,8 @@ class Host:
     def __enter__(self):
         (self.root / "deps").mkdir()
         (self.root / "passwd").write_text("".join(
-            f"{name}:x:{uid}:{uid}::{self.home(name)}:/bin/sh\n" for name, uid in USERS.items() if uid))
+            f"{name}:x:{uid}:{uid}::{self.home(name)}:/bin/sh\n"
+            for name, uid in USERS.items() if uid))
         for name, uid in USERS.items():
             self.home(name).mkdir(mode=0o700)
             os.chown(self.home(name), uid, uid)
@@ -87,7 +88,8 @@ class Host:
     def popen(self, user, *command, path="", variables=None, **settings):
         uid, home = USERS[user], self.home(user)
         folders = [path, self.prefix / "bin", self.reachable(toolchain.CUDA / "bin"), "/usr/bin"]
-        env = {"HOME": home, "XDG_RUNTIME_DIR": home, "PATH": ":".join(map(str, filter(None, folders))),
+        env = {"HOME": home, "XDG_RUNTIME_DIR": home,
+               "PATH": ":".join(map(str, filter(None, folders))),
                **{f"OFFLOAD_LINKD_{key}": value for key, value in settings.items()},
                **(variables or {})}
         return subprocess.Popen(
@@ -108,7 +110,8 @@ class Host:
         return done.stdout
 
     def status(self, user, *options, **settings):
-        return json.loads(self.output(user, "offload-linkd", *options, "status", "--json", **settings))
+        return json.loads(self.output(user, "offload-linkd", *options,
+                                      "status", "--json", **settings))
 
     def background(self, user, *command, **options):
         """A process that ends with the host."""
