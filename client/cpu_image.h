@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/args/command.h"
-#include "lib/link/request.h"
+#include "lib/work/request.h"
 
 /* Replaces the image's objects with their linked library. `libraries` are those that the host link
  * names by path. */

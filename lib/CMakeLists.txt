@@ -10,8 +10,8 @@ add_library(common STATIC
   config/installation.c config/lines.c config/settings.c
   inputs/archive.c inputs/bitcode.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
-  link/request.c
-  targets/target.c targets/tool.c targets/version.c)
+  targets/target.c targets/tool.c targets/version.c
+  work/request.c)
 target_link_libraries(common PUBLIC base PkgConfig::ELF)
 target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 offload_linkd_part_of_shim(common -Oz)
@@ -20,9 +20,10 @@ add_library(linker STATIC
   explain/compare.c explain/story.c explain/terms.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
-  link/image.c link/linker.c link/objects.c link/parameters.c link/suspects.c
+  link/image.c link/linker.c link/objects.c link/suspects.c
   plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
-  plan/summary.c plan/unit.c)
+  plan/summary.c plan/unit.c
+  work/parameters.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)
 

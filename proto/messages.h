@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/config/settings.h"
-#include "lib/link/job.h"
-#include "lib/link/request.h"
+#include "lib/work/job.h"
+#include "lib/work/request.h"
 
 struct toolchain_request {
     const char *release; /* the shim's. Another release's daemon could give other bytes */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lib/images/usage.h"
-#include "lib/link/job.h"
+#include "lib/work/job.h"
 
 enum { STORY_VERSION = 1 };
 

@@ -1,8 +1,8 @@
 /* Does the work of a job, in a process of its own whose directory is empty and its own. */
 #pragma once
 
-#include "lib/link/job.h"
 #include "lib/plan/summary.h"
+#include "lib/work/job.h"
 
 struct execution {
     struct tool_paths tools;

@@ -1,8 +1,8 @@
 #include "lib/link/image.h"
 
 #include "lib/link/objects.h"
-#include "lib/link/parameters.h"
 #include "lib/link/suspects.h"
+#include "lib/work/parameters.h"
 
 #include <errno.h>
 #include <string.h>

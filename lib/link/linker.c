@@ -2,7 +2,7 @@
 
 #include "lib/link/image.h"
 #include "lib/link/objects.h"
-#include "lib/link/parameters.h"
+#include "lib/work/parameters.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 #include "lib/link/objects.h"
 
-#include "lib/link/parameters.h"
 #include "lib/link/suspects.h"
 #include "lib/plan/names.h"
+#include "lib/work/parameters.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/images/registration.h"
-#include "lib/link/parameters.h"
 #include "lib/plan/slice.h"
+#include "lib/work/parameters.h"
 
 /* Call it before forking, so that jobs need not. */
 void backend_initialise(void);

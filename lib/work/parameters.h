@@ -1,7 +1,7 @@
 /* The parameters of each kind of job. Extracting and summarising have none. */
 #pragma once
 
-#include "lib/link/request.h"
+#include "lib/work/request.h"
 
 /* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
 

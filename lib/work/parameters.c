@@ -1,4 +1,4 @@
-#include "lib/link/parameters.h"
+#include "lib/work/parameters.h"
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {
     codegen_options_code(codec, &parameters->options);

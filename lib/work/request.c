@@ -1,4 +1,4 @@
-#include "lib/link/request.h"
+#include "lib/work/request.h"
 
 #include "lib/base/map.h"
 

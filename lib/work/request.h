@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/args/device_options.h"
-#include "lib/link/job.h"
+#include "lib/work/job.h"
 
 enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUAGE_ALL = 7 };
 
