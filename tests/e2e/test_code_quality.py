@@ -6,6 +6,8 @@ from harness import toolchain
 from support import images
 from support.builder import AMD_TARGETS, NVIDIA_TARGETS
 
+pytestmark = pytest.mark.release
+
 # None is the benchmark's size. The others are slow to compile at theirs, and only repeat there.
 WORKLOAD_SIZES = {"openmp-gfx90a": None, "openmp-sm_80": None, "cuda": 160, "hip": 2, "cub": 2}
 

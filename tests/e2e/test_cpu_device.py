@@ -46,5 +46,7 @@ def test_one_daemon_serves_both_llvm_versions(build, ours):
 
 
 def test_example_computes_its_integrals(build, ours):
-    program = build.for_target("openmp-cpu-19", REPO / "examples/integrals")
+    sources = {path.name: path.read_text() for path in (REPO / "examples/integrals").iterdir()
+               if path.suffix in [".cpp", ".h"]}
+    program = build.for_target("openmp-cpu-19", sources)
     assert ours.link(program).run() == "36 of 36 integrals are right\n"
