@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { KEY_FORMAT_VERSION = 1 };
 
@@ -49,14 +50,20 @@ struct digest digest_of(struct bytes bytes) {
     return digest_of_pieces((struct bytes_list){.items = &bytes, .count = 1});
 }
 
-int digest_of_file(int fd, struct digest *ret_digest) {
-    EVP_MD_CTX *context = begin();
+/* libLLVM is 130 MB, and on many processors SHA-256 would take half a second over it. Whoever
+ * supplies a toolchain is trusted, so this hash only has to tell honest files apart. */
+int digest_of_program(int fd, struct digest *ret_digest) {
+    XXH3_state_t *state = XXH3_createState();
+    require(state && XXH3_128bits_reset(state) == XXH_OK);
     uint8_t chunk[64 << 10];
     ssize_t got;
     while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
-        require(EVP_DigestUpdate(context, chunk, got > 0 ? (size_t)got : 0));
+        require(XXH3_128bits_update(state, chunk, got > 0 ? (size_t)got : 0) == XXH_OK);
     int r = got < 0 ? -errno : 0;
-    *ret_digest = end(context);
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state));
+    XXH3_freeState(state);
+    *ret_digest = digest_of((struct bytes){hash.digest, sizeof hash.digest});
     return r;
 }
 

@@ -5,8 +5,10 @@
 
 struct digest digest_of(struct bytes bytes);
 struct digest digest_of_pieces(struct bytes_list pieces);
-int digest_of_file(int fd, struct digest *ret_digest);
 struct blob digest_blob(struct bytes bytes);
+
+/* Only for the files of a toolchain: it does not resist a deliberate collision. */
+int digest_of_program(int fd, struct digest *ret_digest);
 
 bool digest_equal(const struct digest *a, const struct digest *b);
 struct bytes digest_bytes(const struct digest *digest);

@@ -32,8 +32,8 @@ static struct digest stamp_of(struct arena *arena, struct words paths, const cha
     return digest_of(buffer_bytes(&text));
 }
 
-static int digest_program(struct store *store, struct arena *arena, const char *path,
-                          struct digest *ret_digest) {
+static int identify_program(struct store *store, struct arena *arena, const char *path,
+                            struct digest *ret_digest) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
@@ -46,7 +46,7 @@ static int digest_program(struct store *store, struct arena *arena, const char *
     int r = 0;
     if (!store || !store_recall_file(store, path, identity, ret_digest)) {
         bool has_settled = time(NULL) - status.st_ctim.tv_sec >= SETTLING_S;
-        r = digest_of_file(fd, ret_digest);
+        r = digest_of_program(fd, ret_digest);
         if (r == 0 && has_settled && store)
             store_remember_file(store, path, identity, ret_digest);
     }
@@ -74,7 +74,7 @@ static int open_tool(struct store *store, struct toolchain *toolchain, size_t to
     const char *path = toolchain->tools.paths[tool], *version = script_version(diag->arena, path);
     toolchain->stamps.tools[tool] = stamp_of(diag->arena, WORDS(path), version);
     struct digest file;
-    int r = digest_program(store, diag->arena, path, &file);
+    int r = identify_program(store, diag->arena, path, &file);
     if (r < 0)
         return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
     struct bytes pieces[] = {digest_bytes(&file), bytes_of(version)};
@@ -90,9 +90,9 @@ static int open_llvm(struct store *store, struct arena *arena, struct toolchain 
     const char *paths[] = {"/proc/self/exe", toolchain->worker, toolchain->library};
     struct digest digests[COUNT_OF(paths)], callers;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (digest_program(store, arena, paths[i], &digests[i]) < 0)
+        if (identify_program(store, arena, paths[i], &digests[i]) < 0)
             return -ENOTSUP;
-    if (*callers_library && (digest_program(store, arena, callers_library, &callers) < 0 ||
+    if (*callers_library && (identify_program(store, arena, callers_library, &callers) < 0 ||
                              !digest_equal(&callers, &digests[2])))
         return -ENOTSUP;
     toolchain->fingerprint.llvm =

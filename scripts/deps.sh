@@ -8,7 +8,7 @@ deps_dir=$PWD/.deps
 product_packages() {
     printf '%s\n' cmake ninja-build gcc g++ pkg-config zlib1g-dev libuv1-dev libzstd-dev \
         libsqlite3-dev libjansson-dev libelf-dev libssl-dev uthash-dev libcurl4-openssl-dev \
-        libhiredis-dev libsystemd-dev libseccomp-dev
+        libxxhash-dev libhiredis-dev libsystemd-dev libseccomp-dev
     local v
     for v in "$@"; do
         printf '%s\n' "llvm-$v-dev" "liblld-$v-dev" "clang-$v" "clang-tools-$v" "lld-$v" \

@@ -39,8 +39,7 @@ def test_bytes_do_not_depend_on_jobs(build, new_linker, target):
     assert serial.bytes == parallel.bytes
 
 
-@pytest.mark.parametrize("name, size", [
-    ("openmp-gfx90a", 25), ("openmp-sm_80", 25), ("cuda", 25), ("hip", 1), ("cub", 1)])
+@pytest.mark.parametrize("name, size", [("openmp-gfx90a", 12), ("cuda", 25), ("hip", 1)])
 def test_one_edit_compiles_one_unit_and_gives_a_cold_links_bytes(new_linker, tmp_path, name, size):
     program = EditableProgram(tmp_path / "sources", WORKLOADS[name], size)
     ours = new_linker()

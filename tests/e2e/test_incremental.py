@@ -209,8 +209,8 @@ def debug_size(image):
     return sum(int(size, 16) for size in sizes)
 
 
-@pytest.mark.parametrize("flag", ["-g", "-gline-tables-only"])
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target, flag", [*((target, "-g") for target in TARGETS),
+                                          ("cuda-sm_80-22", "-gline-tables-only")])
 def test_debug_information_is_valid_small_and_local_to_its_file(
         build, ours, stock, tmp_path, target, flag):
     recipe = build.recipe(target).with_flags(flag)

@@ -146,6 +146,7 @@ def test_link_past_the_limit_on_clients_gets_a_private_daemon(new_linker, progra
         for _ in range(4096):
             clients.enter_context(connect(ours))
         link = ours.link_uncounted(program)
+    assert eventually(lambda: ours.daemon.run("status").returncode == 0)
     assert eventually(lambda: ours.daemon.status()["retries"]["daemon"] == 2)
     assert link.bytes == ours.link(program).bytes
 
@@ -199,5 +200,6 @@ def test_too_many_files_with_device_code_are_refused(ours, pack, llvm, tmp_path)
 
 
 def test_short_soak_has_no_failure():
-    report = subprocess.check_output([REPO / "scripts/soak", "--links=120"], text=True)
+    report = subprocess.check_output([REPO / "scripts/soak", "--links=120", "--variants=4"],
+                                     text=True)
     assert re.search(r"^120 links", report, re.M)

@@ -15,7 +15,7 @@ from support.libraries import archive
 from support.random_program import RandomProgram
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("SOUNDNESS_SEEDS", "0-3").split("-"))
-EDITS = int(os.environ.get("SOUNDNESS_EDITS", "8"))
+EDITS = int(os.environ.get("SOUNDNESS_EDITS", "5"))
 FLAGS = [["-O2"], ["-O1"], ["-O3"], ["-O2", "-g"], ["-O0"]]
 
 

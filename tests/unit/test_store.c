@@ -3,6 +3,8 @@
 
 #include <sqlite3.h>
 
+#include <sqlite3.h>
+
 TEST(key_changes_with_everything_that_a_job_reads) {
     struct blob inputs[] = {digest_blob(bytes_of("a")), digest_blob(bytes_of("b"))};
     struct fingerprint fingerprint = {0};
@@ -39,15 +41,25 @@ TEST(entry_with_any_bit_flipped_is_refused) {
     }
 }
 
+enum { LOWERED_BLOB_LIMIT = 20 << 20 };
+
+/* An entry past the usual 1 GB would take a minute. */
+static int lower_limit(sqlite3 *connection, char **error, const void *api) {
+    (void)error, (void)api;
+    sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, LOWERED_BLOB_LIMIT);
+    return SQLITE_OK;
+}
+
 TEST(entry_past_sqlites_limit_on_a_blob_survives_reopening) {
-    enum { SIZE = 1010000000 };
-    struct store *store = store_new("cache", UINT64_C(2) << 30);
-    save(store, 1, SIZE);
-    assert_true(store_usage(store, arena).bytes > SIZE);
+    assert_int_equal(sqlite3_auto_extension((void (*)(void))lower_limit), SQLITE_OK);
+    struct store *store = store_new("cache", 1 << 30);
+    save(store, 1, 3 * LOWERED_BLOB_LIMIT);
+    assert_true(store_usage(store, arena).bytes > 3 * LOWERED_BLOB_LIMIT);
     store_free(store);
-    store = store_new("cache", UINT64_C(2) << 30);
+    store = store_new("cache", 1 << 30);
     assert_true(has(store, 1));
     store_free(store);
+    sqlite3_reset_auto_extension();
 }
 
 TEST(least_recently_used_entries_go_and_the_file_shrinks) {
