@@ -75,12 +75,13 @@ static void release(struct exchange *exchange) {
 
 static void *run(void *argument) {
     struct exchange *exchange = argument;
+    const struct transport *transport = transport_for(exchange->settings);
     struct connection connection = take_idle();
     if (connection.settings != exchange->settings) {
         disconnect(connection);
         connection = (struct connection){exchange->settings};
     }
-    transport_for(exchange->settings)->run(exchange, &connection.handle);
+    transport->run(exchange, &connection.handle);
     if (connection.handle && !keep_idle(connection))
         disconnect(connection);
     release(exchange);

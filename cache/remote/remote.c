@@ -84,7 +84,7 @@ struct exchange *remote_prepare(const struct settings *settings, bool is_upload,
     if (keyring_load(settings, ret_keyring, &ours) == 0 &&
         credentials_load(settings, &exchange->credentials, &its) == 0)
         return exchange;
-    const char *message = (ours.messages.count ? ours : its).messages.items[0];
+    const char *message = words_join(arena, (ours.messages.count ? ours : its).messages, "; ");
     *ret_fault = text_format(arena, "%s", text_after(message, "error: "));
     exchange_free(exchange, arena);
     return NULL;

@@ -46,4 +46,4 @@ const char *remote_complete(struct exchange *exchange, uint64_t patience_us,
 /* Asks for an entry that no job has. Returns the fault, or NULL. */
 const char *remote_try_reading(struct remote *remote, struct arena *arena);
 
-void *remote_run_uploader(void *remote);
+void *remote_run_uploader(void *argument);

@@ -4,16 +4,20 @@
 #include "lib/plan/unit.h"
 #include "tests/fuzz/fuzz.h"
 
-static void code_module(struct codec *codec, struct module *module) {
+enum { MOST_MODULES = 100 };
+
+static struct module read_module(struct codec *codec) {
     struct device_input *input = ARENA_NEW(codec->arena, struct device_input, 1);
     *input = (struct device_input){"input.o", .languages = LANGUAGE_HIP};
+    struct module module = {.input = input};
     codec_bool(codec, &input->is_optional);
-    summary_code(codec, &module->summary);
-    module->input = input;
+    summary_code(codec, &module.summary);
+    return module;
 }
 
-static void code_modules(struct codec *codec, struct modules *modules) {
-    CODEC_VEC(codec, *modules, code_module);
+static void read_modules(struct codec *codec, struct modules *modules) {
+    for (uint32_t left = codec_below(codec, 0, MOST_MODULES); left && !codec->failed; left--)
+        VEC_PUSH(codec->arena, *modules, read_module(codec));
 }
 
 static void check_no_kernel_is_lost(struct graph *graph, const struct plan *plan) {
@@ -34,7 +38,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     static const char *const triples[] = {"amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda",
                                           "x86_64-pc-linux-gnu"};
     struct modules modules = {0};
-    if (DECODE(diag->arena, input, code_modules, &modules) < 0)
+    if (DECODE(diag->arena, input, read_modules, &modules) < 0)
         return;
     for (size_t i = 0; i < COUNT_OF(triples); i++) {
         struct device_options options = {.codegen.triple = triples[i]};

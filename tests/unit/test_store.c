@@ -3,8 +3,6 @@
 
 #include <sqlite3.h>
 
-#include <sqlite3.h>
-
 TEST(key_changes_with_everything_that_a_job_reads) {
     struct blob inputs[] = {digest_blob(bytes_of("a")), digest_blob(bytes_of("b"))};
     struct fingerprint fingerprint = {0};

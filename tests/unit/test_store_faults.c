@@ -48,6 +48,8 @@ static void flip(const char *path, uint64_t seed, uint32_t within, int count) {
     pid_t child = fork();
     if (child == 0) {
         int fd = open(path, O_RDWR);
+        if (fd < 0)
+            _exit(1);
         uint32_t size = (uint32_t)lseek(fd, 0, SEEK_END);
         for (int i = 0; i < count; i++) {
             off_t at = next_random(&seed, within && within < size ? within : size);
