@@ -92,8 +92,12 @@ static int open_llvm(struct store *store, struct arena *arena, struct toolchain 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (identify_program(store, arena, paths[i], &digests[i]) < 0)
             return -ENOTSUP;
-    if (*callers_library && (identify_program(store, arena, callers_library, &callers) < 0 ||
-                             !digest_equal(&callers, &digests[2])))
+    /* It is usually the same file by another path, which a new cache need not read twice. */
+    struct digest ours = stamp_of(arena, WORDS(toolchain->library), ""),
+                  theirs = stamp_of(arena, WORDS(callers_library), "");
+    if (*callers_library && !digest_equal(&ours, &theirs) &&
+        (identify_program(store, arena, callers_library, &callers) < 0 ||
+         !digest_equal(&callers, &digests[2])))
         return -ENOTSUP;
     toolchain->fingerprint.llvm =
         digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
