@@ -1,6 +1,7 @@
 """The situations in which a link is timed. Rivals take turns, so that noise hits both alike."""
 
 import subprocess
+import time
 from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Link:
         """The first link of a daemon whose cache is empty."""
         with self._serving(daemon, "cold"):
             self._ours(daemon, "cold")
+            time.sleep(0.3)  # for the daemon to let go of the link
             own, *workers = map(measure.resident_mb, measure.process_tree(daemon.pid))
             self.results.idle_daemon_mb, self.results.idle_workers_mb = own, sum(workers)
 
