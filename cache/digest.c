@@ -50,9 +50,17 @@ struct digest digest_of(struct bytes bytes) {
     return digest_of_pieces((struct bytes_list){.items = &bytes, .count = 1});
 }
 
-/* libLLVM is 130 MB, and on many processors SHA-256 would take half a second over it. Whoever
- * supplies a toolchain is trusted, so this hash only has to tell honest files apart. */
-int digest_of_program(int fd, struct digest *ret_digest) {
+static struct digest widened(XXH128_hash_t hash) {
+    XXH128_canonical_t canonical;
+    XXH128_canonicalFromHash(&canonical, hash);
+    return digest_of((struct bytes){canonical.digest, sizeof canonical.digest});
+}
+
+struct digest digest_quickly(struct bytes bytes) {
+    return widened(XXH3_128bits(bytes.data, bytes.size));
+}
+
+int digest_file_quickly(int fd, struct digest *ret_digest) {
     XXH3_state_t *state = XXH3_createState();
     require(state && XXH3_128bits_reset(state) == XXH_OK);
     uint8_t chunk[64 << 10];
@@ -60,10 +68,8 @@ int digest_of_program(int fd, struct digest *ret_digest) {
     while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
         require(XXH3_128bits_update(state, chunk, got > 0 ? (size_t)got : 0) == XXH_OK);
     int r = got < 0 ? -errno : 0;
-    XXH128_canonical_t hash;
-    XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state));
+    *ret_digest = widened(XXH3_128bits_digest(state));
     XXH3_freeState(state);
-    *ret_digest = digest_of((struct bytes){hash.digest, sizeof hash.digest});
     return r;
 }
 

@@ -7,8 +7,10 @@ struct digest digest_of(struct bytes bytes);
 struct digest digest_of_pieces(struct bytes_list pieces);
 struct blob digest_blob(struct bytes bytes);
 
-/* Only for the files of a toolchain: it does not resist a deliberate collision. */
-int digest_of_program(int fd, struct digest *ret_digest);
+/* The SHA-256 of the 128-bit XXH3, which is twenty times as fast on many processors. It does not
+ * resist a deliberate collision, so it is only for toolchains, which are trusted, and checksums. */
+struct digest digest_quickly(struct bytes bytes);
+int digest_file_quickly(int fd, struct digest *ret_digest);
 
 bool digest_equal(const struct digest *a, const struct digest *b);
 struct bytes digest_bytes(const struct digest *digest);

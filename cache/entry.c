@@ -22,7 +22,8 @@ static void code_contents(struct codec *codec, struct job_result *result) {
 }
 
 static struct digest checksum(const struct digest *key, struct bytes frame) {
-    struct bytes pieces[] = {digest_bytes(key), frame};
+    struct digest contents = digest_quickly(frame);
+    struct bytes pieces[] = {digest_bytes(key), digest_bytes(&contents)};
     return digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
 }
 

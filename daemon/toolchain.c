@@ -46,7 +46,7 @@ static int identify_program(struct store *store, struct arena *arena, const char
     int r = 0;
     if (!store || !store_recall_file(store, path, identity, ret_digest)) {
         bool has_settled = time(NULL) - status.st_ctim.tv_sec >= SETTLING_S;
-        r = digest_of_program(fd, ret_digest);
+        r = digest_file_quickly(fd, ret_digest);
         if (r == 0 && has_settled && store)
             store_remember_file(store, path, identity, ret_digest);
     }

@@ -19,7 +19,8 @@ static struct bytes frame_of(struct arena *arena, struct bytes input) {
 }
 
 static struct bytes sealed(struct arena *arena, const struct digest *key, struct bytes frame) {
-    struct bytes pieces[] = {digest_bytes(key), frame};
+    struct digest contents = digest_quickly(frame);
+    struct bytes pieces[] = {digest_bytes(key), digest_bytes(&contents)};
     struct digest checksum = digest_of_pieces((struct bytes_list){pieces, COUNT_OF(pieces)});
     struct buffer entry = {.arena = arena};
     buffer_append_le(&entry, FORMAT_VERSION, 1);
