@@ -2,7 +2,9 @@
 
 import fcntl
 import os
+import re
 import subprocess
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
@@ -19,6 +21,24 @@ from support.packer import Packer  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
 from support.trap import TrappedLink  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true",
+                     help="run every case under both LLVM versions, and workloads at full size")
+
+
+def pytest_collection_modifyitems(config, items):
+    cases = defaultdict(list)
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if item.get_closest_marker("alternating") and len(parameters) > 1:
+            cases[re.sub(r"llvm\d+", "", item.nodeid)].append(item)
+    spare = [item for turn, versions in enumerate(cases.values()) for item in versions
+             if item is not versions[turn % len(versions)]]
+    if not config.getoption("exhaustive"):
+        config.hook.pytest_deselected(items=spare)
+        items[:] = [item for item in items if item not in spare]
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -9,6 +9,8 @@ from harness.toolchain import Recipe
 from support import images
 from support.libraries import archive
 
+pytestmark = pytest.mark.alternating
+
 MAIN = """\
 #include <stdio.h>
 int run(void);

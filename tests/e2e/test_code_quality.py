@@ -8,8 +8,8 @@ from support.builder import AMD_TARGETS, NVIDIA_TARGETS
 
 pytestmark = pytest.mark.release
 
-# None is the benchmark's size. The others are slow to compile at theirs, and only repeat there.
-WORKLOAD_SIZES = {"openmp-gfx90a": None, "openmp-sm_80": None, "cuda": 160, "hip": 2, "cub": 2}
+# The benchmark's sizes, which --exhaustive takes, have more kernels of the same shapes.
+WORKLOAD_SIZES = {"openmp-gfx90a": 40, "openmp-sm_80": 40, "cuda": 160, "hip": 2, "cub": 2}
 
 SHARED_MEMORY_HIP = """\
 #include <hip/hip_runtime.h>
@@ -66,8 +66,9 @@ def test_unsplit_workload_ptx_equals_stocks(build, ours, stock, toolkit, name, s
 
 
 @pytest.mark.parametrize("name", WORKLOAD_SIZES)
-def test_split_kernels_need_no_more_resources_than_stocks(build, ours, stock, name):
-    program = build.workload(name, WORKLOAD_SIZES[name])
+def test_split_kernels_need_no_more_resources_than_stocks(build, ours, stock, pytestconfig, name):
+    is_exhaustive = pytestconfig.getoption("exhaustive")
+    program = build.workload(name, None if is_exhaustive else WORKLOAD_SIZES[name])
     limits = images.kernels(images.only_image(stock.link(program).output))
     link = ours.link(program)
     needs = images.kernels(images.only_image(link.output))

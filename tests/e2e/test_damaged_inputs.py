@@ -9,6 +9,8 @@ from harness.toolchain import llvm_tool
 from support.libraries import archive
 from support.packer import kernel
 
+pytestmark = pytest.mark.alternating
+
 CONTAINER_MAGIC = b"\x10\xff\x10\xad"
 
 

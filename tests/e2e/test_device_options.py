@@ -7,6 +7,8 @@ from support.libraries import archive
 from support.packer import (ANSWER, ASK, GFX90A, NEVER_INLINE, SCALE, SCALE_CALLER, SM_80, VALUE,
                             X86_64, amdgpu, kernel)
 
+pytestmark = pytest.mark.alternating
+
 AMD = GFX90A.triple
 UNOPTIMISED = ["-Xclang", "-disable-llvm-passes"]
 LOOP = """\

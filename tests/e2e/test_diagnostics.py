@@ -5,6 +5,8 @@ import pytest
 from support.builder import TARGETS
 from support.images import CONTAINER_MAGIC
 
+pytestmark = pytest.mark.alternating
+
 # Three kernels give the same warning: their loops have nothing to distribute.
 WARNS_THRICE = {"main.cu": """\
 #include "bare.h"

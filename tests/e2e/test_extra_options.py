@@ -7,6 +7,8 @@ import pytest
 from support import images
 from support.packer import ANSWER, ASK, NEVER_INLINE, SCALE, SCALE_CALLER, SM_80, VALUE, kernel
 
+pytestmark = pytest.mark.alternating
+
 
 @pytest.fixture
 def scaling(pack):

@@ -13,6 +13,8 @@ from support.libraries import archive
 from support.linkers import lld_path
 from support.packer import ANSWER, ASK, GFX90A, LOADER_OUTPUT, VALUE, X86_64, kernel, offload_entry
 
+pytestmark = pytest.mark.alternating
+
 LINKERS = ["bfd", "gold", "lld", "mold"]
 WINDOWS = "x86_64-pc-windows-msvc"
 WINDOWS_RUNTIME = """\

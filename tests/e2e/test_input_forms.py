@@ -14,6 +14,8 @@ from support.libraries import archive
 from support.packer import (ANSWER, ASK, GFX90A, LOADER_OUTPUT, SM_80, VALUE, X86_64, amdgpu,
                             kernel, offload_entry)
 
+pytestmark = pytest.mark.alternating
+
 OTHER_ANSWER = "int answer(void) { return 7777; }\n"
 NEEDS_MISSING = "int missing(void);\nKERNEL void unwanted(int *out) { *out = missing(); }\n"
 MEMBER_PROGRAM = {

@@ -10,6 +10,8 @@ from support import images
 from support.builder import NVIDIA_TARGETS, OPENMP_OUTPUT
 from support.libraries import ANSWER_CALLER, archive, compile_answer_for_amdgpu
 
+pytestmark = pytest.mark.alternating
+
 UNUSED_KERNEL = """\
 #include "bare.h"
 __global__ void spare(int *out) { *out = 1; }

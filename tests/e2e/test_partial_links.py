@@ -7,6 +7,8 @@ from support import images
 from support.linkers import lld_path
 from support.packer import ANSWER, LOADER_OUTPUT, X86_64
 
+pytestmark = pytest.mark.alternating
+
 PART = """\
 #pragma omp begin declare target
 static int NAME_state = 1;

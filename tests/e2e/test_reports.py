@@ -11,6 +11,8 @@ from support import images
 from support.packer import (ANSWER, GFX90A, NEVER_INLINE, SCALE, SCALE_CALLER, SM_80, X86_64,
                             amdgpu, kernel)
 
+pytestmark = pytest.mark.alternating
+
 SHIM_SPANS = {"Execute linker wrapper", "ExtractDeviceCode", "Handle all device input",
               "Execute host linker"}
 JOB_SPANS = {"Summarise", "Slice", "Compile", "Link", "Wrap"}

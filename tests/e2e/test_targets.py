@@ -11,6 +11,8 @@ from support import images
 from support.packer import ANSWER, ASK, GFX90A, LOADER_OUTPUT, SM_80, VALUE, Target, kernel
 from support.tools import write_script
 
+pytestmark = pytest.mark.alternating
+
 AARCH64 = Target("aarch64-unknown-linux-gnu", "")
 MACHINES = {toolchain.CPU: "X86-64", AARCH64.triple: "AArch64",
             "powerpc64le-unknown-linux-gnu": "PowerPC64", "s390x-unknown-linux-gnu": "S/390"}
