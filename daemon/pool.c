@@ -103,15 +103,19 @@ static void *serve_slot(void *argument) {
     struct pool *pool = slot->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->is_stopping) {
-        if (take_job(slot)) {
+        /* A spare slot would have to start a worker, so it waits until the others are full. */
+        bool is_spare = slot->number >= pool->limits.slots;
+        if ((!is_spare || pool->busy >= pool->limits.slots) && take_job(slot)) {
             pool->busy++;
             /* Whatever made room for this job may have made room for more. */
-            pthread_cond_signal(&pool->work);
+            pthread_cond_broadcast(&pool->work);
             struct outcome outcome = {0};
             slot_run_job(slot, &outcome);
             deliver(slot, &outcome);
             slot_reserve(slot, 0);
             pool->busy--;
+            if (slot->number >= pool->limits.slots)
+                pthread_cond_broadcast(&pool->work);
             arena_clear(&outcome.arena);
             continue;
         }
@@ -140,7 +144,7 @@ void pool_set_limits(struct pool *pool, struct pool_limits limits) {
         pool->limits.slots = pool->slot_count;
     if (!pool->slot_count)
         abort();
-    pthread_cond_signal(&pool->work);
+    pthread_cond_broadcast(&pool->work);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -267,7 +271,7 @@ static void take_out(struct ticket *ticket) {
     } else {
         DL_DELETE(ticket->client->queue, ticket);
     }
-    pthread_cond_signal(&pool->work); /* it may have held others back */
+    pthread_cond_broadcast(&pool->work); /* it may have held others back */
 }
 
 struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
@@ -286,7 +290,7 @@ struct pool_batch *pool_submit(struct pool_client *client, const struct toolchai
     }
     DL_SORT(client->queue, compare_urgency);
     if (count)
-        pthread_cond_signal(&pool->work);
+        pthread_cond_broadcast(&pool->work);
     pthread_mutex_unlock(&pool->lock);
     return batch;
 }

@@ -14,6 +14,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from harness.measure import process_tree
 from harness.proxy import Proxy
 from harness.toolchain import REPO, llvm_dir, system_tool
 from support.linkers import TIMEOUT_S, lld_path, run_link
@@ -71,6 +72,12 @@ def test_small_link_passes_a_huge_ones_queue(build, new_linker, trapped, program
     assert ours.daemon.status()["workers"]["queued"] > 200
     os.killpg(huge.pid, signal.SIGINT)
     huge.wait(TIMEOUT_S)
+
+
+def test_one_users_link_starts_no_spare_worker(new_linker, program):
+    ours = new_linker(SHARED="on", JOBS="1")
+    assert ours.link(program, SPLIT="max").units["compiled"] > 1
+    assert eventually(lambda: len(list(process_tree(ours.daemon.pid))) == 2)
 
 
 @pytest.mark.parametrize("memory, most_at_once", [("100M", 1), ("300M", 2)])
