@@ -96,6 +96,11 @@ static void start(struct request *request, CURLM *multi) {
     curl_multi_add_handle(multi, curl);
 }
 
+/* Wrong credentials, or a server that is away: the same upload may well succeed later. */
+static bool is_not_about_the_entry(long status) {
+    return status == 401 || status == 403 || status == 429 || (status >= 502 && status <= 504);
+}
+
 static void conclude(struct request *request, CURLcode result) {
     struct exchange *exchange = request->exchange;
     struct transfer *transfer = request->transfer;
@@ -104,7 +109,7 @@ static void conclude(struct request *request, CURLcode result) {
     if (status == (exchange->is_upload ? TOO_LARGE : NOT_FOUND)) {
         exchange_finish(exchange, transfer, TRANSFER_ABSENT);
     } else if (status >= 300) {
-        exchange_fail(exchange, transfer,
+        exchange_fail(exchange, is_not_about_the_entry(status) ? NULL : transfer,
                       text_format(&transfer->arena, "it answered HTTP %ld", status));
     } else if (result != CURLE_OK) {
         exchange_fail(exchange, NULL, curl_easy_strerror(result));

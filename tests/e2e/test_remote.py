@@ -185,8 +185,8 @@ def test_wrong_credentials_are_reported_and_never_shown(new_remote, new_linker, 
                 if text in shown]
 
     credentials.write_text(f"  {right.strip()} \r\n")
-    ours.daemon.run("flush")
-    assert remote_status(ours)["uploads"] > 0
+    ours.daemon.command("flush")
+    assert remote_status(ours)["uploads"] == ours.daemon.status()["units"]["compiled"] + 2
 
 
 def test_server_with_an_unknown_certificate_is_not_used(new_remote, new_reader, program):
