@@ -91,6 +91,9 @@ static int restrict_files(struct words tools, struct arena *arena) {
     allow(ruleset, ".", TO_WORK_IN);
     for (size_t i = 0; tools.count && i < COUNT_OF(libraries); i++)
         allow(ruleset, libraries[i], TO_RUN);
+    /* Without this, a tool's malloc would not use huge pages. */
+    if (tools.count)
+        allow(ruleset, "/sys/kernel/mm/transparent_hugepage", LANDLOCK_ACCESS_FS_READ_FILE);
     VEC_EACH (tool, tools) {
         const char *real = path_real(arena, *tool);
         allow(ruleset, *tool, TO_RUN);
