@@ -114,8 +114,7 @@ static void *serve_slot(void *argument) {
             deliver(slot, &outcome);
             slot_reserve(slot, 0);
             pool->busy--;
-            if (slot->number >= pool->limits.slots)
-                pthread_cond_broadcast(&pool->work);
+            pthread_cond_broadcast(&pool->work);
             arena_clear(&outcome.arena);
             continue;
         }
