@@ -104,7 +104,7 @@ struct digest digest_job_key(const struct fingerprint *fingerprint, const struct
     VEC_PUSH(&arena, fields, (struct bytes){header, sizeof header});
     VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->llvm));
     for (size_t i = 0; i < TOOL_COUNT; i++)
-        if (job->tools & 1U << i)
+        if (job->tools & TOOL_BIT(i))
             VEC_PUSH(&arena, fields, digest_bytes(&fingerprint->tools[i]));
     VEC_PUSH(&arena, fields, job->parameters);
     VEC_EACH (input, job->inputs)

@@ -46,7 +46,7 @@ const char *store_path(struct arena *arena, const char *directory) {
 struct store *store_new(const char *directory, uint64_t max_bytes) {
     struct arena arena = {0};
     struct store *store = ARENA_NEW(&arena, struct store, 1);
-    store->directory = text_format(&arena, "%s", directory);
+    store->directory = text_clone(&arena, directory);
     store->path = store_path(&arena, directory);
     store->log_path = text_format(&arena, "%s-wal", store->path);
     store->index_path = text_format(&arena, "%s-shm", store->path);

@@ -30,8 +30,7 @@ static bool *look_up(struct cached_runner *self, struct arena *arena, struct job
         if (was_found[job - jobs.items])
             VEC_PUSH(&self->arena, self->used, job->key);
     if (diag.messages.count && !self->notices.count)
-        VEC_PUSH(&self->arena, self->notices,
-                 text_format(&self->arena, "%s", diag.messages.items[0]));
+        VEC_PUSH(&self->arena, self->notices, text_clone(&self->arena, diag.messages.items[0]));
     pthread_mutex_unlock(&self->lock);
     return was_found;
 }

@@ -30,8 +30,7 @@ static const char *try_confined(const char *worker, const char *tool,
     const char *output;
     if (process_capture(command, true, &output, &diag) == 0)
         return NULL;
-    return *output ? text_copy(arena, output, strcspn(output, "\n"))
-                   : text_after(diag.messages.items[0], "error: ");
+    return *output ? text_copy(arena, output, strcspn(output, "\n")) : diag_cause(&diag);
 }
 
 static int list_tool_dirs(const struct settings *settings, const struct installation *installation,

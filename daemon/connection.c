@@ -252,9 +252,7 @@ void connections_init(struct connections *connections) {
 }
 
 static struct connection *create(struct connections *connections) {
-    struct connection *connection = calloc(1, sizeof *connection);
-    if (!connection)
-        abort();
+    struct connection *connection = heap_alloc(sizeof *connection);
     connection->owner = connections;
     connection->open_handles = 2;
     uv_pipe_init(connections->loop, &connection->pipe, false);

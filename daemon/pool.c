@@ -55,14 +55,13 @@ static bool take_job(struct slot *slot) {
 static struct job_result copy_result(struct arena *arena, struct job_result result) {
     struct job_result copy = {result.status, .units = result.units, .work_ms = result.work_ms};
     VEC_EACH (message, result.messages)
-        VEC_PUSH(arena, copy.messages, bytes_to_text(arena, bytes_of(*message)));
+        VEC_PUSH(arena, copy.messages, text_clone(arena, *message));
     VEC_EACH (output, result.outputs)
         VEC_PUSH(arena, copy.outputs,
                  (struct blob){bytes_copy(arena, output->bytes), output->digest});
     VEC_EACH (file, result.files)
         VEC_PUSH(arena, copy.files,
-                 (struct side_file){bytes_to_text(arena, bytes_of(file->name)),
-                                    bytes_copy(arena, file->bytes)});
+                 (struct side_file){text_clone(arena, file->name), bytes_copy(arena, file->bytes)});
     return copy;
 }
 
@@ -189,21 +188,14 @@ size_t pool_size(struct pool *pool) {
     return slots;
 }
 
-static void *new_zeroed(size_t size) {
-    void *memory = calloc(1, size);
-    if (!memory)
-        abort();
-    return memory;
-}
-
 struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
-    struct pool_client *client = new_zeroed(sizeof *client);
+    struct pool_client *client = heap_alloc(sizeof *client);
     client->pool = pool;
     pthread_cond_init(&client->progress, NULL);
     pthread_mutex_lock(&pool->lock);
     DL_SEARCH_SCALAR(pool->users, client->user, id, user);
     if (!client->user) {
-        client->user = new_zeroed(sizeof *client->user);
+        client->user = heap_alloc(sizeof *client->user);
         client->user->id = user;
         DL_APPEND(pool->users, client->user);
     }

@@ -14,9 +14,7 @@ struct roster {
 };
 
 struct roster *roster_new(void) {
-    struct roster *roster = calloc(1, sizeof *roster);
-    if (!roster)
-        abort();
+    struct roster *roster = heap_alloc(sizeof *roster);
     pthread_mutex_init(&roster->lock, NULL);
     pthread_cond_init(&roster->shrunk, NULL);
     return roster;
@@ -74,7 +72,7 @@ struct running_links roster_list(struct roster *roster, struct arena *arena) {
     for (const struct roster_entry *entry = roster->entries; entry; entry = entry->next)
         if (entry->output && !entry->is_ending)
             VEC_PUSH(arena, links,
-                     (struct running_link){entry->user, text_format(arena, "%s", entry->output),
+                     (struct running_link){entry->user, text_clone(arena, entry->output),
                                            (now_us - entry->start_us) / 1000,
                                            pool_client_progress(entry->client)});
     pthread_mutex_unlock(&roster->lock);

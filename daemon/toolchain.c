@@ -125,10 +125,10 @@ int toolchain_open(const struct installation *installation, struct store *store,
 
 struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain) {
     struct toolchain copy = *toolchain;
-    copy.worker = text_format(arena, "%s", copy.worker);
-    copy.library = text_format(arena, "%s", copy.library);
+    copy.worker = text_clone(arena, copy.worker);
+    copy.library = text_clone(arena, copy.library);
     for (size_t i = 0; i < TOOL_COUNT; i++)
-        copy.tools.paths[i] = text_format(arena, "%s", copy.tools.paths[i]);
+        copy.tools.paths[i] = text_clone(arena, copy.tools.paths[i]);
     return copy;
 }
 

@@ -7,7 +7,7 @@ offload_linkd_part_of_shim(base -O2)
 add_library(common STATIC
   args/command.c args/device_options.c args/device_words.c args/linker_words.c args/passthrough.c
   args/response.c
-  config/installation.c config/lines.c config/settings.c
+  config/installation.c config/lines.c config/settings.c config/values.c
   inputs/archive.c inputs/bitcode.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
   targets/target.c targets/tool.c targets/version.c
@@ -21,8 +21,8 @@ add_library(linker STATIC
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
   link/image.c link/linker.c link/objects.c link/suspects.c
-  plan/graph.c plan/members.c plan/names.c plan/plan.c plan/program.c plan/roots.c plan/slice.c
-  plan/summary.c plan/unit.c
+  plan/graph.c plan/members.c plan/names.c plan/obstacle.c plan/plan.c plan/program.c plan/roots.c
+  plan/slice.c plan/summary.c plan/unit.c
   work/parameters.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)

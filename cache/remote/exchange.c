@@ -130,7 +130,7 @@ bool exchange_has_ended(struct exchange *exchange) {
 const char *exchange_free(struct exchange *exchange, struct arena *arena) {
     pthread_mutex_lock(&exchange->lock);
     exchange->is_over = true;
-    const char *fault = *exchange->fault ? text_format(arena, "%s", exchange->fault) : NULL;
+    const char *fault = *exchange->fault ? text_clone(arena, exchange->fault) : NULL;
     pthread_mutex_unlock(&exchange->lock);
     release(exchange);
     return fault;

@@ -66,7 +66,7 @@ static const char *url_part(struct arena *arena, const char *text, CURLUPart par
     char *value = NULL;
     if (curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK)
         curl_url_get(url, part, &value, 0);
-    const char *copy = text_format(arena, "%s", value ? value : "");
+    const char *copy = text_clone(arena, value ? value : "");
     curl_free(value);
     curl_url_cleanup(url);
     return copy;

@@ -14,9 +14,7 @@ enum { ALLOWANCE_US = 1500000, ANSWER_WORTH_US = 1000, BYTES_PER_US = 5, TICK_US
 enum { FIRST_REST_S = 10, LONGEST_REST_S = 160 };
 
 struct remote *remote_new(struct store *store, const struct settings *settings) {
-    struct remote *remote = calloc(1, sizeof *remote);
-    if (!remote)
-        abort();
+    struct remote *remote = heap_alloc(sizeof *remote);
     remote->store = store;
     pthread_mutex_init(&remote->lock, NULL);
     pthread_cond_init(&remote->changed, NULL);
@@ -84,8 +82,7 @@ struct exchange *remote_prepare(const struct settings *settings, bool is_upload,
     if (keyring_load(settings, ret_keyring, &ours) == 0 &&
         credentials_load(settings, &exchange->credentials, &its) == 0)
         return exchange;
-    const char *message = words_join(arena, (ours.messages.count ? ours : its).messages, "; ");
-    *ret_fault = text_format(arena, "%s", text_after(message, "error: "));
+    *ret_fault = text_clone(arena, diag_cause(ours.messages.count ? &ours : &its));
     exchange_free(exchange, arena);
     return NULL;
 }
@@ -234,9 +231,8 @@ int remote_probe(struct remote *remote, struct diag *diag) {
 struct remote_health remote_health(struct remote *remote, struct arena *arena) {
     pthread_mutex_lock(&remote->lock);
     const char *reading = remote->reading.fault, *writing = remote->writing.fault;
-    struct remote_health health = {*reading ? text_format(arena, "%s", reading) : NULL,
-                                   *writing ? text_format(arena, "%s", writing) : NULL,
-                                   remote->queued};
+    struct remote_health health = {*reading ? text_clone(arena, reading) : NULL,
+                                   *writing ? text_clone(arena, writing) : NULL, remote->queued};
     pthread_mutex_unlock(&remote->lock);
     return health;
 }

@@ -22,9 +22,7 @@ static bool run(struct arena *arena, struct words command, const char **ret_line
     const char *output;
     bool succeeded = process_capture(command, false, &output, &diag) == 0;
     struct words lines = text_split(arena, output, "\n");
-    *ret_line = lines.count ? lines.items[0]
-                : succeeded ? ""
-                            : text_after(diag.messages.items[0], "error: ");
+    *ret_line = lines.count ? lines.items[0] : succeeded ? "" : diag_cause(&diag);
     VEC_EACH (line, lines)
         if (strstr(*line, succeeded ? "stock wrapper" : "error:")) {
             *ret_line = *line;

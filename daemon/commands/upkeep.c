@@ -2,6 +2,7 @@
 #include "cache/remote/keys.h"
 #include "daemon/commands/arguments.h"
 #include "daemon/commands/daemons.h"
+#include "lib/config/values.h"
 
 #include <stdio.h>
 
@@ -31,7 +32,7 @@ int command_cache(struct invocation *invocation) {
     const char *unit = size ? arguments_shift(arguments) : NULL;
     if (unit)
         size = text_format(diag->arena, "%s %s", size, unit);
-    if (size && !settings_parse_size(size, &request.size))
+    if (size && !value_parse_size(size, &request.size))
         return diag_error(diag, EXIT_USAGE, "'%s' is not a size such as 500M or 10 GiB", size);
     if (arguments_remain(*arguments, (struct words){names, COUNT_OF(names)}, diag))
         return EXIT_USAGE;

@@ -25,9 +25,7 @@ struct cluster {
 };
 
 struct cluster *cluster_new(struct pool *pool, struct store *store, const char *program) {
-    struct cluster *cluster = calloc(1, sizeof *cluster);
-    if (!cluster)
-        abort();
+    struct cluster *cluster = heap_alloc(sizeof *cluster);
     *cluster = (struct cluster){pool, store, program};
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->shrunk, NULL);
@@ -173,8 +171,8 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
 
 struct cluster_health cluster_health(struct cluster *cluster, struct arena *arena) {
     pthread_mutex_lock(&cluster->lock);
-    struct cluster_health health = {
-        .fault = *cluster->fault ? text_format(arena, "%s", cluster->fault) : NULL};
+    struct cluster_health health = {.fault =
+                                        *cluster->fault ? text_clone(arena, cluster->fault) : NULL};
     for (const struct dispatch *dispatch = cluster->dispatches; dispatch; dispatch = dispatch->next)
         health.open_tasks += dispatch->open_tasks;
     pthread_mutex_unlock(&cluster->lock);

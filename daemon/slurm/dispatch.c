@@ -22,7 +22,7 @@ static struct words list(struct arena *arena, const char *folder) {
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (!strchr(entry->d_name, '.'))
-            VEC_PUSH(arena, names, text_format(arena, "%s", entry->d_name));
+            VEC_PUSH(arena, names, text_clone(arena, entry->d_name));
     if (listing)
         closedir(listing);
     return names;
@@ -127,7 +127,7 @@ void dispatch_run(struct dispatch *dispatch) {
         store_count(dispatch->store, "slurm.tasks", dispatch->batches.count);
         follow(dispatch, text_format(arena, "%s/results", folder), job_id);
     } else {
-        dispatch->on_news(dispatch, text_after(diag.messages.items[0], "error: "));
+        dispatch->on_news(dispatch, diag_cause(&diag));
     }
     if (folder)
         file_remove_tree(folder);

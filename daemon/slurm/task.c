@@ -97,11 +97,9 @@ int task_run(const char *folder, const struct installation *installation, struct
     int r = prepare(&task, text_format(arena, "%s/%ju.batch", folder, index), installation, diag);
     if (r < 0) {
         const char *node = getenv("SLURMD_NODENAME");
-        file_replace(arena,
-                     text_format(arena, "%s/" RESULT_ERROR_PREFIX "%ju", task.results, index),
-                     bytes_of(text_format(arena, "node %s: %s", node ? node : "?",
-                                          text_after(diag->messages.items[0], "error: "))),
-                     0600);
+        file_replace(
+            arena, text_format(arena, "%s/" RESULT_ERROR_PREFIX "%ju", task.results, index),
+            bytes_of(text_format(arena, "node %s: %s", node ? node : "?", diag_cause(diag))), 0600);
         return r;
     }
 

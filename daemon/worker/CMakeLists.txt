@@ -1,6 +1,6 @@
 # Keys cover our programs' bytes, so those hold no path of this machine. What the build found is in
 # a link and a file beside them.
-add_library(worker-main OBJECT confine.c main.c)
+add_library(worker-main OBJECT confine.c main.c serve.c)
 target_link_libraries(worker-main PUBLIC PkgConfig::SECCOMP)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${WORKER_DIR})
 

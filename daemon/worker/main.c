@@ -1,7 +1,4 @@
-/* A worker: one LLVM version, kept loaded. It reads jobs from the socket that is its standard
- * input, and forks for each, because LLVM leaks, aborts, and keeps its options in globals. It leads
- * a process group, which holds them and their tools; when the socket closes, it removes its folder
- * and ends the group.
+/* A worker: one LLVM version, kept loaded.
  *
  *   --free FOLDER, --confined FOLDER   serve jobs
  *   --replay FILE                      run a job that a crash left behind, for a debugger
@@ -9,173 +6,19 @@
  *   --version
  */
 #include "daemon/worker/confine.h"
+#include "daemon/worker/serve.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/jobs/execute.h"
 #include "lib/llvm/backend.h"
-#include "proto/frame.h"
 #include "proto/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-enum { DAEMON_FD = STDIN_FILENO };
-
-static bool confines_jobs;
-
-struct child {
-    pid_t pid;
-    int reply_fd;
-    int printed_fd; /* whatever it writes to standard output and error */
-};
-
-static void add_printed(int printed_fd, struct diag *diag) {
-    struct bytes printed = {0};
-    fflush(NULL);
-    if (lseek(printed_fd, 0, SEEK_SET) == 0)
-        file_read_fd(diag->arena, printed_fd, &printed);
-    while (printed.size && printed.data[printed.size - 1] == '\n')
-        printed.size--;
-    if (printed.size)
-        diag_add(diag, "%s", bytes_to_text(diag->arena, printed));
-}
-
-static struct words tools_of(struct arena *arena, const struct job_request *request) {
-    struct words tools = {0};
-    for (size_t i = 0; i < TOOL_COUNT; i++)
-        if (*request->tools.paths[i])
-            VEC_PUSH(arena, tools, request->tools.paths[i]);
-    return tools;
-}
-
-static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
-                               const char *directory, int reply_fd, int printed_fd) {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
-        !freopen("/dev/null", "r", stdin) || dup2(printed_fd, STDOUT_FILENO) < 0 ||
-        dup2(printed_fd, STDERR_FILENO) < 0)
-        _exit(1);
-    struct diag diag = {.arena = arena};
-    struct execution execution = {request->tools, request->parameters, request->inputs,
-                                  .diag = &diag};
-    mallopt(M_PERTURB, 0);
-    struct job_reply reply = {JOB_FAILED};
-    if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
-        reply.status = job_execute(request->kind, &execution);
-    add_printed(printed_fd, &diag);
-    reply.messages = diag.messages;
-    if (reply.status == JOB_SUCCEEDED) {
-        reply.outputs = execution.outputs;
-        reply.files = execution.files;
-    }
-    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_PIECES(arena, job_reply_code, &reply)) < 0);
-}
-
-static int send_failure(enum job_status status, struct diag *diag) {
-    struct job_reply reply = {.status = status, .messages = diag->messages};
-    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_PIECES(diag->arena, job_reply_code, &reply));
-}
-
-static int reap(pid_t pid) {
-    int status = 0;
-    kill(pid, SIGKILL);
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return status;
-}
-
-/* The reply goes on before the child is reaped: freeing its memory takes a while. */
-static int supervise(struct child child, struct diag *diag) {
-    struct pollfd watched[] = {{DAEMON_FD, POLLIN, 0}, {child.reply_fd, POLLIN, 0}};
-    while (poll(watched, COUNT_OF(watched), -1) < 0 && errno == EINTR)
-        continue;
-    struct frame reply;
-    if (watched[0].revents || frame_receive(child.reply_fd, diag->arena, &reply) == 0) {
-        int r = watched[0].revents
-                    ? -ECANCELED
-                    : frame_send(DAEMON_FD, FRAME_JOB, (struct bytes_list){&reply.payload, 1, 1});
-        reap(child.pid);
-        return r;
-    }
-    int status = reap(child.pid);
-    /* That is no verdict on the job. Exiting has the daemon try it again. */
-    if (process_was_ended(status) ||
-        (WIFEXITED(status) && WEXITSTATUS(status) == JOB_EXIT_TOOL_KILLED))
-        return -EINTR;
-    add_printed(child.printed_fd, diag);
-    if (WIFSIGNALED(status))
-        diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),
-                 strsignal(WTERMSIG(status)));
-    else
-        diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
-    return send_failure(JOB_CRASHED, diag);
-}
-
-static int run_in(const char *directory, const struct job_request *request, struct diag *diag) {
-    int ends[2] = {-1, -1};
-    AUTO_CLOSE int printed_fd = memfd_create("printed", MFD_CLOEXEC);
-    bool is_ready =
-        printed_fd >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
-    AUTO_CLOSE int reply_fd = ends[0];
-    pid_t pid = is_ready ? fork() : -1;
-    if (pid == 0)
-        be_child(diag->arena, request, directory, ends[1], printed_fd);
-    if (pid < 0)
-        diag_add(diag, "error: cannot start a job: %s", strerror(errno));
-    file_close(&ends[1]);
-    return pid < 0 ? send_failure(JOB_FAILED, diag)
-                   : supervise((struct child){pid, reply_fd, printed_fd}, diag);
-}
-
-static int serve_one_job(const char *home) {
-    AUTO_ARENA struct arena arena = {0};
-    struct diag diag = {.arena = &arena};
-    struct frame frame;
-    struct job_request request = {0};
-    int r = frame_receive(DAEMON_FD, &arena, &frame);
-    if (r == 0)
-        r = DECODE(&arena, frame.payload, job_request_code, &request);
-    if (r != 0)
-        return r;
-
-    const char *directory = text_format(&arena, "%s/job", home);
-    r = file_make_directories(&arena, directory);
-    if (r < 0) {
-        diag_add(&diag, "error: cannot create %s: %s", directory, strerror(-r));
-        return send_failure(JOB_FAILED, &diag);
-    }
-    r = run_in(directory, &request, &diag);
-    file_remove_tree(directory);
-    /* No process of one job may live to see the next. */
-    return r == 0 && confines_jobs && waitpid(-1, NULL, WNOHANG) >= 0 ? -EBUSY : r;
-}
-
-static _Noreturn void serve(const char *home) {
-    struct arena arena = {0};
-    /* A job can be run again, so the kernel should pick one when memory runs out. */
-    file_write("/proc/self/oom_score_adj", bytes_of("500"));
-    if (confines_jobs) {
-        /* A job starts with a copy of our heap, so what is freed there is overwritten. */
-        mallopt(M_PERTURB, 1);
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
-    }
-    if (!confines_jobs || confine_prepare(&(struct diag){&arena}) == 0)
-        while (serve_one_job(home) == 0)
-            continue;
-    rmdir(home);
-    kill(0, SIGKILL);
-    _exit(1);
-}
 
 static int try_confinement(const char *tool, struct words secrets) {
     static struct arena arena;
@@ -229,9 +72,9 @@ int main(int argc, const char **argv) {
     if (argc == 2 && text_equal(argv[1], "--version"))
         return printf("offload-linkd %s, for LLVM %u\n", OFFLOAD_LINKD_VERSION,
                       backend_llvm_major()) < 0;
-    confines_jobs = argc == 3 && text_equal(argv[1], "--confined");
-    if (argc == 3 && (confines_jobs || text_equal(argv[1], "--free")) && getpgrp() == getpid())
-        serve(argv[2]);
+    bool confines = argc == 3 && text_equal(argv[1], "--confined");
+    if (argc == 3 && (confines || text_equal(argv[1], "--free")) && getpgrp() == getpid())
+        serve_jobs(argv[2], confines);
     fputs("This program is for the offload-linkd daemon to run.\n", stderr);
     return 2;
 }

@@ -72,10 +72,9 @@ static int read_file(struct expansion *expansion, const char *path) {
     const char *text = (const char *)contents.data;
     if (strlen(text) != contents.size)
         return diag_error(diag, -EINVAL, "response file %s has NUL bytes; save it as UTF-8", path);
-    const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    VEC_PUSH(diag->arena, expansion->read,
-             (struct response_file){response_split(diag->arena, after_mark ? after_mark : text),
-                                    contents.size});
+    VEC_PUSH(
+        diag->arena, expansion->read,
+        (struct response_file){response_split(diag->arena, text_after_mark(text)), contents.size});
     return 0;
 }
 

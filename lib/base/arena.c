@@ -82,6 +82,13 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     return memory;
 }
 
+void *heap_alloc(size_t size) {
+    void *memory = calloc(1, size);
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
 void arena_clear(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;

@@ -26,6 +26,9 @@ void arena_adopt(struct arena *arena, struct arena *from);
 __attribute__((returns_nonnull)) void *arena_reserve(struct arena *arena, void *items,
                                                      size_t *capacity, size_t needed, size_t size);
 
+/* Zeroed memory with a life of its own, for free(). */
+__attribute__((returns_nonnull)) void *heap_alloc(size_t size);
+
 #define AUTO_ARENA __attribute__((cleanup(arena_clear)))
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -13,6 +13,11 @@ void diag_add(struct diag *diag, const char *format, ...) {
     VEC_PUSH(diag->arena, diag->messages, buffer_text(&message));
 }
 
+const char *diag_cause(const struct diag *diag) {
+    const char *first = diag->messages.items[0], *cause = text_after(first, "error: ");
+    return cause ? cause : first;
+}
+
 void diag_fold(struct diag *diag) {
     struct map repeats = {.arena = diag->arena};
     struct words distinct = {0};

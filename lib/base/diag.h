@@ -13,6 +13,9 @@ struct diag {
 
 __attribute__((format(printf, 2, 3))) void diag_add(struct diag *diag, const char *format, ...);
 
+/* The first message, without its severity, for putting in another. There must be one. */
+const char *diag_cause(const struct diag *diag);
+
 /* Replaces the repeats of each message with a count on the first. Remarks are left alone: they come
  * as runs of lines about one function, which mean nothing apart. */
 void diag_fold(struct diag *diag);

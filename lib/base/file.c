@@ -164,7 +164,7 @@ const char *path_basename(const char *path) {
 }
 
 const char *path_dirname(struct arena *arena, const char *path) {
-    return dirname(text_copy(arena, path, strlen(path)));
+    return dirname(text_clone(arena, path));
 }
 
 const char *path_absolute(struct arena *arena, const char *path) {
@@ -176,7 +176,7 @@ const char *path_absolute(struct arena *arena, const char *path) {
 
 const char *path_real(struct arena *arena, const char *path) {
     char real[PATH_MAX];
-    return realpath(path, real) ? text_copy(arena, real, strlen(real)) : NULL;
+    return realpath(path, real) ? text_clone(arena, real) : NULL;
 }
 
 const char *path_resolve_folder(struct arena *arena, const char *path) {

@@ -22,6 +22,10 @@ const char *text_after(const char *text, const char *prefix) {
     return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
+const char *text_after_mark(const char *text) {
+    return text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
+}
+
 bool text_is_one_of(const char *text, const char *const *list) {
     while (*list && !text_equal(text, *list))
         list++;
@@ -36,6 +40,10 @@ bool text_starts_with_one_of(const char *text, const char *const *list) {
 
 char *text_copy(struct arena *arena, const char *text, size_t size) {
     return bytes_to_text(arena, (struct bytes){(const uint8_t *)text, size});
+}
+
+char *text_clone(struct arena *arena, const char *text) {
+    return bytes_to_text(arena, bytes_of(text));
 }
 
 char *text_format(struct arena *arena, const char *format, ...) {

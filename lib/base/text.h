@@ -14,11 +14,15 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Returns what follows `prefix`, or NULL if `text` starts otherwise. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Passes over UTF-8's byte-order mark, which some editors write. */
+const char *text_after_mark(const char *text);
+
 /* `list` ends with NULL. */
 bool text_is_one_of(const char *text, const char *const *list);
 bool text_starts_with_one_of(const char *text, const char *const *list);
 
 char *text_copy(struct arena *arena, const char *text, size_t size);
+char *text_clone(struct arena *arena, const char *text);
 __attribute__((format(printf, 2, 3))) char *text_format(struct arena *arena, const char *format,
                                                         ...);
 

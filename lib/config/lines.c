@@ -16,8 +16,7 @@ int lines_read(const char *path, struct words *ret_lines, struct diag *diag) {
     const char *text = (const char *)contents.data;
     if (strlen(text) != contents.size)
         return diag_error(diag, -EINVAL, "%s has NUL bytes; save it as UTF-8", path);
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text += 3;
+    text = text_after_mark(text);
     struct words lines = {0};
     while (*text) {
         size_t size = strcspn(text, "\r\n");

@@ -86,7 +86,3 @@ const char *settings_value(struct arena *arena, const struct settings *settings,
 
 /* Returns the whole environment that gives a daemon these settings. */
 struct words settings_daemon_environment(struct arena *arena, const struct settings *settings);
-
-/* Parses 1048576, 10G, 10 GiB or 1.5 gb. K, M, G and T are powers of 1024, unless just B follows.
- */
-bool settings_parse_size(const char *text, uint64_t *ret_size);

@@ -109,7 +109,7 @@ const char *elf_global_symbols(struct arena *arena, struct bytes file,
             return "a symbol's name is damaged";
         VEC_PUSH(arena, symbols,
                  (struct object_symbol){
-                     .name = text_copy(arena, name, strlen(name)),
+                     .name = text_clone(arena, name),
                      .is_defined = symbol.st_shndx != SHN_UNDEF,
                      .is_weak = binding != STB_GLOBAL || symbol.st_shndx == SHN_COMMON,
                      .is_hidden = GELF_ST_VISIBILITY(symbol.st_other) == STV_HIDDEN,

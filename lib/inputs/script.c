@@ -36,9 +36,7 @@ static void read_list(struct arena *arena, const char **rest, struct words *list
 struct script script_read(struct arena *arena, struct bytes text) {
     static const char *const input_commands[] = {"INPUT", "GROUP", "STARTUP", NULL};
     struct script script = {0};
-    const char *rest = bytes_to_text(arena, text);
-    if (text_starts_with(rest, "\xef\xbb\xbf"))
-        rest += 3;
+    const char *rest = text_after_mark(bytes_to_text(arena, text));
     for (const char *token; (token = next_token(arena, &rest));) {
         if (text_is_one_of(token, input_commands))
             read_list(arena, &rest, &script.inputs);

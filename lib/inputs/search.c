@@ -18,7 +18,7 @@ static const char *on_library_paths(const struct search *search, struct words na
         VEC_EACH (name, names) {
             const char *path = text_format(&tried, "%s/%s", in_sysroot(&trial, *directory), *name);
             if (file_exists(path))
-                return text_format(search->arena, "%s", path);
+                return text_clone(search->arena, path);
         }
     }
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "lib/link/objects.h"
 #include "lib/link/suspects.h"
+#include "lib/plan/obstacle.h"
 #include "lib/work/parameters.h"
 
 #include <errno.h>
@@ -16,9 +17,9 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
                        *arch ? arch : "native");
 }
 
-static const char *obstacle_to_splitting(struct arena *arena, const struct linker *linker,
-                                         const struct program *program,
-                                         const struct codegen_options *options) {
+static const char *why_one_module(struct arena *arena, const struct linker *linker,
+                                  const struct program *program,
+                                  const struct codegen_options *options) {
     if (linker->split == SPLIT_OFF)
         return "SPLIT is off";
     if (!program->target->unit_cost || options->emits_bitcode)
@@ -27,7 +28,7 @@ static const char *obstacle_to_splitting(struct arena *arena, const struct linke
         return "only the default pipeline has the guard that OpenMP units need";
     if (text_equal(options->record_format, "bitstream"))
         return "optimisation records in the bitstream format cannot be joined";
-    return plan_obstacle(arena, program, options);
+    return obstacle_to_cutting(arena, program, options);
 }
 
 static int summarise(struct runner *runner, const struct image_request *request,
@@ -148,7 +149,7 @@ static int build(const struct linker *linker, const struct image_request *reques
     account->program = program;
     account->options_hash =
         bytes_hash(ENCODE(diag->arena, codegen_options_code, &codegen)) + linker->split;
-    account->obstacle = obstacle_to_splitting(diag->arena, linker, program, &codegen);
+    account->obstacle = why_one_module(diag->arena, linker, program, &codegen);
     linked->was_split = !account->obstacle;
     r = compile_and_link(linker, program, options, linked, diag);
     if (r != -EINVAL || !linked->was_split)

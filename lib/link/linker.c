@@ -70,7 +70,7 @@ static int wrap(struct runner *runner, const struct wrap_options *options,
     for (uint32_t language = 1; language <= LANGUAGE_ALL; language <<= 1) {
         struct wrap_parameters parameters = {.options = *options, .language = language};
         struct job job = {.kind = JOB_WRAP,
-                          .tools = language == LANGUAGE_CUDA ? 1U << TOOL_FATBINARY : 0};
+                          .tools = language == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0};
         for (size_t i = 0; i < images.count && i < blobs.count; i++) {
             if (!(images.items[i].languages & language))
                 continue;
@@ -156,7 +156,7 @@ static struct job shortcut_for(struct arena *arena, struct image_tasks tasks,
     VEC_EACH (task, tasks) {
         image_describe(&codec, task->linker, task->request, task->inputs, &shortcut);
         VEC_EACH (input, task->request->inputs)
-            shortcut.tools |= input->languages & LANGUAGE_CUDA ? 1U << TOOL_FATBINARY : 0;
+            shortcut.tools |= input->languages & LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0;
     }
     shortcut.parameters = codec_flatten(&codec);
     return shortcut;

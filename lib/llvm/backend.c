@@ -39,7 +39,7 @@ static void take_temporary(void *context, const char *name, const char *data, si
     struct results *results = context;
     struct arena *arena = results->diag->arena;
     VEC_PUSH(arena, results->files,
-             (struct side_file){text_format(arena, "%s", name),
+             (struct side_file){text_clone(arena, name),
                                 bytes_copy(arena, (struct bytes){(const uint8_t *)data, size})});
 }
 

@@ -111,7 +111,7 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 static const char *demangle(struct arena *arena, const char *name) {
     char *demangled = text_starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    const char *text = demangled ? text_format(arena, "%s", demangled) : name;
+    const char *text = demangled ? text_clone(arena, demangled) : name;
     free(demangled);
     return text;
 }

@@ -19,8 +19,4 @@ struct plan {
     const char **new_name; /* for each variable that is a root only because units share it */
 };
 
-/* Says why the program has to be compiled as one module, or returns NULL. */
-const char *plan_obstacle(struct arena *arena, const struct program *program,
-                          const struct codegen_options *options);
-
 struct plan plan_units(struct graph *graph, enum split_mode split);

@@ -1,6 +1,7 @@
 /* The input is a program's summaries, as jobs give them to the daemon, which plans it. */
 #include "lib/plan/summary.h"
 
+#include "lib/plan/obstacle.h"
 #include "lib/plan/unit.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -45,7 +46,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct program program;
         if (program_resolve(program_select_modules(diag->arena, modules), &options,
                             llvm_version_find(22), &program, diag) < 0 ||
-            plan_obstacle(diag->arena, &program, &options.codegen))
+            obstacle_to_cutting(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);
         struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON);

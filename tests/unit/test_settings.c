@@ -1,4 +1,5 @@
 #include "lib/config/settings.h"
+#include "lib/config/values.h"
 #include "tests/unit/support.h"
 
 static int load(const char *text, struct settings *ret_settings) {
@@ -31,7 +32,7 @@ TEST(sizes_are_read_as_people_type_them) {
                  {"99999999T", 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint64_t size = 0;
-        assert_int_equal(settings_parse_size(cases[i].text, &size), cases[i].size != 0);
+        assert_int_equal(value_parse_size(cases[i].text, &size), cases[i].size != 0);
         assert_int_equal(size, cases[i].size);
     }
 }

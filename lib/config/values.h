@@ -1,0 +1,15 @@
+/* The values of settings, as people type them. */
+#pragma once
+
+#include "lib/config/settings.h"
+
+/* Parses 1048576, 10G, 10 GiB or 1.5 gb. K, M, G and T are powers of 1024, unless just B follows.
+ */
+bool value_parse_size(const char *text, uint64_t *ret_size);
+
+/* These return NULL, or what the text should have been. A URL's scheme is put in lower case. */
+const char *value_parse_number(enum setting_type type, const char *text, uint64_t *ret_number);
+const char *value_check_url(char *url);
+
+/* The inverse of value_parse_number. */
+const char *value_spell_number(struct arena *arena, enum setting_type type, uint64_t number);
