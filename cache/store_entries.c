@@ -84,7 +84,8 @@ static int insert(struct database *database, struct bytes key, struct bytes entr
 }
 
 void store_save_packed(struct store *store, const struct digest *key, struct bytes entry) {
-    if (entry.size > store_limit(store))
+    /* With its pages' overhead it would evict all others, and then itself. */
+    if (entry.size > store_limit(store) / 10 * 9)
         return;
     struct database *database;
     int r = store_begin_writing(store, &database);

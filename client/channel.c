@@ -15,8 +15,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The usual daemon may have been exiting for idleness just as we connected, so it gets two. */
-enum { FIRST_USUAL_ATTEMPT = SERVICE_COUNT, PRIVATE_ATTEMPT = FIRST_USUAL_ATTEMPT + 2 };
+/* The usual daemon may be exiting for idleness as we connect, and any daemon may be killed, so
+ * each gets two. */
+enum {
+    FIRST_USUAL_ATTEMPT = SERVICE_COUNT,
+    PRIVATE_ATTEMPT = FIRST_USUAL_ATTEMPT + 2,
+    ATTEMPTS = PRIVATE_ATTEMPT + 2
+};
 
 /* The daemon outlives this build, so it keeps nothing of it. An inherited pipe would hang make. */
 static _Noreturn void become_daemon(char *const *argv, char *const *environment, int socket_fd) {
@@ -105,7 +110,11 @@ static int ask(int fd, struct arena *arena, enum frame_type type, struct bytes_l
         return r;
     *reply = (struct link_reply){0};
     r = DECODE(arena, answer, link_reply_code, reply);
-    return r == 0 && reply->report.outcome == LINK_DECLINED ? -ENOTSUP : r;
+    enum link_outcome outcome = reply->report.outcome;
+    return r < 0                      ? r
+           : outcome == LINK_DECLINED ? -ENOTSUP
+           : outcome == LINK_HINDERED ? -ENOLINK
+                                      : 0;
 }
 
 static int exchange(struct channel *channel, struct arena *arena, enum frame_type type,
@@ -116,7 +125,7 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
     if (channel->attempt > FIRST_USUAL_ATTEMPT)
         channel->attempt = FIRST_USUAL_ATTEMPT; /* each request has its own tries of those */
     int r = -ECONNRESET;
-    while (channel->fd >= 0 || channel->attempt <= PRIVATE_ATTEMPT) {
+    while (channel->fd >= 0 || channel->attempt < ATTEMPTS) {
         if (channel->fd < 0)
             channel->fd = connect_next(channel, arena, &settings, &installation);
         r = channel->fd < 0 ? channel->fd : ask(channel->fd, arena, type, request, reply);
@@ -125,10 +134,10 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
         /* Otherwise every link of the build would wait for it in turn. */
         if (r == -ETIMEDOUT && channel->socket_inode)
             endpoint_remove(arena, settings.socket, channel->socket_inode);
-        if (r != -ENOTSUP)
-            channel->daemons_lost++;
-        else if (channel->attempt > FIRST_USUAL_ATTEMPT && channel->attempt < PRIVATE_ATTEMPT)
-            channel->attempt = PRIVATE_ATTEMPT;
+        channel->daemons_lost += r != -ENOTSUP;
+        /* One that answered would say the same again. */
+        if ((r == -ENOTSUP || r == -ENOLINK) && channel->attempt > FIRST_USUAL_ATTEMPT)
+            channel->attempt = channel->attempt > PRIVATE_ATTEMPT ? ATTEMPTS : PRIVATE_ATTEMPT;
         file_close(&channel->fd);
     }
     return r;
@@ -145,9 +154,14 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
     if (r == -EMSGSIZE)
         return diag_error(diag, r, "a link is limited to %d GiB of device code",
                           (int)(FRAME_MAX_PAYLOAD >> 30));
-    if (r < 0)
-        return diag_error(diag, r, "cannot get an answer from %s: %s",
-                          installation_find(diag->arena, SHIM_DEPTH).daemon, strerror(-r));
+    if (r < 0) {
+        const char *fault =
+            r == -ENOLINK
+                ? reply.report.subject
+                : text_format(diag->arena, "cannot get an answer from %s: %s",
+                              installation_find(diag->arena, SHIM_DEPTH).daemon, strerror(-r));
+        reply = (struct link_reply){.report = {LINK_DELEGATED, DELEGATED_FAULT, .subject = fault}};
+    }
     *ret_reply = reply;
     return 0;
 }

@@ -16,7 +16,8 @@ struct channel {
     uint32_t daemons_lost;
 };
 
-/* Requests hold no state, so after a fault they are simply sent again. */
+/* Requests hold no state, so after a fault they are simply sent again. If no daemon can do the
+ * work, the reply is a delegation. */
 int channel_request(struct channel *channel, enum frame_type type, struct bytes_list request,
                     struct link_reply *ret_reply, struct diag *diag);
 

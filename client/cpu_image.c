@@ -60,6 +60,24 @@ static void add_host_libraries(struct arena *arena, const struct linker_line *ho
     }
 }
 
+/* There may be more objects than the shim can have descriptors, so they go in one archive. */
+static int add_objects(struct bytes_list objects, struct words *arguments, struct diag *diag) {
+    struct buffer archive = {.arena = diag->arena};
+    buffer_append(&archive, bytes_of("!<arch>\n"));
+    VEC_EACH (object, objects) {
+        buffer_printf(&archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n",
+                      text_format(diag->arena, "unit%td.o/", object - objects.items), 0, 0, 0, 644,
+                      object->size);
+        buffer_append(&archive, *object);
+        buffer_append(&archive, bytes_of(object->size % 2 ? "\n" : ""));
+    }
+    const char *path = NULL;
+    int r = host_memory_file("device objects", buffer_bytes(&archive), &path, diag);
+    if (r == 0)
+        WORDS_ADD(diag->arena, *arguments, "--whole-archive", path, "--no-whole-archive");
+    return r;
+}
+
 static int build_arguments(const struct linker_line *host, struct words libraries,
                            const struct device_image *image, struct words *arguments,
                            struct diag *diag) {
@@ -75,13 +93,9 @@ static int build_arguments(const struct linker_line *host, struct words librarie
     add_startup_file(arena, host, "crti.", "crti.o", arguments);
     add_startup_file(arena, host, "crtbegin", "crtbeginS.o", arguments);
     add_startup_file(arena, host, "clang_rt.crtbegin", "crtbeginS.o", arguments);
-    VEC_EACH (object, image->parts) {
-        const char *path = NULL;
-        int r = host_memory_file("device object", *object, &path, diag);
-        if (r < 0)
-            return r;
-        WORDS_ADD(arena, *arguments, path);
-    }
+    int r = add_objects(image->parts, arguments, diag);
+    if (r < 0)
+        return r;
     add_host_libraries(arena, host, libraries, arguments);
     add_startup_file(arena, host, "crtend", "crtendS.o", arguments);
     add_startup_file(arena, host, "clang_rt.crtend", "crtendS.o", arguments);

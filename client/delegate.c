@@ -46,9 +46,8 @@ int delegate_link(struct shim *shim) {
     struct refusal refusal = shim->refusal;
     shim_report(shim, LINK_DELEGATED, refusal.subject);
     shim->diag.messages.count = 0;
-    if (shim->command.verbose)
-        diag_add(&shim->diag, "note: handing this link to the stock wrapper: unsupported %s%s%s",
-                 delegation_names[refusal.reason], refusal.subject ? " " : "",
-                 refusal.subject ? refusal.subject : "");
+    if (shim->command.verbose || refusal.reason == DELEGATED_FAULT)
+        diag_add(&shim->diag, "note: handing this link to the stock wrapper: %s",
+                 delegation_describe(shim->diag.arena, refusal.reason, refusal.subject));
     return delegate_uncounted(shim);
 }

@@ -67,7 +67,7 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
         words_append(diag->arena, &diag->messages, reply.result.details);
     trace_add_jobs(&shim->trace, reply.spans);
     if (reply.report.outcome == LINK_DELEGATED)
-        return shim_refuse(shim, reply.report.delegation, NULL);
+        return shim_refuse(shim, reply.report.delegation, reply.report.subject);
     *ret_result = reply.result;
     r = write_side_files(shim, reply.result.files); /* a failure's are its reproducer */
     return reply.report.outcome == LINK_SUCCEEDED ? r : -EINVAL;

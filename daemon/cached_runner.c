@@ -3,6 +3,8 @@
 #include "daemon/worker_process.h"
 #include "lib/inputs/format.h"
 
+#include <errno.h>
+
 /* The other kinds take less time to run than to fetch. */
 static bool is_shared(const struct job *job) {
     return job->kind == JOB_COMPILE || job->kind == JOB_SHORTCUT;
@@ -117,6 +119,11 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
         if (task->job->result.status == JOB_CRASHED && self->keeps_reproducer &&
             !self->reproducer.count)
             keep_reproducer(self, task->job);
+        if (task->job->result.status == JOB_HINDERED && r == 0) {
+            self->hindrance = text_clone(
+                &self->arena, diag_cause(&(struct diag){.messages = task->job->result.messages}));
+            r = -ENOLINK;
+        }
         if (task->must_run && r == 0)
             verify(self, &task->job->key, &cached[task - tasks.items], &task->job->result);
     }

@@ -26,6 +26,7 @@ struct cached_runner {
     uint64_t estimate_ms;              /* of the units that it has not found */
     struct remote_allowance allowance; /* which the remote's lock guards */
     struct words notices;
+    const char *hindrance; /* why it last gave -ENOLINK */
     uint64_t retries[RETRY_COUNT];
     struct side_files reproducer;
     struct digests used;

@@ -21,8 +21,7 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
                      compare_image(arena, account, link->circumstances, &baselines));
     } else if (report->outcome == LINK_DELEGATED) {
         story.ending = ENDING_DELEGATED;
-        story.subject = text_format(arena, "%s%s%s", delegation_names[report->delegation],
-                                    *report->subject ? " " : "", report->subject);
+        story.subject = delegation_describe(arena, report->delegation, report->subject);
     }
     store_save_history(store, user, report->output,
                        (struct history){ENCODE(arena, story_code, &story),

@@ -16,6 +16,7 @@ const struct metric counters_table[] = {
     {"delegations.toolchain", "delegations_total", "reason", "Links handed to the stock wrapper."},
     {"delegations.option", "delegations_total", "reason"},
     {"delegations.input", "delegations_total", "reason"},
+    {"delegations.fault", "delegations_total", "reason"},
     {"retries.daemon", "retries_total", "reason", "Times that work was done again."},
     {"retries.killed", "retries_total", "reason"},
     {"retries.stalled", "retries_total", "reason"},

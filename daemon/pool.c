@@ -80,18 +80,25 @@ static void complete(struct ticket *ticket, enum job_origin *origin) {
         pthread_cond_broadcast(&ticket->client->progress);
 }
 
+/* The last waiter takes the result itself. The event loop takes the lock too, so it is not held
+ * while an image is copied, and waiters may come and go meanwhile. */
 static void deliver(struct slot *slot, struct outcome *outcome) {
     while (slot->waiters) {
-        struct ticket *ticket = slot->waiters;
-        struct pool_task *task = ticket->task;
-        remove_waiter(slot, ticket);
-        if (slot->waiters) {
-            task->job->result = copy_result(&ticket->result_arena, outcome->result);
-        } else {
-            task->job->result = outcome->result;
-            arena_adopt(&ticket->result_arena, &outcome->arena);
+        struct arena copy = {0}, *arena = &outcome->arena;
+        struct job_result result = outcome->result;
+        if (slot->waiters->next) {
+            arena = &copy;
+            pthread_mutex_unlock(&slot->pool->lock);
+            result = copy_result(arena, result);
+            pthread_mutex_lock(&slot->pool->lock);
         }
-        task->facts = outcome->facts;
+        struct ticket *ticket = slot->waiters;
+        arena_adopt(ticket ? &ticket->result_arena : &outcome->arena, arena);
+        if (!ticket)
+            return;
+        remove_waiter(slot, ticket);
+        ticket->task->job->result = result;
+        ticket->task->facts = outcome->facts;
         outcome->facts = (struct job_facts){.is_stale = outcome->facts.is_stale};
         complete(ticket, &outcome->origin);
     }

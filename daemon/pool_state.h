@@ -65,6 +65,7 @@ struct slot {
     struct ticket *lender;         /* the waiter whose inputs are being read without the lock */
     struct worker_process *active; /* the one that has the job */
     uint64_t memory_bytes;         /* its share of the pool's */
+    bool holds_up_a_retry;         /* its job was running when another began to wait to run alone */
     struct slot *next;
 };
 

@@ -53,9 +53,25 @@ static struct pool_client *neediest(const struct pool *pool, client_filter *qual
     return best;
 }
 
+static bool is_starved(const struct pool_client *client) {
+    return !client->running && job_fits(client);
+}
+
+/* While a job waits to run alone, the pool drains. That can take as long as its longest job, and
+ * until then a link with nothing running may go on. */
+static struct pool_client *while_draining(const struct pool *pool) {
+    const struct slot *slot = pool->slots;
+    while (slot && !slot->holds_up_a_retry)
+        slot = slot->next;
+    return slot ? neediest(pool, is_starved) : NULL;
+}
+
 static struct pool_client *within_limits(struct pool *pool) {
-    bool has_room = pool->busy < pool->limits.slots && !pool->waiting_to_run_alone;
-    struct pool_client *first = has_room ? neediest(pool, NULL) : NULL;
+    if (pool->busy >= pool->limits.slots)
+        return NULL;
+    if (pool->waiting_to_run_alone)
+        return while_draining(pool);
+    struct pool_client *first = neediest(pool, NULL);
     if (!first || job_fits(first))
         return first;
     struct pool_client *other =

@@ -159,13 +159,18 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
         r = answer(session, payload, &reply, &diag);
     }
     if (r == -ESTALE)
-        diag_add(&diag, "error: the toolchain's files keep changing during this link");
+        reply.report = (struct link_report){
+            .delegation = DELEGATED_FAULT,
+            .subject = "the toolchain keeps changing, or a tool's --version does"};
+    else if (r == -ENOLINK)
+        reply.report.subject = session->runner.hindrance;
     if (r == -EPROTO || r == -ECANCELED)
         return r;
-    reply.report.outcome = r == 0          ? LINK_SUCCEEDED
-                           : r == -ENOTSUP ? LINK_DELEGATED
-                           : r == -EREMOTE ? LINK_DECLINED
-                                           : LINK_FAILED;
+    reply.report.outcome = r == 0                          ? LINK_SUCCEEDED
+                           : r == -ENOTSUP || r == -ESTALE ? LINK_DELEGATED
+                           : r == -ENOLINK                 ? LINK_HINDERED
+                           : r == -EREMOTE                 ? LINK_DECLINED
+                                                           : LINK_FAILED;
     if (r == -EREMOTE)
         store_count(session->service->store, "service.declined", 1);
     if (!session->has_noticed_remote)

@@ -2,6 +2,7 @@
 #include "daemon/pool_state.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/process.h"
 
 #include <errno.h>
 
@@ -11,6 +12,7 @@ void slot_reserve(struct slot *slot, uint64_t memory_bytes) {
     struct pool *pool = slot->pool;
     pool->memory_in_use += memory_bytes - slot->memory_bytes;
     slot->memory_bytes = memory_bytes;
+    slot->holds_up_a_retry = false;
     pthread_cond_broadcast(&pool->room);
 }
 
@@ -18,13 +20,18 @@ void slot_reserve(struct slot *slot, uint64_t memory_bytes) {
 static void wait_to_run_alone(struct slot *slot) {
     struct pool *pool = slot->pool;
     slot_reserve(slot, 0);
+    for (struct slot *other = pool->slots; other && !pool->waiting_to_run_alone;
+         other = other->next)
+        other->holds_up_a_retry = other->memory_bytes;
     pool->waiting_to_run_alone++;
+    pthread_cond_broadcast(&pool->work);
     while (pool->memory_in_use && slot->waiters)
         pthread_cond_wait(&pool->room, &pool->lock);
     pool->waiting_to_run_alone--;
     slot_reserve(slot, slot->waiters ? pool->limits.memory_bytes : 0);
 }
 
+/* Returns -ENOLINK, having said why, if the machine kept the job from running. */
 static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *ret_result,
                    struct diag *diag) {
     pthread_mutex_t *lock = &slot->pool->lock;
@@ -33,7 +40,7 @@ static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *re
     struct worker_process *worker = &slot->workers[toolchain.version - llvm_versions];
     uint32_t tools = lender->task->job->tools;
     pthread_mutex_unlock(lock);
-    int r = worker_process_start(worker, &toolchain, diag);
+    int r = worker_process_start(worker, &toolchain, diag) < 0 ? -ENOLINK : 0;
     if (r == 0)
         r = worker_process_send(worker, &toolchain, lender->task->job, patience_s);
 
@@ -44,6 +51,11 @@ static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *re
     pthread_mutex_unlock(lock);
     if (r == 0)
         r = worker_process_receive(worker, diag->arena, patience_s, ret_result);
+    if (r == 0 && ret_result->status == JOB_HINDERED) {
+        diag->messages = ret_result->messages;
+        worker->prefers_tmpdir = !worker->prefers_tmpdir;
+        r = -ENOLINK;
+    }
     if (!toolchain_is_current(&toolchain, tools))
         r = -ESTALE;
 
@@ -51,7 +63,8 @@ static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *re
     slot->active = NULL;
     if (r < 0 || !slot->waiters) {
         pthread_mutex_unlock(lock);
-        worker_process_stop(worker);
+        if (process_failed_to_load(worker_process_stop(worker)) && r != -ESTALE)
+            r = diag_error(diag, -ENOLINK, "%s cannot load its libraries", toolchain.worker);
         pthread_mutex_lock(lock);
     }
     return r;
@@ -68,15 +81,19 @@ static void run_with_retries(struct slot *slot, struct outcome *outcome) {
                     &diag);
         if (r == 0 || r == -ESTALE || is_last || !slot->waiters)
             break;
-        outcome->facts.retries[r == -ETIMEDOUT ? RETRY_STALLED : RETRY_KILLED]++;
-        if (r != -ETIMEDOUT)
+        if (r == -ETIMEDOUT) {
+            outcome->facts.retries[RETRY_STALLED]++;
+        } else if (r != -ENOLINK) {
+            outcome->facts.retries[RETRY_KILLED]++;
             wait_to_run_alone(slot);
+        }
     }
     outcome->facts.is_stale = r == -ESTALE;
     if (r < 0 && !diag.messages.count)
         diag_add(&diag, "error: a job was killed even when it ran alone, perhaps for memory");
     if (r < 0)
-        outcome->result = (struct job_result){.status = JOB_FAILED, .messages = diag.messages};
+        outcome->result =
+            (struct job_result){r == -ENOLINK ? JOB_HINDERED : JOB_FAILED, diag.messages};
 }
 
 void slot_run_job(struct slot *slot, struct outcome *outcome) {

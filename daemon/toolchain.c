@@ -1,7 +1,7 @@
 #include "daemon/toolchain.h"
 
+#include "daemon/script_version.h"
 #include "lib/base/file.h"
-#include "lib/base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,24 +54,11 @@ static int identify_program(struct store *store, struct arena *arena, const char
     return r;
 }
 
-static bool is_script(const char *path) {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char start[2];
-    return fd >= 0 && read(fd, start, sizeof start) == sizeof start && !memcmp(start, "#!", 2);
-}
-
-/* A script stays the same when the tool behind it is upgraded, but its answer does not. */
-static const char *script_version(struct arena *arena, const char *path) {
-    const char *version = "";
-    struct diag ignored = {.arena = arena};
-    if (is_script(path))
-        process_capture(WORDS(path, "--version"), true, &version, &ignored);
-    return version;
-}
-
 static int open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
                      struct diag *diag) {
     const char *path = toolchain->tools.paths[tool], *version = script_version(diag->arena, path);
+    if (!version)
+        return -ENOTSUP;
     toolchain->stamps.tools[tool] = stamp_of(diag->arena, WORDS(path), version);
     struct digest file;
     int r = identify_program(store, diag->arena, path, &file);
@@ -140,7 +127,10 @@ bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools) {
         const char *path = toolchain->tools.paths[i];
         if (!(tools & TOOL_BIT(i)))
             continue;
-        stamp = stamp_of(&arena, WORDS(path), script_version(&arena, path));
+        const char *version = script_version(&arena, path);
+        if (!version)
+            return false;
+        stamp = stamp_of(&arena, WORDS(path), version);
         is_current = digest_equal(&stamp, &toolchain->stamps.tools[i]);
     }
     return is_current;

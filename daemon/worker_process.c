@@ -22,9 +22,14 @@ static bool make_directory(struct worker_process *worker, const char *parent) {
            mkdtemp(worker->directory);
 }
 
+/* An idle worker sends nothing, so anything to read is its end. */
+static bool is_alive(const struct worker_process *worker) {
+    return worker->pid && poll(&(struct pollfd){worker->fd, POLLIN, 0}, 1, 0) == 0;
+}
+
 int worker_process_start(struct worker_process *worker, const struct toolchain *toolchain,
                          struct diag *diag) {
-    if (worker->pid && digest_equal(&worker->stamp, &toolchain->stamps.llvm))
+    if (is_alive(worker) && digest_equal(&worker->stamp, &toolchain->stamps.llvm))
         return 0;
     worker_process_stop(worker);
 
@@ -33,9 +38,11 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
         return diag_error(diag, -EIO, "cannot create a worker's socket: %s", strerror(errno));
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    struct worker_process started = {.stamp = toolchain->stamps.llvm};
-    /* TMPDIR comes second, as it may go away with the build that started us. */
-    if (!make_directory(&started, "/tmp") && !make_directory(&started, getenv("TMPDIR")))
+    struct worker_process started = {.stamp = toolchain->stamps.llvm,
+                                     .prefers_tmpdir = worker->prefers_tmpdir};
+    const char *parents[] = {"/tmp", getenv("TMPDIR")};
+    if (!make_directory(&started, parents[started.prefers_tmpdir]) &&
+        !make_directory(&started, parents[!started.prefers_tmpdir]))
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
                           strerror(errno));
     int r = process_start(WORDS(toolchain->worker, toolchain->is_confined ? "--confined" : "--free",
@@ -52,16 +59,18 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
     return 0;
 }
 
-void worker_process_stop(struct worker_process *worker) {
+int worker_process_stop(struct worker_process *worker) {
+    int status = 0;
     if (!worker->pid)
-        return;
+        return status;
     /* Until it is reaped, its ID cannot have become another group's. */
     kill(-worker->pid, SIGKILL);
     close(worker->fd);
-    while (waitpid(worker->pid, NULL, 0) < 0 && errno == EINTR)
+    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     file_remove_tree(worker->directory);
     worker->pid = 0;
+    return status;
 }
 
 void worker_process_interrupt(const struct worker_process *worker) {

@@ -11,12 +11,15 @@ struct worker_process {
     int fd;
     char directory[PATH_MAX];
     struct digest stamp; /* of its files when it started */
+    bool prefers_tmpdir; /* to /tmp. Not at first: TMPDIR may go away with the build that set it */
 };
 
 /* Makes sure that it is running, and from the toolchain's present files. */
 int worker_process_start(struct worker_process *worker, const struct toolchain *toolchain,
                          struct diag *diag);
-void worker_process_stop(struct worker_process *worker);
+
+/* Returns its wait status, or 0 if it was not running. */
+int worker_process_stop(struct worker_process *worker);
 
 /* Returns a job as a worker reads it. It borrows the job's inputs. */
 struct bytes_list worker_process_encode(struct arena *arena, const struct toolchain *toolchain,

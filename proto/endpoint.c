@@ -10,12 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 /* Both guard moments of work, so a longer wait means a process that has been stopped. */
 enum { LOCK_TIMEOUT_MS = 3000, PROBE_TIMEOUT_S = 3 };
+
+enum { USUAL_STACK_BYTES = 8 << 20 };
 
 /* After su, or in a batch job, the variable may name a folder that is not ours or not there. */
 static const char *socket_folder(struct arena *arena) {
@@ -37,6 +40,21 @@ const char *endpoint_service_path(struct arena *arena, const struct settings *se
     return text_format(arena, "%s/socket", socket_folder(arena));
 }
 
+/* A daemon inherits these, and they could fail the links of a build that does not have them. */
+static uint64_t hash_of_limits(void) {
+    static const int resources[] = {RLIMIT_STACK, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU};
+    rlim_t values[COUNT_OF(resources)];
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit = {0};
+        getrlimit(resources[i], &limit);
+        /* Make and compilers raise the stack's, to no effect on us. */
+        values[i] = resources[i] == RLIMIT_STACK && limit.rlim_cur > USUAL_STACK_BYTES
+                        ? USUAL_STACK_BYTES
+                        : limit.rlim_cur;
+    }
+    return bytes_hash((struct bytes){(const uint8_t *)values, sizeof values});
+}
+
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation) {
     if (settings->socket)
@@ -46,11 +64,11 @@ const char *endpoint_path(struct arena *arena, const struct settings *settings,
     stat(installation->daemon, &build);
     stat("/proc/self/ns/mnt", &mounts);
     const char *slurm_job = getenv("SLURM_JOB_ID");
-    const char *identity =
-        text_format(arena, "%s %ju %jd.%ld %ju %s %s", installation->daemon,
-                    (uintmax_t)build.st_ino, (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec,
-                    (uintmax_t)mounts.st_ino, slurm_job ? slurm_job : "",
-                    words_join(arena, settings_daemon_environment(arena, settings), "\n"));
+    const char *identity = text_format(
+        arena, "%s %ju %jd.%ld %ju %ju %s %s", installation->daemon, (uintmax_t)build.st_ino,
+        (intmax_t)build.st_mtim.tv_sec, build.st_mtim.tv_nsec, (uintmax_t)mounts.st_ino,
+        (uintmax_t)hash_of_limits(), slurm_job ? slurm_job : "",
+        words_join(arena, settings_daemon_environment(arena, settings), "\n"));
     return text_format(arena, "%s/%016" PRIx64 ".sock", socket_folder(arena),
                        bytes_hash(bytes_of(identity)));
 }

@@ -17,7 +17,8 @@ const char *endpoint_service_path(struct arena *arena, const struct settings *se
                                   enum service_kind kind);
 
 /* The user's own daemon's. The default name hashes everything that two links must share to share a
- * daemon: our build, the daemon's settings, the mount namespace and the Slurm job. */
+ * daemon: our build, the daemon's settings, the mount namespace, the limits of `ulimit` and the
+ * Slurm job. */
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation);
 

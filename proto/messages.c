@@ -4,7 +4,16 @@ const char *const delegation_names[DELEGATION_COUNT] = {
     [DELEGATED_TOOLCHAIN] = "toolchain",
     [DELEGATED_OPTION] = "option",
     [DELEGATED_INPUT] = "input",
+    [DELEGATED_FAULT] = "fault",
 };
+
+const char *delegation_describe(struct arena *arena, enum delegation reason, const char *subject) {
+    const char *detail = subject ? subject : "";
+    return reason == DELEGATED_FAULT
+               ? detail
+               : text_format(arena, "unsupported %s%s%s", delegation_names[reason],
+                             *detail ? " " : "", detail);
+}
 
 const char *const retry_names[RETRY_COUNT] = {
     [RETRY_DAEMON] = "daemon",

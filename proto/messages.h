@@ -57,12 +57,22 @@ enum link_outcome {
     LINK_FAILED,
     LINK_DELEGATED,
     LINK_DECLINED, /* a service does not have the link's tools, so another daemon must do it */
+    LINK_HINDERED, /* this daemon cannot run its jobs, for the reason in `subject` */
     LINK_OUTCOME_COUNT
 };
 
 /* Why a link goes to the stock wrapper. The names are stored with the counters. */
-enum delegation { DELEGATED_TOOLCHAIN, DELEGATED_OPTION, DELEGATED_INPUT, DELEGATION_COUNT };
+enum delegation {
+    DELEGATED_TOOLCHAIN,
+    DELEGATED_OPTION,
+    DELEGATED_INPUT,
+    DELEGATED_FAULT,
+    DELEGATION_COUNT
+};
 extern const char *const delegation_names[DELEGATION_COUNT];
+
+/* For people. `subject` may be NULL. */
+const char *delegation_describe(struct arena *arena, enum delegation reason, const char *subject);
 
 /* Why work was done again. These names are stored too. */
 enum retry { RETRY_DAEMON, RETRY_KILLED, RETRY_STALLED, RETRY_TOOLCHAIN, RETRY_COUNT };

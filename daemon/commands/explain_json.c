@@ -53,11 +53,12 @@ void explain_print_json(struct arena *arena, const struct story *story) {
     json_t *images = json_array();
     VEC_EACH (image, story->images)
         json_array_append_new(images, image_as_json(arena, image));
-    json_auto_t *all =
-        json_pack("{so sI ss so sI sI so}", "output", json_text(story->output), "time",
-                  (json_int_t)(story->time_us / 1000000), "result", endings[story->ending],
-                  story->ending == ENDING_DELEGATED ? "delegated_for" : "host_linker",
-                  text_or_null(story->subject), "device_ms", (json_int_t)story->device_ms,
-                  "host_ms", (json_int_t)story->host_ms, "images", images);
+    bool was_delegated = story->ending == ENDING_DELEGATED;
+    json_auto_t *all = json_pack(
+        "{so sI ss so so sI sI so}", "output", json_text(story->output), "time",
+        (json_int_t)(story->time_us / 1000000), "result", endings[story->ending], "host_linker",
+        text_or_null(was_delegated ? "" : story->subject), "delegated_for",
+        text_or_null(was_delegated ? story->subject : ""), "device_ms",
+        (json_int_t)story->device_ms, "host_ms", (json_int_t)story->host_ms, "images", images);
     fputs((const char *)json_bytes(arena, all).data, stdout);
 }

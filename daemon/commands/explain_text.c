@@ -155,7 +155,7 @@ void explain_print_text(struct arena *arena, const struct story *story, bool lis
     if (story->ending == ENDING_FAILED)
         printf("The device link failed after %s.\n", text_of_duration(arena, story->device_ms));
     else if (story->ending == ENDING_DELEGATED)
-        printf("It went to the stock wrapper, uncached, for an unsupported %s.\n",
+        printf("It went to the stock wrapper, uncached: %s.\n",
                text_for_line(arena, story->subject));
     else
         print_times(page, story);

@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +50,16 @@ static struct words tools_of(struct arena *arena, const struct job_request *requ
     return tools;
 }
 
+/* A tool that finds the disk full says so in its own way, and removes what it wrote. */
+static bool may_have_lacked_room(const struct job_request *request) {
+    uint64_t needed_bytes = 1 << 20;
+    VEC_EACH (input, request->inputs)
+        needed_bytes += 8 * input->size;
+    struct statvfs disk;
+    return statvfs(".", &disk) == 0 && disk.f_blocks &&
+           disk.f_bavail * disk.f_frsize < needed_bytes;
+}
+
 static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
                                const char *directory, int reply_fd, int printed_fd) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
@@ -59,10 +70,15 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};
     mallopt(M_PERTURB, 0);
-    struct job_reply reply = {JOB_FAILED};
+    struct job_reply reply = {JOB_HINDERED};
     if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
         reply.status = job_execute(request->kind, &execution);
     add_printed(printed_fd, &diag);
+    if (reply.status == JOB_FAILED && may_have_lacked_room(request)) {
+        reply.status = JOB_HINDERED;
+        diag.messages.count = 0;
+        diag_add(&diag, "error: there is no room for temporaries in /tmp or TMPDIR");
+    }
     reply.messages = diag.messages;
     if (reply.status == JOB_SUCCEEDED) {
         reply.outputs = execution.outputs;
@@ -103,6 +119,8 @@ static int supervise(struct child child, struct diag *diag) {
         (WIFEXITED(status) && WEXITSTATUS(status) == JOB_EXIT_TOOL_KILLED))
         return -EINTR;
     add_printed(child.printed_fd, diag);
+    if (process_failed_to_load(status))
+        return send_failure(JOB_HINDERED, diag);
     if (WIFSIGNALED(status))
         diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),
                  strsignal(WTERMSIG(status)));
@@ -123,7 +141,7 @@ static int run_in(const char *directory, const struct job_request *request, stru
     if (pid < 0)
         diag_add(diag, "error: cannot start a job: %s", strerror(errno));
     file_close(&ends[1]);
-    return pid < 0 ? send_failure(JOB_FAILED, diag)
+    return pid < 0 ? send_failure(JOB_HINDERED, diag)
                    : supervise((struct child){pid, reply_fd, printed_fd}, diag);
 }
 
@@ -142,7 +160,7 @@ static int serve_one_job(const char *home) {
     r = file_make_directories(&arena, directory);
     if (r < 0) {
         diag_add(&diag, "error: cannot create %s: %s", directory, strerror(-r));
-        return send_failure(JOB_FAILED, &diag);
+        return send_failure(JOB_HINDERED, &diag);
     }
     r = run_in(directory, &request, &diag);
     file_remove_tree(directory);

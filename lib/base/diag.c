@@ -14,7 +14,8 @@ void diag_add(struct diag *diag, const char *format, ...) {
 }
 
 const char *diag_cause(const struct diag *diag) {
-    const char *first = diag->messages.items[0], *cause = text_after(first, "error: ");
+    const char *first = diag->messages.count ? diag->messages.items[0] : "unknown cause";
+    const char *cause = text_after(first, "error: ");
     return cause ? cause : first;
 }
 

@@ -54,7 +54,15 @@ int process_start(struct words command, struct process_options options, pid_t *r
 }
 
 bool process_was_ended(int status) {
-    return WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+    static const int crashes[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    bool was_ended = WIFSIGNALED(status);
+    for (size_t i = 0; was_ended && i < COUNT_OF(crashes); i++)
+        was_ended = WTERMSIG(status) != crashes[i];
+    return was_ended;
+}
+
+bool process_failed_to_load(int status) {
+    return WIFEXITED(status) && WEXITSTATUS(status) == 127;
 }
 
 int process_finish(pid_t pid, const char *name, struct diag *diag) {

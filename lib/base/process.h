@@ -31,6 +31,9 @@ int process_start(struct words command, struct process_options options, pid_t *r
  */
 bool process_was_ended(int status);
 
+/* True if it says that the dynamic loader missed a library or a symbol. */
+bool process_failed_to_load(int status);
+
 /* Returns -EINTR if it was ended so, and -ECHILD if it failed. Messages call it `name`. */
 int process_finish(pid_t pid, const char *name, struct diag *diag);
 

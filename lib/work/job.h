@@ -49,6 +49,7 @@ enum job_status {
     JOB_FAILED,
     JOB_NOT_PURE, /* it would read a file that its key does not cover */
     JOB_CRASHED,
+    JOB_HINDERED, /* by the machine, as by a full disk: no verdict on its inputs */
     JOB_STATUS_COUNT
 };
 
@@ -94,8 +95,8 @@ struct jobs {
 
 /* One runner serves one link, from any of its threads. Results are put in `arena`. */
 struct runner {
-    /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them, and
-     * -ESTALE if the toolchain has changed. */
+    /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them,
+     * -ESTALE if the toolchain has changed, and -ENOLINK if a job was hindered. */
     int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
 
     /* Looks for a JOB_SHORTCUT's result. */

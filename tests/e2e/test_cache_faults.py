@@ -4,14 +4,13 @@ sweeps of damage and kills."""
 import random
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from harness.toolchain import MissingTool
 from support.linkers import TIMEOUT_S, run_link
+from support.tools import in_own_mounts
 
 
 def assert_one_notice(link, cache):
@@ -29,13 +28,11 @@ def test_cache_that_cannot_be_created_costs_one_notice(ours, new_linker, program
     'mount -t tmpfs -o size=4k cache "$0"', 'mount -t tmpfs -o size=160k cache "$0"',
     'mount --bind -o ro "$0" "$0"'], ids=["full", "filling-up", "read-only"])
 def test_cache_that_cannot_be_written_costs_one_notice(new_linker, program, mount):
-    if subprocess.run(["unshare", "-rm", "true"]).returncode:
-        raise MissingTool("this machine allows no user namespaces")
     ours = new_linker()
     expected = ours.link(program, SPLIT="max").bytes
     ours.daemon.stop()
     cache, output = ours.daemon.settings["CACHE_DIR"], ours.new_output()
-    link = run_link(["unshare", "-rm", "sh", "-c", f'{mount} && exec "$@"', cache,
+    link = run_link([*in_own_mounts(mount, cache),
                      *ours.daemon.through_shim(program.link_command(output))], output,
                     ours.daemon.environment(SPLIT="max"))
     assert_one_notice(link, cache)

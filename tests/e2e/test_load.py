@@ -18,8 +18,9 @@ from harness.measure import process_tree
 from harness.proxy import Proxy
 from harness.toolchain import REPO, llvm_dir, system_tool
 from support.linkers import TIMEOUT_S, lld_path, run_link
-from support.packer import kernel
+from support.packer import amdgpu, kernel
 from support.processes import daemons_of, eventually
+from support.trap import TRAP
 
 LINK, HEADER = 1, "<4sHHQ"
 
@@ -100,6 +101,19 @@ def test_job_killed_for_memory_is_retried_alone(new_linker, trapped):
     link = trapped.link(ours)
     assert 0 < ours.daemon.status()["retries"]["killed"] < link.units["compiled"]
     assert link.bytes == trapped.link(new_linker(JOBS="1")).bytes
+
+
+def test_small_link_passes_a_job_that_waits_to_run_alone(new_linker, trapped, program):
+    (trapped.directory / "doomed").touch()
+    trapped.install_ptxas(f"{TRAP}\nrm doomed 2>/dev/null && kill -KILL $$")
+    ours = new_linker(JOBS="3", STALL_TIMEOUT="0")
+    clang, _, _ = trapped.start(ours)
+    assert eventually(lambda: not (trapped.directory / "doomed").exists())
+    assert eventually(lambda: ours.daemon.status()["workers"]["busy"] == 2)
+    assert not ours.link(program).was_hit
+    trapped.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    assert ours.daemon.status()["retries"]["killed"] == 1
 
 
 def is_dropped(client):
@@ -204,6 +218,22 @@ def test_too_many_files_with_device_code_are_refused(ours, pack, llvm, tmp_path)
     link = call_in_little_memory(ours, llvm, f"@{tmp_path}/many.rsp")
     assert (link.returncode, link.files) == (1, set())
     assert "limited to 60000 files" in link.stderr
+
+
+def test_too_many_architectures_are_refused(ours, pack, llvm, tmp_path):
+    one = pack.container(pack.code("one", kernel("one")), amdgpu("gfx000")).read_bytes()
+    (tmp_path / "many").write_bytes(
+        b"".join(one.replace(b"gfx000", b"gfx%03d" % number) for number in range(257)))
+    link = call_in_little_memory(ours, llvm, tmp_path / "many")
+    assert (link.returncode, link.files) == (1, set())
+    assert "limited to 256 device architectures" in link.stderr
+
+
+def test_huge_configuration_is_refused(ours, tmp_path):
+    (tmp_path / "huge.conf").write_text("# comment\n" * (1 << 17))
+    done = ours.daemon.run("config", CONFIG=str(tmp_path / "huge.conf"))
+    assert done.returncode == 1
+    assert re.search("huge.conf.*limited to 1 MiB", done.stderr)
 
 
 def test_short_soak_has_no_failure():

@@ -70,7 +70,8 @@ TEST(least_recently_used_entries_go_and_the_file_shrinks) {
     }
     assert_true(has(store, 0) && has(store, 29) && !has(store, 1));
     save(store, 30, 2 * LIMIT);
-    assert_true(has(store, 29) && !has(store, 30));
+    save(store, 31, LIMIT - LIMIT / 64);
+    assert_true(has(store, 29) && !has(store, 30) && !has(store, 31));
     store_free(store);
     struct stat status;
     assert_int_equal(stat("cache/cache.sqlite", &status), 0);

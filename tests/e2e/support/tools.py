@@ -2,6 +2,9 @@
 
 import os
 import shlex
+import subprocess
+
+from harness.toolchain import MissingTool
 
 
 def write_script(path, body):
@@ -9,6 +12,13 @@ def write_script(path, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def in_own_mounts(mount, folder):
+    """The start of a command that runs after the shell command `mount`, whose $0 is `folder`."""
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        raise MissingTool("this machine allows no user namespaces")
+    return ["unshare", "-rm", "sh", "-c", f'{mount} && exec "$@"', folder]
 
 
 class RecordingLinker:

@@ -1,0 +1,8 @@
+/* A tool that is a script stays the same when the program behind it is upgraded, but what it prints
+ * for --version does not. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+/* Returns "" if the tool is no script, and NULL if it does not answer. Blocks. */
+const char *script_version(struct arena *arena, const char *path);

@@ -1,0 +1,141 @@
+"""Trouble with the machine or the installation does not fail a link that stock would make."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.daemon import BUILD_DIR
+from harness.measure import process_tree
+from harness.toolchain import REPO, llvm_dir
+from support import images
+from support.linkers import TIMEOUT_S, run_link
+from support.packer import ANSWER, X86_64
+from support.processes import daemons_of, eventually, exits
+from support.tools import in_own_mounts, write_script
+
+
+def assert_handed_over(link, cause):
+    [notice] = link.stderr.splitlines()
+    assert "handing this link to the stock wrapper" in notice and cause in notice
+    assert all(images.kernel_names(link.output).values())
+
+
+def link_under(prefix, ours, program, **variables):
+    output = ours.new_output()
+    return run_link([*prefix, *ours.daemon.through_shim(program.link_command(output))], output,
+                    ours.daemon.environment() | variables)
+
+
+def test_full_tmp_gives_way_to_tmpdir(build, ours, new_linker, tmp_path):
+    program, cramped = build.for_target("cuda-sm_80-22"), new_linker(serve=False)
+    kept = {path.parts[2] for path in [REPO, BUILD_DIR, tmp_path, cramped.daemon.directory]
+            if path.is_relative_to("/tmp")}
+    (tmp_path / "full").mkdir()
+    binds = "".join(f"mkdir '{name}' && mount --bind '/tmp/{name}' '{name}' && " for name in kept)
+    mounts = in_own_mounts('mount -t tmpfs -o size=4k full "$0" && (cd "$0" && echo >filler && '
+                           f'{binds} mount --rbind . /tmp)', tmp_path / "full")
+    link = link_under(mounts, cramped, program, TMPDIR=str(tmp_path))
+    assert (link.stderr, link.bytes) == ("", ours.link(program).bytes)
+
+
+@pytest.mark.parametrize("name", [b"libLLVM.so", b"LLVMTargetMachineEmitToMemoryBuffer"])
+def test_worker_that_does_not_fit_its_library_is_passed_over(new_linker, installed, program, name):
+    worker = installed / "libexec/offload-linkd/worker-22"
+    worker.write_bytes(worker.read_bytes().replace(name, b"X" + name[1:]))
+    ours = new_linker(installed / "bin/offload-linkd")
+    link = ours.link(program, delegated=1)
+    assert_handed_over(link, "worker-22")
+    assert link.delegations["fault"] == 1
+    assert "worker-22" in ours.daemon.explanation()["delegated_for"]
+
+
+def test_daemon_that_cannot_be_started_is_passed_over(new_linker, installed, program):
+    ours = new_linker(serve=False)
+    ours.daemon.shim_dir = Path(subprocess.check_output(
+        [installed / "bin/offload-linkd", "shim-dir"], text=True).rstrip("\n"))
+    (installed / "bin/offload-linkd").unlink()
+    assert_handed_over(ours.link_uncounted(program), "cannot get an answer")
+
+
+def test_killed_private_daemon_does_not_change_the_output(ours, new_linker, trapped):
+    unreachable = new_linker(serve=False)
+    clang, output, _ = trapped.start(unreachable, SOCKET="/dev/null/socket")
+    [private] = daemons_of(unreachable.daemon)
+    os.kill(private, signal.SIGKILL)
+    assert clang.wait(TIMEOUT_S) == 0
+    assert output.read_bytes() == trapped.link(ours).bytes
+    assert eventually(lambda: not daemons_of(unreachable.daemon))
+
+
+def test_worker_that_died_while_idle_costs_no_retry(new_linker, program):
+    ours = new_linker(JOBS="1")
+    ours.link(program, SPLIT="off")
+    for worker in set(process_tree(ours.daemon.pid)) - {ours.daemon.pid}:
+        os.kill(worker, signal.SIGKILL)
+        assert exits(worker)
+    assert not ours.link(program, SPLIT="max").was_hit
+    assert ours.daemon.status()["retries"]["killed"] == 0
+
+
+@pytest.mark.parametrize("name", ["HUP", "INT", "XCPU"])
+def test_tool_ended_by_any_signal_is_run_again(ours, new_linker, trapped, name):
+    (trapped.directory / "once").touch()
+    trapped.install_ptxas(f"rm once 2>/dev/null && ulimit -c 0 && kill -{name} $$")
+    on_demand = new_linker(serve=False)  # which ignores no signal, whatever started the tests
+    assert trapped.link(on_demand).bytes == trapped.link(ours).bytes
+    assert on_demand.daemon.status()["retries"]["killed"] == 1
+
+
+@pytest.mark.parametrize("answer, reason", [
+    ("date +%N; exit", "fault"), ("exec yes", "toolchain"), ("exec sleep 1000", "toolchain")],
+    ids=["varying", "endless", "silent"])
+def test_script_whose_version_cannot_be_known_is_not_cached(ours, trapped, answer, reason):
+    ptxas = trapped.toolkit.root / "bin/ptxas"
+    real = ptxas.rename(ptxas.with_name("real"))
+    write_script(ptxas, f'if [ "$1" = --version ]; then {answer}; fi; exec "{real}" "$@"')
+    link = ours.link(trapped.program, toolkit=trapped.toolkit, delegated=1)
+    assert link.delegations[reason] == 1
+    assert ours.daemon.status()["units"]["hit"] == 0
+
+
+def test_one_builds_ulimit_does_not_reach_another(new_linker, program):
+    ours = new_linker(serve=False)
+    del ours.daemon.settings["SOCKET"]
+    ours.daemon.variables = {"XDG_RUNTIME_DIR": str(ours.daemon.directory)}
+    limit = ["prlimit", f"--fsize={1 << 30}"]
+    link_under(limit, ours, program)
+    ours.link(program)
+    limits = Path(f"/proc/{ours.daemon.status()['pid']}/limits").read_text()
+    subprocess.run([*limit, ours.daemon.executable, "stop"], env=ours.daemon.environment())
+    assert str(1 << 30) not in limits
+    assert eventually(lambda: len(daemons_of(ours.daemon)) == 1)
+
+
+def test_cpu_image_may_have_more_units_than_the_link_has_descriptors(build, ours):
+    regions = "".join(f"#pragma omp target map(sum)\nsum += {n};\n" for n in range(40))
+    program = build.for_target("openmp-cpu-19", {"main.c": f"""\
+#include <stdio.h>
+int main(void) {{
+int sum = 0;
+{regions}printf("%d", sum);
+}}"""})
+    link = link_under(["prlimit", "--nofile=32"], ours, program, OFFLOAD_LINKD_SPLIT="max")
+    status = ours.daemon.status()
+    assert (link.run(), status["links"]["retried_unsplit"]) == ("780", 0)
+    assert status["units"]["compiled"] >= 40
+
+
+def test_interrupting_the_link_of_a_cpu_image_leaves_no_temporary(ours, pack, llvm, tmp_path):
+    output = ours.new_output()
+    linker = write_script(tmp_path / "linker", "ls >../seen; kill -INT 0")
+    done = subprocess.run(
+        ["env", "--default-signal", ours.daemon.shim_dir / "clang-linker-wrapper",
+         f"--linker-path={linker}", "-o", output, pack("answer", ANSWER, X86_64)],
+        env=ours.daemon.environment(LLVM_DIR=str(llvm_dir(llvm))) | {"TMPDIR": str(output.parent)},
+        cwd=output.parent, process_group=0)
+    assert done.returncode == -signal.SIGINT
+    assert "offload-linkd-image" in (tmp_path / "seen").read_text()
+    assert not list(output.parent.iterdir())
