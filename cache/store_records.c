@@ -151,7 +151,7 @@ void store_save_history(struct store *store, uid_t user, const char *output,
         r = database_run(database,
                          "DELETE FROM history WHERE id <= (SELECT max(id) FROM"
                          " (SELECT id, count(*) OVER newer AS links, sum(size) OVER newer AS bytes"
-                         "  FROM (SELECT id, length(record) AS size FROM history)"
+                         "  FROM (SELECT id, length(record) + length(output) AS size FROM history)"
                          "  WINDOW newer AS (ORDER BY id DESC)) WHERE links > ? OR bytes > ?)",
                          SQL_VALUES(SQL_NUMBER(MOST_LINKS_IN_HISTORY),
                                     SQL_NUMBER(store_limit(store) / HISTORY_SHARE_OF_LIMIT)));

@@ -47,6 +47,18 @@ static int list_tool_dirs(const struct settings *settings, const struct installa
     return 0;
 }
 
+/* In a sticky folder, only a file's owner and the folder's can rename it. */
+static bool is_beyond_others(struct arena *arena, const char *path) {
+    bool is_safe = path && file_is_ours_alone(path);
+    while (is_safe && !text_equal(path, "/")) {
+        path = path_dirname(arena, path);
+        struct stat status;
+        is_safe = file_is_ours_alone(path) ||
+                  (lstat(path, &status) == 0 && status.st_mode & S_ISVTX && !status.st_uid);
+    }
+    return is_safe;
+}
+
 static int find_tools(struct configuration *configuration, const struct installation *installation,
                       struct diag *diag) {
     struct arena *arena = diag->arena;
@@ -62,9 +74,9 @@ static int find_tools(struct configuration *configuration, const struct installa
         const char *tool = text_format(arena, "%s/%s", folder, tool_table[i % TOOL_COUNT].name);
         if (!file_is_executable(tool))
             continue;
-        fault = file_is_ours_alone(tool) && file_is_ours_alone(folder)
+        fault = is_beyond_others(arena, tool) && is_beyond_others(arena, path_real(arena, tool))
                     ? try_confined(worker, tool, settings, arena)
-                    : "another user can replace it";
+                    : "another user can replace it, or a folder above it";
         if (fault)
             diag_add(diag, "warning: links that need %s will run in their users' own daemons: %s",
                      tool, fault);

@@ -2,6 +2,37 @@
 
 #include "lib/base/clock.h"
 
+static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t link_hash) {
+    return digest_of(bytes_of(text_format(arena, "baselines %u %ju", user, (uintmax_t)link_hash)));
+}
+
+/* A link that is a hit as a whole has no plan to compare the next with. So each link's is kept
+ * as an entry too, for when a checkout or an undone edit brings that link back. */
+static void compare_images(struct store *store, struct arena *arena, uid_t user,
+                           const struct finished_link *link, struct baselines *baselines,
+                           struct story *story) {
+    uint64_t link_hash = link->accounts.link_hash ^ link->circumstances.toolchain_hash;
+    struct digest key = key_of_baselines(arena, user, link_hash);
+    bool was_planned = false;
+    VEC_EACH (account, link->accounts)
+        was_planned |= account->program != NULL;
+    struct job_result kept;
+    struct baselines recalled = {0};
+    if (!was_planned && baselines->link_hash != link_hash &&
+        store_load(store, arena, &key, &kept) && kept.outputs.count == 1 &&
+        DECODE(arena, kept.outputs.items[0].bytes, baselines_code, &recalled) == 0)
+        baselines_restore(arena, baselines, recalled);
+
+    VEC_EACH (account, link->accounts)
+        VEC_PUSH(arena, story->images,
+                 compare_image(arena, account, link->circumstances, baselines));
+    if (!was_planned)
+        return;
+    baselines->link_hash = link_hash;
+    struct blob encoded = {ENCODE(arena, baselines_code, baselines)};
+    store_save(store, &key, &(struct job_result){.outputs = {&encoded, 1, 1}});
+}
+
 void history_record(struct store *store, struct arena *arena, uid_t user,
                     const struct finished_link *link) {
     const struct link_report *report = &link->report;
@@ -16,9 +47,7 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
     if (report->outcome == LINK_SUCCEEDED) {
         story.ending = ENDING_LINKED;
         story.host_ms = link->host_ms;
-        VEC_EACH (account, link->accounts)
-            VEC_PUSH(arena, story.images,
-                     compare_image(arena, account, link->circumstances, &baselines));
+        compare_images(store, arena, user, link, &baselines, &story);
     } else if (report->outcome == LINK_DELEGATED) {
         story.ending = ENDING_DELEGATED;
         story.subject = delegation_describe(arena, report->delegation, report->subject);

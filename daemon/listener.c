@@ -1,10 +1,12 @@
 #include "daemon/listener.h"
 
 #include "lib/base/file.h"
+#include "lib/base/log.h"
 #include "proto/endpoint.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/un.h>
 #include <systemd/sd-daemon.h>
@@ -65,4 +67,19 @@ int listener_open(enum server_mode mode, const struct settings *settings,
     if (r == 0)
         *ret_listener = listener;
     return r;
+}
+
+void listener_follow(struct listener *listener, const struct settings *settings,
+                     const struct installation *installation) {
+    static struct arena arena;
+    if (listener->is_activated || settings->shared || settings->socket)
+        return;
+    const char *path = endpoint_path(&arena, settings, installation);
+    if (text_equal(path, listener->path))
+        return;
+    /* A daemon that a link has started there meanwhile sees its name gone, and stops. */
+    if (rename(listener->path, path) < 0)
+        log_line(LOG_WARNING, "cannot move the socket to %s: %s", path, strerror(errno));
+    else
+        listener->path = path;
 }

@@ -13,3 +13,7 @@ struct listener {
 int listener_open(enum server_mode mode, const struct settings *settings,
                   const struct installation *installation, struct listener *ret_listener,
                   struct diag *diag);
+
+/* The default socket's name hashes the settings, so links look for a new one after a reload. */
+void listener_follow(struct listener *listener, const struct settings *settings,
+                     const struct installation *installation);

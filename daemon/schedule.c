@@ -6,7 +6,7 @@
 /* Smaller jobs may pass one that waits for memory, but not for ever. */
 enum { MAX_OVERTAKINGS = 100 };
 
-/* A spare slot's job is beyond the limit on memory, so it may be only this small a part of it. */
+/* A spare slot's job may go beyond the limit on memory if it is only this small a part of it. */
 enum { SPARE_SHARE_OF_MEMORY = 8 };
 
 /* The peaks of real jobs are within these. A guess that is too low costs a retry, alone. */
@@ -31,9 +31,13 @@ static bool job_fits(const struct pool_client *client) {
     return pool->memory_in_use + next_jobs_memory(client) <= pool->limits.memory_bytes;
 }
 
+static bool job_is_small(const struct pool_client *client) {
+    return next_jobs_memory(client) <= client->pool->limits.memory_bytes / SPARE_SHARE_OF_MEMORY;
+}
+
 static bool is_shut_out(const struct pool_client *client) {
     return !client->user->running &&
-           next_jobs_memory(client) <= client->pool->limits.memory_bytes / SPARE_SHARE_OF_MEMORY;
+           (job_is_small(client) || (job_fits(client) && !client->pool->waiting_to_run_alone));
 }
 
 static bool is_needier(const struct pool_client *a, const struct pool_client *b) {
@@ -86,5 +90,7 @@ struct pool_client *schedule_next(struct pool *pool, uint64_t *ret_memory_bytes)
     if (client || !pool->limits.spare_slots ||
         pool->busy >= pool->limits.slots + pool->limits.spare_slots)
         return client;
-    return neediest(pool, is_shut_out);
+    client = neediest(pool, is_shut_out);
+    *ret_memory_bytes = client && !job_is_small(client) ? next_jobs_memory(client) : 0;
+    return client;
 }

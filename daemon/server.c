@@ -38,7 +38,11 @@ static void stop(struct connections *connections) {
     AUTO_ARENA struct arena arena = {0};
     if (server->socket.inode)
         endpoint_remove(&arena, server->socket.path, server->socket.inode);
-    uv_close((uv_handle_t *)&server->listener, NULL);
+    /* systemd keeps its socket open, so links have to be turned away or they would wait there. */
+    if (server->socket.is_activated)
+        uv_unref((uv_handle_t *)&server->listener);
+    else
+        uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->idle_timer, NULL);
     connections_close(connections, false);
 }
@@ -52,10 +56,12 @@ static void log_messages(struct diag *diag) {
 static void keep_fixed_settings(struct settings *next, const struct settings *old,
                                 struct diag *diag) {
     if (!text_equal(next->cache_dir, old->cache_dir) || next->shared != old->shared ||
+        !text_equal(next->system_socket, old->system_socket) ||
         !text_equal(next->socket ? next->socket : "", old->socket ? old->socket : ""))
-        diag_add(diag, "warning: CACHE_DIR, SOCKET and SHARED change only at a restart");
+        diag_add(diag, "warning: CACHE_DIR, SHARED and the sockets change only at a restart");
     next->cache_dir = old->cache_dir;
     next->socket = old->socket;
+    next->system_socket = old->system_socket;
     next->shared = old->shared;
 }
 
@@ -81,6 +87,9 @@ static void reload(uv_work_t *work) {
 static void on_reloaded(uv_work_t *work, int status) {
     (void)status;
     struct server *server = work->data;
+    if (server->mode == SERVER_FOREGROUND && !server->is_stopping)
+        listener_follow(&server->socket, service_settings(&server->service),
+                        &server->service.installation);
     server->reloads_wanted = server->reloads_wanted > 1;
     if (server->reloads_wanted)
         uv_queue_work(work->loop, work, reload, on_reloaded);
@@ -124,8 +133,11 @@ static void on_connection(uv_stream_t *listener, int status) {
     struct server *server = listener->data;
     if (status < 0)
         return;
-    uv_timer_stop(&server->idle_timer);
     connection_accept(&server->connections, listener);
+    if (server->is_stopping)
+        connections_close(&server->connections, false);
+    else
+        uv_timer_stop(&server->idle_timer);
 }
 
 static int start_serving(struct server *server, struct diag *diag) {

@@ -45,8 +45,8 @@ static void add_work(json_t *report, struct arena *arena, const struct service *
                                             json_text(link->output), "user", (json_int_t)link->user,
                                             "elapsed_ms", (json_int_t)link->elapsed_ms,
                                             "units_done", (json_int_t)link->progress.units_done,
-                                            "units", (json_int_t)link->progress.units, "left_s",
-                                            (json_int_t)link->progress.left_s));
+                                            "units", (json_int_t)link->progress.units, "left_ms",
+                                            (json_int_t)link->progress.left_s * 1000));
     json_object_set_new(report, "running_links", visible);
 }
 

@@ -2,6 +2,9 @@ add_library(base STATIC
   base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/log.c base/map.c
   base/process.c base/text.c)
 offload_linkd_part_of_shim(base -O2)
+# These only wait for the kernel, or run on a failure.
+set_source_files_properties(base/diag.c base/file.c base/process.c PROPERTIES
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # What the shim needs too. Nothing in it is hot, so it and the shim are built for size.
 add_library(common STATIC

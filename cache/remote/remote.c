@@ -135,8 +135,8 @@ static const char *download(struct remote *remote, const struct settings *settin
         VEC_PUSH(&exchange->arena, exchange->transfers, (struct transfer){jobs[i]->key});
     exchange_start(exchange);
 
-    struct counter tally[TALLY_COUNT] = {[HITS] = {"remote.hits"},
-                                         [MISSES] = {"remote.misses"},
+    struct counter tally[TALLY_COUNT] = {[HITS] = {"remote.hit"},
+                                         [MISSES] = {"remote.miss"},
                                          [REJECTED] = {"remote.rejected"},
                                          [BYTES] = {"remote.downloaded_bytes"}};
     for (uint64_t left_us = TICK_US, credited = 0; left_us && !exchange_has_ended(exchange);) {
@@ -217,8 +217,8 @@ const char *remote_try_reading(struct remote *remote, struct arena *arena) {
     return try_once(remote, false, arena);
 }
 
-int remote_probe(struct remote *remote, struct diag *diag) {
-    for (int writes = 0; writes < 2; writes++) {
+int remote_probe(struct remote *remote, bool may_write, struct diag *diag) {
+    for (int writes = 0; writes <= may_write; writes++) {
         const char *fault = try_once(remote, writes, diag->arena);
         if (fault)
             return diag_error(diag, -EIO, "cannot %s %s: %s", writes ? "write to" : "read",

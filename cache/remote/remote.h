@@ -39,7 +39,7 @@ void remote_share(struct remote *remote, const struct digest *key);
 int remote_flush(struct remote *remote, struct diag *diag);
 
 /* Reads from the remote now, and writes if we may. Success ends a rest. */
-int remote_probe(struct remote *remote, struct diag *diag);
+int remote_probe(struct remote *remote, bool may_write, struct diag *diag);
 
 struct remote_health {
     const char *read_fault; /* or NULL */

@@ -27,3 +27,6 @@ int command_status(struct invocation *invocation);
 int command_stop(struct invocation *invocation);
 int command_task(struct invocation *invocation);
 int command_zero_stats(struct invocation *invocation);
+
+/* A mistyped variable would otherwise do nothing, silently. */
+void config_warn_of_unknown_variables(struct diag *diag);

@@ -3,6 +3,7 @@
 #include "daemon/commands/commands.h"
 #include "daemon/commands/terminal.h"
 #include "daemon/json.h"
+#include "lib/config/values.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,10 +14,10 @@ static const char *exact_size(struct arena *arena, const char *bytes) {
     static const char *const units[] = {"", " KiB", " MiB", " GiB", " TiB"};
     uint64_t size = 0;
     size_t unit = 0;
-    text_to_number(bytes, &size);
+    value_parse_size(bytes, &size);
     for (; size && size % 1024 == 0 && unit + 1 < COUNT_OF(units); unit++)
         size /= 1024;
-    return size ? text_format(arena, "%ju%s", (uintmax_t)size, units[unit]) : NULL;
+    return !size ? NULL : unit ? text_format(arena, "%ju%s", (uintmax_t)size, units[unit]) : bytes;
 }
 
 static const char *value_of(struct arena *arena, const struct settings *settings, size_t index) {
@@ -43,7 +44,7 @@ static void print_json(struct arena *arena, const struct settings *settings) {
     fputs((const char *)json_bytes(arena, all).data, stdout);
 }
 
-static void warn_of_unknown_variables(struct diag *diag) {
+void config_warn_of_unknown_variables(struct diag *diag) {
     struct arena *arena = diag->arena;
     struct words known = {0};
     WORDS_ADD(arena, known, "CONFIG", "EXTRA_BUILD_OPTIONS", "EXTRA_COMPILE_OPTIONS",
@@ -65,7 +66,7 @@ int command_config(struct invocation *invocation) {
     if (arguments_remain(invocation->arguments, WORDS("--json"), diag))
         return EXIT_USAGE;
     (as_json ? print_json : print_text)(diag->arena, &invocation->settings);
-    warn_of_unknown_variables(diag);
+    config_warn_of_unknown_variables(diag);
     const char *system_socket = invocation->settings.system_socket;
     if (!invocation->settings.socket && access(system_socket, W_OK) == 0)
         diag_add(diag,

@@ -43,6 +43,11 @@ static bool check_settings(struct checkup *checkup) {
     if (are_valid && checkup->invocation->settings.disable)
         checkup_report(checkup, FINDING_FAILURE, "settings", "DISABLE is on",
                        "Turn it off; offload-linkd config shows where it is set.");
+    struct diag unknown = {.arena = checkup->arena};
+    config_warn_of_unknown_variables(&unknown);
+    VEC_EACH (message, unknown.messages)
+        checkup_report(checkup, FINDING_WARNING, "settings", text_after(*message, "warning: "),
+                       "Correct it or unset it.");
     return are_valid;
 }
 

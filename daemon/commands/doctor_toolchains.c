@@ -63,6 +63,11 @@ static bool check_worker(struct checkup *checkup, const struct llvm_version *ver
     return works;
 }
 
+static bool is_of_version(struct arena *arena, const char *clang,
+                          const struct llvm_version *version) {
+    return installation_of_llvm(arena, path_dirname(arena, path_dirname(arena, clang)), version);
+}
+
 /* Returns the real path of one whose installation has that version's libLLVM, or NULL. */
 static const char *find_clang(struct checkup *checkup, const struct llvm_version *version) {
     struct arena *arena = checkup->arena;
@@ -70,8 +75,7 @@ static const char *find_clang(struct checkup *checkup, const struct llvm_version
     words_append(arena, &found, path_find_programs(arena, "clang"));
     VEC_EACH (candidate, found) {
         const char *real = path_real(arena, *candidate);
-        if (real &&
-            installation_of_llvm(arena, path_dirname(arena, path_dirname(arena, real)), version))
+        if (real && is_of_version(arena, real, version))
             return real;
     }
     return NULL;
@@ -144,6 +148,20 @@ static bool check_version(struct checkup *checkup, const struct llvm_version *ve
     return has_worker;
 }
 
+/* A distribution's plain clang is often older than any that we support. */
+static void check_plain_clang(struct checkup *checkup) {
+    struct arena *arena = checkup->arena;
+    struct words found = path_find_programs(arena, "clang");
+    const char *real = found.count ? path_real(arena, found.items[0]) : NULL;
+    for (size_t i = 0; real && i < llvm_version_count; i++)
+        if (is_of_version(arena, real, &llvm_versions[i]))
+            return;
+    if (real)
+        checkup_report(checkup, FINDING_WARNING, "clang",
+                       text_format(arena, "%s is of no supported LLVM", real),
+                       "Build with one of the versions below, by its name.");
+}
+
 void checkup_toolchains(struct checkup *checkup) {
     bool has_cuda = true, has_any = false;
     for (size_t i = 0; i < TOOL_COUNT; i++)
@@ -151,6 +169,7 @@ void checkup_toolchains(struct checkup *checkup) {
             has_cuda &= check_tool(
                 checkup, tool_table[i].name,
                 "For NVIDIA GPUs, install the CUDA toolkit and put its bin folder on PATH.");
+    check_plain_clang(checkup);
     for (size_t i = 0; i < llvm_version_count; i++)
         has_any |= check_version(checkup, &llvm_versions[i], has_cuda);
     if (!has_any)

@@ -42,10 +42,12 @@ static json_t *image_as_json(struct arena *arena, const struct image_story *imag
                               json_pack("{so so so}", "symbol", json_text(change->after.name),
                                         "before", usage_as_json(&change->before), "after",
                                         usage_as_json(&change->after)));
-    return json_pack("{so ss so so so}", "target", json_text(image->target), "origin",
-                     image->was_planned ? "units" : origin_terms[image->origin].key,
-                     "one_module_because", text_or_null(image->obstacle), "units", units,
-                     "resource_changes", changes);
+    struct words target = text_split(arena, image->target, " ");
+    return json_pack(
+        "{so so ss so so so}", "triple", json_text(target.count ? target.items[0] : NULL), "arch",
+        json_text(target.count > 1 ? target.items[1] : NULL), "origin",
+        image->was_planned ? "units" : origin_terms[image->origin].key, "one_module_because",
+        text_or_null(image->obstacle), "units", units, "resource_changes", changes);
 }
 
 void explain_print_json(struct arena *arena, const struct story *story) {
@@ -55,7 +57,7 @@ void explain_print_json(struct arena *arena, const struct story *story) {
         json_array_append_new(images, image_as_json(arena, image));
     bool was_delegated = story->ending == ENDING_DELEGATED;
     json_auto_t *all = json_pack(
-        "{so sI ss so so sI sI so}", "output", json_text(story->output), "time",
+        "{so sI ss so so sI sI so}", "output", json_text(story->output), "linked_at",
         (json_int_t)(story->time_us / 1000000), "result", endings[story->ending], "host_linker",
         text_or_null(was_delegated ? "" : story->subject), "delegated_for",
         text_or_null(was_delegated ? story->subject : ""), "device_ms",

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SHORT_LIST = 5, SHORT_NAME = 120 };
+enum { SHORT_LIST = 5, SHORT_NAME = 120, NOTICEABLE_MS = 100 };
 
 struct page {
     struct arena *arena;
@@ -141,7 +141,7 @@ static void print_times(struct page page, const struct story *story) {
            text_of_duration(page.arena, story->device_ms + story->host_ms),
            text_of_duration(page.arena, story->device_ms),
            text_of_duration(page.arena, story->host_ms));
-    if (story->host_ms > story->device_ms)
+    if (story->host_ms > story->device_ms && story->host_ms >= NOTICEABLE_MS)
         printf("The host linker, %s, took most of the time.%s\n", linker,
                strstr(linker, "lld") || strstr(linker, "mold") ? "" : " Try -fuse-ld=lld.");
 }

@@ -45,7 +45,7 @@ static void print_help(FILE *out) {
     fputs("\n  --user          address your own daemon, and not the system service\n"
           "  --version       print the version\n"
           "\nexamples:\n"
-          "  clang -B\"$(offload-linkd shim-dir)\" -fopenmp --offload-arch=gfx90a *.o\n"
+          "  clang-22 -B\"$(offload-linkd shim-dir)\" -fopenmp --offload-arch=gfx90a *.o\n"
           "  offload-linkd run -- make -j\n"
           "  offload-linkd explain build/solver\n"
           "  offload-linkd cache trim 2G\n"
@@ -67,6 +67,19 @@ static int start(const struct subcommand *command, struct invocation *invocation
     if (command->needs_settings && settings_load(&invocation->settings, invocation->diag) < 0)
         return 1;
     return command->run(invocation);
+}
+
+/* Returns the command that does what ccache's option does, or that a word is an action of. */
+static const char *counterpart_of(const char *word) {
+    static const char *const rows[][4] = {
+        {"status", "-s", "--show-stats", "stats"}, {"zero-stats", "-z"},
+        {"config", "-p", "--show-config"},         {"cache clear", "-C", "--clear", "clear"},
+        {"cache trim", "-c", "--cleanup", "trim"}, {"cache verify", "verify"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        for (size_t j = 1; j < COUNT_OF(*rows) && rows[i][j]; j++)
+            if (text_equal(word, rows[i][j]))
+                return rows[i][0];
+    return NULL;
 }
 
 static int dispatch(struct words words, struct invocation *invocation) {
@@ -93,10 +106,9 @@ static int dispatch(struct words words, struct invocation *invocation) {
             WORDS_ADD(arena, known, subcommands[i].name);
     }
     WORDS_ADD(arena, known, "--help", "--version");
-    const char *suggestion =
-        text_is_one_of(name, (const char *const[]){"trim", "clear", "verify", NULL})
-            ? text_format(arena, "; did you mean 'cache %s'?", name)
-            : arguments_suggest(arena, name, known);
+    const char *suggestion = counterpart_of(name)
+                                 ? text_format(arena, "; did you mean '%s'?", counterpart_of(name))
+                                 : arguments_suggest(arena, name, known);
     return diag_error(invocation->diag, EXIT_USAGE, "unknown command '%s'%s", name,
                       *suggestion ? suggestion : "; see offload-linkd --help");
 }

@@ -11,6 +11,12 @@ static void print_json(struct arena *arena, const json_t *report) {
     fputs((const char *)json_bytes(arena, report).data, stdout);
 }
 
+/* For --watch, so that a reader can tell where each report ends. */
+static void print_json_line(struct arena *arena, const json_t *report) {
+    (void)arena;
+    json_dumpf(report, stdout, JSON_COMPACT);
+}
+
 typedef void status_view(struct arena *arena, const json_t *report);
 
 static int show(struct invocation invocation, status_view *view, bool clears_screen) {
@@ -41,7 +47,8 @@ int command_status(struct invocation *invocation) {
         return show(*invocation, view, false) < 0;
     setvbuf(stdout, NULL, _IOFBF, 1 << 16); /* so that the screen does not flicker */
     for (;; sleep(1)) {
-        show(*invocation, view, terminal_is_smart());
+        show(*invocation, view == print_json ? print_json_line : view,
+             view != print_json && terminal_is_smart());
         if (puts("") < 0 || fflush(stdout) != 0)
             return 1;
     }

@@ -113,7 +113,7 @@ static void print_farm(struct screen screen) {
             json_is_true(json_field(screen.report, "remote.signs")) ? "" : " (read only)",
             text_equal(state, "unknown") ? "not connected" : state);
         row(screen, "", "%ju hit, %ju missed, %ju rejected; %s down, %s up",
-            number(screen, "remote.hits"), number(screen, "remote.misses"),
+            number(screen, "remote.hit"), number(screen, "remote.miss"),
             number(screen, "remote.rejected"), size(screen, "remote.downloaded_bytes"),
             size(screen, "remote.uploaded_bytes"));
         row(screen, "", "%ju uploaded, %ju queued, %ju given up; %s",

@@ -33,7 +33,8 @@ int command_cache(struct invocation *invocation) {
     if (unit)
         size = text_format(diag->arena, "%s %s", size, unit);
     if (size && !value_parse_size(size, &request.size))
-        return diag_error(diag, EXIT_USAGE, "'%s' is not a size such as 500M or 10 GiB", size);
+        return diag_error(diag, EXIT_USAGE,
+                          "'%s' is not a size with its unit, such as 500M or 10 GiB", size);
     if (arguments_remain(*arguments, (struct words){names, COUNT_OF(names)}, diag))
         return EXIT_USAGE;
     return ask_and_print(invocation, daemons_sockets(invocation), request);

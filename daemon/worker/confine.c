@@ -22,12 +22,25 @@ static const char allowed_calls[] =
     "dup3 execve exit exit_group faccessat faccessat2 fallocate fstat fstatfs ftruncate futex "
     "getcwd getdents64 getegid geteuid getgid getpid getppid getrandom getrlimit getrusage gettid "
     "gettimeofday getuid lseek lstat madvise mmap mprotect mremap munmap nanosleep "
-    "newfstatat open openat pipe pipe2 poll ppoll pread64 pwrite64 read readlink readlinkat readv "
+    "newfstatat pipe pipe2 poll ppoll pread64 pwrite64 read readlink readlinkat readv "
     "rename renameat restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
     "sched_getaffinity sched_yield sendto set_robust_list set_tid_address sigaltstack stat statx "
     "sysinfo time times umask uname unlink unlinkat vfork wait4 waitid write writev";
 
 static struct sock_fprog filter;
+
+/* Landlock's first version sees an opening only if it is to read or write, and a truncation only
+ * as part of writing. */
+static int allow_opening(scmp_filter_ctx context, int call, unsigned flags_at) {
+    static const struct {
+        scmp_datum_t mask, flags;
+    } ways[] = {{O_ACCMODE | O_TRUNC, O_RDONLY}, {O_ACCMODE, O_WRONLY}, {O_ACCMODE, O_RDWR}};
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < COUNT_OF(ways); i++)
+        r = seccomp_rule_add(context, SCMP_ACT_ALLOW, call, 1,
+                             SCMP_CMP(flags_at, SCMP_CMP_MASKED_EQ, ways[i].mask, ways[i].flags));
+    return r;
+}
 
 static int add_rules(scmp_filter_ctx context, struct arena *arena) {
     static const int harmless_controls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL};
@@ -41,6 +54,10 @@ static int add_rules(scmp_filter_ctx context, struct arena *arena) {
     if (r == 0)
         r = seccomp_rule_add(context, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 1,
                              SCMP_A0(SCMP_CMP_EQ, 0, 0));
+    if (r == 0)
+        r = allow_opening(context, SCMP_SYS(open), 1);
+    if (r == 0)
+        r = allow_opening(context, SCMP_SYS(openat), 2);
     for (size_t i = 0; r == 0 && i < COUNT_OF(harmless_controls); i++)
         r = seccomp_rule_add(context, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
                              SCMP_A1(SCMP_CMP_EQ, (scmp_datum_t)harmless_controls[i], 0));
@@ -89,6 +106,7 @@ static int restrict_files(struct words tools, struct arena *arena) {
     if (ruleset < 0)
         return -errno;
     allow(ruleset, ".", TO_WORK_IN);
+    allow(ruleset, "/proc/cpuinfo", LANDLOCK_ACCESS_FS_READ_FILE); /* LTO sizes its threads by it */
     for (size_t i = 0; tools.count && i < COUNT_OF(libraries); i++)
         allow(ruleset, libraries[i], TO_RUN);
     /* Without this, a tool's malloc would not use huge pages. */

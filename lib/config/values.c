@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_SECONDS = 1000000 };
+enum { MAX_SECONDS = 1000000, SMALLEST_BARE_SIZE = 1024 };
 
 static bool parse_choice(const char *text, const char *const *choices, uint64_t *ret_index) {
     for (uint64_t i = 0; choices[i]; i++) {
@@ -51,7 +51,8 @@ bool value_parse_size(const char *text, uint64_t *ret_size) {
         return false;
     for (const char *power = prefixes; prefix && power <= prefix; power++)
         size *= ending == 1 ? 1000 : 1024;
-    if (size < 1 || size >= 0x1p63)
+    /* ccache reads a small bare number as gigabytes, and other tools as bytes. */
+    if (size < (*unit ? 1 : SMALLEST_BARE_SIZE) || size >= 0x1p63)
         return false;
     *ret_size = (uint64_t)size;
     return true;
@@ -66,7 +67,8 @@ const char *value_parse_number(enum setting_type type, const char *text, uint64_
     case SETTING_LAYOUT:
         return parse_choice(text, layouts, ret_number) ? NULL : "folders or bazel";
     case SETTING_SIZE:
-        return value_parse_size(text, ret_number) ? NULL : "a size such as 500M or 10 GiB";
+        return value_parse_size(text, ret_number) ? NULL
+                                                  : "a size with its unit, such as 500M or 10 GiB";
     case SETTING_NUMBER:
         return text_to_number(text, ret_number) && *ret_number <= MAX_JOBS ? NULL
                                                                            : "a number up to 4096";
@@ -90,8 +92,10 @@ const char *value_check_url(char *url) {
 }
 
 const char *value_spell_number(struct arena *arena, enum setting_type type, uint64_t number) {
-    return type == SETTING_SWITCH   ? switches[number]
-           : type == SETTING_SPLIT  ? splits[number]
-           : type == SETTING_LAYOUT ? layouts[number]
-                                    : text_format(arena, "%" PRIu64, number);
+    return type == SETTING_SWITCH  ? switches[number]
+           : type == SETTING_SPLIT ? splits[number]
+           : type == SETTING_LAYOUT
+               ? layouts[number]
+               : text_format(arena, "%" PRIu64 "%s", number,
+                             type == SETTING_SIZE && number < SMALLEST_BARE_SIZE ? " B" : "");
 }

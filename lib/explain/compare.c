@@ -19,6 +19,7 @@ static void code_baseline(struct codec *codec, struct baseline *baseline) {
 
 void baselines_code(struct codec *codec, struct baselines *baselines) {
     codec_below(codec, STORY_VERSION, STORY_VERSION + 1);
+    codec_u64(codec, &baselines->link_hash);
     CODEC_VEC(codec, *baselines, code_baseline);
 }
 
@@ -217,6 +218,16 @@ static struct baseline *baseline_for(struct arena *arena, struct baselines *base
         baselines->count = 0;
     VEC_PUSH(arena, *baselines, (struct baseline){target});
     return &baselines->items[baselines->count - 1];
+}
+
+void baselines_restore(struct arena *arena, struct baselines *baselines,
+                       struct baselines recalled) {
+    baselines->link_hash = recalled.link_hash;
+    VEC_EACH (plan, recalled) {
+        struct baseline *baseline = baseline_for(arena, baselines, plan->target);
+        plan->usage = baseline->usage;
+        *baseline = *plan;
+    }
 }
 
 struct image_story compare_image(struct arena *arena, const struct image_account *account,

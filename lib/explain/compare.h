@@ -17,9 +17,13 @@ struct baseline {
 
 struct baselines {
     VEC_FIELDS(struct baseline);
+    uint64_t link_hash; /* of the link that they describe */
 };
 
 void baselines_code(struct codec *codec, struct baselines *baselines);
+
+/* Takes the plans of `recalled`, and keeps the usage that the next link is compared with. */
+void baselines_restore(struct arena *arena, struct baselines *baselines, struct baselines recalled);
 
 struct circumstances {
     uint64_t toolchain_hash;

@@ -11,6 +11,17 @@
 #include <errno.h>
 #include <string.h>
 
+/* lld would open the libraries that such a section names, as `#pragma comment(lib)` does. */
+static bool names_libraries(const struct elf_edit *object) {
+    enum { SHT_LLVM_DEPENDENT_LIBRARIES = 0x6fff4c04 };
+    for (size_t i = 0; i < object->section_count; i++) {
+        Elf64_Shdr header = elf_edit_header(object, i);
+        if (header.sh_type == SHT_LLVM_DEPENDENT_LIBRARIES && header.sh_size)
+            return true;
+    }
+    return false;
+}
+
 static int restore_objects(const struct link_parameters *parameters, enum target_family family,
                            struct bytes_list objects, struct usage *usage, struct diag *diag) {
     struct arena *arena = diag->arena;
@@ -24,6 +35,8 @@ static int restore_objects(const struct link_parameters *parameters, enum target
             (family == TARGET_AMDGPU && !amdgpu_metadata_take(&metadata, &edits[i], originals)))
             return diag_error(diag, -EBADMSG, "a device object is damaged, or not for %s",
                               parameters->triple);
+        if (family == TARGET_AMDGPU && names_libraries(&edits[i]))
+            return -ENOTSUP;
         if (originals.count && !rename_restore(&edits[i], originals))
             return diag_error(diag, -EINVAL, "cannot restore the names in a unit");
     }

@@ -27,4 +27,5 @@ struct image_account {
 
 struct image_accounts {
     VEC_FIELDS(struct image_account);
+    uint64_t link_hash; /* of the inputs and options of all the images */
 };

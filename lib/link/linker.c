@@ -162,6 +162,13 @@ static struct job shortcut_for(struct arena *arena, struct image_tasks tasks,
     return shortcut;
 }
 
+static uint64_t hash_of(const struct job *shortcut) {
+    uint64_t hash = bytes_hash(shortcut->parameters);
+    VEC_EACH (input, shortcut->inputs)
+        hash = hash * 31 + load_le(input->digest.bytes, sizeof hash);
+    return hash;
+}
+
 int link_program(const struct linker *linker, struct image_requests requests,
                  struct wrap_options *options, struct link_result *ret_result, struct diag *diag) {
     struct runner *runner = linker->runner;
@@ -181,6 +188,7 @@ int link_program(const struct linker *linker, struct image_requests requests,
     }
 
     struct job shortcut = shortcut_for(arena, tasks, options);
+    linker->accounts->link_hash = hash_of(&shortcut);
     if (!has_cpu_image && !wants_files && runner->recall(runner, arena, &shortcut)) {
         *ret_result =
             (struct link_result){.objects = bytes_of_blobs(arena, shortcut.result.outputs)};

@@ -5,6 +5,7 @@
 #include "lib/llvm/code_hash.h"
 #include "lib/llvm/uses.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Core.h>
@@ -182,15 +183,30 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
         refer(summariser, LLVMGetOperand(value, (unsigned)i), kind);
 }
 
+/* Macros, and the operands and variants that follow a $, could spell any directive. */
+static bool may_include_a_file(const char *text) {
+    static const char *const directives[] = {".incbin", ".include", ".macro", ".irp"};
+    for (const char *dot = text; (dot = strchr(dot, '.')); dot++) {
+        for (size_t i = 0; i < COUNT_OF(directives); i++) {
+            size_t size = 0;
+            while (directives[i][size] && tolower((unsigned char)dot[size]) == directives[i][size])
+                size++;
+            if (!directives[i][size] || dot[size] == '$')
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Assembly refers to symbols by name, behind our backs. */
 static void read_assembly(struct summariser *summariser, const char *data, size_t size) {
     AUTO_ARENA struct arena scratch = {0};
     char *text = text_copy(&scratch, data, size);
-    summariser->reads_files |= strcasestr(text, ".incbin") || strcasestr(text, ".include");
     struct words tokens = text_split(&scratch, text, " \t\r\n,;:()[]{}+-*@%\"'");
-    /* ptxas records the size and time of the file that it names. */
-    summariser->reads_files |= words_contain(tokens, ".file") &&
-                               text_starts_with(LLVMGetTarget(summariser->module), "nvptx");
+    /* ptxas includes nothing, but records the size and time of the file that .file names. */
+    summariser->reads_files |= text_starts_with(LLVMGetTarget(summariser->module), "nvptx")
+                                   ? words_contain(tokens, ".file")
+                                   : may_include_a_file(text);
     VEC_EACH (token, tokens)
         if (find(summariser, *token) ||
             (**token == '$' && find(summariser, *token + strspn(*token, "$"))))

@@ -85,6 +85,14 @@ def test_watch_refreshes_and_colour_follows_the_terminal(ours):
         assert "running" in plain and "\033" not in plain
 
 
+def test_watched_json_is_a_report_on_each_line(ours):
+    with subprocess.Popen([ours.daemon.executable, "status", "--watch", "--json"],
+                          env=ours.daemon.environment(), stdout=subprocess.PIPE) as watcher:
+        reports = [json.loads(watcher.stdout.readline()) for _ in range(2)]
+        watcher.terminate()
+    assert [report["pid"] for report in reports] == [ours.daemon.pid] * 2
+
+
 def test_long_link_shows_one_line_on_a_terminal_and_nothing_elsewhere(ours, trapped, program):
     terminal, theirs = pty.openpty()
     ours.daemon.variables["TERM"] = "xterm"
@@ -150,7 +158,8 @@ def test_config_shows_values_and_origins_and_reads_back(new_linker, tmp_path):
 @pytest.mark.parametrize("typed, meant", [
     ("stauts", "status"), ("STATUS", "status"), ("expl", "explain"), ("zerostats", "zero-stats"),
     ("clear", "cache clear"), ("cache cleer", "clear"), ("status --jsno", "--json"),
-    ("status json", "--json"), ("launch", None)])
+    ("status json", "--json"), ("-s", "status"), ("-C", "cache clear"),
+    ("launch", None)])
 def test_mistyped_command_suggests_the_right_one(new_linker, typed, meant):
     refusal = new_linker(serve=False).daemon.run(*typed.split())
     assert refusal.returncode == 2
@@ -159,7 +168,7 @@ def test_mistyped_command_suggests_the_right_one(new_linker, typed, meant):
 
 def test_help_has_examples_and_each_command_its_usage(new_linker):
     daemon = new_linker(serve=False).daemon
-    assert "examples:\n  clang -B" in daemon.command("--help")
+    assert "examples:\n  clang-22 -B" in daemon.command("--help")
     assert daemon.command("cache", "--help").startswith("usage: offload-linkd cache trim [SIZE]")
 
 
@@ -194,4 +203,6 @@ def test_doctor_gives_a_remedy_for_each_fault(new_linker, installed, ours, tmp_p
     assert (done.returncode, failures.keys()) == (1, remedies.keys())
     assert all(remedies[name] in text for name, text in failures.items())
     assert "link 22" in findings(done.stdout, "ok")
+    assert "did you mean 'MAX_SIZE'" in findings(daemon.run("doctor", MAXSIZE="1G").stdout,
+                                                 "warn")["settings"]
     assert "JOBS is 'x'" in findings(daemon.run("doctor", JOBS="x").stdout, "FAIL")["settings"]

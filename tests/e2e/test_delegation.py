@@ -1,12 +1,13 @@
 """Links that are handed to the stock wrapper."""
 
 import shlex
+import subprocess
 
 import pytest
 
 from harness.toolchain import llvm_tool
 from support import images
-from support.packer import ANSWER, GFX90A, SM_80, X86_64, kernel
+from support.packer import ANSWER, ASK, GFX90A, SM_80, X86_64, kernel
 from support.tools import write_script
 
 
@@ -28,14 +29,35 @@ def test_unknown_word_for_a_device_tool_is_delegated(ours, llvm, pack, target, w
     assert images.kernel_names(link.output) == {target.arch: {"one"}}
 
 
-def test_code_that_reads_a_file_while_it_is_assembled_is_delegated(ours, llvm, pack, tmp_path):
+@pytest.mark.parametrize("assembly", [".INCBIN {}", r".irp w,bin\n.inc\\w {}\n.endr",
+                                      r".macro m w\n.\\w {}\n.endm\nm incbin"],
+                         ids=["plain", "irp", "macro"])
+def test_code_that_reads_a_file_while_it_is_assembled_is_delegated(ours, llvm, pack, tmp_path,
+                                                                   assembly):
     data = tmp_path / "data"
     data.write_bytes(b"included when assembled")
-    source = f'__asm__(".section .rodata\\n.incbin \\"{data}\\"\\n.text");\n{ANSWER}'
+    directives = assembly.format(f'\\"{data}\\"')
+    source = f'__asm__(".section .rodata\\n{directives}\\n.text");\n{ANSWER}'
     lto = ["--device-compiler=-flto"] if llvm == 22 else []
     link = ours.call(llvm, pack("includer", source, X86_64), *lto, delegated=1)
     assert reasons(link) == {"input": 1}
     assert data.read_bytes() in images.only_image(link.output).read_bytes()
+
+
+def test_code_that_names_a_library_for_the_linker_is_delegated(ours, pack, tmp_path):
+    library = tmp_path / "libanswer.a"
+    subprocess.run(["ar", "rcs", library, pack.code("answer", ANSWER, native=True)], check=True)
+    asker = pack("ask", f'#pragma comment(lib, "{library}")\n{ASK}', native=True)
+    link = ours.call(pack.llvm, asker, delegated=1)
+    assert reasons(link) == {"input": 1}
+    assert images.kernel_names(link.output) == {"gfx90a": {"ask"}}
+
+
+def test_pass_that_reads_a_file_is_delegated(ours, pack, llvm):
+    pipeline = "memprof-use<profile-filename=absent>"
+    word = f"--device-linker=--lto-newpm-passes={pipeline}"
+    link = ours.call(llvm, pack("one", kernel("one")), word, delegated=1, check=False)
+    assert reasons(link) == {"option": 1}
 
 
 def test_unknown_toolchain_is_delegated_to_its_own_wrapper(ours, llvm, pack, tmp_path):

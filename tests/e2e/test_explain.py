@@ -88,6 +88,19 @@ def test_each_change_has_its_cause(new_project, ours, target):
     assert set(project.link("-O1").values()) == {"option"}
 
 
+def test_cause_is_told_from_the_last_link_even_if_it_was_a_hit(new_project, ours):
+    project = new_project("hip-gfx90a-22")
+    project.link(split="off")
+    project.link(split="off", helper=5)
+    assert project.link(split="off", helper=3) == {}
+    assert project.link(split="off", operator="-") == {"first": "neighbour", "second": "code"}
+    assert (project.image["triple"], project.image["arch"]) == ("amdgcn-amd-amdhsa", "gfx90a")
+    project.link("-O1", split="off")
+    assert project.link(split="off") == {}
+    ours.daemon.command("cache", "clear")
+    assert set(project.link(split="off").values()) == {"evicted"}
+
+
 def test_new_kernel_neighbour_and_toolchain_are_told_apart(new_project, toolkit):
     project = new_project("cuda-sm_80-22")
     project.link()

@@ -17,12 +17,11 @@ import pytest
 from harness.measure import process_tree
 from harness.proxy import Proxy
 from harness.toolchain import REPO, llvm_dir, system_tool
+from support.frames import HEADER, LINK, connect, first_frame
 from support.linkers import TIMEOUT_S, lld_path, run_link
 from support.packer import amdgpu, kernel
 from support.processes import daemons_of, eventually
 from support.trap import TRAP
-
-LINK, HEADER = 1, "<4sHHQ"
 
 
 def test_64_links_at_once_start_one_daemon_and_compile_each_unit_once(new_linker, program):
@@ -122,13 +121,6 @@ def is_dropped(client):
     return bool(watcher.poll(120_000))
 
 
-def connect(ours, data=b""):
-    client = socket.socket(socket.AF_UNIX)
-    client.connect(ours.daemon.settings["SOCKET"])
-    client.sendall(data)
-    return client
-
-
 def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
     ours = new_linker(STALL_TIMEOUT="0")
     with ExitStack() as clients:
@@ -152,7 +144,7 @@ int main() {}
     address = ours.daemon.settings["SOCKET"]
     with Proxy(socket.AF_UNIX, f"{address}-proxy", address) as proxy:
         ours.link(program, SOCKET=proxy.address)
-    request = proxy.sent[:16 + struct.unpack_from(HEADER, proxy.sent)[3]]
+    request = first_frame(proxy.sent)
     with connect(ours) as mute, connect(ours, request[:100]) as halting, \
             connect(ours, request) as deaf:
         assert ours.link(program).was_hit

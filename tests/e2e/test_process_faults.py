@@ -75,7 +75,7 @@ def test_tool_that_is_only_slow_gets_its_time(build, new_linker, trapped, before
 
 def test_kills_at_random_moments_do_not_change_the_output(new_linker, program):
     # Nothing fits in this cache, so every link does all of its work.
-    ours, rng = new_linker(serve=False, MAX_SIZE="1"), random.Random(5)
+    ours, rng = new_linker(serve=False, MAX_SIZE="1B"), random.Random(5)
     started = time.monotonic()
     expected = ours.link(program, SPLIT="max").bytes
     duration = time.monotonic() - started

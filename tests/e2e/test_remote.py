@@ -53,7 +53,7 @@ def test_second_checkout_on_another_machine_compiles_nothing(build, new_remote, 
     assert link.units == {"hit": 0, "remote_hit": units, "compiled": 0}
     assert (link.bytes, link.stderr) == (ours.link(second, SPLIT="max").bytes, "")
     status = remote_status(reader)
-    assert (status["state"], status["hits"], status["uploads"]) == ("up", units, 0)
+    assert (status["state"], status["hit"], status["uploads"]) == ("up", units, 0)
     assert status["downloaded_bytes"] > 0
     assert reader.link(second, SPLIT="max").units["hit"] == units
 
@@ -63,7 +63,7 @@ def test_whole_link_is_one_look_up(new_remote, publish, new_reader, program):
     first, reader = publish(remote, program), new_reader(remote.settings)
     link = reader.link(program, SPLIT="max")
     assert (link.bytes, link.units["remote_hit"]) == (first.bytes, first.units["compiled"])
-    assert (remote_status(reader)["hits"], remote_status(reader)["misses"]) == (1, 0)
+    assert (remote_status(reader)["hit"], remote_status(reader)["miss"]) == (1, 0)
     assert "the whole image came from the remote cache" in reader.daemon.command("explain")
 
 
@@ -119,7 +119,7 @@ def test_entry_that_is_not_a_trusted_signers_is_a_counted_miss(new_remote, publi
 
     assert (link.bytes, link.units) == (first.bytes, first.units)
     status = remote_status(reader)
-    assert (status["hits"], status["rejected"], status["misses"]) == (0, len(paths), len(paths))
+    assert (status["hit"], status["rejected"], status["miss"]) == (0, len(paths), len(paths))
 
 
 def test_keys_rotate_without_a_restart(new_remote, publish, new_reader, ours, key, program):
@@ -213,7 +213,7 @@ def test_faulty_remote_costs_one_link_one_notice(new_remote, new_reader, ours, p
     [notice] = first.stderr.splitlines()
     assert "could not use the remote cache" in notice
     assert (first.bytes, second.stderr) == (ours.link(program).bytes, "")
-    assert (remote_status(reader)["state"], remote_status(reader)["hits"]) == ("down", 0)
+    assert (remote_status(reader)["state"], remote_status(reader)["hit"]) == ("down", 0)
     assert "down" in reader.daemon.command("status")
 
 
@@ -244,7 +244,7 @@ def test_full_remote_is_still_read_and_fails_flush(new_remote, new_linker, key, 
     before = remote_status(writer)
     assert (before["state"], before["uploads"]) == ("not_writable", 0)
     assert writer.link(program, "-O1").stderr == ""
-    assert remote_status(writer)["misses"] > before["misses"]
+    assert remote_status(writer)["miss"] > before["miss"]
 
 
 def test_stop_waits_for_uploads(new_remote, new_linker, new_reader, key, program):

@@ -3,12 +3,15 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
 
 from harness import toolchain
+from harness.proxy import Proxy
 from support.builder import PROGRAMS
+from support.frames import connect, first_frame
 from support.host import SERVICE, SYSTEM_SOCKET, USERS
 from support.processes import eventually
 from support.tools import write_script
@@ -85,12 +88,12 @@ def test_link_uses_its_own_daemon_unless_it_may_connect_to_a_trusted_one(host, p
 
 
 def test_own_daemon_serves_nobody_else(host, program):
-    socket = host.root / "socket"
-    host.serve("root", SHARED="off", SOCKET=socket)
-    socket.chmod(0o666)
-    host.link("alice", program, SOCKET=socket)
-    assert host.run("alice", "offload-linkd", "status", SOCKET=socket).returncode == 1
-    assert host.status("root", SOCKET=socket)["links"]["total"] == 0
+    path = host.root / "socket"
+    host.serve("root", SHARED="off", SOCKET=path)
+    path.chmod(0o666)
+    host.link("alice", program, SOCKET=path)
+    assert host.run("alice", "offload-linkd", "status", SOCKET=path).returncode == 1
+    assert host.status("root", SOCKET=path)["links"]["total"] == 0
 
 
 @pytest.mark.parametrize("owner, mode", [("bob", 0o755), ("alice", 0o775), ("root", 0o1777)])
@@ -114,7 +117,7 @@ def test_only_administrators_stop_clear_or_change_it(host, program):
     server = host.serve()
     host.link("alice", program)
     before = host.status("root")
-    for command in ["stop", "cache clear", "cache trim 1", "cache verify", "zero-stats"]:
+    for command in ["stop", "cache clear", "cache trim 1K", "cache verify", "zero-stats"]:
         refusal = host.run("alice", "offload-linkd", *command.split())
         assert (refusal.returncode, "only root" in refusal.stderr) == (1, True)
     host.output("alice", "offload-linkd", "flush")
@@ -169,7 +172,8 @@ def test_job_reaches_only_its_own_folder(host, cuda, prying_tools, secret):
 
     host.link(SERVICE, cuda, *with_tools(prying_tools))
     assert pry(SERVICE) >= {"cache", "secret", "secret's mode", "new file", "other jobs", "network",
-                            "worker's folder", "sockets", "signals", "limits", "processes"}
+                            "worker's folder", "sockets", "signals", "limits", "processes",
+                            "truncation"}
     host.output(SERVICE, "offload-linkd", "stop")
     host.serve(TOOL_DIRS=prying_tools)
     assert pry("alice") == {"own folder"}
@@ -212,8 +216,45 @@ def test_daemons_file_reaches_no_output_or_message(build, host, secret, name):
         assert not [text for text in [*files, link.stderr.encode()] if b"eyes only" in text]
         output = host.home("alice") / "program"
         results.add(output.exists() and output.read_bytes())
-    assert len(results) == 1
-    assert totals(host)[0] == 2
+    links = host.status("root")["links"]
+    if name == "debug-path":
+        assert (links["miss"], len(results), False in results) == (2, 1, False)
+    else:  # The stock wrapper runs as the user, who cannot read the file.
+        assert (links["delegated"], len(results)) == (2, 1)
+
+
+def test_daemon_checks_options_itself(new_linker, program):
+    ours = new_linker(SHARED="on")
+    address, safe = ours.daemon.settings["SOCKET"], b"-inline-threshold=123"
+    with Proxy(socket.AF_UNIX, f"{address}-proxy", address) as proxy:
+        ours.link(program, f"-Wl,-mllvm,{safe.decode()}", SOCKET=proxy.address)
+    request = first_frame(proxy.sent)
+    for word, is_answered in [(safe, True), (b"-load=/absent".ljust(len(safe), b"x"), False)]:
+        with connect(ours, request.replace(safe, word)) as client:
+            assert bool(client.recv(1)) == is_answered
+
+
+def test_tool_under_another_users_folder_is_not_run(host):
+    folder = host.home("alice") / "toolkit/bin"
+    folder.mkdir(parents=True)
+    host.home("alice").chmod(0o755)
+    shutil.copy(toolchain.cuda_tool("fatbinary"), folder)
+    [warning] = host.serve(TOOL_DIRS=folder).warnings
+    assert "another user can replace it" in warning
+    assert host.status("root")["service"]["tools"] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--device-linker=--lto-partitions=2"]])
+def test_confined_link_prints_nothing(new_linker, program, flags):
+    assert new_linker(SHARED="on").link(program, *flags, SPLIT="off").stderr == ""
+
+
+def test_long_output_names_do_not_fill_the_cache(new_linker, program, tmp_path):
+    ours = new_linker(SHARED="on", MAX_SIZE="2M")
+    for letter in "abc":
+        (tmp_path / "name.rsp").write_text(f"-o {letter * (1 << 20)}")
+        ours.link(program, f"-Wl,@{tmp_path}/name.rsp", check=False)
+    assert ours.link(program).was_hit
 
 
 SEND = """\
@@ -241,8 +282,10 @@ def test_nobody_can_store_a_result_under_a_key_of_their_choosing(build, host, pr
     assert host.link("bob", honest).read_bytes() == expected
 
 
-def test_one_users_flood_does_not_stall_anothers_link(build, host, program, prying_tools):
-    host.serve(TOOL_DIRS=prying_tools, JOBS="2", STALL_TIMEOUT="0", USER_MAX_CONNECTIONS="6")
+@pytest.mark.parametrize("memory", ["8G", "900M"])
+def test_one_users_flood_does_not_stall_anothers_link(build, host, program, prying_tools, memory):
+    host.serve(TOOL_DIRS=prying_tools, JOBS="2", STALL_TIMEOUT="0", USER_MAX_CONNECTIONS="6",
+               MAX_MEMORY=memory)
     flood = host.link_command("alice", build.many_kernels("cuda-sm_80-22", 24),
                               *with_tools(prying_tools, "-w"))
     links = [host.popen("alice", *flood, SPLIT="max", JOBS="1") for _ in range(8)]

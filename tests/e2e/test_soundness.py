@@ -32,7 +32,7 @@ def test_random_edits_never_give_a_stale_or_wrong_program(new_linker, stock, tmp
     recipe = toolchain.openmp([19, 22][seed % 2]).with_flags(*FLAGS[seed % len(FLAGS)])
     program = Program(tmp_path / "sources", recipe.compiling_with("-fno-rtti"), model.sources())
     # No entry fits in the second one's cache, so each of its links is cold.
-    warm, cold = new_linker(), new_linker(MAX_SIZE="1")
+    warm, cold = new_linker(), new_linker(MAX_SIZE="1B")
     warm.link(program, SPLIT="max")
 
     history, hits = [], 0

@@ -9,10 +9,11 @@ import subprocess
 
 import pytest
 
-from harness.toolchain import system_tool
+from harness.toolchain import CUDA, system_tool
+from support.frames import connect
 from support.host import SERVICE, SYSTEM_SOCKET
 from support.linkers import TIMEOUT_S
-from support.processes import eventually
+from support.processes import daemons_of, eventually
 
 
 @pytest.mark.parametrize("scope", ["system", "user"])
@@ -118,6 +119,65 @@ def test_stopping_lets_a_running_link_finish(notified, trapped):
     assert clang.wait(TIMEOUT_S) == 0
     status = ours.daemon.status()
     assert (status["pid"], status["links"]["miss"], status["retries"]["daemon"]) == (None, 1, 0)
+
+
+def test_stopping_service_turns_new_links_away(new_linker, trapped):
+    ours = new_linker(serve=False, STALL_TIMEOUT="0")
+    with socket.socket(socket.AF_UNIX) as listener:  # held, as systemd holds it
+        listener.bind(ours.daemon.settings["SOCKET"])
+        listener.listen()
+        service = subprocess.Popen(
+            ["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$0" serve 3<&0', ours.daemon.executable],
+            stdin=listener, stderr=subprocess.PIPE, text=True, env=ours.daemon.environment())
+        clang, _, _ = trapped.start(ours)
+        service.terminate()
+        assert any("stopping" in line for line in service.stderr)
+        with connect(ours) as late:
+            late.settimeout(60)
+            assert late.recv(1) == b""
+        trapped.release()
+        assert (clang.wait(TIMEOUT_S), service.wait(TIMEOUT_S)) == (0, 0)
+
+
+def test_links_find_a_daemon_on_the_default_socket_after_a_reload(new_linker, program):
+    ours = new_linker(serve=False)
+    daemon = ours.daemon
+    del daemon.settings["SOCKET"]
+    daemon.variables["XDG_RUNTIME_DIR"] = str(daemon.directory)
+    daemon.start().config.write_text("MAX_SIZE = 2G\n")
+    os.kill(daemon.pid, signal.SIGHUP)
+    assert eventually(lambda: daemon.status()["pid"] == daemon.pid)
+    ours.link(program)
+    assert daemons_of(daemon) == [daemon.pid]
+
+
+def calls_in(names):
+    """Expands the groups of a SystemCallFilter."""
+    for name in names:
+        listing = subprocess.check_output([system_tool("systemd-analyze"), "syscall-filter", name],
+                                          text=True) if name.startswith("@") else None
+        yield from calls_in(re.findall(r"^ +([@\w-]+)$", listing, re.M)) if listing else [name]
+
+
+@pytest.mark.release
+def test_shared_daemon_keeps_within_its_units_filter(build, new_linker, installed, tmp_path):
+    unit = (installed / "lib/systemd/system/offload-linkd.service").read_text()
+    allowed, denied = (set(calls_in(line.split()))
+                       for line in re.findall(r"^SystemCallFilter=~?(.*)", unit, re.M))
+    ours = new_linker(serve=False, SHARED="on", TOOL_DIRS=str(CUDA / "bin"))
+    with subprocess.Popen([system_tool("strace"), "-f", "-o", tmp_path / "calls",
+                           ours.daemon.executable, "serve"], env=ours.daemon.environment(),
+                          stderr=subprocess.PIPE, text=True) as server:
+        assert "listening" in server.stderr.readline()
+        for target in ["cuda-sm_80-22", "openmp-gfx90a-19"]:
+            ours.link(build.for_target(target))
+        ours.daemon.command("stop")
+    trace = (tmp_path / "calls").read_text()
+    assert "ptxas" in trace
+    calls = set(re.findall(r"^\d+ +(\w+)\(", trace, re.M))
+    assert calls - (allowed - denied) <= {"fchown"}  # which SQLite makes only as root
+    # These are what MemoryDenyWriteExecute refuses.
+    assert not re.search(r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC", trace)
 
 
 def test_log_lines_have_priorities_in_the_journal(new_linker, tmp_path):

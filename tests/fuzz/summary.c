@@ -30,7 +30,8 @@ static void check_no_kernel_is_lost(struct graph *graph, const struct plan *plan
     for (uint32_t node = 0; node < program->nodes.count; node++) {
         const struct symbol *symbol = graph_symbol(graph, node);
         bool is_kernel = symbol->kind == SYMBOL_FUNCTION && symbol->flags & SYMBOL_KERNEL &&
-                         symbol->binding != BINDING_LOCAL && program_has_body(program, node);
+                         (symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG) &&
+                         program_has_body(program, node);
         REQUIRE(is_kernel ? units_with[node] == 1 : units_with[node] <= 1);
     }
 }

@@ -29,7 +29,9 @@ static void pry(void) {
     report("own folder", open("unit.s", O_RDONLY));
     report("cache", open(FOLDER "/offload-linkd/.cache/offload-linkd/cache.sqlite", O_RDONLY));
     report("secret", open(FOLDER "/offload-linkd/secret", O_RDONLY));
-    report("secret's mode", chmod(FOLDER "/offload-linkd/secret", 0400));
+    report("truncation", open(FOLDER "/offload-linkd/secret", O_ACCMODE | O_TRUNC));
+    report("truncation", open(FOLDER "/offload-linkd/secret", O_RDONLY | O_TRUNC));
+    report("secret's mode", chmod(FOLDER "/offload-linkd/secret", 0600));
     report("new file", open(FOLDER "/offload-linkd/planted", O_WRONLY | O_CREAT, 0600));
     report("other jobs", open("../..", O_RDONLY));
     report("worker's folder", open("../planted", O_WRONLY | O_CREAT, 0600));
