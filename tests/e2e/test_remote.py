@@ -189,6 +189,18 @@ def test_wrong_credentials_are_reported_and_never_shown(new_remote, new_linker, 
     assert remote_status(ours)["uploads"] == ours.daemon.status()["units"]["compiled"] + 2
 
 
+def test_redis_reader_needs_only_the_rights_in_the_manual(new_remote, publish, new_reader, program,
+                                                          tmp_path):
+    manual = (toolchain.REPO / "docs/farm.md").read_text()
+    [rule] = re.findall(r"^user (reader .*)", manual, re.M)
+    remote = new_remote("redis", "--user", *rule.split())
+    publish(remote, program)
+    (tmp_path / "reader").write_text("reader:READ-PASSWORD\n")
+    reader = new_reader(remote.settings, REMOTE_CREDENTIALS=str(tmp_path / "reader"))
+    link = reader.link(program, SPLIT="max")
+    assert (link.was_hit, link.stderr) == (True, "")
+
+
 def test_server_with_an_unknown_certificate_is_not_used(new_remote, new_reader, program):
     settings = new_remote("https-bearer").settings
     del settings["REMOTE_CA"]
