@@ -2,8 +2,8 @@ add_subdirectory(worker)
 
 add_library(daemon STATIC
   activity.c admin.c cached_runner.c configuration.c connection.c history.c json.c listener.c
-  metrics.c pool.c resources.c roster.c schedule.c script_version.c server.c service.c session.c
-  slot.c status.c toolchain.c worker_process.c
+  metrics.c pool.c resources.c roster.c schedule.c scratch.c script_version.c server.c service.c
+  session.c slot.c status.c toolchain.c worker_process.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)

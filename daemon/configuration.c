@@ -50,7 +50,7 @@ static int list_tool_dirs(const struct settings *settings, const struct installa
 /* In a sticky folder, only a file's owner and the folder's can rename it. */
 static bool is_beyond_others(struct arena *arena, const char *path) {
     bool is_safe = path && file_is_ours_alone(path);
-    while (is_safe && !text_equal(path, "/")) {
+    while (is_safe && path[strspn(path, "/")]) {
         path = path_dirname(arena, path);
         struct stat status;
         is_safe = file_is_ours_alone(path) ||

@@ -4,5 +4,5 @@
 
 #include "lib/base/arena.h"
 
-/* Returns "" if the tool is no script, and NULL if it does not answer. Blocks. */
+/* Returns "" if the tool is no script, and NULL if it fails or does not answer. Blocks. */
 const char *script_version(struct arena *arena, const char *path);

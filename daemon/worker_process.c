@@ -1,6 +1,7 @@
 #include "daemon/worker_process.h"
 
 #include "daemon/activity.h"
+#include "daemon/scratch.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "proto/frame.h"
@@ -8,19 +9,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static bool make_directory(struct worker_process *worker, const char *parent) {
-    return parent && parent[0] == '/' &&
-           snprintf(worker->directory, sizeof worker->directory, "%s/offload-linkd-worker-XXXXXX",
-                    parent) < (int)sizeof worker->directory &&
-           mkdtemp(worker->directory);
-}
 
 /* An idle worker sends nothing, so anything to read is its end. */
 static bool is_alive(const struct worker_process *worker) {
@@ -40,9 +32,7 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
     AUTO_CLOSE int theirs = ends[1];
     struct worker_process started = {.stamp = toolchain->stamps.llvm,
                                      .prefers_tmpdir = worker->prefers_tmpdir};
-    const char *parents[] = {"/tmp", getenv("TMPDIR")};
-    if (!make_directory(&started, parents[started.prefers_tmpdir]) &&
-        !make_directory(&started, parents[!started.prefers_tmpdir]))
+    if (!scratch_create(started.prefers_tmpdir, started.directory))
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
                           strerror(errno));
     int r = process_start(WORDS(toolchain->worker, toolchain->is_confined ? "--confined" : "--free",

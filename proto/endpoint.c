@@ -47,7 +47,7 @@ static uint64_t hash_of_limits(void) {
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         struct rlimit limit = {0};
         getrlimit(resources[i], &limit);
-        /* Make and compilers raise the stack's, to no effect on us. */
+        /* Make and compilers raise the stack's, as every worker does for itself. */
         values[i] = resources[i] == RLIMIT_STACK && limit.rlim_cur > USUAL_STACK_BYTES
                         ? USUAL_STACK_BYTES
                         : limit.rlim_cur;

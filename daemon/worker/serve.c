@@ -9,6 +9,7 @@
 #include "proto/messages.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,12 +17,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DAEMON_FD = STDIN_FILENO };
+enum { DAEMON_FD = STDIN_FILENO, STACK_BYTES = 256 << 20 };
 
 static bool confines_jobs;
 
@@ -55,8 +57,10 @@ static bool may_have_lacked_room(const struct job_request *request) {
     uint64_t needed_bytes = 1 << 20;
     VEC_EACH (input, request->inputs)
         needed_bytes += 8 * input->size;
+    /* A confined job may ask only about what it can open. */
+    AUTO_CLOSE int here = open(".", O_RDONLY | O_CLOEXEC);
     struct statvfs disk;
-    return statvfs(".", &disk) == 0 && disk.f_blocks &&
+    return fstatvfs(here, &disk) == 0 && disk.f_blocks &&
            disk.f_bavail * disk.f_frsize < needed_bytes;
 }
 
@@ -168,9 +172,20 @@ static int serve_one_job(const char *home) {
     return r == 0 && confines_jobs && waitpid(-1, NULL, WNOHANG) >= 0 ? -EBUSY : r;
 }
 
+/* LLVM recurses deeply on some code, and the link that raised its limit for that may not be the one
+ * that started the daemon. */
+static void raise_stack_limit(void) {
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < STACK_BYTES) {
+        stack.rlim_cur = stack.rlim_max < STACK_BYTES ? stack.rlim_max : STACK_BYTES;
+        setrlimit(RLIMIT_STACK, &stack);
+    }
+}
+
 void serve_jobs(const char *home, bool confines) {
     confines_jobs = confines;
     struct arena arena = {0};
+    raise_stack_limit();
     /* A job can be run again, so the kernel should pick one when memory runs out. */
     file_write("/proc/self/oom_score_adj", bytes_of("500"));
     if (confines_jobs) {

@@ -21,6 +21,8 @@ int process_start(struct words command, struct process_options options, pid_t *r
                   struct diag *diag) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    if (options.directory)
+        posix_spawn_file_actions_addchdir_np(&actions, options.directory);
     if (options.input_fd)
         posix_spawn_file_actions_adddup2(&actions, options.input_fd, STDIN_FILENO);
     if (options.output_fd) {

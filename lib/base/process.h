@@ -16,8 +16,9 @@ struct process_options {
     bool empty_environment; /* but for HEAP_TUNING and TMPDIR */
     bool leads_group;
 
-    int input_fd;  /* becomes standard input, unless 0 */
-    int output_fd; /* becomes standard output and error, unless 0 */
+    const char *directory; /* to start in, unless NULL */
+    int input_fd;          /* becomes standard input, unless 0 */
+    int output_fd;         /* becomes standard output and error, unless 0 */
 };
 
 /* Returns a NULL-terminated copy, for exec. */

@@ -9,7 +9,7 @@ import pytest
 
 from harness.daemon import BUILD_DIR
 from harness.measure import process_tree
-from harness.toolchain import REPO, llvm_dir
+from harness.toolchain import CUDA, REPO, llvm_dir
 from support import images
 from support.linkers import TIMEOUT_S, run_link
 from support.packer import ANSWER, X86_64
@@ -23,21 +23,37 @@ def assert_handed_over(link, cause):
     assert all(images.kernel_names(link.output).values())
 
 
-def link_under(prefix, ours, program, **variables):
+def link_under(prefix, ours, program, toolkit=None, **variables):
     output = ours.new_output()
-    return run_link([*prefix, *ours.daemon.through_shim(program.link_command(output))], output,
+    command = program.link_command(output)
+    if toolkit:
+        command.append(f"--cuda-path={toolkit.root}")
+        variables["PATH"] = f"{toolkit.root / 'bin'}:{os.environ['PATH']}"
+    return run_link([*prefix, *ours.daemon.through_shim(command)], output,
                     ours.daemon.environment() | variables)
 
 
-def test_full_tmp_gives_way_to_tmpdir(build, ours, new_linker, tmp_path):
-    program, cramped = build.for_target("cuda-sm_80-22"), new_linker(serve=False)
+def with_full_tmp(cramped, tmp_path):
     kept = {path.parts[2] for path in [REPO, BUILD_DIR, tmp_path, cramped.daemon.directory]
             if path.is_relative_to("/tmp")}
     (tmp_path / "full").mkdir()
     binds = "".join(f"mkdir '{name}' && mount --bind '/tmp/{name}' '{name}' && " for name in kept)
-    mounts = in_own_mounts('mount -t tmpfs -o size=4k full "$0" && (cd "$0" && echo >filler && '
-                           f'{binds} mount --rbind . /tmp)', tmp_path / "full")
-    link = link_under(mounts, cramped, program, TMPDIR=str(tmp_path))
+    return in_own_mounts('mount -t tmpfs -o size=4k full "$0" && (cd "$0" && echo >filler && '
+                         f'{binds} mount --rbind . /tmp)', tmp_path / "full")
+
+
+@pytest.mark.parametrize("shared", ["off", "on"])
+def test_full_tmp_gives_way_to_tmpdir(build, ours, new_linker, tmp_path, shared):
+    program = build.for_target("cuda-sm_80-22")
+    cramped = new_linker(serve=False, SHARED=shared, TOOL_DIRS=str(CUDA / "bin"))
+    serve = [*with_full_tmp(cramped, tmp_path), cramped.daemon.executable, "serve"]
+    with subprocess.Popen(serve, env=cramped.daemon.environment() | {"TMPDIR": str(tmp_path)}):
+        try:
+            assert eventually(lambda: cramped.daemon.status()["pid"])
+            link = cramped.link(program)
+            assert cramped.daemon.status()["units"]["compiled"]
+        finally:
+            cramped.daemon.command("stop")
     assert (link.stderr, link.bytes) == ("", ours.link(program).bytes)
 
 
@@ -90,8 +106,8 @@ def test_tool_ended_by_any_signal_is_run_again(ours, new_linker, trapped, name):
 
 
 @pytest.mark.parametrize("answer, reason", [
-    ("date +%N; exit", "fault"), ("exec yes", "toolchain"), ("exec sleep 1000", "toolchain")],
-    ids=["varying", "endless", "silent"])
+    ("date +%N; exit", "fault"), ("exec yes", "toolchain"), ("exec sleep 1000", "toolchain"),
+    ("echo unknown option; exit 1", "toolchain")], ids=["varying", "endless", "silent", "failing"])
 def test_script_whose_version_cannot_be_known_is_not_cached(ours, trapped, answer, reason):
     ptxas = trapped.toolkit.root / "bin/ptxas"
     real = ptxas.rename(ptxas.with_name("real"))
@@ -99,6 +115,31 @@ def test_script_whose_version_cannot_be_known_is_not_cached(ours, trapped, answe
     link = ours.link(trapped.program, toolkit=trapped.toolkit, delegated=1)
     assert link.delegations[reason] == 1
     assert ours.daemon.status()["units"]["hit"] == 0
+
+
+def test_script_that_needs_the_environment_is_run_by_the_stock_wrapper(ours, trapped, monkeypatch):
+    monkeypatch.setenv("REAL_CUDA", str(CUDA))
+    write_script(trapped.toolkit.root / "bin/ptxas", 'exec "$REAL_CUDA/bin/ptxas" "$@"')
+    link = ours.link(trapped.program, toolkit=trapped.toolkit, delegated=1)
+    assert link.delegations["toolchain"] == 1
+
+
+def test_script_is_asked_its_version_in_a_folder_of_its_own(ours, trapped):
+    seen = trapped.directory / "seen"
+    write_script(trapped.toolkit.root / "bin/ptxas", f"""\
+[ "$1" = --version ] && realpath "$(mktemp)" >"{seen}"
+exec "{CUDA}/bin/ptxas" "$@"
+""")
+    trapped.link(ours)
+    folder = Path(seen.read_text()).parent
+    assert folder.name.startswith("offload-linkd-") and eventually(lambda: not folder.exists())
+
+
+def test_jobs_have_a_large_stack_whoever_started_the_daemon(new_linker, trapped):
+    trapped.install_ptxas("ulimit -s >stack")
+    link_under(["prlimit", f"--stack={8 << 20}:"], new_linker(serve=False), trapped.program,
+               trapped.toolkit)
+    assert int((trapped.directory / "stack").read_text()) == 256 << 10
 
 
 def test_one_builds_ulimit_does_not_reach_another(new_linker, program):

@@ -234,6 +234,11 @@ def test_daemon_checks_options_itself(new_linker, program):
             assert bool(client.recv(1)) == is_answered
 
 
+def test_tool_folder_may_begin_with_two_slashes(host):
+    host.serve(TOOL_DIRS=f"/{host.reachable(toolchain.CUDA / 'bin')}")
+    assert host.status("root")["service"]["tools"]
+
+
 def test_tool_under_another_users_folder_is_not_run(host):
     folder = host.home("alice") / "toolkit/bin"
     folder.mkdir(parents=True)
