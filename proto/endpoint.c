@@ -42,7 +42,8 @@ const char *endpoint_service_path(struct arena *arena, const struct settings *se
 
 /* A daemon inherits these, and they could fail the links of a build that does not have them. */
 static uint64_t hash_of_limits(void) {
-    static const int resources[] = {RLIMIT_STACK, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU};
+    static const unsigned resources[] = {RLIMIT_STACK, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE,
+                                         RLIMIT_CPU};
     rlim_t values[COUNT_OF(resources)];
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         struct rlimit limit = {0};
