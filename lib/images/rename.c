@@ -83,7 +83,7 @@ bool rename_restore(struct elf_edit *edit, struct words originals) {
                 return false;
             rename_symbols(edit, i, table_at(edit, tables, header.sh_link), &renaming);
         } else if (header.sh_type != SHT_STRTAB && !text_equal(name, ".note") &&
-                   bytes_contain(elf_edit_contents(edit, i), PLACEHOLDER_PREFIX)) {
+                   names_has_placeholder(elf_edit_contents(edit, i))) {
             return false;
         }
         header.sh_name = restored_offset(&renaming, section_names, header.sh_name);

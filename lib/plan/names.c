@@ -93,6 +93,22 @@ const char *names_restore(struct arena *arena, struct words originals, const cha
     return buffer_text(&out);
 }
 
+bool names_has_placeholder(struct bytes data) {
+    const size_t prefix_size = strlen(PLACEHOLDER_PREFIX);
+    for (size_t at = 0; at < data.size;) {
+        const uint8_t *found =
+            memmem(data.data + at, data.size - at, PLACEHOLDER_PREFIX, prefix_size);
+        if (!found)
+            break;
+        size_t number = (size_t)(found - data.data) + prefix_size;
+        for (at = number; at < data.size && isdigit(data.data[at]);)
+            at++;
+        if (at > number && at < data.size && data.data[at] == 'x')
+            return true;
+    }
+    return false;
+}
+
 const char *names_drop_counter(struct arena *arena, const char *name) {
     /* On NVPTX the counter has no dot, so only names that clang made up are sure to end in one. */
     static const char *const made_up[] = {"_omp_", "__omp_", "_$_omp", NULL};

@@ -24,6 +24,10 @@ const char *names_disguise(struct placeholders *placeholders, const char *name);
 /* Puts the originals back, in a name or in any text. Returns `text` itself if it has none. */
 const char *names_restore(struct arena *arena, struct words originals, const char *text);
 
+/* Whether `data` holds a whole placeholder. The prefix alone turns up by chance in a large table.
+ */
+bool names_has_placeholder(struct bytes data);
+
 /* Returns `name` without its volatile parts. */
 const char *names_stem(struct arena *arena, const char *name);
 

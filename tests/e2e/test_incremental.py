@@ -202,6 +202,19 @@ def test_sm_100_cubins_get_their_names_back(build, new_linker, stock, tmp_path):
     assert link.bytes == new_linker().link(program).bytes
 
 
+@pytest.mark.parametrize("text, retries", [("a+xOlkdQ7", 0), ("a+xOlkd0x", 1)])
+def test_data_that_looks_like_a_placeholder_is_kept(build, ours, text, retries):
+    program = build.for_target("hip-gfx90a-22", {"main.cu": f"""\
+#include "bare.h"
+static __device__ char table[] = "{text}";
+static __global__ void first(char *c) {{ *c = table[*c]++; }}
+__global__ void second(char *c) {{ *c = 2; }}
+int main() {{ first<<<1, 1>>>(nullptr); }}"""})
+    link = ours.link(program, check=False, SPLIT="max")
+    assert link.links["retried_unsplit"] == retries
+    assert text.encode() in images.only_image(link.output).read_bytes()
+
+
 def debug_size(image):
     listing = subprocess.check_output([llvm_tool(19, "llvm-readelf"), "--sections", image],
                                       text=True)

@@ -44,8 +44,18 @@ TEST(any_disguise_is_restored_exactly) {
         const char *disguise = names_disguise(&placeholders, buffer_text(&name));
         assert_string_equal(names_restore(arena, placeholders.originals, disguise),
                             buffer_text(&name));
+        assert_int_equal(names_has_placeholder(bytes_of(disguise)),
+                         !text_equal(disguise, buffer_text(&name)));
     }
     assert_true(placeholders.originals.count > 10);
+}
+
+TEST(only_a_whole_placeholder_is_found_in_data) {
+    static const char *const parts[] = {"", "xOlkd", "xOlkd1", "xOlkdx", "xOlkd1y2x"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        assert_false(names_has_placeholder(bytes_of(parts[i])));
+        assert_true(names_has_placeholder(bytes_of(text_format(arena, "%sxOlkd12x", parts[i]))));
+    }
 }
 
 TEST(messages_give_both_spellings_of_a_mangled_name) {
@@ -57,6 +67,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(volatile_parts_do_not_show_in_a_disguise),
         CASE(any_disguise_is_restored_exactly),
+        CASE(only_a_whole_placeholder_is_found_in_data),
         CASE(messages_give_both_spellings_of_a_mangled_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
