@@ -5,6 +5,7 @@ import resource
 import statistics
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
@@ -55,8 +56,9 @@ def run(command: list[str], env: dict[str, str]) -> Sample:
 def process_tree(pid: int) -> Iterator[int]:
     yield pid
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in children.read_text().split():
-            yield from process_tree(int(child))
+        with suppress(FileNotFoundError, ProcessLookupError):  # The thread may have just ended.
+            for child in children.read_text().split():
+                yield from process_tree(int(child))
 
 
 def tree_cpu_s(pid: int) -> float:
