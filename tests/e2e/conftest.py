@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import signal
 import subprocess
 from collections import defaultdict
 from contextlib import ExitStack
@@ -21,6 +22,11 @@ from support.packer import Packer  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
 from support.trap import TrappedLink  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and the tests' children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

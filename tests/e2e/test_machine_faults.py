@@ -173,7 +173,7 @@ def test_interrupting_the_link_of_a_cpu_image_leaves_no_temporary(ours, pack, ll
     output = ours.new_output()
     linker = write_script(tmp_path / "linker", "ls >../seen; kill -INT 0")
     done = subprocess.run(
-        ["env", "--default-signal", ours.daemon.shim_dir / "clang-linker-wrapper",
+        [ours.daemon.shim_dir / "clang-linker-wrapper",
          f"--linker-path={linker}", "-o", output, pack("answer", ANSWER, X86_64)],
         env=ours.daemon.environment(LLVM_DIR=str(llvm_dir(llvm))) | {"TMPDIR": str(output.parent)},
         cwd=output.parent, process_group=0)

@@ -94,7 +94,7 @@ class Host:
                **(variables or {})}
         return subprocess.Popen(
             ["nsenter", f"--target={self._namespace.pid}", "--mount", "setpriv", f"--reuid={uid}",
-             f"--regid={uid}", "--clear-groups", "env", "--default-signal", "-i", "-C", home,
+             f"--regid={uid}", "--clear-groups", "env", "-i", "-C", home,
              *(f"{name}={value}" for name, value in env.items()), *map(self.reachable, command)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
             errors="surrogateescape", process_group=0)

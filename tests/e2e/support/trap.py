@@ -47,9 +47,8 @@ exit $status""").replace(self.toolkit.root / "bin/ptxas")
         command = [*self.program.link_command(output), f"--cuda-path={self.toolkit.root}"]
         env = ours.daemon.environment(SPLIT="max", **settings)
         env |= {"PATH": f"{self.toolkit.root / 'bin'}:{env['PATH']}", "TMPDIR": str(output.parent)}
-        # A shell's background job ignores SIGINT, and its children inherit that.
-        return subprocess.Popen(["env", "--default-signal", *ours.daemon.through_shim(command)],
-                                env=env, stderr=stderr, process_group=0), output
+        return subprocess.Popen(ours.daemon.through_shim(command), env=env, stderr=stderr,
+                                process_group=0), output
 
     def start(self, ours, **settings):
         """Launches, and also returns the process ID of the tool that is caught."""
