@@ -4,7 +4,6 @@
 #include "lib/config/lines.h"
 #include "lib/config/values.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdlib.h>
@@ -58,14 +57,25 @@ static const struct settings defaults = {.system_socket = "/run/offload-linkd/so
                                          .user_max_queued = UINT64_C(8) << 30};
 
 /* Takes off white space, then a pair of quotes that is around all of it. */
-static char *trim(struct arena *arena, const char *text, size_t size) {
-    for (; size && isspace((unsigned char)*text); size--)
-        text++;
-    while (size && isspace((unsigned char)text[size - 1]))
-        size--;
+static char *trim(struct arena *arena, const char *text) {
+    text = value_skip_spaces(text);
+    size_t size = 0;
+    for (const char *at = text; *at; at = value_skip_spaces(at + 1))
+        size = (size_t)(at + 1 - text);
     bool quoted =
         size >= 2 && strchr("\"'", *text) && memchr(text + 1, *text, size - 1) == text + size - 1;
     return quoted ? text_copy(arena, text + 1, size - 2) : text_copy(arena, text, size);
+}
+
+/* A comment starts with a # that begins the line or follows white space. */
+static const char *without_comment(struct arena *arena, const char *line) {
+    for (const char *at = line; *at;) {
+        const char *next = value_skip_spaces(at);
+        if (*next == '#' && (next > at || at == line))
+            return text_copy(arena, line, (size_t)(at - line));
+        at = next > at ? next : at + 1;
+    }
+    return line;
 }
 
 /* An empty variable counts as unset. */
@@ -79,7 +89,7 @@ static int assign(struct settings *settings, const struct setting *setting, cons
                   const char *base, const char *origin, struct diag *diag) {
     struct arena *arena = diag->arena;
     void *field = (char *)settings + setting->offset;
-    char *trimmed = trim(arena, value, strlen(value));
+    char *trimmed = trim(arena, value);
     settings->origins[setting - setting_table] = origin;
     if (setting->type >= SETTING_SWITCH) {
         const char *expected = value_parse_number(setting->type, trimmed, field);
@@ -103,19 +113,16 @@ static int assign(struct settings *settings, const struct setting *setting, cons
 static int read_line(struct settings *settings, const char *line, const char *path, size_t number,
                      struct diag *diag) {
     struct arena *arena = diag->arena;
-    size_t size = 0;
-    while (line[size] && !(line[size] == '#' && (!size || isspace((unsigned char)line[size - 1]))))
-        size++;
-    line = text_copy(arena, line, size);
-    if (!*trim(arena, line, size))
+    line = without_comment(arena, line);
+    if (!*trim(arena, line))
         return 0;
 
     const char *origin = text_format(arena, "%s:%zu", path, number);
     const char *equals = strchr(line, '=');
     if (!equals)
         return diag_error(diag, -EINVAL, "%s: expected KEY = value", origin);
-    const char *key = trim(arena, line, (size_t)(equals - line));
-    const char *value = trim(arena, equals + 1, strlen(equals + 1));
+    const char *key = trim(arena, text_copy(arena, line, (size_t)(equals - line)));
+    const char *value = trim(arena, equals + 1);
     for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++)
         if (strcasecmp(key, row->key) == 0)
             return *value ? assign(settings, row, value, path_dirname(arena, path), origin, diag)

@@ -36,6 +36,19 @@ static bool parse_split(const char *text, uint64_t *ret_mode) {
     return is_switch || parse_choice(text, splits, ret_mode);
 }
 
+const char *value_skip_spaces(const char *text) {
+    for (;;) {
+        if (isspace((unsigned char)*text))
+            text++;
+        else if (text_starts_with(text, "\u00a0"))
+            text += strlen("\u00a0");
+        else if (text_starts_with(text, "\u202f"))
+            text += strlen("\u202f");
+        else
+            return text;
+    }
+}
+
 bool value_parse_size(const char *text, uint64_t *ret_size) {
     static const char prefixes[] = "KMGT";
     size_t digits = strspn(text, "0123456789.");
@@ -43,7 +56,7 @@ bool value_parse_size(const char *text, uint64_t *ret_size) {
     double size = strtod(text, &end);
     if (!digits || end != text + digits)
         return false;
-    const char *unit = end + strspn(end, " \t");
+    const char *unit = value_skip_spaces(end);
     const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
     uint64_t ending;
     if (!parse_choice(prefix ? unit + 1 : unit,

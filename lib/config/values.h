@@ -3,6 +3,9 @@
 
 #include "lib/config/settings.h"
 
+/* No-break spaces count too: they come with text that is pasted from a web page. */
+const char *value_skip_spaces(const char *text);
+
 /* Parses 1048576, 10G, 10 GiB or 1.5 gb. K, M, G and T are powers of 1024, unless just B follows.
  */
 bool value_parse_size(const char *text, uint64_t *ret_size);

@@ -16,6 +16,8 @@ TEST(sizes_are_read_as_people_type_them) {
     } cases[] = {{"4096", 4096},
                  {"10G", 10ULL << 30},
                  {"10 GiB", 10ULL << 30},
+                 {"10\u00a0GiB", 10ULL << 30},
+                 {"10\u202fGiB", 10ULL << 30},
                  {"10gi", 10ULL << 30},
                  {"10 GB", 10000000000},
                  {"1.5m", 3 << 19},
@@ -43,6 +45,7 @@ TEST(file_reads_the_same_however_it_is_saved) {
         "SPLIT = max\nJOBS = 3\nCACHE_DIR = /a b#c\n",
         "\xef\xbb\xbf# note\r\n\r\n  split=MAX # why\r\n\tJobs\t=\t3 \r\ncache_dir = \"/a b#c\"",
         "SPLIT = 'max'\rJOBS = 3\rCACHE_DIR = /a b#c\r",
+        "\u00a0\nSPLIT\u00a0= max\u00a0\nJOBS=\u202f3\nCACHE_DIR =\u00a0/a b#c\u00a0# why",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct settings settings = {0};
@@ -51,6 +54,13 @@ TEST(file_reads_the_same_however_it_is_saved) {
         assert_int_equal(settings.jobs, 3);
         assert_string_equal(settings.cache_dir, "/a b#c");
     }
+}
+
+TEST(path_keeps_a_no_break_space_inside_it_or_its_quotes) {
+    struct settings settings = {0};
+    assert_int_equal(load("CACHE_DIR = /a\u00a0voil\u00e0\nSOCKET = '/s\u00a0'\n", &settings), 0);
+    assert_string_equal(settings.cache_dir, "/a\u00a0voil\u00e0");
+    assert_string_equal(settings.socket, "/s\u00a0");
 }
 
 TEST(mistake_is_named_with_its_line) {
@@ -76,6 +86,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(sizes_are_read_as_people_type_them),
         CASE(file_reads_the_same_however_it_is_saved),
+        CASE(path_keeps_a_no_break_space_inside_it_or_its_quotes),
         CASE(mistake_is_named_with_its_line),
         CASE(variable_beats_the_file_and_a_relative_path_starts_at_the_file),
     };
