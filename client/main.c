@@ -7,6 +7,7 @@
 #include "client/host_link.h"
 #include "client/progress.h"
 #include "lib/base/process.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -116,7 +117,7 @@ static int run(struct shim *shim) {
         if (command->help)
             command_print_help(stdout);
         else
-            puts("clang-linker-wrapper: offload-linkd version " OFFLOAD_LINKD_VERSION);
+            printf("clang-linker-wrapper: offload-linkd version %s\n", release_version);
         return 0;
     }
     if (!command->linker_path && !command->emit_fatbin_only)

@@ -1,6 +1,7 @@
 #include "client/shim.h"
 
 #include "lib/base/file.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,7 +18,7 @@ int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
     if (!caller->version)
         return shim_refuse(shim, DELEGATED_TOOLCHAIN, caller->prefix);
     *ret_toolchain = (struct toolchain_request){
-        .release = OFFLOAD_LINKD_VERSION,
+        .release = release_version,
         .llvm_major = caller->version->major,
         .llvm_library = caller->library,
         .llvm_identity = file_identity(shim->diag.arena, caller->library)};

@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/link/linker.h"
 #include "lib/targets/target.h"
+#include "proto/release.h"
 
 #include <errno.h>
 
@@ -67,7 +68,7 @@ static int open_linker(struct session *session, struct toolchain_request *reques
                        struct linker *ret_linker, struct link_reply *reply, struct diag *diag) {
     const struct service *service = session->service;
     struct toolchain *toolchain = &session->runner.toolchain;
-    if (!text_equal(request->release, OFFLOAD_LINKD_VERSION))
+    if (!text_equal(request->release, release_version))
         return -EPROTO;
     if (!service_accepts_toolchain(service, diag->arena, request))
         return -EREMOTE;

@@ -3,8 +3,10 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/process.h"
+#include "proto/release.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 
 enum { ATTEMPTS = 3 };
 
@@ -29,6 +31,15 @@ static void wait_to_run_alone(struct slot *slot) {
         pthread_cond_wait(&pool->room, &pool->lock);
     pool->waiting_to_run_alone--;
     slot_reserve(slot, slot->waiters ? pool->limits.memory_bytes : 0);
+}
+
+/* Returns why a worker that ended with `status` can run no job, or NULL if that is not so. */
+static const char *unfitness(int status) {
+    if (process_failed_to_load(status))
+        return "cannot load its libraries";
+    return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_OTHER_RELEASE
+               ? "is of another release than the daemon"
+               : NULL;
 }
 
 /* Returns -ENOLINK, having said why, if the machine kept the job from running. */
@@ -63,8 +74,9 @@ static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *re
     slot->active = NULL;
     if (r < 0 || !slot->waiters) {
         pthread_mutex_unlock(lock);
-        if (process_failed_to_load(worker_process_stop(worker)) && r != -ESTALE)
-            r = diag_error(diag, -ENOLINK, "%s cannot load its libraries", toolchain.worker);
+        const char *fault = unfitness(worker_process_stop(worker));
+        if (fault && r != -ESTALE)
+            r = diag_error(diag, -ENOLINK, "%s %s", toolchain.worker, fault);
         pthread_mutex_lock(lock);
     }
     return r;

@@ -2,6 +2,7 @@
 
 #include "daemon/json.h"
 #include "daemon/metrics.h"
+#include "proto/release.h"
 
 #include <unistd.h>
 
@@ -89,7 +90,7 @@ static void add_toolchains(json_t *report, struct arena *arena, const struct ser
 struct bytes status_as_json(struct arena *arena, const struct service *service, uid_t user) {
     json_auto_t *report =
         json_pack("{so ss}", "pid", service->pool ? json_integer(getpid()) : json_null(), "version",
-                  OFFLOAD_LINKD_VERSION);
+                  release_version);
     add_store(report, arena, service);
     add_work(report, arena, service, user);
     add_farm(report, arena, service);

@@ -5,6 +5,7 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "proto/frame.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -36,7 +37,7 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
                           strerror(errno));
     int r = process_start(WORDS(toolchain->worker, toolchain->is_confined ? "--confined" : "--free",
-                                started.directory),
+                                started.directory, release_version),
                           (struct process_options){
                               .empty_environment = true, .leads_group = true, .input_fd = theirs},
                           &started.pid, diag);

@@ -7,6 +7,7 @@
 #include "daemon/json.h"
 #include "lib/base/file.h"
 #include "proto/endpoint.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -89,6 +90,16 @@ static const char *text_in(const json_t *report, const char *field) {
     return json_string_value(json_field(report, field));
 }
 
+static void check_release(struct checkup *checkup, const json_t *report) {
+    const char *theirs = json_string_value(json_object_get(report, "version"));
+    if (theirs && !text_equal(theirs, release_version))
+        checkup_report(checkup, FINDING_FAILURE, "release",
+                       text_format(checkup->arena, "the daemon is %s, so links from %s pass it by",
+                                   theirs, release_version),
+                       "After an upgrade, restart the service or run offload-linkd stop. Otherwise "
+                       "link with the daemon's own installation.");
+}
+
 static void check_cache(struct checkup *checkup, const json_t *report) {
     const struct settings *settings = &checkup->invocation->settings;
     if (json_is_true(json_field(report, "service.shared"))) {
@@ -141,6 +152,7 @@ int command_doctor(struct invocation *invocation) {
         return 1;
     json_auto_t *report = check_socket(&checkup);
     if (report) {
+        check_release(&checkup, report);
         check_cache(&checkup, report);
         check_remote(&checkup);
         check_slurm(&checkup, report);

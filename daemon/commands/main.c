@@ -1,6 +1,7 @@
 /* The offload-linkd command: its table of subcommands, and its help. */
 #include "daemon/commands/arguments.h"
 #include "daemon/commands/commands.h"
+#include "proto/release.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -97,7 +98,7 @@ static int dispatch(struct words words, struct invocation *invocation) {
         return 0;
     }
     if (text_equal(name, "--version"))
-        return puts("offload-linkd " OFFLOAD_LINKD_VERSION) < 0;
+        return printf("offload-linkd %s\n", release_version) < 0;
     struct words known = {0};
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         if (text_equal(name, subcommands[i].name))

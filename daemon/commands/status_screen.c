@@ -1,5 +1,6 @@
 #include "daemon/commands/status_views.h"
 #include "daemon/commands/terminal.h"
+#include "proto/release.h"
 
 #include <stdio.h>
 
@@ -49,6 +50,11 @@ static void print_daemon(struct screen screen) {
             json_integer_value(pid));
     else
         row(screen, "Daemon", "not running; the next link starts it");
+    if (!text_equal(text(screen, "version"), release_version))
+        row(screen, "", "%s",
+            styled(screen.arena, STYLE_RED,
+                   text_format(screen.arena, "it is release %s, which links from %s do not use",
+                               text(screen, "version"), release_version)));
 
     struct words toolchains = {0};
     size_t i;

@@ -4,6 +4,7 @@
 #include "daemon/slurm/policy.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
+#include "proto/release.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,7 +121,7 @@ static void fill(struct dispatch *dispatch, const struct toolchain *toolchain,
             tools.paths[i] = "";
     dispatch->keys.arena = arena;
     VEC_EACH (range, ranges) {
-        struct batch batch = {{OFFLOAD_LINKD_VERSION, toolchain->version->major, .tools = tools},
+        struct batch batch = {{release_version, toolchain->version->major, .tools = tools},
                               toolchain->is_confined};
         for (size_t i = range->end; i-- > range->first;) {
             VEC_PUSH(arena, batch.jobs, copy_job(arena, &copier, jobs[i]));

@@ -1,6 +1,6 @@
 /* A worker: one LLVM version, kept loaded.
  *
- *   --free FOLDER, --confined FOLDER   serve jobs
+ *   --free|--confined FOLDER RELEASE   serve jobs, for a daemon of that release
  *   --replay FILE                      run a job that a crash left behind, for a debugger
  *   --try TOOL [SECRET...]             see that a confined job can run TOOL, and read no SECRET
  *   --version
@@ -12,6 +12,7 @@
 #include "lib/jobs/execute.h"
 #include "lib/llvm/backend.h"
 #include "proto/messages.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,11 +71,14 @@ int main(int argc, const char **argv) {
     if (argc >= 3 && text_equal(argv[1], "--try"))
         _exit(try_confinement(argv[2], (struct words){argv + 3, (size_t)argc - 3}));
     if (argc == 2 && text_equal(argv[1], "--version"))
-        return printf("offload-linkd %s, for LLVM %u\n", OFFLOAD_LINKD_VERSION,
+        return printf("offload-linkd %s, for LLVM %u\n", release_version,
                       backend_llvm_major()) < 0;
-    bool confines = argc == 3 && text_equal(argv[1], "--confined");
-    if (argc == 3 && (confines || text_equal(argv[1], "--free")) && getpgrp() == getpid())
+    bool confines = argc == 4 && text_equal(argv[1], "--confined");
+    if (argc == 4 && (confines || text_equal(argv[1], "--free")) && getpgrp() == getpid()) {
+        if (!text_equal(argv[3], release_version))
+            _exit(EXIT_OTHER_RELEASE);
         serve_jobs(argv[2], confines);
+    }
     fputs("This program is for the offload-linkd daemon to run.\n", stderr);
     return 2;
 }

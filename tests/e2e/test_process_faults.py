@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -161,18 +162,34 @@ def test_daemon_that_exits_for_idleness_as_a_link_connects_is_replaced(new_linke
     assert exits(idle)
 
 
+def make_another_release(executable):
+    """It keeps its version number, and differs only in the digest of its source."""
+    [release] = re.findall(rb"[\d.]+\+\w+", subprocess.check_output([executable, "--version"]))
+    other = Path(shutil.copy(executable, executable.with_name("other")))
+    other.write_bytes(other.read_bytes().replace(release, release[:-1] + b"x"))
+    return other.replace(executable)
+
+
 def test_daemon_of_another_release_is_not_used_but_can_be_stopped(new_linker, installed, program):
-    executable = installed / "bin/offload-linkd"
-    release = subprocess.check_output([executable, "--version"]).split()[-1] + b"\0"
-    executable.write_bytes(executable.read_bytes().replace(release, b"x" + release[1:]))
-    old = new_linker(executable).daemon
+    old = new_linker(make_another_release(installed / "bin/offload-linkd")).daemon
     ours = new_linker(serve=False)
 
     link = ours.link(program, SOCKET=old.settings["SOCKET"])
     assert link.bytes == new_linker().link(program).bytes
     assert (link.links["miss"], old.status()["links"]["total"]) == (1, 0)
+    for command in ["status", "doctor"]:
+        shown = ours.daemon.run(command, SOCKET=old.settings["SOCKET"]).stdout
+        assert old.status()["version"] in shown
+    assert old.status()["version"] not in old.command("status")
     assert ours.daemon.run("stop", SOCKET=old.settings["SOCKET"]).returncode == 0
     assert exits(old.pid)
+
+
+def test_worker_of_another_release_is_given_no_job(new_linker, installed, program):
+    make_another_release(installed / "libexec/offload-linkd/worker-22")
+    link = new_linker(installed / "bin/offload-linkd").link(program, delegated=1)
+    assert "worker-22 is of another release" in link.stderr
+    assert (link.delegations["fault"], link.units["compiled"]) == (1, 0)
 
 
 def test_worker_upgraded_in_place_is_used_by_the_next_link(new_linker, installed, program):
