@@ -88,9 +88,10 @@ static int link_everything(struct shim *shim) {
         return delegate_link(shim);
     if (r == 0 && shim->command.emit_fatbin_only)
         r = write_fat_binary(shim, objects);
+    const char *cause = r < 0 ? diag_cause(&shim->diag) : NULL;
     diag_print(&shim->diag);
     if (r < 0 || shim->command.emit_fatbin_only) {
-        shim_report(shim, r < 0 ? LINK_FAILED : LINK_SUCCEEDED, NULL);
+        shim_report(shim, r < 0 ? LINK_FAILED : LINK_SUCCEEDED, cause);
         return r < 0 ? fail(shim, r) : 0;
     }
 

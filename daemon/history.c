@@ -2,6 +2,8 @@
 
 #include "lib/base/clock.h"
 
+#include <string.h>
+
 static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t link_hash) {
     return digest_of(bytes_of(text_format(arena, "baselines %u %ju", user, (uintmax_t)link_hash)));
 }
@@ -51,6 +53,8 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
     } else if (report->outcome == LINK_DELEGATED) {
         story.ending = ENDING_DELEGATED;
         story.subject = delegation_describe(arena, report->delegation, report->subject);
+    } else {
+        story.subject = text_copy(arena, report->subject, strcspn(report->subject, "\n"));
     }
     store_save_history(store, user, report->output,
                        (struct history){ENCODE(arena, story_code, &story),

@@ -86,7 +86,7 @@ struct link_report {
     uint32_t daemons_lost; /* those that it gave up on */
     uint32_t elapsed_ms;
     const char *output;
-    const char *subject; /* what was delegated for; or else the host linker, which has started */
+    const char *subject; /* the cause of a delegation or a failure, or else the host linker */
 };
 
 struct progress {

@@ -153,7 +153,8 @@ void explain_print_text(struct arena *arena, const struct story *story, bool lis
     strftime(when, sizeof when, "%F %T", localtime_r(&seconds, &(struct tm){0}));
     printf("%s, at %s\n", styled(arena, STYLE_BOLD, text_for_line(arena, story->output)), when);
     if (story->ending == ENDING_FAILED)
-        printf("The device link failed after %s.\n", text_of_duration(arena, story->device_ms));
+        printf("The device link failed after %s: %s\n", text_of_duration(arena, story->device_ms),
+               text_for_line(arena, story->subject));
     else if (story->ending == ENDING_DELEGATED)
         printf("It went to the stock wrapper, uncached: %s.\n",
                text_for_line(arena, story->subject));

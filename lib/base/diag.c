@@ -14,9 +14,10 @@ void diag_add(struct diag *diag, const char *format, ...) {
 }
 
 const char *diag_cause(const struct diag *diag) {
-    const char *first = diag->messages.count ? diag->messages.items[0] : "unknown cause";
-    const char *cause = text_after(first, "error: ");
-    return cause ? cause : first;
+    VEC_EACH (message, diag->messages)
+        if (text_starts_with(*message, "error: "))
+            return text_after(*message, "error: ");
+    return diag->messages.count ? diag->messages.items[0] : "unknown cause";
 }
 
 void diag_fold(struct diag *diag) {

@@ -13,7 +13,7 @@ struct diag {
 
 __attribute__((format(printf, 2, 3))) void diag_add(struct diag *diag, const char *format, ...);
 
-/* The first message, without its severity, for putting in another. There must be one. */
+/* The first error without its severity, or else the first message, for putting in another. */
 const char *diag_cause(const struct diag *diag);
 
 /* Replaces the repeats of each message with a count on the first. Remarks are left alone: they come

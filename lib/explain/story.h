@@ -57,7 +57,7 @@ struct story {
     const char *output;
     uint64_t time_us; /* since 1970 */
     enum ending ending;
-    const char *subject; /* what it was delegated for, or else the host linker */
+    const char *subject; /* the cause of a delegation or a failure, or else the host linker */
     uint64_t device_ms;
     uint64_t host_ms;
     VEC(struct image_story) images;

@@ -155,8 +155,11 @@ def test_each_output_keeps_its_story_after_the_daemon_stops(ours, program, tmp_p
     linked = ours.link(program).output
     delegated = ours.link(program, "-Xoffload-linker", "--print-gc-sections", delegated=1).output
     odd = tmp_path / os.fsdecode(b"caf\xe9 \x1b[31m\n")
-    ours.link(program, inputs=program.objects[:1], check=False)
-    assert "failed" in ours.daemon.command("explain")
+    failed = ours.link(program, inputs=program.objects[:1], check=False)
+    story = ours.daemon.explanation()
+    assert (story["result"], story["host_linker"], story["delegated_for"]) == ("failed", None, None)
+    assert f"error: {story['error']}\n" in failed.stderr
+    assert story["error"] in ours.daemon.command("explain")
     ours.link(program, "-o", odd)
     ours.daemon.stop()
 
