@@ -60,8 +60,8 @@ void explain_print_json(struct arena *arena, const struct story *story) {
     json_auto_t *all = json_pack(
         "{so sI ss so so so sI sI so}", "output", json_text(story->output), "linked_at",
         (json_int_t)(story->time_us / 1000000), "result", endings[story->ending], "host_linker",
-        text_or_null(subjects[ENDING_LINKED]), "error", text_or_null(subjects[ENDING_FAILED]), "delegated_for",
-        text_or_null(subjects[ENDING_DELEGATED]), "device_ms",
+        text_or_null(subjects[ENDING_LINKED]), "error", text_or_null(subjects[ENDING_FAILED]),
+        "delegated_for", text_or_null(subjects[ENDING_DELEGATED]), "device_ms",
         (json_int_t)story->device_ms, "host_ms", (json_int_t)story->host_ms, "images", images);
     fputs((const char *)json_bytes(arena, all).data, stdout);
 }

@@ -71,8 +71,7 @@ int main(int argc, const char **argv) {
     if (argc >= 3 && text_equal(argv[1], "--try"))
         _exit(try_confinement(argv[2], (struct words){argv + 3, (size_t)argc - 3}));
     if (argc == 2 && text_equal(argv[1], "--version"))
-        return printf("offload-linkd %s, for LLVM %u\n", release_version,
-                      backend_llvm_major()) < 0;
+        return printf("offload-linkd %s, for LLVM %u\n", release_version, backend_llvm_major()) < 0;
     bool confines = argc == 4 && text_equal(argv[1], "--confined");
     if (argc == 4 && (confines || text_equal(argv[1], "--free")) && getpgrp() == getpid()) {
         if (!text_equal(argv[3], release_version))

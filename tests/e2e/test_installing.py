@@ -81,6 +81,8 @@ def test_build_from_a_git_url_with_one_llvm_version_does_the_main_job(build, bar
         cmake --install build --prefix "$0"
         rm -rf origin source build""", host.prefix)
     assert [path.name for path in host.prefix.glob("libexec/*/worker-*")] == ["worker-22"]
+    assert host.output("alice", host.prefix / "bin/offload-linkd", "--version") == \
+        subprocess.check_output([BUILD_DIR / "bin/offload-linkd", "--version"], text=True)
     assert_does_the_main_job(host, build.for_target("openmp-cpu-22"))
 
 

@@ -1,0 +1,159 @@
+/* What a release stored must open whole in every later one. The files in stored/ are dumps of
+ * such stores: add one for each new version, and never change one. */
+#include "cache/store.h"
+#include "daemon/metrics.h"
+#include "lib/explain/compare.h"
+#include "lib/explain/terms.h"
+#include "tests/unit/support.h"
+
+#include <sqlite3.h>
+
+enum { USER = 1000, STORED_COUNTERS = 31 };
+
+static struct store *restore(const char *dump) {
+    struct bytes sql = {0};
+    sqlite3 *database;
+    assert_int_equal(file_read(arena, text_format(arena, "%s/%s", STORED_DIR, dump), &sql), 0);
+    assert_int_equal(file_make_directories(arena, "cache"), 0);
+    assert_int_equal(sqlite3_open(store_path(arena, "cache"), &database), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(database, bytes_to_text(arena, sql), NULL, NULL, NULL),
+                     SQLITE_OK);
+    sqlite3_close(database);
+    return store_new("cache", 1 << 20);
+}
+
+static void close_without_fault(struct store *store) {
+    assert_int_equal(store_faults(store, 0, &diag), 0);
+    store_free(store);
+}
+
+#define assert_bytes(bytes, expected) assert_string_equal(bytes_to_text(arena, bytes), expected)
+
+TEST(entries_and_digests_of_version_1) {
+    struct store *store = restore("cache-1.sql");
+    struct digest key = digest_of(bytes_of("job")), tool = digest_of(bytes_of("tool")), recalled;
+    struct job_result result = {0};
+    assert_true(store_load(store, arena, &key, &result));
+    assert_int_equal(result.units, 3);
+    assert_int_equal(result.work_ms, 1500);
+    assert_words(result.messages, "warning: w");
+    struct words files = {0};
+    VEC_EACH (output, result.outputs)
+        WORDS_ADD(arena, files, bytes_to_text(arena, output->bytes));
+    VEC_EACH (file, result.files)
+        WORDS_ADD(arena, files, file->name, bytes_to_text(arena, file->bytes));
+    assert_words(files, "object|.s|assembly");
+
+    assert_true(store_recall_file(store, "/opt/ptxas", "identity", &recalled));
+    assert_true(digest_equal(&recalled, &tool));
+    close_without_fault(store);
+}
+
+TEST(counters_of_version_1_are_all_still_reported) {
+    struct store *store = restore("cache-1.sql");
+    struct counters counters = store_usage(store, arena).counters;
+    uint64_t sum = 0;
+    VEC_EACH (counter, counters)
+        for (size_t i = 0; i < counters_table_size; i++)
+            sum += text_equal(counter->name, counters_table[i].field) ? counter->value : 0;
+    assert_int_equal(sum, STORED_COUNTERS * (STORED_COUNTERS + 1) / 2);
+    close_without_fault(store);
+}
+
+static struct history history_of(const char *dump, const char *output) {
+    struct store *store = restore(dump);
+    struct history history = {0};
+    assert_true(store_load_history(store, arena, USER, output, &history));
+    close_without_fault(store);
+    file_remove_tree("cache");
+    return history;
+}
+
+static struct story story_of(const char *dump, const char *output) {
+    struct story story = {0};
+    struct history history = history_of(dump, output);
+    assert_int_equal(DECODE(arena, history.story, story_code, &story), 0);
+    assert_string_equal(story.output, output);
+    return story;
+}
+
+static void add_usage(struct words *words, const struct kernel_usage *usage) {
+    WORDS_ADD(arena, *words,
+              text_format(arena, "%s %ju %ju %ju %ju", usage->name,
+                          (uintmax_t)usage->amounts[RESOURCE_REGISTERS],
+                          (uintmax_t)usage->amounts[RESOURCE_SCALAR_REGISTERS],
+                          (uintmax_t)usage->amounts[RESOURCE_SHARED_BYTES],
+                          (uintmax_t)usage->amounts[RESOURCE_SCRATCH_BYTES]));
+}
+
+/* Each unit has one tie, and each kernel is named after its cause. */
+static void add_unit(struct words *words, const struct unit_story *unit) {
+    WORDS_ADD(arena, *words,
+              text_format(arena, "%s %ju %ju %s", origin_terms[unit->origin].key,
+                          (uintmax_t)unit->cost, (uintmax_t)unit->work_ms,
+                          tie_terms[__builtin_ctz(unit->ties)].key));
+    VEC_EACH (kernel, unit->kernels) {
+        assert_string_equal(cause_terms[kernel->cause].key, kernel->name);
+        WORDS_ADD(arena, *words, *kernel->callee ? kernel->callee : kernel->name);
+    }
+}
+
+TEST(stories_of_version_1_keep_their_meaning) {
+    assert_int_equal(story_of("cache-1.sql", "/src/failed").ending, ENDING_FAILED);
+    assert_int_equal(story_of("cache-1.sql", "/src/delegated").ending, ENDING_DELEGATED);
+    struct story story = story_of("cache-1.sql", "/src/solver");
+    assert_int_equal(story.ending, ENDING_LINKED);
+    assert_int_equal(story.time_us, 1800000000000000);
+    assert_int_equal(story.device_ms, 250);
+    assert_int_equal(story.host_ms, 40);
+    assert_string_equal(story.subject, "ld.lld");
+    struct words read = {0};
+    VEC_EACH (image, story.images) {
+        assert_true(image->was_planned);
+        WORDS_ADD(arena, read, image->target, origin_terms[image->origin].key, image->obstacle);
+        VEC_EACH (unit, image->units)
+            add_unit(&read, unit);
+        VEC_EACH (change, image->changes) {
+            add_usage(&read, &change->before);
+            add_usage(&read, &change->after);
+        }
+    }
+    assert_words(read, "amdgcn-amd-amdhsa gfx90a|remote|obstacle|"
+                       "cache 100 200 addresses|remote 101 201 printf|"
+                       "compiled 102 202 constructors|first_seen|code|helper|option|toolchain|"
+                       "evicted|neighbour|debug_info|unit|verify|"
+                       "slurm 103 203 unoptimised|cache 104 204 shared_memory|"
+                       "remote 105 205 kernel_reference|compiled 106 206 shared_code|"
+                       "kernel 1 2 3 4|kernel 5 6 7 8");
+}
+
+TEST(baselines_of_version_1) {
+    struct history history = history_of("cache-1.sql", "/src/solver");
+    struct baselines baselines = {0};
+    assert_int_equal(DECODE(arena, history.baselines, baselines_code, &baselines), 0);
+    assert_int_equal(baselines.link_hash, 11);
+    struct words read = {0};
+    VEC_EACH (baseline, baselines) {
+        assert_int_equal(baseline->toolchain_hash, 12);
+        assert_int_equal(baseline->options_hash, 13);
+        assert_bytes(baseline->names, "names...");
+        assert_bytes(baseline->definitions, "bodies..");
+        assert_bytes(baseline->unit_keys, "units...");
+        struct usage usage = {0};
+        assert_int_equal(DECODE(arena, baseline->usage, usage_code, &usage), 0);
+        WORDS_ADD(arena, read, baseline->target);
+        VEC_EACH (kernel, usage)
+            add_usage(&read, kernel);
+    }
+    assert_words(read, "amdgcn-amd-amdhsa gfx90a|kernel 5 6 7 8");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(entries_and_digests_of_version_1),
+        CASE(counters_of_version_1_are_all_still_reported),
+        CASE(stories_of_version_1_keep_their_meaning),
+        CASE(baselines_of_version_1),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
