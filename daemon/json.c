@@ -16,7 +16,8 @@ json_t *json_text(const char *text) {
 
 json_t *json_field(const json_t *report, const char *field) {
     size_t size = strcspn(field, ".");
-    return json_object_get(json_object_getn(report, field, size), field + size + 1);
+    json_t *group = json_object_getn(report, field, size);
+    return field[size] ? json_object_get(group, field + size + 1) : group;
 }
 
 void json_set_field(json_t *report, const char *field, json_t *value) {

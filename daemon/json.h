@@ -8,7 +8,7 @@
 /* Null for NULL. JSON holds only UTF-8, so in other text the high bytes are spelt \xNN. */
 json_t *json_text(const char *text);
 
-/* A field is GROUP.NAME. Setting takes the value over. */
+/* A field is GROUP.NAME or, for getting, a name alone. Setting takes the value over. */
 json_t *json_field(const json_t *report, const char *field);
 void json_set_field(json_t *report, const char *field, json_t *value);
 

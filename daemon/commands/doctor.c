@@ -91,7 +91,7 @@ static const char *text_in(const json_t *report, const char *field) {
 }
 
 static void check_release(struct checkup *checkup, const json_t *report) {
-    const char *theirs = json_string_value(json_object_get(report, "version"));
+    const char *theirs = text_in(report, "version");
     if (theirs && !text_equal(theirs, release_version))
         checkup_report(checkup, FINDING_FAILURE, "release",
                        text_format(checkup->arena, "the daemon is %s, so links from %s pass it by",

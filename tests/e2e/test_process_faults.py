@@ -180,7 +180,7 @@ def test_daemon_of_another_release_is_not_used_but_can_be_stopped(new_linker, in
     for command in ["status", "doctor"]:
         shown = ours.daemon.run(command, SOCKET=old.settings["SOCKET"]).stdout
         assert old.status()["version"] in shown
-    assert old.status()["version"] not in old.command("status")
+    assert "release" not in old.command("status")
     assert ours.daemon.run("stop", SOCKET=old.settings["SOCKET"]).returncode == 0
     assert exits(old.pid)
 
