@@ -1,4 +1,4 @@
-add_executable(shim caller.c channel.c cpu_image.c delegate.c device_link.c finish.c gather.c
+add_executable(shim caller.c channel.c cpu_image.c cpu_libraries.c delegate.c device_link.c finish.c gather.c
                     host_link.c main.c progress.c requests.c shim.c trace.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
 target_link_libraries(shim PRIVATE proto)

@@ -1,5 +1,6 @@
 #include "client/cpu_image.h"
 
+#include "client/cpu_libraries.h"
 #include "client/host_link.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
@@ -47,16 +48,15 @@ static void add_startup_file(struct arena *arena, const struct linker_line *host
 }
 
 static void add_host_libraries(struct arena *arena, const struct linker_line *host,
-                               struct words libraries, struct words *arguments) {
+                               struct linker_inputs libraries, struct words *arguments) {
     VEC_EACH (directory, host->library_paths)
         WORDS_ADD(arena, *arguments, "-L", *directory);
     VEC_EACH (directory, host->run_paths)
         WORDS_ADD(arena, *arguments, "-rpath", *directory);
-    VEC_EACH (input, host->inputs) {
-        if (input->is_library)
-            WORDS_ADD(arena, *arguments, "-l", input->name);
-        else if (words_contain(libraries, input->name))
-            WORDS_ADD(arena, *arguments, input->name);
+    VEC_EACH (library, libraries) {
+        if (library->is_library)
+            WORDS_ADD(arena, *arguments, "-l");
+        WORDS_ADD(arena, *arguments, library->name);
     }
 }
 
@@ -78,13 +78,13 @@ static int add_objects(struct bytes_list objects, struct words *arguments, struc
     return r;
 }
 
-static int build_arguments(const struct linker_line *host, struct words libraries,
-                           const struct device_image *image, struct words *arguments,
-                           struct diag *diag) {
+static int build_arguments(const struct linker_line *host, struct linker_inputs libraries,
+                           bool is_complete, const struct device_image *image,
+                           struct words *arguments, struct diag *diag) {
     struct arena *arena = diag->arena;
     WORDS_ADD(arena, *arguments, "-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu",
               "--no-demangle", "-o", temporary);
-    if (!host->relocatable) /* which has no libraries yet */
+    if (is_complete)
         WORDS_ADD(arena, *arguments, "--no-undefined");
     if (host->emulation)
         WORDS_ADD(arena, *arguments, "-m", host->emulation);
@@ -103,20 +103,31 @@ static int build_arguments(const struct linker_line *host, struct words librarie
     return 0;
 }
 
-static int run_linker(struct words command, struct device_image *image, struct diag *diag) {
+/* `is_complete` if the libraries should define all that the image needs. */
+static int run_linker(const struct command *command, struct linker_inputs libraries,
+                      bool is_complete, struct words linker_args, const struct device_image *image,
+                      struct diag *diag) {
+    struct words arguments = {0}, words = {0};
+    int r = build_arguments(&command->host, libraries, is_complete, image, &arguments, diag);
+    words_append(diag->arena, &arguments, linker_args);
+    if (r == 0)
+        r = host_linker_command(command, arguments, &words, diag);
+    if (r < 0)
+        return r;
     struct diag verdict = {.arena = diag->arena};
     const char *output;
-    int r = process_capture(command, false, &output, &verdict);
+    r = process_capture(words, false, &output, &verdict);
     if (r < 0)
         imports_explain(image->imports, output, diag);
     if (*output)
         diag_add(diag, "%s", words_join(diag->arena, text_split(diag->arena, output, "\n"), "\n"));
     words_append(diag->arena, &diag->messages, verdict.messages);
-    if (r < 0)
-        return r;
+    return r;
+}
 
+static int take_library(struct device_image *image, struct diag *diag) {
     struct bytes library;
-    r = file_read(diag->arena, temporary, &library);
+    int r = file_read(diag->arena, temporary, &library);
     if (r < 0)
         return diag_error(diag, r, "cannot read %s: %s", temporary, strerror(-r));
     image->parts.count = image->imports.count = 0;
@@ -129,13 +140,21 @@ int cpu_image_link(const struct command *command, struct words libraries, struct
     int r = create_temporary(diag);
     if (r < 0)
         return r;
-    struct words arguments = {0}, words = {0};
-    r = build_arguments(&command->host, libraries, image, &arguments, diag);
-    words_append(diag->arena, &arguments, linker_args);
+    struct linker_inputs all = cpu_libraries(diag->arena, &command->host, libraries), own = {0};
+    VEC_EACH (library, all)
+        if (!cpu_library_is_sanitizer_runtime(library))
+            VEC_PUSH(diag->arena, own, *library);
+
+    /* A relocatable link has no libraries yet. */
+    size_t messages = diag->messages.count;
+    r = run_linker(command, all, !command->host.relocatable, linker_args, image, diag);
+    /* With a sanitizer's runtime, that link served only to show that nothing else is undefined. */
+    if (r == 0 && own.count < all.count) {
+        diag->messages.count = messages;
+        r = run_linker(command, own, false, linker_args, image, diag);
+    }
     if (r == 0)
-        r = host_linker_command(command, arguments, &words, diag);
-    if (r == 0)
-        r = run_linker(words, image, diag);
+        r = take_library(image, diag);
     unlink(temporary);
     return r;
 }

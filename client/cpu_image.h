@@ -6,6 +6,6 @@
 #include "lib/work/request.h"
 
 /* Replaces the image's objects with their linked library. `libraries` are those that the host link
- * names by path. */
+ * names by path. Returns -ECHILD if the linker refused them. */
 int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
                    struct device_image *image, struct diag *diag);

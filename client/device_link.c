@@ -6,6 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/map.h"
 
+#include <errno.h>
 #include <string.h>
 
 static void announce(struct shim *shim, const struct image_request *image) {
@@ -68,10 +69,10 @@ static int link_and_wrap(struct shim *shim, struct prepared_link *link,
     int r = shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, request), &result);
     if (r == 0 && result.images.count) {
         r = link_cpu_images(shim, link, result.images);
-        if (r < 0 && result.was_split && !request->is_retry) {
+        /* A linker that was killed has given no verdict on the units. */
+        if (r == -ECHILD && result.was_split && !request->is_retry) {
             if (!shim->prints_details)
                 shim->diag.messages.count = 0;
-            request->split = SPLIT_OFF;
             request->is_retry = true;
             return link_and_wrap(shim, link, ret_objects);
         }

@@ -1,5 +1,6 @@
 #include "client/requests.h"
 
+#include "client/cpu_libraries.h"
 #include "client/gather.h"
 #include "lib/args/device_words.h"
 #include "lib/base/file.h"
@@ -10,11 +11,12 @@
 enum { DEFAULT_COMPRESSION_LEVEL = 3, MAX_COMPRESSION_LEVEL = 22 };
 
 static int add_input(struct shim *shim, struct image_request *image,
-                     const struct found_image *found) {
+                     const struct found_image *found, enum input_source source) {
     struct arena *arena = shim->diag.arena;
     uint16_t kind = found->container.offload_kind;
     struct device_input input = {found->name, found->container.image,
-                                 .is_optional = found->is_optional && !found->is_required};
+                                 .is_optional = found->is_optional && !found->is_required,
+                                 .source = source};
     if (kind == CONTAINER_KIND_OPENMP)
         input.languages = LANGUAGE_OPENMP;
     else if (kind == CONTAINER_KIND_CUDA)
@@ -59,7 +61,7 @@ static int add_libraries(struct shim *shim, struct image_request *image, struct 
         const struct container *container = &scan.images.items[i].container;
         if (!*container->triple || (text_equal(container->triple, codegen->triple) &&
                                     target_ids_compatible(arena, container->arch, codegen->arch)))
-            r = add_input(shim, image, &scan.images.items[i]);
+            r = add_input(shim, image, &scan.images.items[i], INPUT_DEVICE_LIBRARY);
     }
     return r;
 }
@@ -74,7 +76,7 @@ static int add_builtin_bitcode(struct shim *shim, struct image_request *image) {
         if (text_equal(triple, image->options.codegen.triple))
             VEC_PUSH(shim->diag.arena, image->inputs,
                      (struct device_input){found.name, found.container.image, .is_optional = true,
-                                           .is_builtin = true});
+                                           .is_builtin = true, .source = INPUT_DEVICE_LIBRARY});
     }
     return 0;
 }
@@ -128,11 +130,16 @@ static int add_image(struct shim *shim, const struct image_group *group,
     struct words cpu_words = {0};
     words_append(arena, &cpu_words, line.options.linker_args);
     for (size_t i = 0; r == 0 && i < group->members.count; i++)
-        r = add_input(shim, &image, &group->members.items[i]);
+        r = add_input(shim, &image, &group->members.items[i],
+                      group->members.items[i].is_optional ? INPUT_MEMBER : INPUT_OBJECT);
     if (r == 0)
         r = add_libraries(shim, &image, line.libraries, &cpu_words);
     if (r == 0)
         r = add_builtin_bitcode(shim, &image);
+    if (r == 0 && target_find(group->triple)->family == TARGET_CPU &&
+        !image.options.codegen.emits_bitcode)
+        r = cpu_libraries_members(&shim->command.host, shim->scan.libraries, &image.host_members,
+                                  &shim->diag);
     VEC_PUSH(arena, link->request.images, image);
     VEC_PUSH(arena, link->cpu_words, cpu_words);
 

@@ -10,6 +10,8 @@ const struct metric counters_table[] = {
     {"links.failed", "links_total", "result"},
     {"links.retried_unsplit", "links_retried_unsplit_total", NULL,
      "Links that succeeded only as one module."},
+    {"links.replanned", "links_replanned_total", NULL,
+     "Links that were planned again, because compiling added a reference."},
     {"units.hit", "units_total", "result", "Units that links needed."},
     {"units.remote_hit", "units_total", "result"},
     {"units.compiled", "units_total", "result"},

@@ -19,6 +19,7 @@ struct session {
     struct cached_runner runner;
     uint64_t known_faults;
     bool was_retried;
+    bool was_replanned;
     bool has_noticed_remote;
 
     struct roster_entry entry;
@@ -101,11 +102,13 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
             request.verifies}};
     linker.accounts = &session->link.accounts;
     linker.split = request.split;
+    linker.cpu_units_failed = request.is_retry;
     session->runner.verifies = request.verifies;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     r = link_program(&linker, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.is_retry || reply->result.was_retried;
+    session->was_replanned |= reply->result.was_replanned;
     words_append(diag->arena, &diag->messages, session->runner.mismatches);
     return r == 0 && session->runner.mismatches.count ? -EBADMSG : r;
 }
@@ -210,6 +213,8 @@ static int answer_report(struct session *session, struct bytes payload) {
                   units[FROM_WORKER] || units[FROM_CLUSTER] ? "links.miss" : "links.hit");
     if (report.outcome == LINK_SUCCEEDED && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
+    if (report.outcome == LINK_SUCCEEDED && session->was_replanned)
+        WORDS_ADD(arena, names, "links.replanned");
 
     session->runner.retries[RETRY_DAEMON] += report.daemons_lost;
     struct counters counters = {0};

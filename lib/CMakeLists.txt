@@ -23,9 +23,9 @@ add_library(linker STATIC
   explain/compare.c explain/story.c explain/terms.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
-  link/image.c link/linker.c link/objects.c link/suspects.c
-  plan/graph.c plan/members.c plan/names.c plan/obstacle.c plan/plan.c plan/program.c plan/roots.c
-  plan/slice.c plan/summary.c plan/unit.c
+  link/candidates.c link/image.c link/linker.c link/objects.c link/suspects.c
+  plan/graph.c plan/late.c plan/members.c plan/names.c plan/obstacle.c plan/order.c plan/plan.c
+  plan/program.c plan/roots.c plan/slice.c plan/summary.c plan/unit.c
   work/parameters.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)

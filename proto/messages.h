@@ -1,4 +1,5 @@
-/* The payloads that the shim and the daemon exchange. Changing one changes PROTOCOL_VERSION. */
+/* The payloads that the shim and the daemon exchange. A request with a toolchain is answered only
+ * by the shim's own release. Changing any other payload changes PROTOCOL_VERSION. */
 #pragma once
 
 #include "lib/config/settings.h"

@@ -80,6 +80,10 @@ static void print_reasons(struct screen screen, const char *label, const char *g
         WORDS_ADD(screen.arena, reasons,
                   text_format(screen.arena, "as one module %ju",
                               number(screen, "links.retried_unsplit")));
+    if (text_equal(group, "retries") && number(screen, "links.replanned"))
+        WORDS_ADD(
+            screen.arena, reasons,
+            text_format(screen.arena, "planned again %ju", number(screen, "links.replanned")));
     if (reasons.count)
         row(screen, label, "%s", words_join(screen.arena, reasons, ", "));
 }

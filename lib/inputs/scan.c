@@ -31,6 +31,7 @@ struct scanner {
     struct search search;
     struct map seen; /* an archive's or a script's identity, to its index in `extents` */
     VEC(struct extent) extents;
+    struct map nvcc_libraries; /* their identities; nvlink would link a repeated one twice */
     size_t device_files;
     struct diag *diag;
 };
@@ -63,7 +64,8 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
                                 {.triple = "", .arch = "", .features = "", .image = file},
                                 is_optional,
                                 .object = scan->objects.count};
-    VEC_PUSH(arena, scan->objects, (struct host_object){.bytes = file, .is_optional = is_optional});
+    VEC_PUSH(arena, scan->objects,
+             (struct host_object){name, .bytes = file, .is_optional = is_optional});
 
     struct bytes_list sections = {0};
     const char *fault = NULL;
@@ -105,7 +107,7 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
     if (scan->images.count == images) {
         file_unmap(file);
         scan->objects.items[scan->objects.count - 1] =
-            (struct host_object){.path = path, .is_optional = is_optional};
+            (struct host_object){name, .path = path, .is_optional = is_optional};
     } else if (++scanner->device_files > MAX_DEVICE_FILES) {
         return diag_error(
             scanner->diag, -E2BIG,
@@ -117,6 +119,14 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
 
 static int scan_input(struct scanner *scanner, const char *path, struct linker_input input,
                       int depth);
+
+static const char *identity_of(struct arena *arena, const struct stat *status) {
+    return text_format(arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+}
+
+static bool is_nvcc_library(const struct scanner *scanner, struct bytes file) {
+    return scanner->target && scanner->target->family == TARGET_NVPTX && format_is_from_nvcc(file);
+}
 
 /* Linkers pass over a member that is not an object, so its kernels would just be missing. */
 static bool was_an_object(const struct archive_member *member) {
@@ -152,8 +162,9 @@ static int scan_archive(struct scanner *scanner, const char *path, struct bytes 
             return diag_error(scanner->diag, -EBADMSG, "%s is truncated or damaged", name);
         if (!member->is_external) {
             r = scan_object(scanner, name, member->contents, !whole);
-        } else if (format_of(member->contents) == FORMAT_ARCHIVE) {
-            /* GNU ar lists each member of such an archive under the archive's name. */
+        } else if (format_of(member->contents) == FORMAT_ARCHIVE ||
+                   is_nvcc_library(scanner, member->contents)) {
+            /* GNU ar lists each member of an inner archive under that archive's name. */
             file_unmap(member->contents);
             r = scan_input(scanner, member_path, (struct linker_input){.whole_archive = whole},
                            depth + 1);
@@ -201,8 +212,7 @@ static int scan_collection_once(struct scanner *scanner, const char *path,
     struct arena *arena = scanner->diag->arena;
     struct scan *scan = &scanner->scan;
     bool whole = is_linked_whole(scanner, path, input);
-    const char *identity =
-        text_format(arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+    const char *identity = identity_of(arena, status);
     uint32_t index = *map_at(&scanner->seen, bytes_of(identity), (uint32_t)scanner->extents.count);
     if (index < scanner->extents.count) {
         struct extent extent = scanner->extents.items[index];
@@ -240,10 +250,11 @@ static int scan_input(struct scanner *scanner, const char *path, struct linker_i
                         : !depth && !input.is_library &&
                               (format == FORMAT_ARCHIVE || format == FORMAT_ELF_LINKED))
         VEC_PUSH(arena, scanner->scan.libraries, path);
-    if (scanner->target && scanner->target->family == TARGET_NVPTX && format_is_from_nvcc(file)) {
-        VEC_PUSH(
-            arena, scanner->scan.images,
-            (struct found_image){path, {.triple = "", .arch = "", .features = "", .image = file}});
+    if (is_nvcc_library(scanner, file)) {
+        if (map_add(&scanner->nvcc_libraries, bytes_of(identity_of(arena, &status))))
+            VEC_PUSH(arena, scanner->scan.images,
+                     (struct found_image){
+                         path, {.triple = "", .arch = "", .features = "", .image = file}});
         return 0;
     }
     if (format == FORMAT_ARCHIVE || is_script)
@@ -264,6 +275,7 @@ static int scan_line(const struct linker_line *line, const struct target *target
                                          .is_microsoft = line->is_microsoft,
                                          .has_default_paths = !target},
                               .seen = {.arena = diag->arena},
+                              .nvcc_libraries = {.arena = diag->arena},
                               .diag = diag};
     words_append(diag->arena, &scanner.search.library_paths, line->library_paths);
     int r = 0;

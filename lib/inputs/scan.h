@@ -23,6 +23,7 @@ struct found_images {
 
 /* Anything that takes part in the host's symbol resolution. */
 struct host_object {
+    const char *name;   /* FILE, or ARCHIVE(MEMBER) */
     const char *path;   /* if it is a file that is no longer mapped */
     struct bytes bytes; /* otherwise */
     bool is_optional;

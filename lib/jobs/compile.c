@@ -1,4 +1,6 @@
 /* JOB_COMPILE: LTO and code generation, and for NVPTX the assembler. */
+#include "lib/base/map.h"
+#include "lib/inputs/format.h"
 #include "lib/jobs/tools.h"
 #include "lib/llvm/backend.h"
 #include "lib/targets/target.h"
@@ -53,6 +55,34 @@ static void keep(struct execution *execution, const struct codegen_options *opti
                                execution->outputs.items[output]});
 }
 
+/* The daemon holds this list against its plan. One module may give several objects, which refer to
+ * each other. */
+static int list_undefined(struct execution *execution) {
+    struct arena *arena = execution->diag->arena;
+    struct words referred = {0}, undefined = {0};
+    struct map known = {.arena = arena};
+    VEC_EACH (object, execution->outputs) {
+        struct summary summary = {0};
+        int r = format_of(*object) == FORMAT_ELF_OBJECT
+                    ? execution_summarise(*object, &summary, execution->diag)
+                    : 0;
+        if (r < 0)
+            return r;
+        VEC_EACH (symbol, summary.symbols) {
+            if (symbol->binding >= BINDING_WEAK)
+                map_add(&known, bytes_of(symbol->name));
+            else
+                VEC_PUSH(arena, referred, symbol->name);
+        }
+    }
+    VEC_EACH (name, referred)
+        if (map_add(&known, bytes_of(*name)))
+            VEC_PUSH(arena, undefined, *name);
+    VEC_PUSH(arena, execution->files,
+             (struct side_file){UNDEFINED_FILE, ENCODE(arena, codec_words, &undefined)});
+    return 0;
+}
+
 int execute_compile(struct execution *execution) {
     struct compile_parameters parameters = {0};
     const struct target *target = NULL;
@@ -72,5 +102,5 @@ int execute_compile(struct execution *execution) {
             r = assemble_ptx(execution, options, &execution->outputs.items[i]);
         keep(execution, options, i, "o");
     }
-    return r;
+    return r < 0 ? r : list_undefined(execution);
 }

@@ -1,6 +1,7 @@
 #include "lib/jobs/execute.h"
 
 #include "lib/inputs/format.h"
+#include "lib/jobs/tools.h"
 #include "lib/llvm/backend.h"
 
 #include <errno.h>
@@ -29,13 +30,35 @@ int execution_summarise(struct bytes input, struct summary *ret_summary, struct 
     return fault ? diag_error(diag, -EBADMSG, "%s", fault) : 0;
 }
 
+/* nvcc keeps its device code in host objects, in a form that NVIDIA does not document. A
+ * relocatable link gives it as the one cubin that the real link will see: nvlink takes every member
+ * of an archive, whether or not anything refers to it. */
+static int summarise_nvcc_library(struct execution *execution, struct summary *ret_summary) {
+    struct diag *diag = execution->diag;
+    struct bytes input = execution->inputs.items[0], cubin;
+    const char *name = format_of(input) == FORMAT_ARCHIVE ? "library.a" : "library.o";
+    const char *arch = bytes_to_text(diag->arena, execution->parameters);
+    int r = scratch_write(name, input, diag);
+    if (r == 0)
+        r = tool_run(execution, TOOL_NVLINK, WORDS("-arch", arch, "-r", "-o", "all.cubin", name));
+    if (r == 0)
+        r = scratch_read("all.cubin", &cubin, diag);
+    if (r == 0)
+        r = execution_summarise(cubin, ret_summary, diag);
+    /* nvlink may drop the library's kernels, if its host code launches none. */
+    VEC_EACH (symbol, ret_summary->symbols)
+        symbol->flags &= ~(uint32_t)SYMBOL_KERNEL;
+    return r;
+}
+
 static int execute_summarise(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
     struct bytes input = execution->inputs.items[0];
     struct summary summary = {.is_native = true};
-    int r = format_is_from_nvcc(input) ? 0 : execution_summarise(input, &summary, execution->diag);
+    int r = execution->parameters.size ? summarise_nvcc_library(execution, &summary)
+                                       : execution_summarise(input, &summary, execution->diag);
     VEC_PUSH(arena, execution->outputs, ENCODE(arena, summary_code, &summary));
     return r;
 }

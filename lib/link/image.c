@@ -1,5 +1,6 @@
 #include "lib/link/image.h"
 
+#include "lib/link/candidates.h"
 #include "lib/link/objects.h"
 #include "lib/link/suspects.h"
 #include "lib/plan/obstacle.h"
@@ -7,6 +8,11 @@
 
 #include <errno.h>
 #include <string.h>
+
+/* A late callee may have late callees of its own, but a long chain is not worth its compiles. */
+enum { MAX_PLANS = 4 };
+
+static const char *const units_did_not_link = "its units did not link";
 
 bool image_wants_files(const struct image_request *request) {
     return request->options.codegen.keeps_temporaries || *request->options.codegen.record_format;
@@ -28,35 +34,10 @@ static const char *why_one_module(struct arena *arena, const struct linker *link
         return "only the default pipeline has the guard that OpenMP units need";
     if (text_equal(options->record_format, "bitstream"))
         return "optimisation records in the bitstream format cannot be joined";
-    return obstacle_to_cutting(arena, program, options);
-}
-
-static int summarise(struct runner *runner, const struct image_request *request,
-                     struct blobs inputs, struct modules *ret_modules, struct diag *diag) {
-    struct arena *arena = diag->arena;
-    struct jobs jobs = {0};
-    VEC_EACH (input, inputs)
-        VEC_PUSH(arena, jobs,
-                 (struct job){JOB_SUMMARISE, .inputs = {input, 1, 1}, .cost = input->bytes.size});
-    int r = runner->run(runner, arena, jobs);
-
-    struct modules modules = {0};
-    for (size_t i = 0; r == 0 && i < jobs.count; i++) {
-        const struct job_result *result = &jobs.items[i].result;
-        struct module module = {.input = &request->inputs.items[i], .blob = inputs.items[i]};
-        if (result->status == JOB_NOT_PURE)
-            return -ENOTSUP;
-        if (result->status != JOB_SUCCEEDED || result->outputs.count != 1 ||
-            DECODE(arena, result->outputs.items[0].bytes, summary_code, &module.summary) < 0) {
-            r = diag_error(diag, -EBADMSG, "%s: cannot read its device code for %s",
-                           module.input->name, request->options.codegen.triple);
-            job_conclude(&jobs.items[i], (struct words){0}, diag);
-        }
-        VEC_PUSH(arena, modules, module);
-    }
-    if (r == 0)
-        *ret_modules = modules;
-    return r;
+    const char *reason = obstacle_to_cutting(arena, program, options);
+    return !reason && linker->cpu_units_failed && program->target->family == TARGET_CPU
+               ? units_did_not_link
+               : reason;
 }
 
 static int link_objects(struct runner *runner, const struct program *program,
@@ -64,7 +45,7 @@ static int link_objects(struct runner *runner, const struct program *program,
                         struct linked_image *linked, struct diag *diag) {
     struct arena *arena = diag->arena;
     VEC_EACH (module, program->modules) {
-        if (module->summary.is_native) {
+        if (module->summary.is_native && module->input->source != INPUT_HOST_LIBRARY) {
             VEC_PUSH(arena, objects.blobs, module->blob);
             VEC_PUSH(arena, objects.originals, (struct words){0});
         }
@@ -97,25 +78,88 @@ static int link_objects(struct runner *runner, const struct program *program,
     return r;
 }
 
-static int compile_and_link(const struct linker *linker, const struct program *program,
-                            const struct device_options *options, struct linked_image *linked,
-                            struct diag *diag) {
-    struct device_objects objects = {0};
-    int r = (linked->was_split ? objects_from_units : objects_from_whole_program)(
-        linker, program, &options->codegen, &objects, diag);
-    /* A unit that failed before says better than the whole program where the trouble is. */
-    if (!linked->suspects)
-        linked->suspects = objects.suspects;
-    if (objects.suspects)
-        diag_add(diag, "note: while compiling %s", linked->suspects);
+/* What stays the same, or is learnt, while an image is planned again. */
+struct image_build {
+    const struct linker *linker;
+    const struct device_options *options;
+    struct modules candidates;
+    struct late_references late;
+    struct linked_image *linked;
+};
+
+static int resolve(struct image_build *build, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct program *program = ARENA_NEW(arena, struct program, 1);
+    int r = program_resolve(program_select_modules(arena, build->candidates, build->late.wanted),
+                            build->options, build->linker->version, program, diag);
     if (r < 0)
         return r;
+    program_add_late_calls(arena, program, build->late.calls);
+    build->linked->account.program = program;
+    return 0;
+}
+
+static int compile(struct image_build *build, struct device_objects *ret_objects,
+                   struct diag *diag) {
+    struct linked_image *linked = build->linked;
+    struct image_account *account = &linked->account;
+    const struct codegen_options *codegen = &build->options->codegen;
+    account->obstacle = why_one_module(diag->arena, build->linker, account->program, codegen);
+    if (!account->obstacle && build->late.unsplit_reason) {
+        account->obstacle = build->late.unsplit_reason;
+        linked->was_retried = true;
+    }
+    linked->was_split = !account->obstacle;
+    *ret_objects = (struct device_objects){0};
+    int r = (linked->was_split ? objects_from_units : objects_from_whole_program)(
+        build->linker, account->program, codegen, &build->late, ret_objects, diag);
+    /* A unit that failed before says better than the whole program where the trouble is. */
+    if (!linked->suspects)
+        linked->suspects = ret_objects->suspects;
+    if (ret_objects->suspects && !ret_objects->names_files)
+        diag_add(diag, "note: while compiling %s", linked->suspects);
+    return r;
+}
+
+/* Compiles until the objects refer only to what was planned: see lib/plan/late.h. The units that a
+ * new plan leaves as they were come from the cache. */
+static int compile_as_planned(struct image_build *build, struct device_objects *ret_objects,
+                              struct diag *diag) {
+    for (int plans = 1;; plans++) {
+        int r = compile(build, ret_objects, diag);
+        if (r < 0)
+            return r;
+        bool needs_members =
+            late_check_members(diag->arena, build->linked->account.program, build->candidates,
+                               ret_objects->undefined, &build->late);
+        if (!needs_members && !ret_objects->has_surprise)
+            return 0;
+        if (plans == MAX_PLANS && !build->late.unsplit_reason)
+            build->late.unsplit_reason = "compiling kept adding calls that no plan had foreseen";
+        build->linked->was_replanned |= needs_members || !build->late.unsplit_reason;
+        diag->messages = (struct words){0};
+        if ((r = resolve(build, diag)) < 0)
+            return r;
+    }
+}
+
+static int compile_and_link(struct image_build *build, struct diag *diag) {
+    struct linked_image *linked = build->linked;
+    struct device_objects objects;
+    int r = compile_as_planned(build, &objects, diag);
+    if (r < 0)
+        return r;
+    const struct program *program = linked->account.program;
+    linked->image.languages = program->languages;
+    if (program->target->family == TARGET_CPU)
+        linked->image.imports = program_imports(diag->arena, program);
+    linked->is_particular |= objects.names_files;
     linked->account.units = objects.units;
     linked->units = (uint32_t)objects.units.count;
     VEC_EACH (unit, objects.units)
         linked->work_ms += unit->job->result.work_ms;
     linked->files = objects.files;
-    const struct codegen_options *codegen = &options->codegen;
+    const struct codegen_options *codegen = &build->options->codegen;
     if (*codegen->record_format)
         VEC_PUSH(diag->arena, linked->files,
                  (struct side_file){
@@ -123,45 +167,30 @@ static int compile_and_link(const struct linker *linker, const struct program *p
                                  image_file_name(diag->arena, codegen->triple, codegen->arch),
                                  codegen->record_format),
                      buffer_bytes(&objects.record)});
-    return link_objects(linker->runner, program, options, objects, linked, diag);
+    return link_objects(build->linker->runner, program, build->options, objects, linked, diag);
 }
 
-static int build(const struct linker *linker, const struct image_request *request,
-                 struct blobs inputs, struct linked_image *linked, struct diag *diag) {
-    const struct device_options *options = &request->options;
-    struct modules candidates = {0};
-    int r = summarise(linker->runner, request, inputs, &candidates, diag);
-    if (r < 0)
+static int build_image(const struct linker *linker, const struct image_request *request,
+                       struct blobs inputs, struct linked_image *linked, struct diag *diag) {
+    struct image_build build = {linker, &request->options, .linked = linked};
+    int r = candidates_summarise(linker->runner, request, inputs, &build.candidates, diag);
+    if (r == 0)
+        r = resolve(&build, diag);
+    if (r < 0 || !linked->account.program->modules.count)
         return r;
-    struct program *program = ARENA_NEW(diag->arena, struct program, 1);
-    r = program_resolve(program_select_modules(diag->arena, candidates), options, linker->version,
-                        program, diag);
-    if (r < 0)
-        return r;
-    linked->image.languages = program->languages;
-    if (!program->modules.count)
-        return 0;
-    if (program->target->family == TARGET_CPU)
-        linked->image.imports = program_imports(diag->arena, program);
-
-    struct image_account *account = &linked->account;
-    struct codegen_options codegen = options->codegen;
-    account->program = program;
-    account->options_hash =
+    struct codegen_options codegen = request->options.codegen;
+    linked->account.options_hash =
         bytes_hash(ENCODE(diag->arena, codegen_options_code, &codegen)) + linker->split;
-    account->obstacle = why_one_module(diag->arena, linker, program, &codegen);
-    linked->was_split = !account->obstacle;
-    r = compile_and_link(linker, program, options, linked, diag);
+    r = compile_and_link(&build, diag);
     if (r != -EINVAL || !linked->was_split)
         return r;
 
     /* Only the unsplit link's verdict counts: it may have optimised the trouble away. */
     linked->retry_cause = diag->messages;
+    linked->is_particular = true;
     diag->messages = (struct words){0};
-    linked->was_split = false;
-    linked->was_retried = true;
-    account->obstacle = "its units did not link";
-    return compile_and_link(linker, program, options, linked, diag);
+    build.late.unsplit_reason = units_did_not_link;
+    return compile_and_link(&build, diag);
 }
 
 void image_describe(struct codec *codec, const struct linker *linker, struct image_request *request,
@@ -174,6 +203,7 @@ void image_describe(struct codec *codec, const struct linker *linker, struct ima
         codec_u32(codec, &request->inputs.items[i].languages);
         codec_bool(codec, &request->inputs.items[i].is_optional);
         codec_bool(codec, &request->inputs.items[i].is_builtin);
+        codec_below(codec, request->inputs.items[i].source, INPUT_HOST_LIBRARY);
         VEC_PUSH(codec->arena, shortcut->inputs, inputs.items[i]);
     }
     shortcut->tools |= codegen_options_tools(&request->options.codegen) |
@@ -218,9 +248,8 @@ int image_link(const struct linker *linker, struct image_request *request, struc
             linked.account.usage = usage->bytes;
         own.messages = shortcut.result.messages;
     } else {
-        r = build(linker, request, inputs, &linked, &own);
-        /* What made a split link fail may pass, and its bytes must not then depend on the cache. */
-        if (r == 0 && has_shortcut && !linked.was_retried && linked.parts.count == 1) {
+        r = build_image(linker, request, inputs, &linked, &own);
+        if (r == 0 && has_shortcut && !linked.is_particular && linked.parts.count == 1) {
             uint8_t *languages = ARENA_NEW(arena, uint8_t, 1);
             *languages = (uint8_t)linked.image.languages;
             shortcut.result = (struct job_result){

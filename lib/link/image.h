@@ -12,6 +12,12 @@ struct linked_image {
     uint64_t work_ms;
     bool was_split;
     bool was_retried;
+    bool was_replanned;
+
+    /* Its result is not for another link with the same key: its messages name files, or what made
+     * its units fail may pass. */
+    bool is_particular;
+
     struct words retry_cause; /* the split link's messages */
     const char *suspects;     /* and what its failed job was working on, or NULL */
 };

@@ -54,11 +54,15 @@ static int link_images(struct image_tasks tasks, struct diag *diag) {
 
 static const char *describe(struct arena *arena, const struct linked_image *linked) {
     const char *target = text_format(arena, "%s %s", linked->image.triple, linked->image.arch);
-    if (linked->was_retried)
+    if (linked->retry_cause.count)
         return text_format(arena, "note: %s: linked as one module, after units gave:\n%s", target,
                            words_join(arena, linked->retry_cause, "\n"));
-    return text_format(arena, "note: %s: %u unit%s", target, linked->units,
-                       linked->units == 1 ? "" : "s");
+    if (linked->was_retried)
+        return text_format(arena, "note: %s: linked as one module, because %s", target,
+                           linked->account.obstacle);
+    return text_format(
+        arena, "note: %s: %u unit%s%s", target, linked->units, linked->units == 1 ? "" : "s",
+        linked->was_replanned ? ", planned again for a call that compiling added" : "");
 }
 
 /* `blobs` has each image's one part. */
@@ -205,6 +209,7 @@ int link_program(const struct linker *linker, struct image_requests requests,
         return r;
     struct link_result result = {0};
     struct blobs parts = {0};
+    bool has_shortcut = !wants_files;
     VEC_EACH (task, tasks) {
         if (!task->linked.parts.count)
             continue; /* nothing needed any of its archive members */
@@ -215,6 +220,8 @@ int link_program(const struct linker *linker, struct image_requests requests,
             VEC_PUSH(arena, result.files, *file);
         result.was_split |= task->linked.was_split;
         result.was_retried |= task->linked.was_retried;
+        result.was_replanned |= task->linked.was_replanned;
+        has_shortcut &= !task->linked.is_particular;
         const struct image_account *account = &task->linked.account;
         VEC_PUSH(arena, *linker->accounts, *account);
         VEC_PUSH(arena, shortcut.result.files, (struct side_file){account->target, account->usage});
@@ -228,7 +235,7 @@ int link_program(const struct linker *linker, struct image_requests requests,
             return r;
         for (size_t i = first_message; i < diag->messages.count; i++)
             VEC_PUSH(arena, shortcut.result.messages, diag->messages.items[i]);
-        if (!wants_files && !result.was_retried)
+        if (has_shortcut)
             runner->remember(runner, &shortcut);
         result.images.count = 0;
         result.objects = bytes_of_blobs(arena, shortcut.result.outputs);

@@ -12,6 +12,7 @@ struct linker {
     struct runner *runner;
     const struct llvm_version *version;
     enum split_mode split;
+    bool cpu_units_failed;           /* the shim could not link a CPU image from units */
     struct image_accounts *accounts; /* link_program adds to these */
 };
 

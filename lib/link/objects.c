@@ -5,6 +5,8 @@
 #include "lib/work/parameters.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A large module is sliced by several jobs at once, each reading about this many instructions. */
 enum { SLICE_JOB_INSTRUCTIONS = 40000 };
@@ -110,6 +112,8 @@ static void collect_files(struct arena *arena, const struct job *job,
                           struct words originals, struct device_objects *objects) {
     VEC_EACH (file, job->result.files) {
         struct bytes bytes = file->bytes;
+        if (text_equal(file->name, UNDEFINED_FILE))
+            continue;
         if (text_equal(file->name, "s") || text_equal(file->name, "yaml"))
             bytes = bytes_of(names_restore(arena, originals, bytes_to_text(arena, bytes)));
         if (text_equal(file->name, options->record_format)) {
@@ -124,19 +128,78 @@ static void collect_files(struct arena *arena, const struct job *job,
     }
 }
 
-static int collect(const struct job *job, const struct codegen_options *options, const char *unit,
-                   struct words originals, struct device_objects *objects, struct diag *diag) {
-    collect_files(diag->arena, job, options, unit, originals, objects);
-    VEC_EACH (output, job->result.outputs) {
-        VEC_PUSH(diag->arena, objects->blobs, *output);
-        VEC_PUSH(diag->arena, objects->originals, originals);
+/* Returns `message` itself if it names none of the job's inputs. */
+static const char *name_inputs(struct arena *arena, const char *message, struct words names) {
+    struct buffer out = {.arena = arena};
+    const char *copied = message;
+    for (const char *at = message; (at = strstr(at, INPUT_LABEL)); at++) {
+        char *end;
+        unsigned long number = strtoul(at + strlen(INPUT_LABEL), &end, 10);
+        if (*end != '>' || number >= names.count)
+            continue;
+        buffer_printf(&out, "%.*s%s", (int)(at - copied), copied, names.items[number]);
+        copied = end + 1;
     }
-    return job_conclude(job, originals, diag);
+    return copied == message ? message : text_format(arena, "%s%s", buffer_text(&out), copied);
+}
+
+static int read_undefined(const struct job *job, struct words *ret_undefined, struct diag *diag) {
+    VEC_EACH (file, job->result.files)
+        if (text_equal(file->name, UNDEFINED_FILE) &&
+            DECODE(diag->arena, file->bytes, codec_words, ret_undefined) == 0)
+            return 0;
+    return diag_error(diag, -EBADMSG, "a worker did not say what its object refers to");
+}
+
+/* What is needed to make sense of a compile job's result. */
+struct compiled {
+    const struct job *job;
+    const char *label; /* tells its side files from other units' */
+    struct words originals;
+    struct words input_names;
+    struct words undefined; /* collecting sets it */
+};
+
+static int collect(struct compiled *compiled, const struct codegen_options *options,
+                   struct device_objects *objects, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    const struct job *job = compiled->job;
+    collect_files(arena, job, options, compiled->label, compiled->originals, objects);
+    VEC_EACH (output, job->result.outputs) {
+        VEC_PUSH(arena, objects->blobs, *output);
+        VEC_PUSH(arena, objects->originals, compiled->originals);
+    }
+    size_t first_message = diag->messages.count;
+    int r = job_conclude(job, compiled->originals, diag);
+    for (size_t i = first_message; i < diag->messages.count; i++) {
+        const char *named = name_inputs(arena, diag->messages.items[i], compiled->input_names);
+        objects->names_files |= named != diag->messages.items[i];
+        diag->messages.items[i] = named;
+    }
+    if (r == 0)
+        r = read_undefined(job, &compiled->undefined, diag);
+    VEC_EACH (name, compiled->undefined)
+        VEC_PUSH(arena, objects->undefined, names_restore(arena, compiled->originals, *name));
+    return r;
+}
+
+/* Stock compiles all code under the merged flags of all modules, such as the version of the code
+ * object. A unit has slices of only some modules, so it is given the others' flags too. */
+static struct words differing_module_flags(struct arena *arena, const struct program *program) {
+    struct words distinct = {0};
+    struct map seen = {.arena = arena};
+    VEC_EACH (module, program->modules) {
+        const char *flags = module->summary.module_flags;
+        if (flags && *flags && map_add(&seen, bytes_of(flags)))
+            VEC_PUSH(arena, distinct, flags);
+    }
+    VEC_SORT(distinct, words_compare);
+    return distinct.count > 1 ? distinct : (struct words){0};
 }
 
 int objects_from_units(const struct linker *linker, const struct program *program,
-                       const struct codegen_options *options, struct device_objects *objects,
-                       struct diag *diag) {
+                       const struct codegen_options *options, struct late_references *late,
+                       struct device_objects *objects, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct graph graph = graph_build(arena, program);
     struct plan plan = plan_units(&graph, linker->split);
@@ -148,9 +211,11 @@ int objects_from_units(const struct linker *linker, const struct program *progra
 
     struct jobs jobs = {0};
     size_t used = 0;
+    struct words module_flags = differing_module_flags(arena, program);
     VEC_EACH (unit, units) {
-        struct compile_parameters parameters = {*options, .is_unit = true,
-                                                .exports = unit->exports};
+        struct compile_parameters parameters = {*options, .is_unit = true, .exports = unit->exports,
+                                                .late_callees = unit->late_callees,
+                                                .module_flags = module_flags};
         parameters.options.partitions = 0;
         parameters.is_openmp_unit = program->languages & LANGUAGE_OPENMP;
         struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
@@ -162,21 +227,30 @@ int objects_from_units(const struct linker *linker, const struct program *progra
         const struct unit_plan *planned = &plan.units.items[i];
         VEC_PUSH(arena, objects->units,
                  (struct unit_account){planned->roots, planned->ties, &jobs.items[i]});
-        r = collect(&jobs.items[i], options, text_format(arena, ".unit%zu", i),
-                    units.items[i].originals, objects, diag);
+        const struct unit *unit = &units.items[i];
+        struct compiled compiled = {&jobs.items[i], text_format(arena, ".unit%zu", i),
+                                    unit->originals};
+        for (size_t j = 0; compiled.job->result.messages.count && j < unit->slices.count; j++)
+            VEC_PUSH(arena, compiled.input_names,
+                     program->modules.items[unit->slices.items[j].module].input->name);
+        r = collect(&compiled, options, objects, diag);
         if (r < 0)
-            objects->suspects = suspects_in_unit(arena, program, planned, &units.items[i]);
+            objects->suspects = suspects_in_unit(arena, program, unit);
+        else
+            objects->has_surprise |=
+                late_check_unit(arena, program, unit, compiled.undefined, late);
     }
     return r;
 }
 
 int objects_from_whole_program(const struct linker *linker, const struct program *program,
-                               const struct codegen_options *options,
+                               const struct codegen_options *options, struct late_references *late,
                                struct device_objects *objects, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct compile_parameters parameters = {.options = *options};
     struct blobs inputs = {0};
     struct node_list roots = {0};
+    struct compiled compiled = {.label = ""};
     uint64_t cost = 0;
     VEC_EACH (module, program->modules) {
         if (module->summary.is_native)
@@ -195,15 +269,19 @@ int objects_from_whole_program(const struct linker *linker, const struct program
         }
         VEC_PUSH(arena, parameters.overridden, overridden);
         VEC_PUSH(arena, inputs, module->blob);
+        VEC_PUSH(arena, compiled.input_names, module->input->name);
     }
+    /* LTO would drop these, as nothing calls them until afterwards. */
+    words_append(arena, &parameters.exports, late->wanted);
 
     if (!inputs.count)
         return 0;
     struct job *job = ARENA_NEW(arena, struct job, 1);
     *job = compile_job(arena, &parameters, inputs, cost);
+    compiled.job = job;
     VEC_PUSH(arena, objects->units, (struct unit_account){roots, .job = job});
     int r = linker->runner->run(linker->runner, arena, (struct jobs){job, 1, 1});
-    if (r == 0 && (r = collect(job, options, "", (struct words){0}, objects, diag)) < 0)
+    if (r == 0 && (r = collect(&compiled, options, objects, diag)) < 0)
         objects->suspects = suspects_in_program(arena, program);
     return r;
 }

@@ -22,10 +22,10 @@ static const char *describe(struct arena *arena, struct words kernels, struct wo
 }
 
 const char *suspects_in_unit(struct arena *arena, const struct program *program,
-                             const struct unit_plan *planned, const struct unit *unit) {
+                             const struct unit *unit) {
     struct words kernels = {0}, files = {0};
     struct map seen = {.arena = arena};
-    VEC_EACH (root, planned->roots)
+    VEC_EACH (root, unit->roots)
         if (program->nodes.items[*root].symbol->flags & SYMBOL_KERNEL)
             VEC_PUSH(arena, kernels, program->nodes.items[*root].symbol->name);
     VEC_EACH (slice, unit->slices) {

@@ -4,6 +4,6 @@
 #include "lib/plan/unit.h"
 
 const char *suspects_in_unit(struct arena *arena, const struct program *program,
-                             const struct unit_plan *planned, const struct unit *unit);
+                             const struct unit *unit);
 
 const char *suspects_in_program(struct arena *arena, const struct program *program);

@@ -28,8 +28,8 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
   message(STATUS "LLVM ${major}: ${library_dir}")
 
   add_library(backend-${major} STATIC
-    backend.c code_hash.c summarise.c uses.c bridge_lld.cpp bridge_lto.cpp bridge_module.cpp
-    bridge_pipeline.cpp bridge_slice.cpp)
+    assembly.c backend.c code_hash.c summarise.c understood.c uses.c
+    bridge_lld.cpp bridge_lto.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_options(backend-${major} PRIVATE $<$<CONFIG:Release>:-O2>
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions $<$<STREQUAL:${has_rtti},NO>:-fno-rtti>>)

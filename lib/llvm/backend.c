@@ -55,11 +55,29 @@ uint32_t backend_llvm_major(void) {
     return LLVM_VERSION_MAJOR;
 }
 
+/* These module flags say nothing about other modules' code. Leaving them out means that compiling
+ * one file for debugging does not change the key of every unit. */
+static const char *const flags_of_own_module[] = {"Debug Info Version",
+                                                  "Dwarf Version",
+                                                  "DWARF64",
+                                                  "debug-info-assignment-tracking",
+                                                  "frame-pointer",
+                                                  "uwtable",
+                                                  "EnableSplitLTOUnit",
+                                                  "ThinLTO",
+                                                  "UnifiedLTO",
+                                                  NULL};
+
 int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
-    return module ? summarise_module(diag->arena, module, ret_summary) : -EBADMSG;
+    int r = module ? summarise_module(diag->arena, module, ret_summary) : -EBADMSG;
+    if (r < 0 || ret_summary->unsplit_reason)
+        return r;
+    bridge_print_flags(module, flags_of_own_module, &sink);
+    ret_summary->module_flags = bytes_to_text(diag->arena, results.outputs.items[0]);
+    return 0;
 }
 
 int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
@@ -156,16 +174,16 @@ static int apply_llvm_args(struct words args, struct results *results) {
     return !args.count || bridge_parse_options(command.items, command.count, &sink) ? 0 : -EINVAL;
 }
 
-static const char *pipeline_for(struct arena *arena, const struct codegen_options *options,
-                                bool has_run_lto) {
-    if (*options->pipeline)
-        return options->pipeline;
-    if (target_find(options->triple)->is_optimised_at_run_time)
-        return "no-op-module";
-    if (!options->optimises_twice)
-        return "";
-    const char *clangs = text_format(arena, "default<O%u>", options->opt_level);
-    return has_run_lto ? clangs : text_format(arena, "lto<O%u>,%s", options->opt_level, clangs);
+static const char *pipeline_for(const struct codegen_options *options) {
+    return !*options->pipeline && target_find(options->triple)->is_optimised_at_run_time
+               ? "no-op-module"
+               : options->pipeline;
+}
+
+static const char *second_pipeline_for(struct arena *arena, const struct codegen_options *options) {
+    return options->optimises_twice && !*pipeline_for(options)
+               ? text_format(arena, "default<O%u>", options->opt_level)
+               : "";
 }
 
 int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
@@ -182,7 +200,8 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
                                     ARENA_NEW(arena, struct map, inputs.count)};
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
     for (size_t i = 0; i < inputs.count; i++) {
-        modules[i] = (struct bridge_input){inputs.items[i].data, inputs.items[i].size};
+        modules[i] = (struct bridge_input){inputs.items[i].data, inputs.items[i].size,
+                                           text_format(arena, INPUT_LABEL "%zu>", i)};
         if (i < parameters->overridden.count)
             resolution.overridden[i] = set_of(arena, parameters->overridden.items[i]);
     }
@@ -198,7 +217,8 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .opt_level = options->opt_level,
         .codegen_level = options->codegen_level,
         .partitions = options->partitions && is_elf ? options->partitions : 1,
-        .pipeline = pipeline_for(arena, options, parameters->is_openmp_unit),
+        .pipeline = pipeline_for(options),
+        .second_pipeline = second_pipeline_for(arena, options),
         .guards_openmp = parameters->is_openmp_unit,
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
@@ -210,6 +230,10 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .is_position_independent = is_elf,
         .has_section_per_symbol = as_in_a_linker && is_elf,
         .exports_exactly = parameters->is_unit,
+        .module_flags = parameters->module_flags.items,
+        .module_flags_count = parameters->module_flags.count,
+        .late_callees = parameters->late_callees.items,
+        .late_callee_count = parameters->late_callees.count,
         .inputs = modules,
         .input_count = inputs.count,
         .context = &resolution,

@@ -38,6 +38,20 @@ bool bridge_is_omittable(LLVMValueRef global);
 bool bridge_is_interposable(LLVMValueRef global);
 bool bridge_has_metadata(LLVMValueRef global, const char *kind);
 bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument);
+bool bridge_has_attribute_starting(LLVMValueRef function, const char *prefix);
+bool bridge_names_its_comdat(LLVMValueRef global);
+
+/* The section that a function or variable asks for, by attribute or by #pragma clang section. */
+const char *bridge_section(LLVMValueRef global, size_t *ret_size);
+
+/* Debug information does not count. */
+bool bridge_metadata_mentions_globals(LLVMValueRef global);
+bool bridge_flags_mention_globals(LLVMModuleRef module);
+
+/* Outputs the IR of a module that has only this one's flags, less those whose keys are in
+ * `left_out`, which ends with NULL. */
+void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
+                        const struct bridge_sink *sink);
 
 /* The bytes of a constant array or vector of numbers; for another value, NULL. */
 const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
@@ -66,6 +80,7 @@ bool bridge_slice(LLVMModuleRef module, const struct bridge_slice_entry *entries
 struct bridge_input {
     const void *data;
     size_t size;
+    const char *label; /* for LLVM's messages */
 };
 
 struct bridge_lto {
@@ -76,8 +91,9 @@ struct bridge_lto {
     unsigned opt_level;
     unsigned codegen_level;
     unsigned partitions;
-    const char *pipeline;    /* in place of LTO's, unless empty */
-    const char *record_file; /* for the optimisation record, unless empty */
+    const char *pipeline;        /* in place of LTO's, unless empty */
+    const char *second_pipeline; /* run afterwards, without OpenMPOpt; unless empty */
+    const char *record_file;     /* for the optimisation record, unless empty */
     const char *record_format;
     const char *record_passes;
     bool sees_whole_program;
@@ -90,8 +106,16 @@ struct bridge_lto {
     /* Makes all but the exports internal, even what LTO would keep, and keeps all of those. */
     bool exports_exactly;
 
-    /* Runs LTO's pipeline with a guard for OpenMP units, and only then `pipeline`. */
+    /* Runs LTO's pipeline with a guard for OpenMP units, in place of `pipeline`. */
     bool guards_openmp;
+
+    /* IR from bridge_print_flags, to be merged with the inputs' flags. */
+    const char *const *module_flags;
+    size_t module_flags_count;
+
+    /* Internal functions that must last until code generation, which adds calls to them. */
+    const char *const *late_callees;
+    size_t late_callee_count;
 
     const struct bridge_input *inputs;
     size_t input_count;

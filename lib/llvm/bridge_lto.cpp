@@ -2,10 +2,13 @@
 #include "lib/llvm/pipeline.hpp"
 #include "lib/llvm/report.hpp"
 
+#include <llvm/AsmParser/Parser.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <map>
@@ -20,7 +23,7 @@ bool isExported(const bridge_lto &request, StringRef name) {
 }
 
 void settleLinkage(const bridge_lto &request, Module &module) {
-    SmallVector<GlobalValue *> variables;
+    SmallVector<GlobalValue *> kept;
     for (GlobalValue &global : module.global_values()) {
         if (global.isDeclarationForLinker() || global.hasLocalLinkage() ||
             global.hasAppendingLinkage())
@@ -33,10 +36,35 @@ void settleLinkage(const bridge_lto &request, Module &module) {
         if (request.exports_exactly && !isExported(request, global.getName()))
             global.setLinkage(GlobalValue::InternalLinkage);
         else if (request.exports_exactly && isa<GlobalVariable>(global) && global.use_empty())
-            variables.push_back(&global); // -amdgpu-internalize-symbols would drop it
+            kept.push_back(&global); // -amdgpu-internalize-symbols would drop it
     }
-    if (!variables.empty())
-        appendToCompilerUsed(module, variables);
+    for (const char *name : ArrayRef(request.late_callees, request.late_callee_count))
+        if (GlobalValue *callee = module.getNamedValue(name))
+            kept.push_back(callee);
+    if (!kept.empty())
+        appendToCompilerUsed(module, kept);
+}
+
+// Each flag has a rule for merging, which LLVM's linker applies. It reports a conflict itself.
+bool mergeModuleFlags(const bridge_lto &request, Module &module) {
+    for (const char *text : ArrayRef(request.module_flags, request.module_flags_count)) {
+        // LLVM parses text only in a context that keeps names.
+        LLVMContext &context = module.getContext();
+        bool discardsNames = context.shouldDiscardValueNames();
+        context.setDiscardValueNames(false);
+        SMDiagnostic fault;
+        std::unique_ptr<Module> carrier = parseAssemblyString(text, fault, context);
+        context.setDiscardValueNames(discardsNames);
+        if (!carrier) {
+            context.emitError("cannot read module flags: " + fault.getMessage());
+            return false;
+        }
+        carrier->setModuleIdentifier("another input");
+        carrier->setDataLayout(module.getDataLayout());
+        if (Linker::linkModules(module, std::move(carrier)))
+            return false;
+    }
+    return true;
 }
 
 // Below -O2 the pipeline leaves these, and the NVPTX back end would define them.
@@ -116,8 +144,10 @@ lto::Config basicConfig(const bridge_lto &request) {
 lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     lto::Config config = basicConfig(request);
     if (request.guards_openmp)
-        config.OptPipeline = *request.pipeline ? request.pipeline : "no-op-module";
+        config.OptPipeline = "no-op-module";
     config.PostInternalizeModuleHook = [&request, sink](unsigned task, const Module &module) {
+        if (!mergeModuleFlags(request, const_cast<Module &>(module)))
+            return false;
         if (task == 0)
             settleLinkage(request, const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
@@ -126,6 +156,9 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
         return true;
     };
     config.PostOptModuleHook = [&request, sink](unsigned task, const Module &module) {
+        if (*request.second_pipeline)
+            optimiseWithoutOpenMPOpt(const_cast<Module &>(module), basicConfig(request),
+                                     request.second_pipeline);
         keep(request, sink, task, module, "postopt");
         if (request.emits_bitcode) {
             std::string bitcode = bitcodeOf(module);
@@ -144,10 +177,10 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     return config;
 }
 
-Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index, StringRef label) {
+Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index) {
     const bridge_input &input = request.inputs[index];
     auto file = lto::InputFile::create(
-        MemoryBufferRef(StringRef(static_cast<const char *>(input.data), input.size), label));
+        MemoryBufferRef(StringRef(static_cast<const char *>(input.data), input.size), input.label));
     if (!file)
         return file.takeError();
     std::vector<lto::SymbolResolution> resolutions;
@@ -181,12 +214,9 @@ bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
         new lto::LTO(std::move(config), lto::createInProcessThinBackend(hardware_concurrency(1)),
                      request->partitions);
 
-    std::vector<std::string> labels(request->input_count);
-    for (size_t i = 0; i < request->input_count; i++) {
-        labels[i] = "module" + std::to_string(i);
-        if (!report(addInput(*lto, *request, i, labels[i]), sink))
+    for (size_t i = 0; i < request->input_count; i++)
+        if (!report(addInput(*lto, *request, i), sink))
             return false;
-    }
     std::map<unsigned, SmallVector<char, 0>> outputs;
     Error error = lto->run([&](unsigned task, const Twine &) {
         std::lock_guard lock(mutex);

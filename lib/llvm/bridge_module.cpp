@@ -3,6 +3,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -113,6 +114,71 @@ bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument) {
     auto *instruction = unwrap<CallBase>(call);
     return !instruction->isArgOperand(unwrap(argument)) ||
            !instruction->doesNotCapture(instruction->getArgOperandNo(unwrap(argument)));
+}
+
+bool bridge_has_attribute_starting(LLVMValueRef function, const char *prefix) {
+    return any_of(unwrap<Function>(function)->getAttributes().getFnAttrs(), [&](Attribute one) {
+        return (one.isStringAttribute() ? one.getKindAsString()
+                                        : Attribute::getNameFromAttrKind(one.getKindAsEnum()))
+            .starts_with(prefix);
+    });
+}
+
+bool bridge_names_its_comdat(LLVMValueRef global) {
+    auto *object = unwrap<GlobalObject>(global);
+    return object->hasComdat() && object->getComdat()->getName() == object->getName();
+}
+
+const char *bridge_section(LLVMValueRef global, size_t *ret_size) {
+    StringRef section = unwrap<GlobalObject>(global)->getSection();
+    if (auto *variable = dyn_cast<GlobalVariable>(unwrap(global)))
+        for (Attribute attribute : variable->getAttributes())
+            if (section.empty() && attribute.isStringAttribute() &&
+                attribute.getKindAsString().ends_with("-section"))
+                section = attribute.getValueAsString();
+    *ret_size = section.size();
+    return section.bytes_begin() ? section.begin() : "";
+}
+
+static bool mentionsGlobals(SmallVector<const Metadata *> pending) {
+    SmallPtrSet<const Metadata *, 16> seen;
+    while (!pending.empty()) {
+        const Metadata *next = pending.pop_back_val();
+        if (!next || !seen.insert(next).second)
+            continue;
+        if (auto *value = dyn_cast<ValueAsMetadata>(next))
+            if (value->getValue()->getType()->isPointerTy())
+                return true;
+        if (auto *tuple = dyn_cast<MDTuple>(next))
+            pending.append(tuple->op_begin(), tuple->op_end());
+    }
+    return false;
+}
+
+bool bridge_metadata_mentions_globals(LLVMValueRef global) {
+    SmallVector<std::pair<unsigned, MDNode *>> attachments;
+    unwrap<GlobalObject>(global)->getAllMetadata(attachments);
+    return mentionsGlobals(SmallVector<const Metadata *>(make_second_range(attachments)));
+}
+
+bool bridge_flags_mention_globals(LLVMModuleRef module) {
+    NamedMDNode *flags = unwrap(module)->getModuleFlagsMetadata();
+    return flags && mentionsGlobals(SmallVector<const Metadata *>(flags->operands()));
+}
+
+void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
+                        const bridge_sink *sink) {
+    SmallVector<Module::ModuleFlagEntry> flags;
+    unwrap(module)->getModuleFlagsMetadata(flags);
+    for (; *left_out; left_out++)
+        erase_if(flags, [&](const auto &flag) { return flag.Key->getString() == *left_out; });
+    Module carrier("", unwrap(module)->getContext());
+    for (const Module::ModuleFlagEntry &flag : flags)
+        carrier.addModuleFlag(flag.Behavior, flag.Key->getString(), flag.Val);
+    std::string text;
+    raw_string_ostream stream(text);
+    carrier.print(stream, nullptr);
+    sink->output(sink->context, text.data(), text.size());
 }
 
 void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),

@@ -47,9 +47,8 @@ void allowForSubstitutedArguments(Module &module) {
     }
 }
 
-} // namespace
-
-void optimiseOpenMPUnit(Module &module, const lto::Config &config) {
+void optimise(Module &module, const lto::Config &config, PassInstrumentationCallbacks &callbacks,
+              function_ref<ModulePassManager(PassBuilder &)> buildPipeline) {
     std::string error;
     const Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), error);
     if (!target)
@@ -58,18 +57,37 @@ void optimiseOpenMPUnit(Module &module, const lto::Config &config) {
         module.getTargetTriple(), config.CPU, join(config.MAttrs, ","), config.Options,
         config.RelocModel, module.getCodeModel(), config.CGOptLevel));
 
-    PassInstrumentationCallbacks callbacks;
     StandardInstrumentations standard(module.getContext(), /*DebugLogging=*/false);
+    PassBuilder builder(machine.get(), config.PTO, std::nullopt, &callbacks);
+    Analyses analyses(builder);
+    standard.registerCallbacks(callbacks, &analyses.modules);
+    buildPipeline(builder).run(module, analyses.modules);
+}
+
+} // namespace
+
+void optimiseOpenMPUnit(Module &module, const lto::Config &config) {
+    PassInstrumentationCallbacks callbacks;
     callbacks.registerBeforeNonSkippedPassCallback([&module](StringRef pass, const Any &) {
         if (pass == "OpenMPOptPass")
             allowForSubstitutedArguments(module);
     });
-    PassBuilder builder(machine.get(), config.PTO, std::nullopt, &callbacks);
-    Analyses analyses(builder);
-    standard.registerCallbacks(callbacks, &analyses.modules);
-    const OptimizationLevel levels[] = {OptimizationLevel::O0, OptimizationLevel::O1,
-                                        OptimizationLevel::O2, OptimizationLevel::O3};
-    builder.buildLTODefaultPipeline(levels[config.OptLevel], nullptr).run(module, analyses.modules);
+    optimise(module, config, callbacks, [&config](PassBuilder &builder) {
+        const OptimizationLevel levels[] = {OptimizationLevel::O0, OptimizationLevel::O1,
+                                            OptimizationLevel::O2, OptimizationLevel::O3};
+        return builder.buildLTODefaultPipeline(levels[config.OptLevel], nullptr);
+    });
+}
+
+void optimiseWithoutOpenMPOpt(Module &module, const lto::Config &config, StringRef pipeline) {
+    PassInstrumentationCallbacks callbacks;
+    callbacks.registerShouldRunOptionalPassCallback(
+        [](StringRef pass, const Any &) { return !pass.starts_with("OpenMPOpt"); });
+    optimise(module, config, callbacks, [pipeline](PassBuilder &builder) {
+        ModulePassManager passes;
+        cantFail(builder.parsePassPipeline(passes, pipeline));
+        return passes;
+    });
 }
 
 void dropUnreachable(Module &module, bool afterInlining) {

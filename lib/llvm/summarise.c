@@ -1,8 +1,10 @@
 #include "lib/llvm/summarise.h"
 
 #include "lib/base/map.h"
+#include "lib/llvm/assembly.h"
 #include "lib/llvm/bridge.h"
 #include "lib/llvm/code_hash.h"
+#include "lib/llvm/understood.h"
 #include "lib/llvm/uses.h"
 
 #include <ctype.h>
@@ -35,6 +37,12 @@ static void flag(const struct summariser *summariser, const char *name, uint32_t
     struct symbol *symbol = find(summariser, name);
     if (symbol)
         symbol->flags |= flags;
+}
+
+/* Notes the first reason that the module cannot be cut. `reason` may be NULL. */
+static void keep_whole(struct summariser *summariser, const char *reason) {
+    if (!summariser->summary.unsplit_reason)
+        summariser->summary.unsplit_reason = reason;
 }
 
 static enum binding binding_of(LLVMValueRef global) {
@@ -92,14 +100,6 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
     }
 }
 
-static bool needs_whole_program(LLVMValueRef global, const struct symbol *symbol) {
-    static const char *const lists[] = {"llvm.global_ctors", "llvm.global_dtors", NULL};
-    if (symbol->kind == SYMBOL_ALIAS && !LLVMIsAFunction(LLVMAliasGetAliasee(global)))
-        return true;
-    return bridge_has_metadata(global, "associated") ||
-           (symbol->binding == BINDING_LIST && !text_is_one_of(symbol->name, lists));
-}
-
 /* Their members must be kept. The last lists what host code uses from other files. Nothing reads
  * it, and as a variable it would tie all those kernels into one unit. */
 static const char *const used_lists[] = {"llvm.used", "llvm.compiler.used",
@@ -110,9 +110,7 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
     if (text_is_one_of(name, used_lists))
         return;
     if (kind == SYMBOL_FUNCTION && text_starts_with(name, "llvm.")) {
-        /* Control-flow integrity and devirtualisation reason about every vtable at once. */
-        summariser->summary.needs_whole_program |=
-            text_starts_with(name, "llvm.type.") || text_equal(name, "llvm.public.type.test");
+        keep_whole(summariser, understood_check_intrinsic(name));
         return;
     }
     struct symbol symbol = {
@@ -132,7 +130,6 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
         describe_function(summariser->arena, global, &symbol);
     else if (kind == SYMBOL_VARIABLE)
         describe_variable(summariser->module, global, &symbol);
-    summariser->summary.needs_whole_program |= needs_whole_program(global, &symbol);
     map_at(&summariser->by_name, bytes_of(name), (uint32_t)summariser->values.count);
     VEC_PUSH(summariser->arena, summariser->values, global);
     VEC_PUSH(summariser->arena, summariser->summary.symbols, symbol);
@@ -165,7 +162,7 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
         return;
     }
     if (LLVMIsABlockAddress(value)) {
-        summariser->summary.needs_whole_program = true;
+        keep_whole(summariser, "the address of a label");
         return;
     }
     int count = LLVMGetNumOperands(value);
@@ -183,34 +180,24 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
         refer(summariser, LLVMGetOperand(value, (unsigned)i), kind);
 }
 
-/* Macros, and the operands and variants that follow a $, could spell any directive. */
-static bool may_include_a_file(const char *text) {
-    static const char *const directives[] = {".incbin", ".include", ".macro", ".irp"};
-    for (const char *dot = text; (dot = strchr(dot, '.')); dot++) {
-        for (size_t i = 0; i < COUNT_OF(directives); i++) {
-            size_t size = 0;
-            while (directives[i][size] && tolower((unsigned char)dot[size]) == directives[i][size])
-                size++;
-            if (!directives[i][size] || dot[size] == '$')
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Assembly refers to symbols by name, behind our backs. */
 static void read_assembly(struct summariser *summariser, const char *data, size_t size) {
     AUTO_ARENA struct arena scratch = {0};
-    char *text = text_copy(&scratch, data, size);
-    struct words tokens = text_split(&scratch, text, " \t\r\n,;:()[]{}+-*@%\"'");
-    /* ptxas includes nothing, but records the size and time of the file that .file names. */
-    summariser->reads_files |= text_starts_with(LLVMGetTarget(summariser->module), "nvptx")
-                                   ? words_contain(tokens, ".file")
-                                   : may_include_a_file(text);
-    VEC_EACH (token, tokens)
-        if (find(summariser, *token) ||
-            (**token == '$' && find(summariser, *token + strspn(*token, "$"))))
-            summariser->summary.needs_whole_program = true;
+    const char *text = text_copy(&scratch, data, size);
+    bool is_ptx = text_starts_with(LLVMGetTarget(summariser->module), "nvptx");
+    summariser->reads_files |= assembly_may_read_files(&scratch, text, is_ptx);
+    if (summariser->summary.unsplit_reason)
+        return;
+    const char *directive = assembly_find_foreign_directive(&scratch, text, is_ptx);
+    if (directive)
+        keep_whole(summariser,
+                   text_format(summariser->arena, "assembly with the directive %s", directive));
+    /* The IR shows no reference to a symbol that only assembly names. */
+    struct words words = assembly_words(&scratch, text);
+    VEC_EACH (word, words)
+        if (find(summariser, *word) ||
+            (**word == '$' && find(summariser, *word + strspn(*word, "$"))))
+            keep_whole(summariser,
+                       text_format(summariser->arena, "assembly that names '%s'", *word));
 }
 
 static void read_call(struct summariser *summariser, LLVMValueRef call, struct symbol *caller) {
@@ -256,6 +243,13 @@ static void read_function(struct summariser *summariser, LLVMValueRef function,
     }
 }
 
+static bool is_c_identifier(const char *text) {
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return !*end && end > text && !isdigit((unsigned char)*text);
+}
+
 static void read_variable(struct summariser *summariser, LLVMValueRef variable,
                           struct symbol *symbol) {
     LLVMValueRef value = LLVMGetInitializer(variable);
@@ -268,9 +262,11 @@ static void read_variable(struct summariser *summariser, LLVMValueRef variable,
         return;
     }
     const char *section = symbol->flags & SYMBOL_IN_SECTION ? LLVMGetSection(variable) : "";
-    bool is_entry = text_ends_with(section, "_offloading_entries") ||
-                    text_equal(section, "llvm_offload_entries");
+    bool is_entry = section_holds_entries(section);
     refer(summariser, value, is_entry ? REFERENCE_ENTRY : REFERENCE_ADDRESS);
+    /* Code may reach it through __start_NAME, so linkers have LTO keep it. */
+    if (!is_entry && is_c_identifier(section) && symbol->binding != BINDING_LOCAL)
+        symbol->flags |= SYMBOL_KEPT;
 
     LLVMTypeRef type = LLVMTypeOf(value);
     const char *type_name =
@@ -312,7 +308,8 @@ static void read_annotations(struct summariser *summariser) {
         if (!symbol)
             continue;
         /* Textures and surfaces need their annotation wherever they are used. */
-        summariser->summary.needs_whole_program |= symbol->kind == SYMBOL_VARIABLE;
+        if (symbol->kind == SYMBOL_VARIABLE)
+            keep_whole(summariser, "a texture, a surface or another annotated variable");
         for (unsigned key = 1; key < size; key += 2) {
             unsigned length = 0;
             const char *text = fields[key] ? LLVMGetMDString(fields[key], &length) : NULL;
@@ -334,7 +331,6 @@ static void add_symbols(struct summariser *summariser) {
         flag(summariser, value_name(LLVMAliasGetAliasee(at)), SYMBOL_ALIASED);
     }
     for (LLVMValueRef at = LLVMGetFirstGlobalIFunc(module); at; at = LLVMGetNextGlobalIFunc(at)) {
-        summariser->summary.needs_whole_program = true;
         VEC_PUSH(summariser->arena, summariser->values, at);
         VEC_PUSH(summariser->arena, summariser->summary.symbols,
                  (struct symbol){value_name(at), SYMBOL_ALIAS, binding_of(at),
@@ -352,13 +348,16 @@ int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *
     add_symbols(&summariser);
     for (const char *const *list = used_lists; *list; list++)
         read_used_list(&summariser, *list);
+    keep_whole(&summariser, understood_check_module(arena, module));
+    for (size_t i = 0; i < summary->symbols.count && !summary->unsplit_reason; i++)
+        keep_whole(&summariser, understood_check_global(arena, summariser.values.items[i],
+                                                        &summary->symbols.items[i]));
     bridge_each_libcall(module, keep_libcall, &summariser);
     read_annotations(&summariser);
 
     size_t size;
     const char *assembly = LLVMGetModuleInlineAsm(module, &size);
     read_assembly(&summariser, assembly, size);
-    summary->needs_whole_program |= size > 0;
 
     for (size_t kind = 0; kind < REFERENCE_KIND_COUNT; kind++)
         summariser.last_user[kind] = ARENA_NEW(arena, uint32_t, summary->symbols.count);

@@ -21,7 +21,8 @@ LLVMValueRef value_strip_casts(LLVMValueRef value) {
 }
 
 static uint32_t use_by_call(LLVMValueRef call, LLVMUseRef use) {
-    /* They read their text while they run, and keep no pointer to it. */
+    /* They read the text in their fixed parameters while they run, and keep no pointer to it. A
+     * variable argument may be for %p, which shows the address itself. */
     static const char *const printers[] = {"printf",
                                            "vprintf",
                                            "puts",
@@ -36,8 +37,12 @@ static uint32_t use_by_call(LLVMValueRef call, LLVMUseRef use) {
     if ((text_starts_with(name, "llvm.memcpy.") || text_starts_with(name, "llvm.memmove.")) &&
         use == LLVMGetOperandUse(call, 1))
         return 0;
-    return text_is_one_of(name, printers) || !bridge_call_captures(call, use) ? SYMBOL_WRITTEN
-                                                                              : UNKNOWN_USE;
+    for (unsigned i = 0; text_is_one_of(name, printers) && i < LLVMCountParams(callee) &&
+                         i < LLVMGetNumArgOperands(call);
+         i++)
+        if (use == LLVMGetOperandUse(call, i))
+            return SYMBOL_WRITTEN;
+    return bridge_call_captures(call, use) ? UNKNOWN_USE : SYMBOL_WRITTEN;
 }
 
 static uint32_t uses_of_pointer(LLVMValueRef pointer, int derivations, int choices);

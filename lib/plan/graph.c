@@ -89,6 +89,9 @@ struct node_list graph_walk(struct graph *graph, struct node_list starts, graph_
         if (node == graph->kernel_start)
             VEC_EACH (callee, graph->late_callees)
                 push(graph, *callee);
+        if (graph->program->late_callees)
+            VEC_EACH (callee, graph->program->late_callees[node])
+                push(graph, *callee);
         const struct symbol *symbol = graph_symbol(graph, node);
         for (size_t i = symbol->references.count; i-- > 0;)
             if (symbol->references.items[i].kind != REFERENCE_ENTRY)

@@ -10,18 +10,16 @@ struct selection {
     struct words wanted;
 };
 
-static bool is_global_definition(const struct symbol *symbol) {
-    return symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG;
-}
-
 static void take(struct selection *selection, size_t index, bool is_speculative) {
     struct module *module = &selection->candidates.items[index];
     selection->is_taken[index] = true;
-    module->is_speculative = is_speculative || module->input->is_builtin;
+    /* It is for the linker that takes a host library's member to object to its duplicates. */
+    module->is_speculative =
+        is_speculative || module->input->is_builtin || module->input->source == INPUT_HOST_LIBRARY;
     VEC_EACH (symbol, module->summary.symbols) {
-        if (is_global_definition(symbol))
+        if (symbol_is_global_definition(symbol))
             map_add(&selection->defined, bytes_of(symbol->name));
-        else if (symbol->binding == BINDING_UNDEFINED || symbol->binding == BINDING_BORROWED)
+        else if (symbol_is_strong_reference(symbol))
             VEC_PUSH(selection->arena, selection->wanted, symbol->name);
     }
 }
@@ -41,7 +39,7 @@ static void take_what_is_wanted(struct selection *selection, bool is_speculative
 static bool offers_host_something(const struct selection *selection, const struct module *module) {
     VEC_EACH (symbol, module->summary.symbols)
         if (symbol->binding == BINDING_LIST ||
-            (is_global_definition(symbol) &&
+            (symbol_is_global_definition(symbol) &&
              (symbol->visibility != VISIBILITY_HIDDEN ||
               symbol->flags & (SYMBOL_KERNEL | SYMBOL_HOST_WRITTEN)) &&
              map_get(&selection->defined, bytes_of(symbol->name)) == MAP_ABSENT))
@@ -49,7 +47,8 @@ static bool offers_host_something(const struct selection *selection, const struc
     return false;
 }
 
-struct modules program_select_modules(struct arena *arena, struct modules candidates) {
+struct modules program_select_modules(struct arena *arena, struct modules candidates,
+                                      struct words wanted) {
     struct selection selection = {.arena = arena,
                                   .candidates = candidates,
                                   .is_taken = ARENA_NEW(arena, bool, candidates.count),
@@ -61,9 +60,10 @@ struct modules program_select_modules(struct arena *arena, struct modules candid
             continue;
         }
         VEC_EACH (symbol, candidates.items[i].summary.symbols)
-            if (is_global_definition(symbol))
+            if (symbol_is_global_definition(symbol) && !(symbol->flags & SYMBOL_SHADOWED))
                 map_at(&selection.offered, bytes_of(symbol->name), i);
     }
+    words_append(arena, &selection.wanted, wanted);
     take_what_is_wanted(&selection, false);
 
     for (size_t i = 0; i < candidates.count; i++) {
@@ -75,9 +75,8 @@ struct modules program_select_modules(struct arena *arena, struct modules candid
     }
 
     struct modules selected = {0};
-    for (int optional = 0; optional < 2; optional++)
-        for (size_t i = 0; i < candidates.count; i++)
-            if (selection.is_taken[i] && candidates.items[i].input->is_optional == optional)
-                VEC_PUSH(arena, selected, candidates.items[i]);
+    for (size_t i = 0; i < candidates.count; i++)
+        if (selection.is_taken[i])
+            VEC_PUSH(arena, selected, candidates.items[i]);
     return selected;
 }

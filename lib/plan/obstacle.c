@@ -5,6 +5,8 @@
 #include <string.h>
 
 static const char *obstacle_in(const struct program *program, const struct module *module) {
+    if (module->summary.unsplit_reason && *module->summary.unsplit_reason)
+        return module->summary.unsplit_reason;
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
         uint32_t index = module->first_node + i;
         const struct node *node = &program->nodes.items[index];
@@ -20,8 +22,8 @@ static const char *obstacle_in(const struct program *program, const struct modul
         if (node->is_named_by_object && symbol->address_space &&
             symbol->address_space == program->target->block_address_space)
             return "shared memory that a native object uses";
-        /* For a call into an object, a kernel is given what the hungriest function beside it needs.
-         */
+        /* LLVM cannot see the registers that a native callee uses, so it gives the kernel the
+         * maximum over all functions in the module. A unit has fewer, and could get too few. */
         if (program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION &&
             !module->summary.is_native && node->definition != NO_NODE &&
             !program_has_body(program, node->definition))
@@ -29,9 +31,7 @@ static const char *obstacle_in(const struct program *program, const struct modul
         if (strstr(symbol->name, PLACEHOLDER_PREFIX) || strstr(symbol->name, SHARED_LOCAL_SUFFIX))
             return "a name like those that offload-linkd makes up";
     }
-    return module->summary.needs_whole_program
-               ? "assembly, textures, variable aliases, label addresses, ifuncs or type tests"
-               : NULL;
+    return NULL;
 }
 
 const char *obstacle_to_cutting(struct arena *arena, const struct program *program,

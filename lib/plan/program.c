@@ -1,6 +1,7 @@
 #include "lib/plan/program.h"
 
 #include "lib/plan/names.h"
+#include "lib/plan/order.h"
 
 #include <errno.h>
 
@@ -42,7 +43,7 @@ static bool compete(struct program *program, uint32_t *holder, uint32_t challeng
     bool holder_is_spare = program_module_of(program, *holder)->is_speculative;
     bool challenger_is_spare = program_module_of(program, challenger)->is_speculative;
     bool both_strong = held == BINDING_STRONG && offered == BINDING_STRONG;
-    if (offered > held || (both_strong && holder_is_spare && !challenger_is_spare))
+    if (offered > held || (offered == held && holder_is_spare && !challenger_is_spare))
         *holder = challenger;
     return !both_strong || holder_is_spare || challenger_is_spare;
 }
@@ -89,7 +90,7 @@ static void bind_node(struct program *program, uint32_t index) {
 static bool is_exported(const struct node *node, const struct module *module,
                         const struct llvm_version *version) {
     const struct symbol *symbol = node->symbol;
-    if (symbol->binding != BINDING_WEAK && symbol->binding != BINDING_STRONG)
+    if (!symbol_is_global_definition(symbol))
         return false;
     if (node->is_exported || node->is_named_by_object || symbol->flags & SYMBOL_KERNEL)
         return true;
@@ -103,6 +104,7 @@ static bool is_exported(const struct node *node, const struct module *module,
 int program_resolve(struct modules modules, const struct device_options *options,
                     const struct llvm_version *version, struct program *ret_program,
                     struct diag *diag) {
+    modules = order_modules(diag->arena, modules, version);
     struct program program = {.target = target_find(options->codegen.triple),
                               .modules = modules,
                               .globals = {.arena = diag->arena}};
@@ -118,6 +120,28 @@ int program_resolve(struct modules modules, const struct device_options *options
         node->is_exported = is_exported(node, &modules.items[node->module], version);
     *ret_program = program;
     return 0;
+}
+
+static struct bytes identity_of(const struct symbol *const *symbol) {
+    return (struct bytes){(const uint8_t *)symbol, sizeof(const void *)};
+}
+
+void program_add_late_calls(struct arena *arena, struct program *program, struct late_calls calls) {
+    if (!calls.count)
+        return;
+    program->late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
+    AUTO_ARENA struct arena scratch = {0};
+    struct map nodes = {.arena = &scratch};
+    for (uint32_t i = 0; i < program->nodes.count; i++)
+        map_at(&nodes, identity_of(&program->nodes.items[i].symbol), i);
+    VEC_EACH (call, calls) {
+        uint32_t caller = map_get(&nodes, identity_of(&call->caller));
+        uint32_t callee = program_find_body(program, call->callee);
+        if (caller == MAP_ABSENT || callee == NO_NODE)
+            continue;
+        VEC_PUSH(arena, program->late_callees[caller], callee);
+        program->nodes.items[callee].is_late_callee = true;
+    }
 }
 
 struct words program_kernels(struct arena *arena, const struct program *program) {

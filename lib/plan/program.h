@@ -36,6 +36,7 @@ struct node {
     bool is_multiply_defined; /* so which module it comes from depends on the link order */
     bool is_named_by_object;
     bool is_declared_hidden;
+    bool is_late_callee;
 };
 
 struct node_list {
@@ -48,15 +49,30 @@ struct program {
     VEC(struct node) nodes;
     struct map globals; /* a name, to its prevailing node, defined or not */
     uint32_t languages;
+    struct node_list *late_callees; /* for each node, unless NULL: see late.h */
 };
 
-/* Keeps the objects, then the archive members that they need or that bring kernels. */
-struct modules program_select_modules(struct arena *arena, struct modules candidates);
+/* A call that is not in the bitcode. */
+struct late_call {
+    const struct symbol *caller;
+    const char *callee;
+};
 
-/* Reports duplicate definitions. */
+struct late_calls {
+    VEC_FIELDS(struct late_call);
+};
+
+/* Keeps the objects, and the archive members that bring kernels or define what the objects or
+ * `wanted` name. */
+struct modules program_select_modules(struct arena *arena, struct modules candidates,
+                                      struct words wanted);
+
+/* Puts the modules in link order, and resolves their symbols. Reports duplicate definitions. */
 int program_resolve(struct modules modules, const struct device_options *options,
                     const struct llvm_version *version, struct program *ret_program,
                     struct diag *diag);
+
+void program_add_late_calls(struct arena *arena, struct program *program, struct late_calls calls);
 
 const struct module *program_module_of(const struct program *program, uint32_t node);
 

@@ -25,7 +25,8 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
 void summary_code(struct codec *codec, struct summary *summary) {
     codec_bool(codec, &summary->is_native);
     codec_bool(codec, &summary->has_debug_info);
-    codec_bool(codec, &summary->needs_whole_program);
+    codec_text(codec, &summary->unsplit_reason);
+    codec_text(codec, &summary->module_flags);
     CODEC_VEC(codec, summary->symbols, code_symbol);
     VEC_EACH (symbol, summary->symbols)
         VEC_EACH (reference, symbol->references)

@@ -42,6 +42,8 @@ enum symbol_flag {
     SYMBOL_SOURCE_LOCATION = 1 << 15, /* an OpenMP ident_t or its text: only contents matter */
     SYMBOL_IN_SECTION = 1 << 16,
     SYMBOL_COMMON = 1 << 17,
+
+    SYMBOL_SHADOWED = 1 << 18, /* a shared library supplies it, so it pulls no archive member */
 };
 
 enum reference_kind {
@@ -69,10 +71,21 @@ struct symbol {
     VEC(struct reference) references; /* in order of first use */
 };
 
+static inline bool symbol_is_global_definition(const struct symbol *symbol) {
+    return symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG;
+}
+
+/* True if it makes a linker extract the archive member that defines it. */
+static inline bool symbol_is_strong_reference(const struct symbol *symbol) {
+    return symbol->binding == BINDING_UNDEFINED || symbol->binding == BINDING_BORROWED;
+}
+
 struct summary {
     bool is_native; /* an object: it has only global symbols, with no references */
     bool has_debug_info;
-    bool needs_whole_program; /* it does something that cutting could break */
+    const char
+        *unsplit_reason;      /* what it has that cutting could break; NULL or empty for nothing */
+    const char *module_flags; /* those that affect other modules' code, as LLVM IR; or likewise */
     VEC(struct symbol) symbols;
 };
 

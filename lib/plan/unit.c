@@ -19,6 +19,7 @@ struct builder {
     bool has_debug_info;
     bool uses_placeholders;
     struct placeholders placeholders;
+    struct words imports;
 };
 
 /* The definitions that a slice starts from. Locals follow them in. */
@@ -210,7 +211,10 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
     struct slice slice = {0};
     add_locals(builder, scratch, seeds);
     VEC_EACH (node, seeds->nodes) {
-        VEC_PUSH(scratch, slice, entry_for(builder, *node, action_for(builder, *node)));
+        struct slice_entry entry = entry_for(builder, *node, action_for(builder, *node));
+        VEC_PUSH(scratch, slice, entry);
+        if (entry.action != SLICE_DEFINE)
+            VEC_PUSH(graph->arena, builder->imports, entry.new_name);
         if (graph_symbol(graph, *node)->kind == SYMBOL_FUNCTION)
             result.size += graph_symbol(graph, *node)->size;
     }
@@ -224,6 +228,9 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
             struct slice_entry entry = entry_for(builder, node, SLICE_DECLARE);
             if (!program_has_body(program, node))
                 entry.visibility = graph_symbol(graph, named)->visibility;
+            else if (action_for(builder, node) != SLICE_DEFINE ||
+                     reference->kind == REFERENCE_ENTRY)
+                VEC_PUSH(graph->arena, builder->imports, entry.new_name);
             VEC_PUSH(scratch, slice, entry);
         }
     }
@@ -240,6 +247,7 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     builder->unit = index;
     builder->placeholders = (struct placeholders){.numbers = {.arena = graph->arena}};
     builder->has_debug_info = false;
+    builder->imports = (struct words){0};
 
     struct node_list reached = graph_walk(graph, planned->roots, is_not_declared, builder);
     struct node_list contents = {0};
@@ -251,13 +259,17 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     builder->uses_placeholders =
         graph->program->target->renames_symbols && !builder->has_debug_info;
 
-    struct unit unit = {.cost = planned->cost};
+    struct unit unit = {.roots = planned->roots, .cost = planned->cost};
     VEC_EACH (root, planned->roots)
         if (!stays_local(builder, *root))
             VEC_PUSH(graph->arena, unit.exports, name_in_unit(builder, *root));
     struct seeds_list list = divide(builder, &scratch, contents);
     VEC_EACH (seeds, list)
         VEC_PUSH(graph->arena, unit.slices, write_slice(builder, &scratch, seeds));
+    VEC_EACH (node, contents)
+        if (graph->program->nodes.items[*node].is_late_callee)
+            VEC_PUSH(graph->arena, unit.late_callees, name_in_unit(builder, *node));
+    unit.imports = builder->imports;
     unit.originals = builder->placeholders.originals;
     return unit;
 }

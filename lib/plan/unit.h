@@ -11,7 +11,13 @@ struct unit_slice {
 
 struct unit {
     VEC(struct unit_slice) slices; /* in the order in which they are linked */
+    struct node_list roots;
+
+    /* These names have placeholders. */
     struct words exports;
+    struct words imports;      /* all that it may take from other units */
+    struct words late_callees; /* what it must keep although nothing calls it yet */
+
     struct words originals; /* of its placeholders */
     uint64_t cost;
 };

@@ -5,6 +5,8 @@ void compile_parameters_code(struct codec *codec, struct compile_parameters *par
     codec_bool(codec, &parameters->is_unit);
     codec_bool(codec, &parameters->is_openmp_unit);
     codec_words(codec, &parameters->exports);
+    codec_words(codec, &parameters->late_callees);
+    codec_words(codec, &parameters->module_flags);
     CODEC_VEC(codec, parameters->overridden, codec_words);
 }
 

@@ -1,9 +1,17 @@
-/* The parameters of each kind of job. Extracting and summarising have none. */
+/* The parameters of each kind of job. Extracting has none. */
 #pragma once
 
 #include "lib/work/request.h"
 
+/* JOB_SUMMARISE has the architecture's name, if its input is from nvcc. */
+
 /* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
+
+/* A job knows no file's name, so LLVM's messages call input N this, N in decimal, and '>'. */
+#define INPUT_LABEL "<input "
+
+/* The side file of a JOB_COMPILE that lists, as encoded words, what its objects leave undefined. */
+#define UNDEFINED_FILE "undefined"
 
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {
@@ -11,6 +19,8 @@ struct compile_parameters {
     bool is_unit; /* its inputs are slices, and it is not the whole program */
     bool is_openmp_unit;
     struct words exports;
+    struct words late_callees;    /* a unit's private functions that only code generation calls */
+    struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
 };
 

@@ -23,11 +23,25 @@ static void code_input(struct codec *codec, struct device_input *input) {
     CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
     codec_bool(codec, &input->is_optional);
     codec_bool(codec, &input->is_builtin);
+    CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY);
+}
+
+static void code_host_symbol(struct codec *codec, struct host_symbol *symbol) {
+    codec_text(codec, &symbol->name);
+    codec_bool(codec, &symbol->is_defined);
+    codec_bool(codec, &symbol->is_weak);
+    codec_bool(codec, &symbol->is_shadowed);
+}
+
+static void code_host_member(struct codec *codec, struct host_member *member) {
+    codec_text(codec, &member->name);
+    CODEC_VEC(codec, member->symbols, code_host_symbol);
 }
 
 void image_request_code(struct codec *codec, struct image_request *request) {
     device_options_code(codec, &request->options);
     CODEC_VEC(codec, request->inputs, code_input);
+    CODEC_VEC(codec, request->host_members, code_host_member);
 }
 
 static void code_import(struct codec *codec, struct import *import) {
@@ -60,6 +74,7 @@ void link_result_code(struct codec *codec, struct link_result *result) {
     side_files_code(codec, &result->files);
     codec_bool(codec, &result->was_split);
     codec_bool(codec, &result->was_retried);
+    codec_bool(codec, &result->was_replanned);
 }
 
 void imports_explain(struct imports imports, const char *linker_output, struct diag *diag) {

@@ -9,17 +9,44 @@ enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUA
 /* For one language: openmp, cuda or hip. */
 const char *language_name(uint32_t language);
 
+/* The stock tools link inputs in this order. */
+enum input_source {
+    INPUT_OBJECT,         /* on the host linker's line, or in an archive that it links whole */
+    INPUT_MEMBER,         /* of an archive that the host linker searches */
+    INPUT_DEVICE_LIBRARY, /* given to the device linker */
+    INPUT_HOST_LIBRARY,   /* a struct host_member, which has no bytes */
+};
+
 struct device_input {
     const char *name;   /* for messages only */
     struct bytes bytes; /* bitcode, or a device object */
     uint32_t languages; /* 0 for a plain library */
     bool is_optional;   /* an archive member */
     bool is_builtin;    /* an optional library that exports nothing and gives way to all else */
+    enum input_source source;
+};
+
+struct host_symbol {
+    const char *name;
+    bool is_defined;
+    bool is_weak;
+    bool is_shadowed; /* by a shared library that comes before it */
+};
+
+/* A member of one of the host's archives, which the shim's link of a CPU image may take. */
+struct host_member {
+    const char *name;
+    VEC(struct host_symbol) symbols;
+};
+
+struct host_members {
+    VEC_FIELDS(struct host_member);
 };
 
 struct image_request {
     struct device_options options;
     VEC(struct device_input) inputs;
+    struct host_members host_members;
 };
 
 struct image_requests {
@@ -66,7 +93,8 @@ struct link_result {
     struct words details;        /* how each image was made */
     struct side_files files;
     bool was_split;
-    bool was_retried; /* a split link failed, and an unsplit one took its place */
+    bool was_retried;   /* a split link failed, and an unsplit one took its place */
+    bool was_replanned; /* compiling added a reference that the first plan did not provide for */
 };
 
 void image_request_code(struct codec *codec, struct image_request *request);

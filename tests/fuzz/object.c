@@ -22,6 +22,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         spirv_symbols(arena, input, &symbols);
     } else if (format == FORMAT_BITCODE) {
         bitcode_is_whole(input);
+        bitcode_global_symbols(arena, input, &symbols);
     }
     REQUIRE(!format_is_from_nvcc(input) || format == FORMAT_ELF_OBJECT || format == FORMAT_ARCHIVE);
     REQUIRE(!format_is_cut_magic(input) || format == FORMAT_OTHER);

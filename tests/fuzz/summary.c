@@ -45,8 +45,8 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     for (size_t i = 0; i < COUNT_OF(triples); i++) {
         struct device_options options = {.codegen.triple = triples[i]};
         struct program program;
-        if (program_resolve(program_select_modules(diag->arena, modules), &options,
-                            llvm_version_find(22), &program, diag) < 0 ||
+        if (program_resolve(program_select_modules(diag->arena, modules, (struct words){0}),
+                            &options, llvm_version_find(22), &program, diag) < 0 ||
             obstacle_to_cutting(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);

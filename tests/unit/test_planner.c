@@ -36,8 +36,8 @@ static uint32_t add_kernel(const char *name, uint32_t size, int referred,
 
 static int resolve(struct program *ret_program) {
     struct device_options options = {.codegen.triple = "amdgcn-amd-amdhsa"};
-    return program_resolve(program_select_modules(arena, modules), &options, llvm_version_find(22),
-                           ret_program, &diag);
+    return program_resolve(program_select_modules(arena, modules, (struct words){0}), &options,
+                           llvm_version_find(22), ret_program, &diag);
 }
 
 /* Returns each unit as the names of its roots. */
@@ -122,7 +122,7 @@ TEST(members_are_taken_for_a_reference_or_a_kernel) {
     add_module("needed.o", true);
     add(function("needed", BINDING_STRONG, 0, 10), -1, 0);
 
-    struct modules selected = program_select_modules(arena, modules);
+    struct modules selected = program_select_modules(arena, modules, (struct words){0});
     struct words names = {0};
     VEC_EACH (module, selected)
         WORDS_ADD(arena, names, module->input->name);

@@ -1,0 +1,28 @@
+/* Holds what was compiled against what was planned.
+ *
+ * The planner sees only the references in the bitcode, but passes and back ends add calls of their
+ * own: a 128-bit atomic becomes __atomic_fetch_add_16. Such a late call may need an archive member
+ * that nothing else does. And if it leaves its unit, the linker joins it up without complaint,
+ * although on AMDGPU the kernel has then been given too few registers for its callee.
+ *
+ * So we look at what each object leaves undefined. What that teaches goes into the next plan. */
+#pragma once
+
+#include "lib/plan/unit.h"
+
+struct late_references {
+    struct words wanted; /* they pull archive members */
+    struct late_calls calls;
+    const char *unsplit_reason; /* set if no plan can provide for one of them */
+};
+
+/* Returns true, having added to `late`, if a unit's object refers to a definition in the program
+ * that the plan did not give it. `undefined` has the unit's own names, with placeholders. */
+bool late_check_unit(struct arena *arena, const struct program *program, const struct unit *unit,
+                     struct words undefined, struct late_references *late);
+
+/* Returns true, having added to `late`, if some of `undefined` pull members of `candidates` that
+ * change the program. */
+bool late_check_members(struct arena *arena, const struct program *program,
+                        struct modules candidates, struct words undefined,
+                        struct late_references *late);

@@ -1,0 +1,134 @@
+#include "lib/plan/order.h"
+
+struct ordering {
+    struct arena *arena;
+    struct modules given;
+    struct modules ordered;
+    bool *is_placed;
+    bool *may_be_needed; /* nothing has ruled that out since a reference to it last appeared */
+    struct map definers; /* a name, to the first module that defines it */
+    struct map defined;  /* by the modules that are placed */
+    struct map referred; /* likewise, and not weakly */
+};
+
+static bool has(const struct map *set, const struct symbol *symbol) {
+    return map_get(set, bytes_of(symbol->name)) != MAP_ABSENT;
+}
+
+/* Returns the module that a reference would extract, or MAP_ABSENT. */
+static uint32_t supplier_of(const struct ordering *ordering, const struct symbol *symbol) {
+    return symbol_is_strong_reference(symbol) && !has(&ordering->defined, symbol)
+               ? map_get(&ordering->definers, bytes_of(symbol->name))
+               : MAP_ABSENT;
+}
+
+static void place(struct ordering *ordering, size_t index) {
+    const struct module *module = &ordering->given.items[index];
+    ordering->is_placed[index] = true;
+    VEC_PUSH(ordering->arena, ordering->ordered, *module);
+    VEC_EACH (symbol, module->summary.symbols) {
+        uint32_t supplier = supplier_of(ordering, symbol);
+        if (symbol_is_global_definition(symbol)) {
+            map_add(&ordering->defined, bytes_of(symbol->name));
+        } else if (supplier != MAP_ABSENT) {
+            map_add(&ordering->referred, bytes_of(symbol->name));
+            ordering->may_be_needed[supplier] = true;
+        }
+    }
+}
+
+static bool awaits_place(const struct ordering *ordering, size_t index, enum input_source source) {
+    return !ordering->is_placed[index] && ordering->given.items[index].input->source == source;
+}
+
+static void place_in_given_order(struct ordering *ordering, enum input_source source) {
+    for (size_t i = 0; i < ordering->given.count; i++)
+        if (awaits_place(ordering, i, source))
+            place(ordering, i);
+}
+
+/* With `or_exports`, a definition that the host could ask for is reason enough. */
+static bool is_needed(const struct ordering *ordering, const struct module *module,
+                      bool or_exports) {
+    VEC_EACH (symbol, module->summary.symbols)
+        if (symbol_is_global_definition(symbol) && !has(&ordering->defined, symbol) &&
+            (has(&ordering->referred, symbol) ||
+             (or_exports && symbol->visibility != VISIBILITY_HIDDEN &&
+              !(symbol->flags & SYMBOL_OMITTABLE))))
+            return true;
+    return false;
+}
+
+/* A wrapper that runs LTO goes through all the members again and again, until none is needed. */
+static void place_members_by_passes(struct ordering *ordering) {
+    for (bool has_placed = true; has_placed;) {
+        has_placed = false;
+        for (size_t i = 0; i < ordering->given.count; i++) {
+            if (!ordering->may_be_needed[i] || !awaits_place(ordering, i, INPUT_MEMBER))
+                continue;
+            const struct module *module = &ordering->given.items[i];
+            ordering->may_be_needed[i] = false;
+            if (is_needed(ordering, module, module->input->languages)) {
+                place(ordering, i);
+                has_placed = true;
+            }
+        }
+    }
+}
+
+/* lld reads its inputs once. When it takes one, it at once extracts what that needs from the
+ * members that it has passed over, depth first. */
+static void place_libraries_as_lld(struct ordering *ordering) {
+    struct node_list pending = {0};
+    for (uint32_t i = 0; i < ordering->given.count; i++) {
+        const struct module *next = &ordering->given.items[i];
+        if (awaits_place(ordering, i, INPUT_DEVICE_LIBRARY) &&
+            (!next->input->is_optional || is_needed(ordering, next, false)))
+            VEC_PUSH(ordering->arena, pending, i);
+        while (pending.count) {
+            uint32_t taken = pending.items[--pending.count];
+            if (!awaits_place(ordering, taken, INPUT_DEVICE_LIBRARY))
+                continue;
+            place(ordering, taken);
+            const struct summary *summary = &ordering->given.items[taken].summary;
+            for (size_t at = summary->symbols.count; at-- > 0;) {
+                uint32_t supplier = supplier_of(ordering, &summary->symbols.items[at]);
+                if (supplier < i)
+                    VEC_PUSH(ordering->arena, pending, supplier);
+            }
+        }
+    }
+}
+
+struct modules order_modules(struct arena *arena, struct modules modules,
+                             const struct llvm_version *version) {
+    bool has_only_objects = true;
+    VEC_EACH (module, modules)
+        has_only_objects &= module->input->source == INPUT_OBJECT;
+    if (has_only_objects)
+        return modules;
+
+    struct ordering ordering = {.arena = arena,
+                                .given = modules,
+                                .is_placed = ARENA_NEW(arena, bool, modules.count),
+                                .may_be_needed = ARENA_NEW(arena, bool, modules.count),
+                                .definers = {.arena = arena},
+                                .defined = {.arena = arena},
+                                .referred = {.arena = arena}};
+    for (uint32_t i = 0; i < modules.count; i++) {
+        if (modules.items[i].input->source == INPUT_OBJECT)
+            continue;
+        ordering.may_be_needed[i] = true;
+        VEC_EACH (symbol, modules.items[i].summary.symbols)
+            if (symbol_is_global_definition(symbol))
+                map_at(&ordering.definers, bytes_of(symbol->name), i);
+    }
+    place_in_given_order(&ordering, INPUT_OBJECT);
+    if (version->wrapper_runs_lto)
+        place_members_by_passes(&ordering);
+    place_in_given_order(&ordering, INPUT_MEMBER);
+    place_libraries_as_lld(&ordering);
+    place_in_given_order(&ordering, INPUT_DEVICE_LIBRARY);
+    place_in_given_order(&ordering, INPUT_HOST_LIBRARY);
+    return ordering.ordered;
+}
