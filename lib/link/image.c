@@ -23,6 +23,16 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
                        *arch ? arch : "native");
 }
 
+/* LLVM's standard pipelines are safe on units. Another pass could, say, instrument each of them. */
+static const char *find_unknown_pass(struct arena *arena, const char *pipeline) {
+    static const char *const standard[] = {"default<", "lto<", "thinlto<", "no-op-module", NULL};
+    struct words passes = text_split(arena, pipeline, ",()");
+    VEC_EACH (pass, passes)
+        if (!text_starts_with_one_of(*pass, standard))
+            return *pass;
+    return NULL;
+}
+
 static const char *why_one_module(struct arena *arena, const struct linker *linker,
                                   const struct program *program,
                                   const struct codegen_options *options) {
@@ -32,6 +42,9 @@ static const char *why_one_module(struct arena *arena, const struct linker *link
         return "this kind of image cannot be linked from parts";
     if (*options->pipeline && program->languages & LANGUAGE_OPENMP)
         return "only the default pipeline has the guard that OpenMP units need";
+    const char *pass = find_unknown_pass(arena, options->pipeline);
+    if (pass)
+        return text_format(arena, "the pass '%s' may need the whole program", pass);
     if (text_equal(options->record_format, "bitstream"))
         return "optimisation records in the bitstream format cannot be joined";
     const char *reason = obstacle_to_cutting(arena, program, options);

@@ -56,6 +56,9 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
 /* The bytes of a constant array or vector of numbers; for another value, NULL. */
 const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
 
+/* True if the optimiser knows it as a function of the target's C library. */
+bool bridge_is_standard_function(LLVMValueRef function);
+
 /* Calls `visit` with the name of each function that code generation may add calls to. */
 void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
                          void *context);
@@ -113,7 +116,7 @@ struct bridge_lto {
     const char *const *module_flags;
     size_t module_flags_count;
 
-    /* Internal functions that must last until code generation, which adds calls to them. */
+    /* Internal functions that must stay as they are, since passes may add calls to them. */
     const char *const *late_callees;
     size_t late_callee_count;
 

@@ -1,6 +1,7 @@
 // Loading modules, and asking them what the C API cannot.
 #include "lib/llvm/report.hpp"
 
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -179,6 +180,16 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
     raw_string_ostream stream(text);
     carrier.print(stream, nullptr);
     sink->output(sink->context, text.data(), text.size());
+}
+
+bool bridge_is_standard_function(LLVMValueRef function) {
+    // A process reads the modules of one target.
+    auto *candidate = unwrap<Function>(function);
+    static const auto *target =
+        new TargetLibraryInfoImpl(Triple(candidate->getParent()->getTargetTriple()));
+    TargetLibraryInfo library(*target);
+    LibFunc which;
+    return library.getLibFunc(candidate->getName(), which) && library.has(which);
 }
 
 void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),

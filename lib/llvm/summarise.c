@@ -79,6 +79,8 @@ static void describe_function(struct arena *arena, LLVMValueRef function, struct
                      (has_attribute(function, "noinline") ? SYMBOL_NEVER_INLINED : 0) |
                      (has_attribute(function, "alwaysinline") ? SYMBOL_ALWAYS_INLINED : 0) |
                      (has_attribute(function, "optnone") ? SYMBOL_UNOPTIMISED : 0);
+    if (symbol_is_global_definition(symbol) && bridge_is_standard_function(function))
+        symbol->flags |= SYMBOL_STANDARD;
     struct buffer kinds = {.arena = arena};
     for (LLVMValueRef parameter = is_kernel ? LLVMGetFirstParam(function) : NULL; parameter;
          parameter = LLVMGetNextParam(parameter))
@@ -291,7 +293,7 @@ static void read_used_list(struct summariser *summariser, const char *name) {
 
 static void keep_libcall(void *summariser, const char *name) {
     struct symbol *symbol = find(summariser, name);
-    if (symbol && (symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG))
+    if (symbol && symbol_is_global_definition(symbol))
         symbol->flags |= SYMBOL_KEPT;
 }
 

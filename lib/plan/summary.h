@@ -44,6 +44,7 @@ enum symbol_flag {
     SYMBOL_COMMON = 1 << 17,
 
     SYMBOL_SHADOWED = 1 << 18, /* a shared library supplies it, so it pulls no archive member */
+    SYMBOL_STANDARD = 1 << 19, /* a function of the C library, which the optimiser may call */
 };
 
 enum reference_kind {

@@ -240,6 +240,16 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
     return result;
 }
 
+/* A unit's copy of a function is internal, so the optimiser may drop it, or fit it to the callers
+ * that it can see. A call that a later pass adds by name would then get the wrong function. */
+static bool may_be_called_late(const struct builder *builder, uint32_t index) {
+    const struct node *node = &builder->graph->program->nodes.items[index];
+    if (node->symbol->kind == SYMBOL_VARIABLE || builder->plan->owner[index] == builder->unit)
+        return false;
+    return node->is_late_callee ||
+           (node->is_exported && node->symbol->flags & (SYMBOL_KEPT | SYMBOL_STANDARD));
+}
+
 static struct unit build_unit(struct builder *builder, uint32_t index) {
     struct graph *graph = builder->graph;
     const struct unit_plan *planned = &builder->plan->units.items[index];
@@ -267,7 +277,7 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     VEC_EACH (seeds, list)
         VEC_PUSH(graph->arena, unit.slices, write_slice(builder, &scratch, seeds));
     VEC_EACH (node, contents)
-        if (graph->program->nodes.items[*node].is_late_callee)
+        if (may_be_called_late(builder, *node))
             VEC_PUSH(graph->arena, unit.late_callees, name_in_unit(builder, *node));
     unit.imports = builder->imports;
     unit.originals = builder->placeholders.originals;

@@ -16,7 +16,7 @@ struct unit {
     /* These names have placeholders. */
     struct words exports;
     struct words imports;      /* all that it may take from other units */
-    struct words late_callees; /* what it must keep although nothing calls it yet */
+    struct words late_callees; /* private functions that it must keep as they are */
 
     struct words originals; /* of its placeholders */
     uint64_t cost;

@@ -19,7 +19,7 @@ struct compile_parameters {
     bool is_unit; /* its inputs are slices, and it is not the whole program */
     bool is_openmp_unit;
     struct words exports;
-    struct words late_callees;    /* a unit's private functions that only code generation calls */
+    struct words late_callees;    /* a unit's private functions that passes may add calls to */
     struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
 };
