@@ -121,3 +121,12 @@ void *arena_reserve(struct arena *arena, void *items, size_t *capacity, size_t n
     *capacity = grown;
     return copy;
 }
+
+void *arena_extend(struct arena *arena, void *items, size_t *capacity, size_t count, size_t added,
+                   size_t size) {
+    size_t usable = *capacity > count ? *capacity : count;
+    void *extended = arena_reserve(arena, items, &usable, count + added, size);
+    if (extended != items)
+        *capacity = usable;
+    return extended;
+}

@@ -22,9 +22,16 @@ void arena_clear(struct arena *arena);
 /* Moves everything in `from` to `arena`. Pointers stay valid. */
 void arena_adopt(struct arena *arena, struct arena *from);
 
-/* Returns `items`, or a larger copy, with room for `needed` objects. */
+/* Returns `items`, or a larger copy of its `*capacity` objects, with room for `needed`. */
 __attribute__((returns_nonnull)) void *arena_reserve(struct arena *arena, void *items,
                                                      size_t *capacity, size_t needed, size_t size);
+
+/* Returns `items`, or a larger copy, with room for `added` objects after its `count`. It may be a
+ * view, which borrows its objects and has a capacity of 0. A view is copied, and never written to.
+ */
+__attribute__((returns_nonnull)) void *arena_extend(struct arena *arena, void *items,
+                                                    size_t *capacity, size_t count, size_t added,
+                                                    size_t size);
 
 /* Zeroed memory with a life of its own, for free(). */
 __attribute__((returns_nonnull)) void *heap_alloc(size_t size);
@@ -48,8 +55,8 @@ __attribute__((returns_nonnull)) void *heap_alloc(size_t size);
 #define VEC_PUSH(arena, vec, ...)                                                                  \
     do {                                                                                           \
         __typeof__(*(vec).items) pushed_ = (__VA_ARGS__);                                          \
-        (vec).items = arena_reserve(arena, (void *)(vec).items, &(vec).capacity, (vec).count + 1,  \
-                                    sizeof pushed_);                                               \
+        (vec).items = arena_extend(arena, (void *)(vec).items, &(vec).capacity, (vec).count, 1,    \
+                                   sizeof pushed_);                                                \
         (vec).items[(vec).count++] = pushed_;                                                      \
     } while (0)
 

@@ -61,7 +61,7 @@ void store_le(uint8_t *data, uint64_t value, size_t width) {
 
 uint8_t *buffer_extend(struct buffer *buffer, size_t size) {
     buffer->data =
-        arena_reserve(buffer->arena, buffer->data, &buffer->capacity, buffer->size + size + 1, 1);
+        arena_extend(buffer->arena, buffer->data, &buffer->capacity, buffer->size, size + 1, 1);
     buffer->size += size;
     return buffer->data + buffer->size - size;
 }
