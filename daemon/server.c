@@ -196,7 +196,7 @@ int server_run(enum server_mode mode, const struct settings *settings,
         return r;
 
     service_open(&server.service, &configuration, installation);
-    server.service.is_activated = server.socket.is_activated;
+    server.service.is_private = mode == SERVER_PRIVATE;
     service_start_workers(&server.service);
     server.connections = (struct connections){uv_default_loop(), &server.service,
                                               mode == SERVER_PRIVATE, stop, on_last_closed};

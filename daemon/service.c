@@ -80,7 +80,8 @@ bool service_accepts_toolchain(const struct service *service, struct arena *aren
     const struct configuration *configuration = service->configuration;
     const struct llvm_version *version = llvm_version_find(request->llvm_major);
     bool is_shared = configuration->settings.shared;
-    if (!is_shared && !service->is_activated)
+    /* A link that we decline ends up there, as does one whose tool was replaced as it ran. */
+    if (!is_shared && service->is_private)
         return true;
     if (is_shared && version && *request->llvm_library)
         request->llvm_library = installation_library(arena, &service->installation, version);
