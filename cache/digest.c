@@ -81,6 +81,13 @@ bool digest_equal(const struct digest *a, const struct digest *b) {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
 }
 
+bool digest_results_agree(const struct job_result *a, const struct job_result *b) {
+    bool agree = a->status == b->status && a->outputs.count == b->outputs.count;
+    for (size_t i = 0; agree && i < a->outputs.count; i++)
+        agree = digest_equal(&a->outputs.items[i].digest, &b->outputs.items[i].digest);
+    return agree;
+}
+
 struct bytes digest_bytes(const struct digest *digest) {
     return (struct bytes){digest->bytes, sizeof digest->bytes};
 }

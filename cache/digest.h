@@ -17,6 +17,9 @@ struct bytes digest_bytes(const struct digest *digest);
 void digest_code(struct codec *codec, struct digest *digest);
 const char *digest_text(struct arena *arena, const struct digest *digest);
 
+/* True if two runs of a job ended alike, with outputs of the same digests. */
+bool digest_results_agree(const struct job_result *a, const struct job_result *b);
+
 /* The programs that do a job, by their contents. */
 struct fingerprint {
     struct digest llvm; /* the daemon, the worker and its libLLVM */

@@ -28,6 +28,10 @@ bool store_exists(const struct store *store);
 bool store_load(struct store *store, struct arena *arena, const struct digest *key,
                 struct job_result *ret_result);
 
+/* True if it has an entry under `key`, and that has other outputs than `result`. */
+bool store_contradicts(struct store *store, const struct digest *key,
+                       const struct job_result *result);
+
 /* Evicts the least recently used entries to make room. */
 void store_save(struct store *store, const struct digest *key, const struct job_result *result);
 

@@ -36,6 +36,13 @@ bool store_load(struct store *store, struct arena *arena, const struct digest *k
            entry_unpack(arena, key, entry, ret_result) == 0;
 }
 
+bool store_contradicts(struct store *store, const struct digest *key,
+                       const struct job_result *result) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct job_result stored;
+    return store_load(store, &scratch, key, &stored) && !digest_results_agree(&stored, result);
+}
+
 int store_measure(struct database *database, int64_t *ret_bytes) {
     int64_t pages = 0, free_pages = 0, page_size = 0;
     int r =

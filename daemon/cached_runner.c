@@ -43,18 +43,8 @@ static void tally(struct cached_runner *self, const struct job *job) {
     *(job->origin <= FROM_REMOTE ? &self->saved_ms : &self->worked_ms) += job->result.work_ms;
 }
 
-static bool results_agree(const struct job_result *a, const struct job_result *b) {
-    bool agree = a->status == b->status && a->outputs.count == b->outputs.count;
-    for (size_t i = 0; agree && i < a->outputs.count; i++)
-        agree = digest_equal(&a->outputs.items[i].digest, &b->outputs.items[i].digest);
-    return agree;
-}
-
 /* Called with the lock held. */
-static void verify(struct cached_runner *self, const struct digest *key,
-                   const struct job_result *cached, const struct job_result *fresh) {
-    if (results_agree(cached, fresh))
-        return;
+static void add_mismatch(struct cached_runner *self, const struct digest *key) {
     VEC_PUSH(&self->arena, self->mismatches,
              text_format(&self->arena,
                          "error: verification failed: a fresh result differs from the cached one, "
@@ -79,7 +69,7 @@ static void keep_reproducer(struct cached_runner *self, const struct job *job) {
 }
 
 static void ask_cluster(struct cached_runner *self, const struct pool_task *tasks, size_t count) {
-    if (!count || tasks->job->kind != JOB_COMPILE)
+    if (!count || tasks->job->kind != JOB_COMPILE || self->verifies)
         return;
     pthread_mutex_lock(&self->lock);
     uint64_t earlier_ms = self->estimate_ms;
@@ -98,9 +88,9 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     VEC_EACH (job, jobs) {
         if (was_found[job - jobs.items] && !self->verifies)
             continue;
-        cached[tasks.count] = job->result;
+        cached[job - jobs.items] = job->result;
         job->result = (struct job_result){0};
-        VEC_PUSH(arena, tasks, (struct pool_task){job, .must_run = was_found[job - jobs.items]});
+        VEC_PUSH(arena, tasks, (struct pool_task){job, .verifies = self->verifies});
     }
     struct pool_batch *batch =
         pool_submit(self->client, &self->toolchain, arena, tasks.items, tasks.count);
@@ -124,8 +114,15 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
                 &self->arena, diag_cause(&(struct diag){.messages = task->job->result.messages}));
             r = -ENOLINK;
         }
-        if (task->must_run && r == 0)
-            verify(self, &task->job->key, &cached[task - tasks.items], &task->job->result);
+        if (task->job->result.status == JOB_KILLED && r == 0) {
+            self->killed_kind = task->job->kind;
+            r = -EINTR;
+        }
+        size_t index = (size_t)(task->job - jobs.items);
+        if (task->verifies && r == 0 &&
+            (facts->contradicts_cache ||
+             (was_found[index] && !digest_results_agree(&cached[index], &task->job->result))))
+            add_mismatch(self, &task->job->key);
     }
     pthread_mutex_unlock(&self->lock);
     return r;
@@ -147,13 +144,11 @@ static bool recall(struct runner *runner, struct arena *arena, struct job *job) 
 static void remember(struct runner *runner, const struct job *job) {
     struct cached_runner *self = (struct cached_runner *)runner;
     struct pending_entry entry = {digest_job_key(&self->toolchain.fingerprint, job), job->result};
-    AUTO_ARENA struct arena scratch = {0};
-    struct job_result cached;
-    bool was_cached =
-        self->verifies && store_load(self->service->store, &scratch, &entry.key, &cached);
+    bool differs =
+        self->verifies && store_contradicts(self->service->store, &entry.key, &entry.result);
     pthread_mutex_lock(&self->lock);
-    if (was_cached)
-        verify(self, &entry.key, &cached, &entry.result);
+    if (differs)
+        add_mismatch(self, &entry.key);
     VEC_PUSH(&self->arena, self->shortcuts, entry);
     pthread_mutex_unlock(&self->lock);
 }
@@ -170,6 +165,18 @@ void cached_runner_clear(struct cached_runner *runner) {
     pool_client_free(runner->client);
     pthread_mutex_destroy(&runner->lock);
     arena_clear(&runner->arena);
+}
+
+void cached_runner_explain_kill(const struct cached_runner *runner, struct diag *diag) {
+    static const char *const steps[JOB_KIND_COUNT] = {
+        [JOB_EXTRACT] = "reads host bitcode", [JOB_SUMMARISE] = "reads device code",
+        [JOB_SLICE] = "splits device code",   [JOB_COMPILE] = "compiles device code",
+        [JOB_LINK] = "links a device image",  [JOB_WRAP] = "packs the device images"};
+    struct words notes = diag->messages;
+    diag->messages = (struct words){0};
+    diag_add(diag, "error: a job that %s was killed on its last try, perhaps for memory",
+             steps[runner->killed_kind]);
+    words_append(diag->arena, &diag->messages, notes);
 }
 
 static void move_count(struct cached_runner *runner, struct counters *counters, const char *name,

@@ -41,7 +41,7 @@ static bool take_job(struct slot *slot) {
         client->times_overtaken = 0;
 
         const struct digest *key = &ticket->task->job->key;
-        struct slot *taker = slot_running(pool, key);
+        struct slot *taker = ticket->task->verifies ? NULL : slot_running(pool, key);
         add_waiter(taker ? taker : slot, ticket);
         if (!taker) {
             slot->key = *key;
@@ -316,22 +316,28 @@ int pool_await(struct pool_batch *batch, struct arena *arena) {
     return r;
 }
 
-/* Passes over a ticket whose inputs are just being sent to a worker. */
-static struct ticket *find_ticket(const struct pool *pool, const struct digest *key) {
-    const struct slot *slot = slot_running(pool, key);
-    for (struct ticket *ticket = slot ? slot->waiters : NULL; ticket; ticket = ticket->next)
-        if (ticket != slot->lender)
-            return ticket;
+static bool takes_offer(const struct ticket *ticket, const struct digest *key) {
+    return !ticket->task->verifies && digest_equal(&ticket->task->job->key, key);
+}
+
+/* Finds a ticket that would take the cluster's result. A lender, whose inputs are just being sent
+ * to a worker, cannot be taken out. */
+static struct ticket *find_ticket(const struct pool *pool, const struct digest *key,
+                                  bool even_lender) {
+    for (const struct slot *slot = pool->slots; slot; slot = slot->next)
+        for (struct ticket *ticket = slot->waiters; ticket; ticket = ticket->next)
+            if (takes_offer(ticket, key) && (even_lender || ticket != slot->lender))
+                return ticket;
     for (const struct pool_client *client = pool->clients; client; client = client->next)
         for (struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
-            if (digest_equal(&ticket->task->job->key, key))
+            if (takes_offer(ticket, key))
                 return ticket;
     return NULL;
 }
 
 bool pool_wants(struct pool *pool, const struct digest *key) {
     pthread_mutex_lock(&pool->lock);
-    bool is_wanted = slot_running(pool, key) || find_ticket(pool, key);
+    bool is_wanted = find_ticket(pool, key, true);
     pthread_mutex_unlock(&pool->lock);
     return is_wanted;
 }
@@ -348,7 +354,7 @@ bool pool_offer(struct pool *pool, const struct digest *key, const struct job_re
     pool_keep(pool, key, result);
     enum job_origin origin = FROM_CLUSTER;
     pthread_mutex_lock(&pool->lock);
-    for (struct ticket *ticket; (ticket = find_ticket(pool, key));) {
+    for (struct ticket *ticket; (ticket = find_ticket(pool, key, false));) {
         take_out(ticket);
         ticket->task->job->result = copy_result(&ticket->result_arena, *result);
         complete(ticket, &origin);

@@ -3,7 +3,8 @@
  * A free slot serves the user, and then the link, that has the fewest jobs running, so that nobody
  * is starved; and of that link's jobs it takes the longest, so the last ones finish together. A job
  * starts only when the memory that it is thought to need is free. A job that is already running for
- * another link is not run again, and one that nobody awaits any more is killed. */
+ * another link is not run again, unless to verify it, and one that nobody awaits any more is
+ * killed. */
 #pragma once
 
 #include "cache/remote/remote.h"
@@ -50,14 +51,17 @@ struct progress pool_client_progress(struct pool_client *client);
 void pool_client_cancel(struct pool_client *client);
 
 struct job_facts {
-    bool is_stale;    /* the toolchain changed under it, so its result is no use */
-    struct span span; /* if a worker ran it for this task */
+    bool is_stale;          /* the toolchain changed under it, so its result is no use */
+    bool contradicts_cache; /* it verifies, and the cache had another result when it ended */
+    struct span span;       /* if a worker ran it for this task */
     uint32_t retries[RETRY_COUNT];
 };
 
 struct pool_task {
     struct job *job;
-    bool must_run; /* even if the cache has it by now */
+    /* It gets a run of its own, on our workers. A result from the cache, from the cluster or from
+     * another link's run may be the very one that it is to be compared with. */
+    bool verifies;
     struct job_facts facts;
 };
 
@@ -68,10 +72,10 @@ struct pool_batch *pool_submit(struct pool_client *client, const struct toolchai
                                struct arena *arena, struct pool_task *tasks, size_t count);
 
 /* Sets each job's result and origin, in `arena`, and stores those worth keeping. Returns 0,
- * -ECANCELED or -ESTALE. */
+ * -ECANCELED or -ESTALE. A job that was killed at its last try is JOB_KILLED. */
 int pool_await(struct pool_batch *batch, struct arena *arena);
 
-/* True if a link is waiting for that job. */
+/* True if a link is waiting for that job, and would take its result from the cluster. */
 bool pool_wants(struct pool *pool, const struct digest *key);
 
 /* Takes a unit that the cluster compiled. Returns true if a link was still waiting for it. */

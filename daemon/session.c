@@ -168,6 +168,8 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
             .subject = "the toolchain keeps changing, or a tool's --version does"};
     else if (r == -ENOLINK)
         reply.report.subject = session->runner.hindrance;
+    else if (r == -EINTR)
+        cached_runner_explain_kill(&session->runner, &diag);
     if (r == -EPROTO || r == -ECANCELED)
         return r;
     reply.report.outcome = r == 0                          ? LINK_SUCCEEDED

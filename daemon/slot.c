@@ -101,23 +101,22 @@ static void run_with_retries(struct slot *slot, struct outcome *outcome) {
         }
     }
     outcome->facts.is_stale = r == -ESTALE;
-    if (r < 0 && !diag.messages.count)
-        diag_add(&diag, "error: a job was killed even when it ran alone, perhaps for memory");
-    if (r < 0)
-        outcome->result =
-            (struct job_result){r == -ENOLINK ? JOB_HINDERED : JOB_FAILED, diag.messages};
+    if (r == -ENOLINK)
+        outcome->result = (struct job_result){JOB_HINDERED, diag.messages};
+    else if (r < 0)
+        outcome->result = (struct job_result){JOB_KILLED};
 }
 
 void slot_run_job(struct slot *slot, struct outcome *outcome) {
     struct pool *pool = slot->pool;
     struct job_result *result = &outcome->result;
     enum job_kind kind = slot->waiters->task->job->kind;
-    bool must_run = slot->waiters->task->must_run;
+    bool verifies = slot->waiters->task->verifies;
     uint64_t start_us = clock_us(CLOCK_MONOTONIC);
 
     /* Another link may have finished the same job while this one was queued. */
     pthread_mutex_unlock(&pool->lock);
-    bool is_cached = !must_run && store_load(pool->store, &outcome->arena, &slot->key, result);
+    bool is_cached = !verifies && store_load(pool->store, &outcome->arena, &slot->key, result);
     pthread_mutex_lock(&pool->lock);
     if (is_cached)
         return;
@@ -132,6 +131,9 @@ void slot_run_job(struct slot *slot, struct outcome *outcome) {
     /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
     if (result->status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
         pthread_mutex_unlock(&pool->lock);
+        /* The entry may have been stored since the link looked, and is about to be replaced. */
+        outcome->facts.contradicts_cache =
+            verifies && store_contradicts(pool->store, &slot->key, result);
         pool_keep(pool, &slot->key, result);
         pthread_mutex_lock(&pool->lock);
     }

@@ -1,11 +1,12 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
-  foreach(name arguments codec farm formats names planner resources settings store store_faults
-               stored)
+  foreach(name arena arguments codec farm formats names planner pool resources settings store
+               store_faults stored)
     add_executable(test-${name} unit/test_${name}.c)
     target_link_libraries(test-${name} PRIVATE daemon PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test-${name})
   endforeach()
+  target_link_options(test-pool PRIVATE LINKER:--wrap=store_load)
   target_compile_definitions(test-stored PRIVATE
                              STORED_DIR="${CMAKE_CURRENT_SOURCE_DIR}/unit/stored")
 elseif("$ENV{CI}" STREQUAL "true")

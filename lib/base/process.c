@@ -75,6 +75,10 @@ int process_finish(pid_t pid, const char *name, struct diag *diag) {
     if (WIFSIGNALED(status))
         return diag_error(diag, process_was_ended(status) ? -EINTR : -ECHILD, "'%s' was killed: %s",
                           name, strsignal(WTERMSIG(status)));
+    /* This is how a wrapper script's shell reports that the program behind it was killed. */
+    int passed_on = WEXITSTATUS(status) - 128;
+    if (passed_on == SIGKILL || passed_on == SIGTERM)
+        return diag_error(diag, -EINTR, "'%s' was killed: %s", name, strsignal(passed_on));
     return WEXITSTATUS(status) ? diag_error(diag, -ECHILD, "'%s' failed", name) : 0;
 }
 

@@ -35,7 +35,8 @@ bool process_was_ended(int status);
 /* True if it says that the dynamic loader missed a library or a symbol. */
 bool process_failed_to_load(int status);
 
-/* Returns -EINTR if it was ended so, and -ECHILD if it failed. Messages call it `name`. */
+/* Returns -EINTR if something outside ended it, or the program that it is a script for, and -ECHILD
+ * if it failed. Messages call it `name`. */
 int process_finish(pid_t pid, const char *name, struct diag *diag);
 
 /* Runs a program to its end. Sets `ret_output` to what it printed, even if it failed. */

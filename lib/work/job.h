@@ -50,6 +50,7 @@ enum job_status {
     JOB_NOT_PURE, /* it would read a file that its key does not cover */
     JOB_CRASHED,
     JOB_HINDERED, /* by the machine, as by a full disk: no verdict on its inputs */
+    JOB_KILLED,   /* from outside, at each try: no verdict either */
     JOB_STATUS_COUNT
 };
 
@@ -96,7 +97,9 @@ struct jobs {
 /* One runner serves one link, from any of its threads. Results are put in `arena`. */
 struct runner {
     /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them,
-     * -ESTALE if the toolchain has changed, and -ENOLINK if a job was hindered. */
+     * -ESTALE if the toolchain has changed, -ENOLINK if a job was hindered, and -EINTR if one was
+     * killed. None of these says anything about the program, so none is a reason to compile it in
+     * another way. After -EINTR the runner reports the error, and the jobs' statuses say which. */
     int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
 
     /* Looks for a JOB_SHORTCUT's result. */
