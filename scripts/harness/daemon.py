@@ -36,11 +36,14 @@ class Daemon:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._server:
-            self.stop()
-        elif self.status()["pid"] is not None:
-            self.command("stop")
-        shutil.rmtree(self.directory)
+        try:
+            if self._server:
+                self.stop()
+            elif self.status()["pid"] is not None:
+                self.command("stop")
+        finally:
+            # A private daemon outlives its link for a moment, and may still be writing here.
+            shutil.rmtree(self.directory, ignore_errors=True)
 
     @property
     def pid(self) -> int:
@@ -99,7 +102,12 @@ class Daemon:
         """Stops the server, and returns what it and its workers used over their lives."""
         server, self._server = self._server, None
         assert server
-        self.command("stop")
+        try:
+            self.command("stop")
+        except BaseException:
+            server.kill()
+            server.wait()
+            raise
         return reap(server)
 
 

@@ -19,6 +19,7 @@ from support.builder import Builder  # noqa: E402
 from support.host import Host  # noqa: E402
 from support.linkers import Ours, Stock  # noqa: E402
 from support.packer import Packer  # noqa: E402
+from support.processes import ending_descendants  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
 from support.trap import TrappedLink  # noqa: E402
@@ -62,6 +63,13 @@ def no_sanitizer_report():
     yield
     for report in BUILD_DIR.glob("sanitizer-report.*"):
         pytest.fail(report.rename(report.with_name(f"seen-{report.name}")).read_text())
+
+
+@pytest.fixture(autouse=True)
+def no_process_left(no_sanitizer_report):
+    """Other fixtures stop what they can in good order. This ends the rest, however a test ends."""
+    with ending_descendants():
+        yield
 
 
 @pytest.fixture(params=[19, 22], ids="llvm{}".format)
@@ -145,8 +153,10 @@ def toolkit(tmp_path):
 
 
 @pytest.fixture
-def trapped(build, toolkit, tmp_path):
-    return TrappedLink(build.for_target("cuda-sm_80-22"), toolkit, tmp_path)
+def trapped(build, toolkit, tmp_path, new_linker):
+    """It asks for `new_linker` so that its links end before their daemons are stopped."""
+    with TrappedLink(build.for_target("cuda-sm_80-22"), toolkit, tmp_path) as link:
+        yield link
 
 
 @pytest.fixture

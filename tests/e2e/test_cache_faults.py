@@ -50,6 +50,7 @@ def test_cache_locked_by_a_stopped_process_costs_one_notice(ours, new_linker, pr
     assert ours.link(program, SPLIT="max").was_hit
 
 
+@pytest.mark.threads
 def test_cache_deleted_during_a_link_starts_again(ours, new_linker, trapped):
     clang, output, _ = trapped.start(ours)
     shutil.rmtree(ours.daemon.settings["CACHE_DIR"], ignore_errors=True)

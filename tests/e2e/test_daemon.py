@@ -37,6 +37,7 @@ def test_link_without_device_code_needs_no_daemon(build, new_linker):
     assert ours.daemon.status()["pid"] is None
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("serve", [True, False], ids=["running", "not-yet-started"])
 def test_many_clients_link_at_once(build, new_linker, serve):
     ours = new_linker(serve=serve)
@@ -49,6 +50,7 @@ def test_many_clients_link_at_once(build, new_linker, serve):
     assert ours.daemon.status()["links"]["total"] == len(programs)
 
 
+@pytest.mark.threads
 def test_stop_ends_the_daemon_and_keeps_its_counters(new_linker, program):
     ours = new_linker(serve=False)
     ours.link(program)
@@ -62,6 +64,7 @@ def test_stop_ends_the_daemon_and_keeps_its_counters(new_linker, program):
     assert stopped["cache"]["entries"] == running["cache"]["entries"] > 0
 
 
+@pytest.mark.threads
 def test_idle_daemon_exits(new_linker, program):
     ours = new_linker(serve=False, IDLE_TIMEOUT="1")
     ours.link(program)

@@ -24,6 +24,7 @@ from support.processes import daemons_of, eventually
 from support.trap import TRAP
 
 
+@pytest.mark.threads
 def test_64_links_at_once_start_one_daemon_and_compile_each_unit_once(new_linker, program):
     alone = new_linker().link(program, SPLIT="max")
     ours = new_linker(serve=False)
@@ -51,6 +52,7 @@ def test_build_ends_while_the_daemon_that_it_started_stays(new_linker, program, 
     assert os.readlink(f"/proc/{status['pid']}/cwd") == "/"
 
 
+@pytest.mark.threads
 def test_stuck_link_does_not_hold_up_another_or_status(new_linker, trapped, program):
     ours = new_linker(JOBS="2", STALL_TIMEOUT="0")
     clang, _, _ = trapped.start(ours)
@@ -66,8 +68,9 @@ def test_small_link_passes_a_huge_ones_queue(build, new_linker, trapped, program
     huge, _, _ = trapped.start(ours)
     with ThreadPoolExecutor() as pool:
         small = pool.submit(ours.link_uncounted, program)
-        assert eventually(lambda: ours.daemon.status()["workers"]["queued"] >= 300)
-        trapped.release()
+        is_queued = eventually(lambda: ours.daemon.status()["workers"]["queued"] >= 300)
+        trapped.release()  # in any case, since the pool waits for the small link
+        assert is_queued
         small.result()
     assert ours.daemon.status()["workers"]["queued"] > 200
     os.killpg(huge.pid, signal.SIGINT)
@@ -93,6 +96,7 @@ def test_jobs_are_admitted_by_memory(new_linker, trapped, tmp_path, memory, most
     assert max(sum(unit.start in other for other in units) for unit in units) == most_at_once
 
 
+@pytest.mark.threads
 def test_job_killed_for_memory_is_retried_alone(new_linker, trapped):
     # There is memory for one ptxas.
     trapped.install_ptxas("mkdir memory 2>/dev/null || kill -KILL $$; sleep 0.5", "rmdir memory")
@@ -102,6 +106,7 @@ def test_job_killed_for_memory_is_retried_alone(new_linker, trapped):
     assert link.bytes == trapped.link(new_linker(JOBS="1")).bytes
 
 
+@pytest.mark.threads
 def test_small_link_passes_a_job_that_waits_to_run_alone(new_linker, trapped, program):
     (trapped.directory / "doomed").touch()
     trapped.install_ptxas(f"{TRAP}\nrm doomed 2>/dev/null && kill -KILL $$")
@@ -121,6 +126,7 @@ def is_dropped(client):
     return bool(watcher.poll(120_000))
 
 
+@pytest.mark.threads
 def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
     ours = new_linker(STALL_TIMEOUT="0")
     with ExitStack() as clients:
@@ -133,6 +139,7 @@ def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
         assert not ours.link(program).was_hit
 
 
+@pytest.mark.threads
 def test_silent_clients_are_dropped(build, new_linker):
     program = build.for_target("hip-gfx90a-22", {"main.cu": """\
 #include "bare.h"

@@ -1,6 +1,8 @@
 """Trouble with the machine or the installation does not fail a link that stock would make."""
 
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -55,6 +57,35 @@ def test_full_tmp_gives_way_to_tmpdir(build, ours, new_linker, tmp_path, shared)
         finally:
             cramped.daemon.command("stop")
     assert (link.stderr, link.bytes) == ("", ours.link(program).bytes)
+
+
+def in_container(inside, path):
+    """As in a container that has the daemon's socket, `path` leads to another file."""
+    return in_own_mounts(f'mount --bind "$0" {shlex.quote(str(path))}', inside)
+
+
+def test_link_in_a_container_runs_its_own_tool(ours, new_linker, trapped):
+    ptxas = trapped.toolkit.root / "bin/ptxas"
+    trapped.install_ptxas("", options="--maxrregcount=99")
+    expected = link_under([], new_linker(), trapped.program, trapped.toolkit).bytes
+    inside = ptxas.rename(ptxas.with_name("inside"))
+    trapped.install_ptxas("")
+    assert link_under([], ours, trapped.program, trapped.toolkit).bytes != expected
+
+    link = link_under(in_container(inside, ptxas), ours, trapped.program, trapped.toolkit)
+    assert (link.stderr, link.bytes) == ("", expected)
+    assert ours.daemon.status()["service"]["declined"] == 1
+
+
+def test_link_in_a_container_uses_its_own_libllvm(ours, program, tmp_path):
+    library = (llvm_dir(22) / "lib/libLLVM.so.22.1").resolve()
+    with open(shutil.copy(library, tmp_path / "inside"), "ab") as inside:
+        inside.write(b"rebuilt")
+    units = ours.link(program).units["compiled"]
+    link = link_under(in_container(inside.name, library), ours, program)
+    os.unlink(inside.name)
+    status = ours.daemon.status()
+    assert (link.stderr, status["links"]["miss"], status["units"]["compiled"]) == ("", 2, 2 * units)
 
 
 @pytest.mark.parametrize("name", [b"libLLVM.so", b"LLVMTargetMachineEmitToMemoryBuffer"])

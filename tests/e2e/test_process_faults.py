@@ -1,9 +1,10 @@
-"""Whatever becomes of the daemon or a worker, a link gives the bytes of an undisturbed one."""
+"""Whatever becomes of the daemon or a worker, a link gives an undisturbed one's bytes, or none."""
 
 import fcntl
 import os
 import random
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -14,10 +15,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import measure
+from harness import measure, toolchain
 from harness.proxy import Proxy
 from support.linkers import TIMEOUT_S
 from support.processes import daemons_of, eventually, exits, parent_of
+from support.tools import write_script
 
 VICTIMS = ["tool", "job", "worker", "daemon"]
 
@@ -31,6 +33,7 @@ def retries(ours):
     return {reason: count for reason, count in ours.daemon.status()["retries"].items() if count}
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("victim", VICTIMS)
 def test_killed_process_does_not_change_the_output(new_linker, trapped, victim):
     ours = new_linker(serve=False)
@@ -45,6 +48,47 @@ def test_killed_process_does_not_change_the_output(new_linker, trapped, victim):
     # The link may connect once more before the dying daemon's socket has closed.
     assert retries(ours) in ([{"daemon": 1}, {"daemon": 2}] if victim == "daemon"
                              else [{"killed": 1}])
+
+
+# The script's status is that of the program that it runs, as the shell reports it.
+@pytest.mark.parametrize("tool, kill, step", [
+    ("ptxas", "kill -KILL $$", "compiles device code"),
+    ("ptxas", "sh -c 'kill -KILL $$'; exit", "compiles device code"),
+    ("nvlink", "kill -KILL $$", "links a device image")], ids=["unit", "behind-script", "link"])
+def test_job_killed_on_every_try_fails_the_link_and_changes_no_later_one(new_linker, trapped, tool,
+                                                                         kill, step):
+    """The fault passes after the three tries, so a whole-program compile would succeed."""
+    lives = trapped.directory / "lives"
+    lives.mkdir()
+    # It kills the first job that comes, which it knows again by the files in its folder.
+    write_script(trapped.toolkit.root / "bin" / tool, f"""\
+if [ "$1" != --version ]; then
+    lives={shlex.quote(str(lives))} job=$(cat ./* | cksum)
+    [ -e "$lives/victim" ] || echo "$job" >"$lives/victim"
+    for try in 1 2 3; do
+        if [ "$job" = "$(cat "$lives/victim")" ] && mkdir "$lives/$try" 2>/dev/null; then {kill}; fi
+    done
+fi
+exec {shlex.quote(str(toolchain.cuda_tool(tool)))} "$@"
+""")
+    ours = new_linker(JOBS="1")
+    link = ours.link(trapped.program, toolkit=trapped.toolkit, check=False, SPLIT="max")
+    assert (link.returncode, link.files, link.links["failed"]) == (1, set(), 1)
+    assert f"a job that {step} was killed on its last try" in link.stderr
+    assert retries(ours) == {"killed": 2}
+
+    again = trapped.link(ours)
+    assert again.units["compiled"] == (1 if tool == "ptxas" else 0)
+    assert again.bytes == trapped.link(new_linker()).bytes
+
+
+def test_job_that_stalls_and_is_then_killed_fails_the_link(new_linker, trapped):
+    trapped.install_ptxas("mkdir 1 2>/dev/null || mkdir 2 2>/dev/null && kill -STOP $$\n"
+                          "mkdir 3 2>/dev/null && kill -KILL $$")
+    ours = new_linker(JOBS="1", STALL_TIMEOUT="1")
+    link = ours.link(trapped.program, toolkit=trapped.toolkit, check=False, SPLIT="max")
+    assert (link.returncode, link.files, retries(ours)) == (1, set(), {"stalled": 2})
+    assert "was killed on its last try" in link.stderr
 
 
 @pytest.mark.parametrize("victim", VICTIMS)
@@ -93,6 +137,7 @@ def test_kills_at_random_moments_do_not_change_the_output(new_linker, program):
     assert retries(ours)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("stalls", [False, True], ids=["cut", "silent"])
 def test_connection_lost_in_any_frame_does_not_change_the_output(ours, new_linker, program, stalls):
     def link_through(**faults):
@@ -114,8 +159,10 @@ def test_connection_lost_in_any_frame_does_not_change_the_output(ours, new_linke
 def test_commands_say_so_when_the_daemon_does_not_answer(new_linker):
     daemon = new_linker(STALL_TIMEOUT="1").daemon
     os.kill(daemon.pid, signal.SIGSTOP)
-    answers = [daemon.run(command) for command in ["status", "stop"]]
-    os.kill(daemon.pid, signal.SIGCONT)
+    try:
+        answers = [daemon.run(command) for command in ["status", "stop"]]
+    finally:
+        os.kill(daemon.pid, signal.SIGCONT)
     for answer in answers:
         assert answer.returncode == 1
         assert f"process {daemon.pid}, does not answer" in answer.stderr
@@ -206,6 +253,7 @@ def test_worker_upgraded_in_place_is_used_by_the_next_link(new_linker, installed
     assert os.readlink(f"/proc/{running}/exe") == str(worker)
 
 
+@pytest.mark.threads
 def test_tool_upgraded_during_a_link_leaves_nothing_under_the_old_ones_key(new_linker, trapped):
     ptxas = trapped.toolkit.root / "bin/ptxas"
     old_tool, old_bytes = ptxas.read_bytes(), trapped.link(new_linker()).bytes
@@ -221,6 +269,7 @@ def test_tool_upgraded_during_a_link_leaves_nothing_under_the_old_ones_key(new_l
     assert trapped.link(ours).bytes == old_bytes
 
 
+@pytest.mark.threads
 def test_interrupted_link_leaves_only_its_finished_units(new_linker, trapped):
     ours = new_linker(JOBS="2")
     clang, output, tool = trapped.start(ours)
@@ -238,6 +287,7 @@ def test_interrupted_link_leaves_only_its_finished_units(new_linker, trapped):
     assert (again.stderr, again.units["compiled"]) == ("", 1)
 
 
+@pytest.mark.threads
 def test_interrupted_link_leaves_a_job_that_another_awaits(new_linker, trapped):
     ours = new_linker(JOBS="2")
     first, _, tool = trapped.start(ours)

@@ -41,6 +41,7 @@ def remote_status(linker):
     return linker.daemon.status()["remote"]
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("kind", KINDS)
 def test_second_checkout_on_another_machine_compiles_nothing(build, new_remote, publish, new_reader,
                                                              ours, tmp_path, kind):
@@ -229,6 +230,7 @@ def test_faulty_remote_costs_one_link_one_notice(new_remote, new_reader, ours, p
     assert "down" in reader.daemon.command("status")
 
 
+@pytest.mark.threads
 def test_remote_that_comes_back_is_used_and_gets_what_it_missed(new_remote, new_linker, new_reader,
                                                                 key, program):
     remote = new_remote("redis")
@@ -259,6 +261,7 @@ def test_full_remote_is_still_read_and_fails_flush(new_remote, new_linker, key, 
     assert remote_status(writer)["miss"] > before["miss"]
 
 
+@pytest.mark.threads
 def test_stop_waits_for_uploads(new_remote, new_linker, new_reader, key, program):
     remote = new_remote("http")
     with remote.proxy(latency_s=0.15) as proxy:

@@ -11,7 +11,7 @@ import pytest
 from harness import toolchain
 from harness.proxy import Proxy
 from support.builder import PROGRAMS
-from support.frames import connect, first_frame
+from support.frames import connect, first_frame, is_answered
 from support.host import SERVICE, SYSTEM_SOCKET, USERS
 from support.processes import eventually
 from support.tools import write_script
@@ -229,9 +229,9 @@ def test_daemon_checks_options_itself(new_linker, program):
     with Proxy(socket.AF_UNIX, f"{address}-proxy", address) as proxy:
         ours.link(program, f"-Wl,-mllvm,{safe.decode()}", SOCKET=proxy.address)
     request = first_frame(proxy.sent)
-    for word, is_answered in [(safe, True), (b"-load=/absent".ljust(len(safe), b"x"), False)]:
+    for word, is_allowed in [(safe, True), (b"-load=/absent".ljust(len(safe), b"x"), False)]:
         with connect(ours, request.replace(safe, word)) as client:
-            assert bool(client.recv(1)) == is_answered
+            assert is_answered(client) == is_allowed
 
 
 def test_tool_folder_may_begin_with_two_slashes(host):
@@ -262,12 +262,18 @@ def test_long_output_names_do_not_fill_the_cache(new_linker, program, tmp_path):
     assert ours.link(program).was_hit
 
 
+# Prints how many frames come back, other than signs of life, which are of type 8.
 SEND = """\
 import socket, struct, sys
 with socket.socket(socket.AF_UNIX) as daemon:
     daemon.connect(sys.argv[1])
     daemon.sendall(struct.pack("<4sHHQ", b"OLKD", 1, int(sys.argv[2]), 64) + bytes(64))
-    print(len(daemon.recv(100)))
+    stream, answers = daemon.makefile("rb"), 0
+    while not answers and (header := stream.read(16)):
+        _, _, kind, size = struct.unpack("<4sHHQ", header)
+        stream.read(size)
+        answers += kind != 8
+    print(answers)
 """
 
 

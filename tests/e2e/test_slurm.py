@@ -77,6 +77,7 @@ def finish(held, clang, output, new_linker):
     assert output.read_bytes() == held.link(new_linker()).bytes
 
 
+@pytest.mark.threads
 def test_units_from_both_nodes_give_a_local_links_bytes(new_submitter, new_remote, new_linker, held,
                                                         slurm, shared, ours):
     remote = new_remote("file").settings | {"SIGNING_KEY": ours.daemon.new_key()}

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from harness.toolchain import CUDA, system_tool
-from support.frames import connect
+from support.frames import connect, is_answered
 from support.host import SERVICE, SYSTEM_SOCKET
 from support.linkers import TIMEOUT_S
 from support.processes import daemons_of, eventually
@@ -92,6 +92,7 @@ def notified(new_linker):
         yield ours, lambda: manager.recv(1000).decode().split()[0]
 
 
+@pytest.mark.threads
 def test_reload_changes_settings_during_a_link_and_survives_a_mistake(notified, trapped,
                                                                       new_linker):
     ours, notification = notified
@@ -110,6 +111,7 @@ def test_reload_changes_settings_during_a_link_and_survives_a_mistake(notified, 
     assert output.read_bytes() == trapped.link(new_linker()).bytes
 
 
+@pytest.mark.threads
 def test_stopping_lets_a_running_link_finish(notified, trapped):
     ours, notification = notified
     clang, _, _ = trapped.start(ours)
@@ -121,6 +123,7 @@ def test_stopping_lets_a_running_link_finish(notified, trapped):
     assert (status["pid"], status["links"]["miss"], status["retries"]["daemon"]) == (None, 1, 0)
 
 
+@pytest.mark.threads
 def test_stopping_service_turns_new_links_away(new_linker, trapped):
     ours = new_linker(serve=False, STALL_TIMEOUT="0")
     with socket.socket(socket.AF_UNIX) as listener:  # held, as systemd holds it
@@ -134,7 +137,7 @@ def test_stopping_service_turns_new_links_away(new_linker, trapped):
         assert any("stopping" in line for line in service.stderr)
         with connect(ours) as late:
             late.settimeout(60)
-            assert late.recv(1) == b""
+            assert not is_answered(late)
         trapped.release()
         assert (clang.wait(TIMEOUT_S), service.wait(TIMEOUT_S)) == (0, 0)
 
@@ -168,10 +171,12 @@ def test_shared_daemon_keeps_within_its_units_filter(build, new_linker, installe
     with subprocess.Popen([system_tool("strace"), "-f", "-o", tmp_path / "calls",
                            ours.daemon.executable, "serve"], env=ours.daemon.environment(),
                           stderr=subprocess.PIPE, text=True) as server:
-        assert "listening" in server.stderr.readline()
-        for target in ["cuda-sm_80-22", "openmp-gfx90a-19"]:
-            ours.link(build.for_target(target))
-        ours.daemon.command("stop")
+        try:
+            assert any("listening" in line for line in server.stderr)
+            for target in ["cuda-sm_80-22", "openmp-gfx90a-19"]:
+                ours.link(build.for_target(target))
+        finally:
+            ours.daemon.command("stop")
     trace = (tmp_path / "calls").read_text()
     assert "ptxas" in trace
     calls = set(re.findall(r"^\d+ +(\w+)\(", trace, re.M))

@@ -1,10 +1,14 @@
 """OFFLOAD_LINKD_VERIFY, which reruns every hit and compares."""
 
 import shlex
+import subprocess
 
 import pytest
 
 from harness import toolchain
+from support.linkers import TIMEOUT_S
+from support.processes import eventually
+from support.trap import TRAP
 
 
 @pytest.mark.parametrize("target", ["openmp-cpu-19", "openmp-gfx90a-19", "cuda-sm_80-22"])
@@ -32,3 +36,34 @@ def test_stale_hit_fails_the_link(build, ours, toolkit, tmp_path):
     assert link.returncode == 1
     assert "verification failed" in link.stderr
     assert not link.output.exists()
+
+
+@pytest.mark.threads
+def test_entry_stored_while_the_link_runs_is_verified_too(new_linker, trapped, tmp_path):
+    """The link has looked for its units, and found none, when another daemon stores stale ones."""
+    flags = tmp_path / "flags"
+    flags.write_text("")
+    trapped.install_ptxas(TRAP, options=f"$(cat {shlex.quote(str(flags))})")
+    ours = new_linker(JOBS="1", STALL_TIMEOUT="0")
+    clang, output, _ = trapped.start(ours, stderr=subprocess.PIPE, VERIFY="on")
+    flags.write_text("-O0")
+    stale = trapped.link(new_linker(CACHE_DIR=ours.daemon.settings["CACHE_DIR"]))
+    flags.write_text("")
+    trapped.release()
+
+    messages = clang.communicate(timeout=TIMEOUT_S)[1].decode()
+    assert (clang.returncode, output.exists()) == (1, False)
+    # Each unit differs, and so do the shortcuts for the image and for the whole link.
+    assert messages.count("verification failed") == stale.units["compiled"] + 2
+
+
+@pytest.mark.threads
+def test_link_does_not_take_another_links_run_for_its_own(new_linker, trapped):
+    """That run's result is the one that goes into the cache."""
+    ours = new_linker(JOBS="2", STALL_TIMEOUT="0")
+    plain, _, _ = trapped.start(ours)
+    verifying, _ = trapped.launch(ours, VERIFY="on")
+    assert eventually(lambda: verifying.poll() is not None)
+    assert (verifying.returncode, plain.poll()) == (0, None)
+    trapped.release()
+    assert plain.wait(TIMEOUT_S) == 0

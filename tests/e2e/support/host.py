@@ -13,6 +13,7 @@ from harness.daemon import BUILD_DIR
 from harness.toolchain import DEPS, MissingTool
 
 from .linkers import TIMEOUT_S
+from .processes import kill_group
 
 SERVICE = "offload-linkd"
 USERS = {"root": 0, SERVICE: 61000, "alice": 61001, "bob": 61002}
@@ -46,6 +47,7 @@ class Host:
         self.root.chmod(0o755)
         self.prefix = self.root / "prefix"
         self._namespace = None
+        self._commands = []
 
     def __enter__(self):
         (self.root / "deps").mkdir()
@@ -64,9 +66,13 @@ class Host:
         return self
 
     def __exit__(self, *_):
-        for user in USERS:
-            self.run(user, "sh", "-c", "! command -v offload-linkd || offload-linkd --user stop")
-        self._exits.close()
+        with self._exits:
+            # A failed test may leave links running, and a daemon would wait for them.
+            for command in self._commands:
+                kill_group(command)
+            for user in USERS:
+                self.run(user, "sh", "-c",
+                         "! command -v offload-linkd || offload-linkd --user stop")
 
     def install(self):
         for folder in ["bin", "libexec"]:
@@ -92,16 +98,21 @@ class Host:
                "PATH": ":".join(map(str, filter(None, folders))),
                **{f"OFFLOAD_LINKD_{key}": value for key, value in settings.items()},
                **(variables or {})}
-        return subprocess.Popen(
+        process = subprocess.Popen(
             ["nsenter", f"--target={self._namespace.pid}", "--mount", "setpriv", f"--reuid={uid}",
              f"--regid={uid}", "--clear-groups", "env", "-i", "-C", home,
              *(f"{name}={value}" for name, value in env.items()), *map(self.reachable, command)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
             errors="surrogateescape", process_group=0)
+        self._commands.append(process)
+        return process
 
     def run(self, user, *command, **options):
         with self.popen(user, *command, **options) as process:
-            output = process.communicate(timeout=TIMEOUT_S)
+            try:
+                output = process.communicate(timeout=TIMEOUT_S)
+            finally:
+                kill_group(process)
         return subprocess.CompletedProcess(command, process.returncode, *output)
 
     def output(self, user, *command, **options):
@@ -116,6 +127,7 @@ class Host:
     def background(self, user, *command, **options):
         """A process that ends with the host."""
         process = self._exits.enter_context(self.popen(user, *command, **options))
+        self._commands.remove(process)
         self._exits.callback(process.terminate)
         return process
 

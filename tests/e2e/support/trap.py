@@ -6,6 +6,7 @@ import subprocess
 
 from harness import toolchain
 
+from .processes import kill_group
 from .tools import write_script
 
 # The call that finds the trap reports itself and waits to be released. All others are ptxas's.
@@ -22,6 +23,15 @@ class TrappedLink:
         os.mkfifo(directory / "caught")
         os.mkfifo(directory / "released")
         self.install_ptxas(TRAP)
+        self._links = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        """A failed test may leave a link in the trap, and no daemon stops in a link's middle."""
+        for clang in self._links:
+            kill_group(clang)
 
     def install_ptxas(self, before, after="", options=""):
         """Puts in place, as a package manager would, a ptxas that also runs those commands."""
@@ -47,8 +57,9 @@ exit $status""").replace(self.toolkit.root / "bin/ptxas")
         command = [*self.program.link_command(output), f"--cuda-path={self.toolkit.root}"]
         env = ours.daemon.environment(SPLIT="max", **settings)
         env |= {"PATH": f"{self.toolkit.root / 'bin'}:{env['PATH']}", "TMPDIR": str(output.parent)}
-        return subprocess.Popen(ours.daemon.through_shim(command), env=env, stderr=stderr,
-                                process_group=0), output
+        self._links.append(subprocess.Popen(ours.daemon.through_shim(command), env=env,
+                                            stderr=stderr, process_group=0))
+        return self._links[-1], output
 
     def start(self, ours, **settings):
         """Launches, and also returns the process ID of the tool that is caught."""
@@ -58,4 +69,6 @@ exit $status""").replace(self.toolkit.root / "bin/ptxas")
         return clang, output, int(catch)
 
     def release(self):
-        (self.directory / "released").write_text("\n")
+        """Opening the pipe waits for the tool, for ever if something has killed it."""
+        subprocess.run(["tee", self.directory / "released"], input=b"\n", check=True, timeout=120,
+                       stdout=subprocess.DEVNULL)
