@@ -8,6 +8,7 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizers choose the names. */
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
+const char *__tsan_default_options(void);
 
 const char *__asan_default_options(void) {
     return "log_path='" BUILD_DIR "/sanitizer-report':allow_user_poisoning=0:detect_leaks=0:"
@@ -16,5 +17,11 @@ const char *__asan_default_options(void) {
 
 const char *__ubsan_default_options(void) {
     return "log_path='" BUILD_DIR "/sanitizer-report':print_stacktrace=1";
+}
+
+/* A failing exit status would fail the test first, and the report would not be shown. */
+const char *__tsan_default_options(void) {
+    return "log_path='" BUILD_DIR "/sanitizer-report':allocator_may_return_null=1:"
+           "atexit_sleep_ms=0:exitcode=0";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
