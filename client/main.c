@@ -6,16 +6,37 @@
 #include "client/gather.h"
 #include "client/host_link.h"
 #include "client/progress.h"
+#include "lib/base/file.h"
 #include "lib/base/process.h"
+#include "proto/receipt.h"
 #include "proto/release.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_GRANULARITY_US = 500 };
+
+/* A receipt that cannot be written needs no message: `compare` fails for the lack of it. */
+static void leave_receipt(struct shim *shim, enum receipt_kind kind) {
+    struct arena *arena = shim->diag.arena;
+    const char *path = getenv(RECEIPT_VARIABLE);
+    if (!path || shim->command.dry_run)
+        return;
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd >= 0)
+        dprintf(fd, "%c%c%s%c%s%c", kind,
+                shim->command.emit_fatbin_only ? RECEIPT_FAT_BINARY : RECEIPT_HOST_FILE,
+                path_absolute(arena, shim_output(shim)), 0,
+                kind == RECEIPT_DELEGATED
+                    ? delegation_describe(arena, shim->refusal.reason, shim->refusal.subject)
+                    : "",
+                0);
+}
 
 static int link_device_code(struct shim *shim, bool *ret_has_any, struct bytes_list *ret_objects) {
     *ret_has_any = true;
@@ -84,8 +105,12 @@ static int link_everything(struct shim *shim) {
     bool has_device_code;
     struct bytes_list objects = {0};
     int r = link_device_code(shim, &has_device_code, &objects);
-    if (r == -ENOTSUP)
+    if (r == -ENOTSUP) {
+        leave_receipt(shim, RECEIPT_DELEGATED);
         return delegate_link(shim);
+    }
+    if (r == 0)
+        leave_receipt(shim, has_device_code ? RECEIPT_LINKED : RECEIPT_HOST_ONLY);
     if (r == 0 && shim->command.emit_fatbin_only)
         r = write_fat_binary(shim, objects);
     const char *cause = r < 0 ? diag_cause(&shim->diag) : NULL;
@@ -112,8 +137,10 @@ static int run(struct shim *shim) {
         r = settings_load(&shim->settings, diag);
     if (r < 0)
         return r;
-    if (shim->settings.disable)
+    if (shim->settings.disable) {
+        leave_receipt(shim, RECEIPT_DISABLED);
         return delegate_uncounted(shim);
+    }
     if (command->help || command->version) {
         if (command->help)
             command_print_help(stdout);

@@ -8,10 +8,16 @@ add_library(daemon STATIC
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)
 
+add_library(compare STATIC
+  compare/amdgpu.c compare/cubin.c compare/difference.c compare/elf_image.c compare/image.c
+  compare/links.c compare/output.c)
+target_link_libraries(compare PUBLIC linker)
+
 add_executable(offload-linkd
-  commands/arguments.c commands/config.c commands/daemons.c commands/doctor.c
+  commands/arguments.c commands/compare.c commands/compare_json.c commands/compare_text.c
+  commands/config.c commands/daemons.c commands/doctor.c
   commands/doctor_toolchains.c commands/explain.c commands/explain_json.c commands/explain_text.c
   commands/lifecycle.c commands/main.c commands/status.c commands/status_metrics.c
   commands/status_screen.c commands/terminal.c commands/upkeep.c)
-target_link_libraries(offload-linkd PRIVATE daemon)
+target_link_libraries(offload-linkd PRIVATE compare daemon)
 offload_linkd_program(offload-linkd bin)

@@ -15,6 +15,7 @@ struct invocation {
 };
 
 int command_cache(struct invocation *invocation);
+int command_compare(struct invocation *invocation);
 int command_config(struct invocation *invocation);
 int command_doctor(struct invocation *invocation);
 int command_explain(struct invocation *invocation);
@@ -27,6 +28,9 @@ int command_status(struct invocation *invocation);
 int command_stop(struct invocation *invocation);
 int command_task(struct invocation *invocation);
 int command_zero_stats(struct invocation *invocation);
+
+/* Has every clang that this process starts run our shim. */
+int lifecycle_enable_shim(const struct invocation *invocation);
 
 /* A mistyped variable would otherwise do nothing, silently. */
 void config_warn_of_unknown_variables(struct diag *diag);

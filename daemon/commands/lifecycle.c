@@ -52,6 +52,18 @@ int command_shim_dir(struct invocation *invocation) {
     return puts(invocation->installation.shim_dir) < 0;
 }
 
+int lifecycle_enable_shim(const struct invocation *invocation) {
+    struct diag *diag = invocation->diag;
+    /* Clang looks for its tools there before it looks beside itself. */
+    const char *shim = invocation->installation.shim_dir, *others = getenv("COMPILER_PATH");
+    if (strchr(shim, ':'))
+        return diag_error(diag, -EINVAL, "%s has a colon, so it cannot go in COMPILER_PATH; use -B",
+                          shim);
+    setenv("COMPILER_PATH",
+           others && *others ? text_format(diag->arena, "%s:%s", shim, others) : shim, true);
+    return 0;
+}
+
 int command_run(struct invocation *invocation) {
     struct diag *diag = invocation->diag;
     struct words command = invocation->arguments;
@@ -59,14 +71,8 @@ int command_run(struct invocation *invocation) {
         command = (struct words){.items = command.items + 1, .count = command.count - 1};
     if (!command.count)
         return diag_error(diag, EXIT_USAGE, "usage: offload-linkd run -- COMMAND [ARGUMENT...]");
-
-    /* Clang looks for its tools there before it looks beside itself. */
-    const char *shim = invocation->installation.shim_dir, *others = getenv("COMPILER_PATH");
-    if (strchr(shim, ':'))
-        return diag_error(diag, 1, "%s has a colon, so it cannot go in COMPILER_PATH; use -B",
-                          shim);
-    setenv("COMPILER_PATH",
-           others && *others ? text_format(diag->arena, "%s:%s", shim, others) : shim, true);
+    if (lifecycle_enable_shim(invocation) < 0)
+        return 1;
     execvp(command.items[0], process_argv(diag->arena, command));
     int error = errno;
     return diag_error(diag, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,

@@ -19,6 +19,8 @@ static const struct subcommand {
      "show hit rates, the cache, and the work under way", command_status, true},
     {"explain", "[--all | --json] [OUTPUT]",
      "say why the last link, or that of OUTPUT, took its time", command_explain, true},
+    {"compare", "[--json] -- COMMAND",
+     "link with the stock wrapper and with ours; compare the kernels", command_compare},
     {"doctor", "", "check the set-up with a real link, and give remedies", command_doctor},
     {"config", "[--json]", "show each setting, and where it came from", command_config, true},
     {"cache", "trim [SIZE] | clear | verify", "shrink, empty or check the local cache",
@@ -63,7 +65,8 @@ static int start(const struct subcommand *command, struct invocation *invocation
     if (arguments->count && is_help(arguments->items[0]) && command->summary)
         return printf("usage: offload-linkd %s %s\n  %s\n", command->name, command->arguments,
                       command->summary) < 0;
-    if (command->run != command_run)
+    /* These two take a command, whose words are its own. */
+    if (command->run != command_run && command->run != command_compare)
         invocation->skips_system_service |= arguments_take(arguments, "--user");
     if (command->needs_settings && settings_load(&invocation->settings, invocation->diag) < 0)
         return 1;
