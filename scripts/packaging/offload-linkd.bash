@@ -5,8 +5,8 @@ _offload_linkd() {
     local cur=${COMP_WORDS[COMP_CWORD]} at=1 choices=
     [[ ${COMP_WORDS[1]} == --user && $COMP_CWORD -gt 1 ]] && at=2
     if ((COMP_CWORD == at)); then
-        choices="cache config doctor explain flush keygen run serve shim-dir status stop zero-stats
-                 --help --user --version"
+        choices="cache compare config doctor explain flush keygen run serve shim-dir status stop
+                 zero-stats --help --user --version"
     else
         case ${COMP_WORDS[at]} in
         cache) ((COMP_CWORD == at + 1)) && choices="clear trim verify" ;;
@@ -16,12 +16,16 @@ _offload_linkd() {
             [[ $cur == -* && ${COMP_WORDS[at]} == explain ]] && choices="--all --json"
             compopt -o default 2>/dev/null
             ;;
-        run)
+        compare | run)
+            choices=--
+            if [[ ${COMP_WORDS[at]} == compare ]]; then
+                choices="-- --json"
+                [[ ${COMP_WORDS[at + 1]} == --json ]] && at=$((at + 1))
+            fi
             if [[ ${COMP_WORDS[at + 1]} == -- && $COMP_CWORD -gt $((at + 1)) ]]; then
                 _command_offset $((at + 2))
                 return
             fi
-            choices=--
             ;;
         esac
     fi

@@ -3,6 +3,7 @@
 local curcontext=$curcontext state line
 local -a subcommands=(
     'cache:shrink, empty or check the local cache'
+    'compare:compare the kernels of a link with those of the stock wrapper'
     'config:show each setting, and where it came from'
     'doctor:check the set-up with a real link'
     'explain:say why a link took its time'
@@ -23,6 +24,7 @@ command) _describe command subcommands ;;
 arguments)
     case $line[1] in
     cache) _arguments '1:action:(clear trim verify)' ;;
+    compare) _arguments -S '--json[print JSON]' '*:: : _normal' ;;
     config) _arguments '--json[print JSON]' ;;
     explain) _arguments '--all[list every kernel]' '--json[print JSON]' '1:output:_files' ;;
     keygen) _arguments '1:new key:_files' ;;
