@@ -8,7 +8,7 @@
 
 int gather_from_host_bitcode(struct shim *shim, struct found_images *images) {
     struct arena *arena = shim->diag.arena;
-    struct extract_request request = {0};
+    struct extract_request request = {.verifies = shim->settings.verify};
     VEC_EACH (image, *images) {
         if (image->is_host_bitcode) {
             VEC_PUSH(arena, request.modules, image->container.image);

@@ -80,6 +80,12 @@ static int open_linker(struct session *session, struct toolchain_request *reques
     return r;
 }
 
+/* Fails a request, whose own result is `r`, if verifying has found a stale entry. */
+static int add_mismatches(const struct session *session, int r, struct diag *diag) {
+    words_append(diag->arena, &diag->messages, session->runner.mismatches);
+    return r == 0 && session->runner.mismatches.count ? -EBADMSG : r;
+}
+
 static int answer_link(struct session *session, struct bytes payload, struct link_reply *reply,
                        struct diag *diag) {
     struct link_request request = {0};
@@ -109,8 +115,7 @@ static int answer_link(struct session *session, struct bytes payload, struct lin
     r = link_program(&linker, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.is_retry || reply->result.was_retried;
     session->was_replanned |= reply->result.was_replanned;
-    words_append(diag->arena, &diag->messages, session->runner.mismatches);
-    return r == 0 && session->runner.mismatches.count ? -EBADMSG : r;
+    return add_mismatches(session, r, diag);
 }
 
 static int answer_wrap(struct session *session, struct bytes payload, struct link_reply *reply,
@@ -133,7 +138,11 @@ static int answer_extract(struct session *session, struct bytes payload, struct 
         return -EPROTO;
     struct linker linker = {0};
     int r = open_linker(session, &request.toolchain, &linker, reply, diag);
-    return r < 0 ? r : link_extract(&linker, request.modules, request.names, &reply->result, diag);
+    if (r < 0)
+        return r;
+    session->runner.verifies = request.verifies;
+    r = link_extract(&linker, request.modules, request.names, &reply->result, diag);
+    return add_mismatches(session, r, diag);
 }
 
 typedef int answerer(struct session *session, struct bytes payload, struct link_reply *reply,

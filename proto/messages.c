@@ -58,6 +58,7 @@ void extract_request_code(struct codec *codec, struct extract_request *request) 
     toolchain_request_code(codec, &request->toolchain);
     codec_bytes_list(codec, &request->modules);
     codec_words(codec, &request->names);
+    codec_bool(codec, &request->verifies);
 }
 
 static void code_span(struct codec *codec, struct span *span) {

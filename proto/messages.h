@@ -39,6 +39,7 @@ struct extract_request {
     struct toolchain_request toolchain;
     struct bytes_list modules;
     struct words names;
+    bool verifies;
 };
 
 /* A job that a worker ran. Times are in microseconds of CLOCK_MONOTONIC. */

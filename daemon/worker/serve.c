@@ -69,7 +69,7 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
         !freopen("/dev/null", "r", stdin) || dup2(printed_fd, STDOUT_FILENO) < 0 ||
         dup2(printed_fd, STDERR_FILENO) < 0)
-        _exit(1);
+        _exit(JOB_EXIT_TOOL_KILLED); /* which has the job tried again */
     struct diag diag = {.arena = arena};
     struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};

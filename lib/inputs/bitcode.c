@@ -1,7 +1,7 @@
 #include "lib/inputs/bitcode.h"
 
 enum { MAGIC_SIZE = 4, BLOCK_HEADER_SIZE = 8, ENTER_BLOCK = 1 };
-enum { STRING_TABLE = 23, SYMBOL_TABLE = 26 };
+enum { STRING_TABLE = 23, SYMBOL_TABLE = 25 };
 
 /* Returns false unless the first outermost block of that kind, and all before it, are complete. */
 static bool find_block(struct bytes file, uint8_t kind, struct bytes *ret_contents) {

@@ -85,5 +85,8 @@ enum job_status job_execute(enum job_kind kind, struct execution *execution) {
         [JOB_SHORTCUT] = execution_refuse,
     };
     int r = executors[kind](execution);
-    return r == 0 ? JOB_SUCCEEDED : r == -ENOTSUP ? JOB_NOT_PURE : JOB_FAILED;
+    return r == 0          ? JOB_SUCCEEDED
+           : r == -ENOTSUP ? JOB_NOT_PURE
+           : r == -EAGAIN  ? JOB_HINDERED
+                           : JOB_FAILED;
 }

@@ -18,7 +18,8 @@ enum { JOB_EXIT_TOOL_KILLED = 75 };
 
 enum job_status job_execute(enum job_kind kind, struct execution *execution);
 
-/* The kinds that need more than a few lines. They return -ENOTSUP for JOB_NOT_PURE. */
+/* The kinds that need more than a few lines. They return -ENOTSUP for JOB_NOT_PURE, and -EAGAIN
+ * for JOB_HINDERED. */
 int execute_compile(struct execution *execution);
 int execute_link(struct execution *execution);
 int execute_wrap(struct execution *execution);

@@ -74,6 +74,9 @@ static int run_linker(struct execution *execution, const struct link_parameters 
                   "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
     words_append(arena, &command, parameters->linker_args);
+    /* lld keeps symbols in the order in which it first hears of them. */
+    VEC_EACH (name, parameters->symbol_order)
+        WORDS_ADD(arena, command, text_format(arena, "--undefined=%s", *name));
     for (size_t i = 0; i < execution->inputs.count; i++) {
         /* nvlink goes by the extension. */
         struct bytes input = execution->inputs.items[i];

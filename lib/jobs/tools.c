@@ -27,6 +27,9 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     int r = process_capture(command, true, &output, &verdict);
     if (r == -EINTR)
         _exit(JOB_EXIT_TOOL_KILLED);
+    /* The machine had no room to start the tool, or an upgrade was just writing it. */
+    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -ETXTBSY)
+        r = -EAGAIN;
 
     /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
      */

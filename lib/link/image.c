@@ -53,7 +53,22 @@ static const char *why_one_module(struct arena *arena, const struct linker *link
                : reason;
 }
 
-static int link_objects(struct runner *runner, const struct program *program,
+/* The offload runtime reads a profile's counters and records in the order of their symbols, and
+ * takes that for their order in memory. It is so when lld runs LTO itself and reads the symbols
+ * from the bitcode, but an object lists them as its code first uses them. */
+static struct words profile_symbols(struct arena *arena, const struct program *program) {
+    struct words names = {0};
+    for (uint32_t i = 0; i < program->nodes.count; i++) {
+        const struct node *node = &program->nodes.items[i];
+        const char *name = node->symbol->name;
+        if (node->is_exported && node->definition == i &&
+            (text_starts_with(name, "__profc_") || text_starts_with(name, "__profd_")))
+            VEC_PUSH(arena, names, name);
+    }
+    return names;
+}
+
+static int link_objects(const struct linker *linker, const struct program *program,
                         const struct device_options *options, struct device_objects objects,
                         struct linked_image *linked, struct diag *diag) {
     struct arena *arena = diag->arena;
@@ -71,11 +86,13 @@ static int link_objects(struct runner *runner, const struct program *program,
         .runs_spirv_opt = options->runs_spirv_opt,
         .originals = {.items = objects.originals.items, .count = objects.originals.count},
         .kernels = program_kernels(arena, program)};
+    if (program->target->family == TARGET_AMDGPU && !linker->version->wrapper_runs_lto)
+        parameters.symbol_order = profile_symbols(arena, program);
     struct job job = {.kind = JOB_LINK,
                       .parameters = ENCODE(arena, link_parameters_code, &parameters),
                       .inputs = objects.blobs,
                       .tools = device_options_link_tools(options)};
-    int r = runner->run(runner, arena, (struct jobs){&job, 1, 1});
+    int r = linker->runner->run(linker->runner, arena, (struct jobs){&job, 1, 1});
     if (r < 0)
         return r;
     if (job.result.status != JOB_SUCCEEDED)
@@ -180,7 +197,7 @@ static int compile_and_link(struct image_build *build, struct diag *diag) {
                                  image_file_name(diag->arena, codegen->triple, codegen->arch),
                                  codegen->record_format),
                      buffer_bytes(&objects.record)});
-    return link_objects(build->linker->runner, program, build->options, objects, linked, diag);
+    return link_objects(build->linker, program, build->options, objects, linked, diag);
 }
 
 static int build_image(const struct linker *linker, const struct image_request *request,

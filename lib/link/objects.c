@@ -217,12 +217,15 @@ int objects_from_units(const struct linker *linker, const struct program *progra
                                                 .late_callees = unit->late_callees,
                                                 .module_flags = module_flags};
         parameters.options.partitions = 0;
-        parameters.is_openmp_unit = program->languages & LANGUAGE_OPENMP;
+        parameters.guards_openmp = program->languages & LANGUAGE_OPENMP;
         struct blobs inputs = {.items = slices.items + used, .count = unit->slices.count};
         used += inputs.count;
         VEC_PUSH(arena, jobs, compile_job(arena, &parameters, inputs, unit->cost));
     }
     r = linker->runner->run(linker->runner, arena, jobs);
+    for (size_t i = 0; r == -EINTR && !objects->suspects && i < jobs.count; i++)
+        if (jobs.items[i].result.status == JOB_KILLED)
+            objects->suspects = suspects_in_unit(arena, program, &units.items[i]);
     for (size_t i = 0; r == 0 && i < jobs.count; i++) {
         const struct unit_plan *planned = &plan.units.items[i];
         VEC_PUSH(arena, objects->units,
@@ -247,7 +250,11 @@ int objects_from_whole_program(const struct linker *linker, const struct program
                                const struct codegen_options *options, struct late_references *late,
                                struct device_objects *objects, struct diag *diag) {
     struct arena *arena = diag->arena;
-    struct compile_parameters parameters = {.options = *options};
+    /* SPLIT=off promises stock's instructions, even where they are wrong. */
+    struct compile_parameters parameters = {
+        *options, .guards_openmp = program->languages & LANGUAGE_OPENMP &&
+                                   linker->split != SPLIT_OFF && program->target->unit_cost &&
+                                   !*options->pipeline};
     struct blobs inputs = {0};
     struct node_list roots = {0};
     struct compiled compiled = {.label = ""};
@@ -281,7 +288,7 @@ int objects_from_whole_program(const struct linker *linker, const struct program
     compiled.job = job;
     VEC_PUSH(arena, objects->units, (struct unit_account){roots, .job = job});
     int r = linker->runner->run(linker->runner, arena, (struct jobs){job, 1, 1});
-    if (r == 0 && (r = collect(&compiled, options, objects, diag)) < 0)
+    if (r == -EINTR || (r == 0 && (r = collect(&compiled, options, objects, diag)) < 0))
         objects->suspects = suspects_in_program(arena, program);
     return r;
 }

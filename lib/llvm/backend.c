@@ -198,10 +198,13 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
 
     struct resolution resolution = {set_of(arena, parameters->exports),
                                     ARENA_NEW(arena, struct map, inputs.count)};
+    /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
+    bool guards_openmp = parameters->guards_openmp;
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
     for (size_t i = 0; i < inputs.count; i++) {
         modules[i] = (struct bridge_input){inputs.items[i].data, inputs.items[i].size,
                                            text_format(arena, INPUT_LABEL "%zu>", i)};
+        guards_openmp = guards_openmp && !bridge_is_thin(modules[i].data, modules[i].size);
         if (i < parameters->overridden.count)
             resolution.overridden[i] = set_of(arena, parameters->overridden.items[i]);
     }
@@ -219,7 +222,7 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .partitions = options->partitions && is_elf ? options->partitions : 1,
         .pipeline = pipeline_for(options),
         .second_pipeline = second_pipeline_for(arena, options),
-        .guards_openmp = parameters->is_openmp_unit,
+        .guards_openmp = guards_openmp,
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
         .record_passes = options->record_passes,

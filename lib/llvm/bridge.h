@@ -34,6 +34,9 @@ void bridge_use_init_array(LLVMTargetMachineRef machine);
 LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily,
                           const struct bridge_sink *sink);
 
+/* True if the bitcode asks for ThinLTO. */
+bool bridge_is_thin(const void *data, size_t size);
+
 bool bridge_is_omittable(LLVMValueRef global);
 bool bridge_is_interposable(LLVMValueRef global);
 bool bridge_has_metadata(LLVMValueRef global, const char *kind);
@@ -109,7 +112,7 @@ struct bridge_lto {
     /* Makes all but the exports internal, even what LTO would keep, and keeps all of those. */
     bool exports_exactly;
 
-    /* Runs LTO's pipeline with a guard for OpenMP units, in place of `pipeline`. */
+    /* Runs LTO's pipeline with a guard for OpenMP code, in place of `pipeline`. */
     bool guards_openmp;
 
     /* IR from bridge_print_flags, to be merged with the inputs' flags. */

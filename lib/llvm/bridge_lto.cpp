@@ -152,7 +152,7 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
             settleLinkage(request, const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
         if (request.guards_openmp)
-            optimiseOpenMPUnit(const_cast<Module &>(module), basicConfig(request));
+            optimiseWithOpenMPGuard(const_cast<Module &>(module), basicConfig(request));
         return true;
     };
     config.PostOptModuleHook = [&request, sink](unsigned task, const Module &module) {

@@ -91,6 +91,12 @@ LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const brid
     return wrap(module->release());
 }
 
+bool bridge_is_thin(const void *data, size_t size) {
+    auto info = expectedToOptional(
+        getBitcodeLTOInfo(MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "")));
+    return info && info->IsThinLTO;
+}
+
 const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size) {
     auto *constant = dyn_cast<ConstantDataSequential>(unwrap(value));
     StringRef data = constant ? constant->getRawDataValues() : StringRef();

@@ -66,7 +66,7 @@ void optimise(Module &module, const lto::Config &config, PassInstrumentationCall
 
 } // namespace
 
-void optimiseOpenMPUnit(Module &module, const lto::Config &config) {
+void optimiseWithOpenMPGuard(Module &module, const lto::Config &config) {
     PassInstrumentationCallbacks callbacks;
     callbacks.registerBeforeNonSkippedPassCallback([&module](StringRef pass, const Any &) {
         if (pass == "OpenMPOptPass")

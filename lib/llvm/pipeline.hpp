@@ -3,8 +3,8 @@
 
 #include <llvm/LTO/Config.h>
 
-// Runs LTO's default pipeline, guarded against a fault of OpenMPOpt's that units would bring out.
-void optimiseOpenMPUnit(llvm::Module &module, const llvm::lto::Config &config);
+// Runs LTO's default pipeline, guarded against a fault of OpenMPOpt's that deletes calls.
+void optimiseWithOpenMPGuard(llvm::Module &module, const llvm::lto::Config &config);
 
 // Runs a pipeline given as text, as clang does under -openmp-opt-disable.
 void optimiseWithoutOpenMPOpt(llvm::Module &module, const llvm::lto::Config &config,

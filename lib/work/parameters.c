@@ -3,7 +3,7 @@
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {
     codegen_options_code(codec, &parameters->options);
     codec_bool(codec, &parameters->is_unit);
-    codec_bool(codec, &parameters->is_openmp_unit);
+    codec_bool(codec, &parameters->guards_openmp);
     codec_words(codec, &parameters->exports);
     codec_words(codec, &parameters->late_callees);
     codec_words(codec, &parameters->module_flags);
@@ -18,6 +18,7 @@ void link_parameters_code(struct codec *codec, struct link_parameters *parameter
     codec_bool(codec, &parameters->runs_spirv_opt);
     CODEC_VEC(codec, parameters->originals, codec_words);
     codec_words(codec, &parameters->kernels);
+    codec_words(codec, &parameters->symbol_order);
 }
 
 void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters) {

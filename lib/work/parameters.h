@@ -16,8 +16,8 @@
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {
     struct codegen_options options;
-    bool is_unit; /* its inputs are slices, and it is not the whole program */
-    bool is_openmp_unit;
+    bool is_unit;       /* its inputs are slices, and it is not the whole program */
+    bool guards_openmp; /* against a fault of OpenMPOpt's: see lib/llvm/bridge_pipeline.cpp */
     struct words exports;
     struct words late_callees;    /* a unit's private functions that passes may add calls to */
     struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
@@ -34,6 +34,7 @@ struct link_parameters {
     bool runs_spirv_opt;
     VEC(struct words) originals; /* for each input, of its placeholders */
     struct words kernels;        /* all of which must be in the result */
+    struct words symbol_order;   /* lld lists these first in the image's symbol table */
 };
 
 /* JOB_WRAP. The inputs are the images of one language. */

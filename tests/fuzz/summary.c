@@ -12,6 +12,7 @@ static struct module read_module(struct codec *codec) {
     *input = (struct device_input){"input.o", .languages = LANGUAGE_HIP};
     struct module module = {.input = input};
     codec_bool(codec, &input->is_optional);
+    CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY + 1);
     summary_code(codec, &module.summary);
     return module;
 }
@@ -46,7 +47,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct device_options options = {.codegen.triple = triples[i]};
         struct program program;
         if (program_resolve(program_select_modules(diag->arena, modules, (struct words){0}),
-                            &options, llvm_version_find(22), &program, diag) < 0 ||
+                            &options, llvm_version_find(i ? 22 : 19), &program, diag) < 0 ||
             obstacle_to_cutting(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);

@@ -1,17 +1,27 @@
-#include "lib/plan/plan.h"
+#include "lib/plan/late.h"
+#include "lib/plan/obstacle.h"
 #include "tests/unit/support.h"
 
 static struct modules modules;
 
-static void add_module(const char *name, bool is_optional) {
+static const char *triple;
+static uint32_t llvm_major;
+static struct late_references late;
+
+static void add_module(const char *name, enum input_source source) {
     struct device_input *input = ARENA_NEW(arena, struct device_input, 1);
-    *input = (struct device_input){name, .languages = LANGUAGE_HIP, .is_optional = is_optional};
-    VEC_PUSH(arena, modules, (struct module){.input = input});
+    *input = (struct device_input){name, .languages = source <= INPUT_MEMBER ? LANGUAGE_HIP : 0,
+                                   .is_optional = source != INPUT_OBJECT, .source = source};
+    VEC_PUSH(arena, modules,
+             (struct module){input, .summary.is_native = source == INPUT_HOST_LIBRARY});
 }
 
 static void begin_program(void) {
     modules = (struct modules){0};
-    add_module("main.o", false);
+    late = (struct late_references){0};
+    triple = "amdgcn-amd-amdhsa";
+    llvm_major = 22;
+    add_module("main.o", INPUT_OBJECT);
 }
 
 /* Adds to the last module a hidden symbol, which may refer to the one of that index. */
@@ -35,9 +45,26 @@ static uint32_t add_kernel(const char *name, uint32_t size, int referred,
 }
 
 static int resolve(struct program *ret_program) {
-    struct device_options options = {.codegen.triple = "amdgcn-amd-amdhsa"};
-    return program_resolve(program_select_modules(arena, modules, (struct words){0}), &options,
-                           llvm_version_find(22), ret_program, &diag);
+    struct device_options options = {.codegen.triple = triple};
+    int r = program_resolve(program_select_modules(arena, modules, late.wanted), &options,
+                            llvm_version_find(llvm_major), ret_program, &diag);
+    if (r == 0)
+        program_add_late_calls(arena, ret_program, late.calls);
+    return r;
+}
+
+static struct program *resolved(void) {
+    struct program *program = ARENA_NEW(arena, struct program, 1);
+    assert_int_equal(resolve(program), 0);
+    return program;
+}
+
+static struct words link_order(void) {
+    struct words names = {0};
+    struct modules linked = resolved()->modules;
+    VEC_EACH (module, linked)
+        WORDS_ADD(arena, names, module->input->name);
+    return names;
 }
 
 /* Returns each unit as the names of its roots. */
@@ -115,34 +142,144 @@ TEST(members_are_taken_for_a_reference_or_a_kernel) {
     begin_program();
     add_kernel("main", 10, (int)add(function("needed", BINDING_UNDEFINED, 0, 0), -1, 0),
                REFERENCE_CALL);
-    add_module("spare.o", true);
+    add_module("spare.o", INPUT_MEMBER);
     add(function("spare", BINDING_STRONG, 0, 10), -1, 0);
-    add_module("kernel.o", true);
+    add_module("kernel.o", INPUT_MEMBER);
     add_kernel("hidden_kernel", 10, -1, 0);
-    add_module("needed.o", true);
+    add_module("needed.o", INPUT_MEMBER);
     add(function("needed", BINDING_STRONG, 0, 10), -1, 0);
 
-    struct modules selected = program_select_modules(arena, modules, (struct words){0});
-    struct words names = {0};
-    VEC_EACH (module, selected)
-        WORDS_ADD(arena, names, module->input->name);
-    assert_words(names, "main.o|kernel.o|needed.o");
+    assert_words(link_order(), "main.o|kernel.o|needed.o");
 }
 
 TEST(strong_beats_weak_and_two_strong_are_an_error) {
     begin_program();
     add(function("f", BINDING_WEAK, 0, 10), -1, 0);
-    add_module("strong.o", false);
+    add_module("strong.o", INPUT_OBJECT);
     add(function("f", BINDING_STRONG, 0, 10), -1, 0);
     struct program program = {0};
     assert_int_equal(resolve(&program), 0);
     assert_string_equal(program_module_of(&program, program_find_body(&program, "f"))->input->name,
                         "strong.o");
 
-    add_module("again.o", false);
+    add_module("again.o", INPUT_OBJECT);
     add(function("f", BINDING_STRONG, 0, 10), -1, 0);
     assert_true(resolve(&program) < 0);
     assert_said("'f', defined in strong.o and in again.o");
+}
+
+static int refer_to(const char *name) {
+    return (int)add(function(name, BINDING_UNDEFINED, 0, 0), -1, 0);
+}
+
+/* main.o needs c, c needs a and d, and a needs b. */
+static struct words order_of_chain(uint32_t major, enum input_source source) {
+    static const char *const needs[][3] = {{"a", "b"}, {"b"}, {"c", "a", "d"}, {"d"}};
+    begin_program();
+    llvm_major = major;
+    add_kernel("main", 10, refer_to("c"), REFERENCE_CALL);
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        add_module(needs[i][0], source);
+        add(function(needs[i][0], BINDING_STRONG, 0, 10), -1, 0);
+        for (size_t j = 1; j < COUNT_OF(*needs) && needs[i][j]; j++)
+            refer_to(needs[i][j]);
+    }
+    return link_order();
+}
+
+TEST(members_are_in_the_order_of_the_tool_that_extracts_them) {
+    assert_words(order_of_chain(22, INPUT_MEMBER), "main.o|a|b|c|d");
+    assert_words(order_of_chain(19, INPUT_MEMBER), "main.o|c|d|a|b");
+    assert_words(order_of_chain(22, INPUT_DEVICE_LIBRARY), "main.o|c|a|b|d");
+}
+
+TEST(host_member_overrides_unless_a_shared_library_comes_first) {
+    for (uint32_t flags = 0; flags <= SYMBOL_SHADOWED; flags += SYMBOL_SHADOWED) {
+        begin_program();
+        add(function("hook", BINDING_WEAK, 0, 10), -1, 0);
+        add_kernel("main", 10, refer_to("needed"), REFERENCE_CALL);
+        add_module("libplain.a(one.o)", INPUT_HOST_LIBRARY);
+        add(function("needed", BINDING_STRONG, flags, 0), -1, 0);
+        add(function("hook", BINDING_STRONG, 0, 0), -1, 0);
+        assert_int_equal(program_find_body(resolved(), "hook") == NO_NODE, !flags);
+    }
+}
+
+/* Returns the unit whose first root has that name. */
+static const struct unit *unit_of(const struct program *program, const char *root) {
+    struct graph graph = graph_build(arena, program);
+    struct plan plan = plan_units(&graph, SPLIT_MAX);
+    struct units units = units_from_plan(&graph, &plan);
+    VEC_EACH (unit, units)
+        if (text_equal(graph_symbol(&graph, unit->roots.items[0])->name, root))
+            return unit;
+    abort();
+}
+
+static bool is_surprise(const char *root, const char *undefined) {
+    const struct program *program = resolved();
+    return late_check_unit(arena, program, unit_of(program, root), WORDS(undefined), &late);
+}
+
+TEST(unit_may_refer_only_to_what_the_plan_gave_it) {
+    begin_program();
+    struct symbol variable = {"state", SYMBOL_VARIABLE, BINDING_STRONG, .flags = SYMBOL_WRITTEN};
+    int shared = (int)add(variable, -1, 0);
+    add_kernel("a", 10, shared, REFERENCE_ADDRESS);
+    add_kernel("b", 10, shared, REFERENCE_ADDRESS);
+    add_kernel("c", 10, -1, 0);
+    assert_false(is_surprise("a", "state"));
+    assert_false(is_surprise("a", "for_the_linker"));
+    assert_null(late.unsplit_reason);
+    assert_true(is_surprise("c", "state"));
+    assert_non_null(late.unsplit_reason);
+}
+
+TEST(late_callee_is_copied_into_only_the_unit_that_calls_it) {
+    begin_program();
+    add(function("libcall", BINDING_STRONG, SYMBOL_KEPT, 10), -1, 0);
+    add_kernel("calls", 10, -1, 0);
+    add_kernel("other", 10, -1, 0);
+    assert_true(is_surprise("calls", "libcall"));
+    assert_null(late.unsplit_reason);
+    assert_words(unit_of(resolved(), "calls")->late_callees, "libcall");
+    assert_words(unit_of(resolved(), "other")->late_callees, "");
+}
+
+TEST(late_call_into_an_object_is_a_surprise_where_registers_depend_on_it) {
+    begin_program();
+    add_kernel("calls", 10, -1, 0);
+    add_module("native.o", INPUT_OBJECT);
+    modules.items[1].summary.is_native = true;
+    add(function("libcall", BINDING_STRONG, 0, 0), -1, 0);
+    triple = "nvptx64-nvidia-cuda";
+    assert_false(is_surprise("calls", "libcall"));
+    triple = "amdgcn-amd-amdhsa";
+    assert_true(is_surprise("calls", "libcall"));
+    assert_non_null(late.unsplit_reason);
+}
+
+TEST(late_reference_needs_a_new_plan_only_if_its_member_meets_the_program) {
+    begin_program();
+    add(function("callback", BINDING_STRONG, 0, 10), -1, 0);
+    add_module("libgcc.a(divide.o)", INPUT_HOST_LIBRARY);
+    add(function("divide", BINDING_STRONG, 0, 0), -1, 0);
+    add_module("libplain.a(lock.o)", INPUT_HOST_LIBRARY);
+    add(function("lock", BINDING_STRONG, 0, 0), refer_to("callback"), REFERENCE_CALL);
+    assert_false(late_check_members(arena, resolved(), modules, WORDS("divide"), &late));
+    assert_true(late_check_members(arena, resolved(), modules, WORDS("lock"), &late));
+    assert_words(link_order(), "main.o|libplain.a(lock.o)");
+    assert_false(late_check_members(arena, resolved(), modules, WORDS("lock"), &late));
+}
+
+TEST(reason_for_one_module_names_its_file) {
+    begin_program();
+    add_module("odd.o", INPUT_OBJECT);
+    struct codegen_options options = {.opt_level = 2};
+    assert_null(obstacle_to_cutting(arena, resolved(), &options));
+    modules.items[1].summary.unsplit_reason = "something new";
+    assert_string_equal(obstacle_to_cutting(arena, resolved(), &options),
+                        "odd.o has something new");
 }
 
 int main(void) {
@@ -153,6 +290,13 @@ int main(void) {
         CASE(adding_any_kernel_changes_at_most_two_units),
         CASE(members_are_taken_for_a_reference_or_a_kernel),
         CASE(strong_beats_weak_and_two_strong_are_an_error),
+        CASE(members_are_in_the_order_of_the_tool_that_extracts_them),
+        CASE(host_member_overrides_unless_a_shared_library_comes_first),
+        CASE(unit_may_refer_only_to_what_the_plan_gave_it),
+        CASE(late_callee_is_copied_into_only_the_unit_that_calls_it),
+        CASE(late_call_into_an_object_is_a_surprise_where_registers_depend_on_it),
+        CASE(late_reference_needs_a_new_plan_only_if_its_member_meets_the_program),
+        CASE(reason_for_one_module_names_its_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
