@@ -86,6 +86,29 @@ int steps(unsigned n) {
 }
 #pragma omp end declare target
 """}
+# OpenMPOpt's fault, which stock has, deletes the call.
+STAYS_WHOLE = {"main.c": """\
+#include <stdio.h>
+#pragma omp begin declare target
+__attribute__((used, section("rows"))) int row;
+void bump(int *at);
+static int count_once(void) {
+    static int count;
+    bump(&count);
+    return count;
+}
+#pragma omp end declare target
+int main(void) {
+    int result;
+#pragma omp target map(from : result)
+    result = count_once();
+    printf("%d", result);
+}
+""", "bump.c": """\
+#pragma omp begin declare target
+__attribute__((noinline)) void bump(int *at) { ++*at; }
+#pragma omp end declare target
+"""}
 
 
 @pytest.mark.parametrize("place", ["after", "before"])
@@ -151,8 +174,8 @@ def test_clang_backend_does_not_run_openmp_opt_again(build, ours, llvm):
     assert ours.link(program, "-Wl,--clang-backend", SPLIT="max").run() == "1"
 
 
-def test_program_that_stays_whole_is_guarded_too(build, ours, llvm):
-    source = LATE_CONSTANT["main.c"].replace("counts + steps(6) - 8", "counts").replace(
-        "int steps(unsigned);", '__attribute__((used, section("rows"))) int row;')
-    link = ours.link(build.for_target(f"openmp-cpu-{llvm}", {"main.c": source}))
+def test_program_that_stays_whole_is_guarded_too(build, ours, stock, llvm):
+    program = build.for_target(f"openmp-cpu-{llvm}", STAYS_WHOLE)
+    link = ours.link(program)
     assert (link.run(), link.units["compiled"]) == ("1", 1)
+    assert ours.link(program, SPLIT="off").run() == stock.link(program).run() == "0"
