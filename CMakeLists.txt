@@ -11,6 +11,10 @@ set(OFFLOAD_LINKD_LLVM_VERSIONS "19;22" CACHE STRING "Build a worker for each of
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
+# The time goes in LLVM, hashing and copying, so our own code is not worth -O3's size.
+foreach(language C CXX)
+  string(REPLACE -O3 -O2 CMAKE_${language}_FLAGS_RELEASE "${CMAKE_${language}_FLAGS_RELEASE}")
+endforeach()
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -39,20 +43,6 @@ function(offload_linkd_program target directory)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
   install(TARGETS ${target} RUNTIME DESTINATION ${directory})
   target_link_libraries(${target} PRIVATE $<TARGET_NAME_IF_EXISTS:sanitizer-options>)
-endfunction()
-
-# The shim is small and is optimised whole. The other programs use the same objects' plain code.
-include(CheckCCompilerFlag)
-check_c_compiler_flag("-flto -ffat-lto-objects -fuse-linker-plugin -Werror" HAS_FAT_LTO)
-set(SHIM_USES_LTO $<AND:$<CONFIG:Release>,$<BOOL:${HAS_FAT_LTO}>>)
-add_link_options($<${SHIM_USES_LTO}:$<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,shim>,-flto$<SEMICOLON>-flto-partition=one,-fno-lto>>)
-check_c_compiler_flag(-Oz HAS_OZ)
-function(offload_linkd_part_of_shim target level)
-  if(level STREQUAL -Oz AND NOT HAS_OZ)
-    set(level -Os)
-  endif()
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level};-fno-asynchronous-unwind-tables;-fno-plt>"
-                                           "$<${SHIM_USES_LTO}:-flto;-ffat-lto-objects>")
 endfunction()
 
 if(OFFLOAD_LINKD_SANITIZE OR OFFLOAD_LINKD_FUZZ)

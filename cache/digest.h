@@ -1,7 +1,7 @@
 /* SHA-256, and the keys made from it. Safe in any thread. */
 #pragma once
 
-#include "lib/work/job.h"
+#include "lib/job/job.h"
 
 struct digest digest_of(struct bytes bytes);
 struct digest digest_of_pieces(struct bytes_list pieces);

@@ -86,7 +86,7 @@ void store_remember_file(struct store *store, const char *path, const char *iden
 
 /* Of a user's last link of one output, both encoded. */
 struct history {
-    struct bytes story;
+    struct bytes record;
     struct bytes baselines;
 };
 

@@ -135,7 +135,7 @@ bool store_load_history(struct store *store, struct arena *arena, uid_t user, co
 void store_save_history(struct store *store, uid_t user, const char *output,
                         struct history history) {
     AUTO_ARENA struct arena scratch = {0};
-    struct blob parts[] = {{history.story}, {history.baselines}};
+    struct blob parts[] = {{history.record}, {history.baselines}};
     struct digest key = history_key(user);
     struct bytes record;
     if (entry_pack(&scratch, &key, &(struct job_result){.outputs = {parts, 2, 2}}, &record) < 0)

@@ -1,23 +1,26 @@
 add_subdirectory(worker)
 
 add_library(daemon STATIC
-  activity.c admin.c cached_runner.c configuration.c connection.c history.c json.c listener.c
-  metrics.c pool.c resources.c roster.c schedule.c scratch.c script_version.c server.c service.c
-  session.c slot.c status.c toolchain.c worker_process.c
+  pool/activity.c pool/pool.c pool/resources.c pool/schedule.c pool/slot.c pool/worker_process.c
+  reports/history.c reports/json.c reports/metrics.c reports/status.c
+  server/admin.c server/cached_runner.c server/connection.c server/listener.c server/server.c
+  server/session.c
+  service/active_links.c service/configuration.c service/service.c
+  toolchains/script_version.c toolchains/toolchain.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)
 
 add_library(compare STATIC
-  compare/amdgpu.c compare/cubin.c compare/difference.c compare/elf_image.c compare/image.c
-  compare/links.c compare/output.c)
+  cli/compare/amdgpu.c cli/compare/cubin.c cli/compare/difference.c cli/compare/elf_image.c cli/compare/image.c
+  cli/compare/links.c cli/compare/output.c)
 target_link_libraries(compare PUBLIC linker)
 
 add_executable(offload-linkd
-  commands/arguments.c commands/compare.c commands/compare_json.c commands/compare_text.c
-  commands/config.c commands/daemons.c commands/doctor.c
-  commands/doctor_toolchains.c commands/explain.c commands/explain_json.c commands/explain_text.c
-  commands/lifecycle.c commands/main.c commands/status.c commands/status_metrics.c
-  commands/status_screen.c commands/terminal.c commands/upkeep.c)
+  cli/arguments.c cli/checkup.c cli/compare.c cli/compare_json.c cli/compare_text.c
+  cli/config.c cli/daemons.c cli/doctor.c
+  cli/doctor_toolchains.c cli/explain.c cli/explain_json.c cli/explain_text.c
+  cli/lifecycle.c cli/main.c cli/status.c cli/status_metrics.c
+  cli/status_screen.c cli/terminal.c cli/upkeep.c)
 target_link_libraries(offload-linkd PRIVATE compare daemon)
 offload_linkd_program(offload-linkd bin)

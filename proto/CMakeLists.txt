@@ -17,4 +17,3 @@ add_custom_command(
 
 add_library(proto STATIC endpoint.c frame.c messages.c ${PROJECT_BINARY_DIR}/release.c)
 target_link_libraries(proto PUBLIC common)
-offload_linkd_part_of_shim(proto -Oz)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "lib/config/settings.h"
-#include "lib/work/job.h"
-#include "lib/work/request.h"
+#include "lib/job/job.h"
+#include "lib/job/request.h"
 
 struct toolchain_request {
     const char *release; /* the shim's. Another release's daemon could give other bytes */
@@ -132,7 +132,7 @@ struct admin_request {
 struct admin_reply {
     bool failed;
     struct words messages;
-    struct bytes output; /* text, or for ADMIN_EXPLAIN a story or nothing */
+    struct bytes output; /* text, or for ADMIN_EXPLAIN a record or nothing */
 };
 
 void admin_request_code(struct codec *codec, struct admin_request *request);

@@ -36,6 +36,12 @@ void remote_share(struct remote *remote, const struct digest *key) {
         store_count(remote->store, "remote.failed_uploads", 1);
 }
 
+void remote_save(struct remote *remote, const struct digest *key, const struct job_result *result) {
+    store_save(remote->store, key, result);
+    if (result->units)
+        remote_share(remote, key);
+}
+
 struct batch {
     size_t count;
     struct digest keys[BATCH_ENTRIES];

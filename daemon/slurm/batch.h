@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "daemon/toolchain.h"
+#include "daemon/toolchains/toolchain.h"
 
 #define RESULT_ERROR_PREFIX "error-"
 

@@ -3,7 +3,7 @@
  * thread. */
 #pragma once
 
-#include "daemon/pool.h"
+#include "daemon/pool/pool.h"
 
 struct cluster;
 

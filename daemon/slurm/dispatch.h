@@ -1,7 +1,7 @@
 /* One job array, from writing its batches to removing its folder. */
 #pragma once
 
-#include "daemon/pool.h"
+#include "daemon/pool/pool.h"
 #include "daemon/slurm/batch.h"
 #include "lib/base/map.h"
 

@@ -1,8 +1,8 @@
 #include "daemon/slurm/task.h"
 
 #include "cache/entry.h"
+#include "daemon/pool/worker_process.h"
 #include "daemon/slurm/batch.h"
-#include "daemon/worker_process.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 

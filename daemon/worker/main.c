@@ -6,11 +6,11 @@
  *   --version
  */
 #include "daemon/worker/confine.h"
+#include "daemon/worker/jobs/execute.h"
+#include "daemon/worker/llvm/backend.h"
 #include "daemon/worker/serve.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
-#include "lib/jobs/execute.h"
-#include "lib/llvm/backend.h"
 #include "proto/messages.h"
 #include "proto/release.h"
 

@@ -1,10 +1,10 @@
 #include "daemon/worker/serve.h"
 
 #include "daemon/worker/confine.h"
+#include "daemon/worker/jobs/execute.h"
+#include "daemon/worker/llvm/backend.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
-#include "lib/jobs/execute.h"
-#include "lib/llvm/backend.h"
 #include "proto/frame.h"
 #include "proto/messages.h"
 

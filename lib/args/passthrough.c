@@ -13,10 +13,10 @@ static const char *const llvm_prefixes[] = {
     "two-entry-",   "unroll-",   "unswitch-", "vectorize",   "x86-",        NULL};
 
 /* Members of those families that read or write files, or whose output varies from run to run. */
-static const char *const llvm_suspects[] = {"dir",    "dot",      "dump",   "file",    "help",
-                                            "load-",  "log",      "model",  "output",  "path",
-                                            "plugin", "profile",  "replay", "stats",   "summary-",
-                                            "time",   "training", "view",   "channel", NULL};
+static const char *const llvm_unsafe_parts[] = {
+    "dir",      "dot",    "dump",     "file",   "help",    "load-",  "log",
+    "model",    "output", "path",     "plugin", "profile", "replay", "stats",
+    "summary-", "time",   "training", "view",   "channel", NULL};
 
 /* Their values are text, but not paths. */
 static const char *const llvm_text_options[] = {"pass-remarks=",
@@ -34,9 +34,9 @@ static bool is_number(const char *text) {
     return text_to_number(text + (*text == '-'), &number);
 }
 
-static bool has_suspect_part(const char *name, size_t size) {
+static bool has_unsafe_part(const char *name, size_t size) {
     for (size_t at = 0; at < size; at += strcspn(name + at, "-") + 1)
-        if (text_starts_with_one_of(name + at, llvm_suspects))
+        if (text_starts_with_one_of(name + at, llvm_unsafe_parts))
             return true;
     return false;
 }
@@ -50,7 +50,7 @@ static bool llvm_word_is_safe(const char *word) {
         return true;
     size_t size = strcspn(name, "=");
     const char *value = name[size] ? name + size + 1 : "true";
-    return text_starts_with_one_of(name, llvm_prefixes) && !has_suspect_part(name, size) &&
+    return text_starts_with_one_of(name, llvm_prefixes) && !has_unsafe_part(name, size) &&
            (is_number(value) || text_is_one_of(value, booleans));
 }
 

@@ -18,7 +18,7 @@ static void code_baseline(struct codec *codec, struct baseline *baseline) {
 }
 
 void baselines_code(struct codec *codec, struct baselines *baselines) {
-    codec_below(codec, STORY_VERSION, STORY_VERSION + 1);
+    codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
     codec_u64(codec, &baselines->link_hash);
     CODEC_VEC(codec, *baselines, code_baseline);
 }
@@ -36,7 +36,7 @@ static bool set_has(const struct map *set, uint64_t hash) {
     return map_get(set, (struct bytes){key, sizeof key}) != MAP_ABSENT;
 }
 
-static uint64_t key_hash(const struct unit_account *unit) {
+static uint64_t key_hash(const struct unit_provenance *unit) {
     return load_le(unit->job->key.bytes, HASH_SIZE);
 }
 
@@ -62,7 +62,8 @@ static bool is_made_up(const struct symbol *symbol) {
            strstr(symbol->name, "omp_reduction");
 }
 
-static void find_change(struct comparison *comparison, uint32_t node, struct kernel_story *kernel) {
+static void find_change(struct comparison *comparison, uint32_t node,
+                        struct kernel_record *kernel) {
     struct graph *graph = &comparison->graph;
     struct node_list reached = graph_walk(graph, (struct node_list){&node, 1, 1}, NULL, NULL);
     VEC_EACH (other, reached) {
@@ -80,9 +81,9 @@ static void find_change(struct comparison *comparison, uint32_t node, struct ker
     }
 }
 
-static struct kernel_story kernel_story(struct comparison *comparison,
-                                        const struct unit_account *unit, uint32_t node) {
-    struct kernel_story kernel = {graph_symbol(&comparison->graph, node)->name};
+static struct kernel_record kernel_record(struct comparison *comparison,
+                                          const struct unit_provenance *unit, uint32_t node) {
+    struct kernel_record kernel = {graph_symbol(&comparison->graph, node)->name};
     if (!unit_was_compiled(unit->job->origin))
         return kernel;
     if (comparison->common_cause)
@@ -96,28 +97,28 @@ static struct kernel_story kernel_story(struct comparison *comparison,
     return kernel;
 }
 
-static struct unit_story unit_story(struct comparison *comparison,
-                                    const struct unit_account *unit) {
+static struct unit_record unit_record(struct comparison *comparison,
+                                      const struct unit_provenance *unit) {
     const struct graph *graph = &comparison->graph;
     const struct job *job = unit->job;
-    struct unit_story story = {job->origin, job->cost, job->result.work_ms, unit->ties};
+    struct unit_record record = {job->origin, job->cost, job->result.work_ms, unit->ties};
     bool was_compiled = unit_was_compiled(job->origin);
     enum cause for_the_rest = CAUSE_UNIT;
     VEC_EACH (root, unit->roots) {
         if (!(graph_symbol(graph, *root)->flags & SYMBOL_KERNEL) || !(was_compiled || unit->ties))
             continue;
-        struct kernel_story kernel = kernel_story(comparison, unit, *root);
-        VEC_PUSH(graph->arena, story.kernels, kernel);
+        struct kernel_record kernel = kernel_record(comparison, unit, *root);
+        VEC_PUSH(graph->arena, record.kernels, kernel);
         if (kernel.cause)
             for_the_rest = CAUSE_NEIGHBOUR;
         else if (for_the_rest == CAUSE_UNIT &&
                  program_module_of(graph->program, *root)->summary.has_debug_info)
             for_the_rest = CAUSE_DEBUG_INFO;
     }
-    VEC_EACH (kernel, story.kernels)
+    VEC_EACH (kernel, record.kernels)
         if (was_compiled && !kernel->cause)
             kernel->cause = for_the_rest;
-    return story;
+    return record;
 }
 
 static enum cause common_cause(const struct baseline *before, const struct baseline *after,
@@ -131,10 +132,10 @@ static enum cause common_cause(const struct baseline *before, const struct basel
     return before->options_hash != after->options_hash ? CAUSE_OPTION : CAUSE_NONE;
 }
 
-static void compare_units(struct arena *arena, const struct image_account *account,
+static void compare_units(struct arena *arena, const struct image_provenance *provenance,
                           struct circumstances circumstances, struct baseline *baseline,
-                          struct image_story *story) {
-    const struct program *program = account->program;
+                          struct image_record *record) {
+    const struct program *program = provenance->program;
     struct baseline before = *baseline;
     struct buffer names = {.arena = arena}, definitions = names, unit_keys = names;
     uint64_t *name_hashes = ARENA_NEW(arena, uint64_t, program->nodes.count);
@@ -148,12 +149,15 @@ static void compare_units(struct arena *arena, const struct image_account *accou
             buffer_append_le(&names, name_hashes[node], HASH_SIZE);
         buffer_append_le(&definitions, name_hashes[node] ^ symbol->code_hash, HASH_SIZE);
     }
-    VEC_EACH (unit, account->units)
+    VEC_EACH (unit, provenance->units)
         buffer_append_le(&unit_keys, key_hash(unit), HASH_SIZE);
-    *baseline = (struct baseline){
-        before.target,           before.usage,         circumstances.toolchain_hash,
-        account->options_hash,   buffer_bytes(&names), buffer_bytes(&definitions),
-        buffer_bytes(&unit_keys)};
+    *baseline = (struct baseline){before.target,
+                                  before.usage,
+                                  circumstances.toolchain_hash,
+                                  provenance->options_hash,
+                                  buffer_bytes(&names),
+                                  buffer_bytes(&definitions),
+                                  buffer_bytes(&unit_keys)};
 
     struct comparison comparison = {graph_build(arena, program),
                                     common_cause(&before, baseline, circumstances),
@@ -161,8 +165,8 @@ static void compare_units(struct arena *arena, const struct image_account *accou
                                     set_of(arena, before.names),
                                     set_of(arena, before.definitions),
                                     set_of(arena, before.unit_keys)};
-    VEC_EACH (unit, account->units)
-        VEC_PUSH(arena, story->units, unit_story(&comparison, unit));
+    VEC_EACH (unit, provenance->units)
+        VEC_PUSH(arena, record->units, unit_record(&comparison, unit));
 }
 
 static struct bytes usage_key(struct arena *arena, struct kernel_usage kernel) {
@@ -193,7 +197,7 @@ static struct bytes place_of(struct arena *arena, struct map *counts, const char
 }
 
 static void compare_usage(struct arena *arena, struct bytes old, struct bytes new,
-                          struct image_story *story) {
+                          struct image_record *record) {
     struct usage before = {0}, after = {0};
     if (bytes_equal(old, new) || DECODE(arena, old, usage_code, &before) < 0 ||
         DECODE(arena, new, usage_code, &after) < 0)
@@ -205,7 +209,7 @@ static void compare_usage(struct arena *arena, struct bytes old, struct bytes ne
     VEC_EACH (kernel, come) {
         uint32_t index = map_get(&places, place_of(arena, &new_counts, kernel->name));
         if (index < gone.count)
-            VEC_PUSH(arena, story->changes, (struct usage_change){gone.items[index], *kernel});
+            VEC_PUSH(arena, record->changes, (struct usage_change){gone.items[index], *kernel});
     }
 }
 
@@ -230,14 +234,14 @@ void baselines_restore(struct arena *arena, struct baselines *baselines,
     }
 }
 
-struct image_story compare_image(struct arena *arena, const struct image_account *account,
-                                 struct circumstances circumstances, struct baselines *baselines) {
-    struct baseline *baseline = baseline_for(arena, baselines, account->target);
-    struct image_story story = {account->target, account->program, account->origin,
-                                account->obstacle};
-    if (account->program)
-        compare_units(arena, account, circumstances, baseline, &story);
-    compare_usage(arena, baseline->usage, account->usage, &story);
-    baseline->usage = account->usage;
-    return story;
+struct image_record compare_image(struct arena *arena, const struct image_provenance *provenance,
+                                  struct circumstances circumstances, struct baselines *baselines) {
+    struct baseline *baseline = baseline_for(arena, baselines, provenance->target);
+    struct image_record record = {provenance->target, provenance->program, provenance->origin,
+                                  provenance->unsplit_reason};
+    if (provenance->program)
+        compare_units(arena, provenance, circumstances, baseline, &record);
+    compare_usage(arena, baseline->usage, provenance->usage, &record);
+    baseline->usage = provenance->usage;
+    return record;
 }

@@ -1,8 +1,8 @@
 /* Finds why units were compiled, by comparing a link with the last one of the same output. */
 #pragma once
 
-#include "lib/explain/story.h"
-#include "lib/link/account.h"
+#include "lib/explain/record.h"
+#include "lib/pipeline/provenance.h"
 
 /* What is kept of an image for the next comparison. Sets are runs of 8-byte hashes. */
 struct baseline {
@@ -30,6 +30,6 @@ struct circumstances {
     bool was_verified;
 };
 
-/* Tells an image's story, and brings its baseline up to date. */
-struct image_story compare_image(struct arena *arena, const struct image_account *account,
-                                 struct circumstances circumstances, struct baselines *baselines);
+/* Makes an image's record, and brings its baseline up to date. */
+struct image_record compare_image(struct arena *arena, const struct image_provenance *provenance,
+                                  struct circumstances circumstances, struct baselines *baselines);

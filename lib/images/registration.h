@@ -1,8 +1,8 @@
 /* The host code that hands device images to their runtime when the program starts, as LLVM IR. */
 #pragma once
 
+#include "lib/job/request.h"
 #include "lib/targets/version.h"
-#include "lib/work/request.h"
 
 /* The name of the global that payload N initialises. */
 #define REGISTRATION_PAYLOAD "payload.%zu"

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "lib/base/map.h"
+#include "lib/job/job.h"
+#include "lib/job/request.h"
 #include "lib/plan/summary.h"
 #include "lib/targets/target.h"
 #include "lib/targets/version.h"
-#include "lib/work/job.h"
-#include "lib/work/request.h"
 
 #define NO_NODE UINT32_MAX
 

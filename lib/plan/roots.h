@@ -7,7 +7,8 @@
 #define NO_ROOT UINT32_MAX
 #define SEVERAL_ROOTS (UINT32_MAX - 1)
 
-/* Why roots share a unit, other than to save a unit's fixed cost. Stories store these numbers. */
+/* Why roots share a unit, other than to save a unit's fixed cost. Link records store these numbers.
+ */
 enum tie {
     TIE_ADDRESSES = 1 << 0,
     TIE_PRINTF = 1 << 1,

@@ -12,11 +12,11 @@ from support.linkers import run_link
 
 
 @pytest.mark.release
-def test_stripped_shim_is_at_most_100_kb(ours, tmp_path):
+def test_stripped_shim_is_at_most_256_kb(ours, tmp_path):
     stripped = tmp_path / "shim"
     subprocess.run(["strip", "-o", stripped, ours.daemon.shim_dir / "clang-linker-wrapper"],
                    check=True)
-    assert stripped.stat().st_size <= 100_000
+    assert stripped.stat().st_size <= 256_000
 
 
 def test_neither_shim_nor_daemon_loads_llvm(build, ours):

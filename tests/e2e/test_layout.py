@@ -1,8 +1,17 @@
 """The source has the layers that docs/architecture.md gives it."""
 
 import re
+from graphlib import TopologicalSorter
 
 from harness.toolchain import REPO
+
+FOLDERS = ["cache", "client", "daemon", "lib", "proto"]
+
+
+def includes():
+    """Each source file's path, with the paths of our own headers that it includes."""
+    for source in sorted(path for top in FOLDERS for path in (REPO / top).rglob("*.[ch]*")):
+        yield str(source.relative_to(REPO)), re.findall(r'#include "(\w+/.*)"', source.read_text())
 
 
 def test_folders_include_what_the_architecture_says():
@@ -14,11 +23,21 @@ def test_folders_include_what_the_architecture_says():
         return max((folder for folder in rows if path.startswith(f"{folder}/")), key=len)
 
     order, found = list(rows), {folder: set() for folder in rows}
-    for top in {folder.split("/")[0] for folder in rows}:
-        for source in (REPO / top).rglob("*.[ch]*"):
-            row = row_of(str(source.relative_to(REPO)))
-            for other in map(row_of, re.findall(r'#include "(\w+/.*)"', source.read_text())):
-                assert order.index(other) <= order.index(row), source
-                if other not in [row, "lib/base", "lib/targets"]:
-                    found[row].add(other.removeprefix("lib/"))
+    for source, headers in includes():
+        row = row_of(source)
+        for other in map(row_of, headers):
+            assert order.index(other) <= order.index(row), source
+            if row == "daemon/cli":
+                assert not other.startswith("daemon/worker"), source
+            elif other not in [row, "lib/base", "lib/targets"]:
+                found[row].add(other.rpartition("/")[2])
     assert found == rows
+
+
+def test_no_includes_go_in_a_circle():
+    """A source and its header count as one."""
+    graph = TopologicalSorter()
+    for source, headers in includes():
+        own = source.rpartition(".")[0]
+        graph.add(own, *{header.rpartition(".")[0] for header in headers} - {own})
+    graph.prepare()

@@ -1,5 +1,5 @@
 /* The input is a link's output, or one device image. */
-#include "daemon/compare/difference.h"
+#include "daemon/cli/compare/difference.h"
 #include "tests/fuzz/fuzz.h"
 
 /* With a byte after its end, an image is the same code but not the same bytes. */

@@ -1,8 +1,8 @@
 /* The input is a program's summaries, as jobs give them to the daemon, which plans it. */
 #include "lib/plan/summary.h"
 
-#include "lib/plan/obstacle.h"
 #include "lib/plan/unit.h"
+#include "lib/plan/unsplit.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_MODULES = 100 };
@@ -48,7 +48,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct program program;
         if (program_resolve(program_select_modules(diag->arena, modules, (struct words){0}),
                             &options, llvm_version_find(i ? 22 : 19), &program, diag) < 0 ||
-            obstacle_to_cutting(diag->arena, &program, &options.codegen))
+            unsplit_reason_of(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);
         struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON);

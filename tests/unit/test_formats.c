@@ -2,7 +2,7 @@
 #include "lib/inputs/archive.h"
 #include "lib/inputs/grouping.h"
 #include "lib/inputs/script.h"
-#include "lib/work/request.h"
+#include "lib/job/request.h"
 #include "tests/unit/support.h"
 
 static struct bytes sample_container(void) {

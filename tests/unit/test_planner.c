@@ -1,5 +1,5 @@
 #include "lib/plan/late.h"
-#include "lib/plan/obstacle.h"
+#include "lib/plan/unsplit.h"
 #include "tests/unit/support.h"
 
 static struct modules modules;
@@ -276,10 +276,9 @@ TEST(reason_for_one_module_names_its_file) {
     begin_program();
     add_module("odd.o", INPUT_OBJECT);
     struct codegen_options options = {.opt_level = 2};
-    assert_null(obstacle_to_cutting(arena, resolved(), &options));
+    assert_null(unsplit_reason_of(arena, resolved(), &options));
     modules.items[1].summary.unsplit_reason = "something new";
-    assert_string_equal(obstacle_to_cutting(arena, resolved(), &options),
-                        "odd.o has something new");
+    assert_string_equal(unsplit_reason_of(arena, resolved(), &options), "odd.o has something new");
 }
 
 int main(void) {

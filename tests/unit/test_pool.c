@@ -1,6 +1,6 @@
 /* Who shares whose result, at moments that no real link can be held in. The test stops a slot as it
  * looks in the store. There is no worker, so a job that gets as far as one just ends as stale. */
-#include "daemon/pool.h"
+#include "daemon/pool/pool.h"
 #include "tests/unit/entries.h"
 
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "daemon/resources.h"
+#include "daemon/pool/resources.h"
 #include "tests/unit/support.h"
 
 static const struct resources machine = {64, UINT64_C(256) << 30};

@@ -1,9 +1,9 @@
 /* What a release stored must open whole in every later one. The files in stored/ are dumps of
  * such stores: add one for each new version, and never change one. */
 #include "cache/store.h"
-#include "daemon/metrics.h"
+#include "daemon/reports/metrics.h"
 #include "lib/explain/compare.h"
-#include "lib/explain/terms.h"
+#include "lib/explain/labels.h"
 #include "tests/unit/support.h"
 
 #include <sqlite3.h>
@@ -69,12 +69,12 @@ static struct history history_of(const char *dump, const char *output) {
     return history;
 }
 
-static struct story story_of(const char *dump, const char *output) {
-    struct story story = {0};
+static struct link_record story_of(const char *dump, const char *output) {
+    struct link_record record = {0};
     struct history history = history_of(dump, output);
-    assert_int_equal(DECODE(arena, history.story, story_code, &story), 0);
-    assert_string_equal(story.output, output);
-    return story;
+    assert_int_equal(DECODE(arena, history.record, link_record_code, &record), 0);
+    assert_string_equal(record.output, output);
+    return record;
 }
 
 static void add_usage(struct words *words, const struct kernel_usage *usage) {
@@ -87,13 +87,13 @@ static void add_usage(struct words *words, const struct kernel_usage *usage) {
 }
 
 /* Each unit has one tie, and each kernel is named after its cause. */
-static void add_unit(struct words *words, const struct unit_story *unit) {
+static void add_unit(struct words *words, const struct unit_record *unit) {
     WORDS_ADD(arena, *words,
-              text_format(arena, "%s %ju %ju %s", origin_terms[unit->origin].key,
+              text_format(arena, "%s %ju %ju %s", origin_labels[unit->origin].key,
                           (uintmax_t)unit->cost, (uintmax_t)unit->work_ms,
-                          tie_terms[__builtin_ctz(unit->ties)].key));
+                          tie_labels[__builtin_ctz(unit->ties)].key));
     VEC_EACH (kernel, unit->kernels) {
-        assert_string_equal(cause_terms[kernel->cause].key, kernel->name);
+        assert_string_equal(cause_labels[kernel->cause].key, kernel->name);
         WORDS_ADD(arena, *words, *kernel->callee ? kernel->callee : kernel->name);
     }
 }
@@ -101,16 +101,17 @@ static void add_unit(struct words *words, const struct unit_story *unit) {
 TEST(stories_of_version_1_keep_their_meaning) {
     assert_int_equal(story_of("cache-1.sql", "/src/failed").ending, ENDING_FAILED);
     assert_int_equal(story_of("cache-1.sql", "/src/delegated").ending, ENDING_DELEGATED);
-    struct story story = story_of("cache-1.sql", "/src/solver");
-    assert_int_equal(story.ending, ENDING_LINKED);
-    assert_int_equal(story.time_us, 1800000000000000);
-    assert_int_equal(story.device_ms, 250);
-    assert_int_equal(story.host_ms, 40);
-    assert_string_equal(story.subject, "ld.lld");
+    struct link_record record = story_of("cache-1.sql", "/src/solver");
+    assert_int_equal(record.ending, ENDING_LINKED);
+    assert_int_equal(record.time_us, 1800000000000000);
+    assert_int_equal(record.device_ms, 250);
+    assert_int_equal(record.host_ms, 40);
+    assert_string_equal(record.subject, "ld.lld");
     struct words read = {0};
-    VEC_EACH (image, story.images) {
+    VEC_EACH (image, record.images) {
         assert_true(image->was_planned);
-        WORDS_ADD(arena, read, image->target, origin_terms[image->origin].key, image->obstacle);
+        WORDS_ADD(arena, read, image->target, origin_labels[image->origin].key,
+                  image->unsplit_reason);
         VEC_EACH (unit, image->units)
             add_unit(&read, unit);
         VEC_EACH (change, image->changes) {
@@ -118,7 +119,7 @@ TEST(stories_of_version_1_keep_their_meaning) {
             add_usage(&read, &change->after);
         }
     }
-    assert_words(read, "amdgcn-amd-amdhsa gfx90a|remote|obstacle|"
+    assert_words(read, "amdgcn-amd-amdhsa gfx90a|remote|unsplit_reason|"
                        "cache 100 200 addresses|remote 101 201 printf|"
                        "compiled 102 202 constructors|first_seen|code|helper|option|toolchain|"
                        "evicted|neighbour|debug_info|unit|verify|"

@@ -1,0 +1,160 @@
+#include "client/wrapper/cpu_image.h"
+
+#include "client/wrapper/cpu_libraries.h"
+#include "client/wrapper/host_link.h"
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *volatile temporary;
+
+static void remove_temporary_and_die(int number) {
+    unlink(temporary);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Linkers replace their output by renaming, so this one cannot be in memory. */
+static int create_temporary(struct diag *diag) {
+    static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const char *directory = getenv("TMPDIR");
+    char *path = text_format(diag->arena, "%s/offload-linkd-image-XXXXXX",
+                             directory && *directory ? directory : "/tmp");
+    AUTO_CLOSE int fd = mkstemp(path);
+    if (fd < 0)
+        return diag_error(diag, -EIO, "cannot create %s: %s", path, strerror(errno));
+    temporary = path;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        if (signal(fatal_signals[i], remove_temporary_and_die) == SIG_IGN)
+            signal(fatal_signals[i], SIG_IGN);
+    return 0;
+}
+
+/* Adds the start-up file for shared libraries that is beside one of the host link's. */
+static void add_startup_file(struct arena *arena, const struct linker_line *host,
+                             const char *prefix, const char *name, struct words *arguments) {
+    VEC_EACH (input, host->inputs) {
+        if (input->is_library || !text_starts_with(path_basename(input->name), prefix))
+            continue;
+        const char *path = text_format(arena, "%s/%s", path_dirname(arena, input->name), name);
+        WORDS_ADD(arena, *arguments, file_exists(path) ? path : input->name);
+        return;
+    }
+}
+
+static void add_host_libraries(struct arena *arena, const struct linker_line *host,
+                               struct linker_inputs libraries, struct words *arguments) {
+    VEC_EACH (directory, host->library_paths)
+        WORDS_ADD(arena, *arguments, "-L", *directory);
+    VEC_EACH (directory, host->run_paths)
+        WORDS_ADD(arena, *arguments, "-rpath", *directory);
+    VEC_EACH (library, libraries) {
+        if (library->is_library)
+            WORDS_ADD(arena, *arguments, "-l");
+        WORDS_ADD(arena, *arguments, library->name);
+    }
+}
+
+/* There may be more objects than the shim can have descriptors, so they go in one archive. */
+static int add_objects(struct bytes_list objects, struct words *arguments, struct diag *diag) {
+    struct buffer archive = {.arena = diag->arena};
+    buffer_append(&archive, bytes_of("!<arch>\n"));
+    VEC_EACH (object, objects) {
+        buffer_printf(&archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n",
+                      text_format(diag->arena, "unit%td.o/", object - objects.items), 0, 0, 0, 644,
+                      object->size);
+        buffer_append(&archive, *object);
+        buffer_append(&archive, bytes_of(object->size % 2 ? "\n" : ""));
+    }
+    const char *path = NULL;
+    int r = host_memory_file("device objects", buffer_bytes(&archive), &path, diag);
+    if (r == 0)
+        WORDS_ADD(diag->arena, *arguments, "--whole-archive", path, "--no-whole-archive");
+    return r;
+}
+
+static int build_arguments(const struct linker_line *host, struct linker_inputs libraries,
+                           bool is_complete, const struct device_image *image,
+                           struct words *arguments, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    WORDS_ADD(arena, *arguments, "-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu",
+              "--no-demangle", "-o", temporary);
+    if (is_complete)
+        WORDS_ADD(arena, *arguments, "--no-undefined");
+    if (host->emulation)
+        WORDS_ADD(arena, *arguments, "-m", host->emulation);
+    if (host->sysroot)
+        WORDS_ADD(arena, *arguments, text_format(arena, "--sysroot=%s", host->sysroot));
+    add_startup_file(arena, host, "crti.", "crti.o", arguments);
+    add_startup_file(arena, host, "crtbegin", "crtbeginS.o", arguments);
+    add_startup_file(arena, host, "clang_rt.crtbegin", "crtbeginS.o", arguments);
+    int r = add_objects(image->parts, arguments, diag);
+    if (r < 0)
+        return r;
+    add_host_libraries(arena, host, libraries, arguments);
+    add_startup_file(arena, host, "crtend", "crtendS.o", arguments);
+    add_startup_file(arena, host, "clang_rt.crtend", "crtendS.o", arguments);
+    add_startup_file(arena, host, "crtn.", "crtn.o", arguments);
+    return 0;
+}
+
+/* `is_complete` if the libraries should define all that the image needs. */
+static int run_linker(const struct command *command, struct linker_inputs libraries,
+                      bool is_complete, struct words linker_args, const struct device_image *image,
+                      struct diag *diag) {
+    struct words arguments = {0}, words = {0};
+    int r = build_arguments(&command->host, libraries, is_complete, image, &arguments, diag);
+    words_append(diag->arena, &arguments, linker_args);
+    if (r == 0)
+        r = host_linker_command(command, arguments, &words, diag);
+    if (r < 0)
+        return r;
+    struct diag verdict = {.arena = diag->arena};
+    const char *output;
+    r = process_capture(words, false, &output, &verdict);
+    if (r < 0)
+        imports_explain(image->imports, output, diag);
+    if (*output)
+        diag_add(diag, "%s", words_join(diag->arena, text_split(diag->arena, output, "\n"), "\n"));
+    words_append(diag->arena, &diag->messages, verdict.messages);
+    return r;
+}
+
+static int take_library(struct device_image *image, struct diag *diag) {
+    struct bytes library;
+    int r = file_read(diag->arena, temporary, &library);
+    if (r < 0)
+        return diag_error(diag, r, "cannot read %s: %s", temporary, strerror(-r));
+    image->parts.count = image->imports.count = 0;
+    VEC_PUSH(diag->arena, image->parts, library);
+    return 0;
+}
+
+int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
+                   struct device_image *image, struct diag *diag) {
+    int r = create_temporary(diag);
+    if (r < 0)
+        return r;
+    struct linker_inputs all = cpu_libraries(diag->arena, &command->host, libraries), own = {0};
+    VEC_EACH (library, all)
+        if (!cpu_library_is_sanitizer_runtime(library))
+            VEC_PUSH(diag->arena, own, *library);
+
+    /* A relocatable link has no libraries yet. */
+    size_t messages = diag->messages.count;
+    r = run_linker(command, all, !command->host.relocatable, linker_args, image, diag);
+    /* With a sanitizer's runtime, that link served only to show that nothing else is undefined. */
+    if (r == 0 && own.count < all.count) {
+        diag->messages.count = messages;
+        r = run_linker(command, own, false, linker_args, image, diag);
+    }
+    if (r == 0)
+        r = take_library(image, diag);
+    unlink(temporary);
+    return r;
+}

@@ -1,0 +1,11 @@
+/* A CPU target's image is a shared library that depends on the host's libraries, which are in no
+ * key. So it is linked here, every time, with the host's linker. */
+#pragma once
+
+#include "lib/args/command.h"
+#include "lib/job/request.h"
+
+/* Replaces the image's objects with their linked library. `libraries` are those that the host link
+ * names by path. Returns -ECHILD if the linker refused them. */
+int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
+                   struct device_image *image, struct diag *diag);

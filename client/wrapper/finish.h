@@ -1,0 +1,13 @@
+/* What has to be done to the host linker's outputs. */
+#pragma once
+
+#include "client/wrapper/shim.h"
+
+/* Takes our in-memory files out of the dependency file, where they would make every build relink.
+ */
+int finish_dependency_file(struct shim *shim);
+
+/* Makes the output of -r self-contained. Its device code is linked and registered, so that code
+ * goes, and its entries get sections of their own, which a later link's registration will not see.
+ */
+int finish_relocatable(struct shim *shim);

@@ -1,0 +1,233 @@
+#include "client/wrapper/requests.h"
+
+#include "client/wrapper/cpu_libraries.h"
+#include "client/wrapper/gather.h"
+#include "lib/args/device_words.h"
+#include "lib/base/file.h"
+#include "lib/inputs/format.h"
+
+#include <errno.h>
+
+enum { DEFAULT_COMPRESSION_LEVEL = 3, MAX_COMPRESSION_LEVEL = 22 };
+
+static int add_input(struct shim *shim, struct image_request *image,
+                     const struct found_image *found, enum input_source source) {
+    struct arena *arena = shim->diag.arena;
+    uint16_t kind = found->container.offload_kind;
+    struct device_input input = {found->name, found->container.image,
+                                 .is_optional = found->is_optional && !found->is_required,
+                                 .source = source};
+    if (kind == CONTAINER_KIND_OPENMP)
+        input.languages = LANGUAGE_OPENMP;
+    else if (kind == CONTAINER_KIND_CUDA)
+        input.languages = LANGUAGE_CUDA;
+    else if (kind == shim->caller.version->hip_container_kind)
+        input.languages = LANGUAGE_HIP;
+    else if (kind != CONTAINER_KIND_NONE)
+        return shim_refuse(shim, DELEGATED_INPUT, found->name);
+    VEC_PUSH(arena, image->inputs, input);
+
+    struct words *features = &image->options.codegen.features;
+    struct words own = text_split(arena, found->container.features, ",");
+    VEC_EACH (feature, own) {
+        /* The target ID has the last word on its own settings. */
+        const char *opposite =
+            text_format(arena, "%c%s", **feature == '+' ? '-' : '+', *feature + 1);
+        if (!words_contain(*features, *feature) && !words_contain(*features, opposite))
+            VEC_PUSH(arena, *features, *feature);
+    }
+    return 0;
+}
+
+static int add_libraries(struct shim *shim, struct image_request *image, struct linker_line line,
+                         struct words *cpu_words) {
+    struct arena *arena = shim->diag.arena;
+    const struct codegen_options *codegen = &image->options.codegen;
+    const struct target *target = target_find(codegen->triple);
+    if (!line.inputs.count)
+        return 0;
+    words_append(arena, &line.library_paths,
+                 target->family == TARGET_CPU
+                     ? shim->command.host.library_paths
+                     : caller_library_paths(arena, &shim->caller, codegen->triple));
+    line.sysroot = shim->command.host.sysroot;
+    struct scan scan;
+    int r = scan_device_inputs(&line, target, &scan, &shim->diag);
+    if (r < 0)
+        return r;
+    words_append(arena, cpu_words, scan.libraries);
+    r = gather_from_host_bitcode(shim, &scan.images);
+    for (size_t i = 0; r == 0 && i < scan.images.count; i++) {
+        const struct container *container = &scan.images.items[i].container;
+        if (!*container->triple || (text_equal(container->triple, codegen->triple) &&
+                                    target_ids_compatible(arena, container->arch, codegen->arch)))
+            r = add_input(shim, image, &scan.images.items[i], INPUT_DEVICE_LIBRARY);
+    }
+    return r;
+}
+
+static int add_builtin_bitcode(struct shim *shim, struct image_request *image) {
+    VEC_EACH (value, shim->command.builtin_bitcode) {
+        const char *triple;
+        struct found_image found;
+        int r = gather_named_file(shim, "--builtin-bitcode", *value, &triple, &found);
+        if (r < 0)
+            return r;
+        if (text_equal(triple, image->options.codegen.triple))
+            VEC_PUSH(shim->diag.arena, image->inputs,
+                     (struct device_input){found.name, found.container.image, .is_optional = true,
+                                           .is_builtin = true, .source = INPUT_DEVICE_LIBRARY});
+    }
+    return 0;
+}
+
+static int find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
+                      struct toolchain_request *toolchain) {
+    struct tool_paths *tools = &toolchain->tools;
+    for (size_t i = 0; i < TOOL_COUNT && !shim->command.dry_run; i++) {
+        if (!(needed & TOOL_BIT(i)) || tools->paths[i])
+            continue;
+        tools->paths[i] =
+            tool_find(shim->diag.arena, tool_table[i].is_nvidias ? cuda_path : shim->caller.prefix,
+                      tool_table[i].name);
+        if (!tools->paths[i])
+            return diag_error(&shim->diag, -ENOENT, "cannot find %s; put it on PATH%s",
+                              tool_table[i].name,
+                              tool_table[i].is_nvidias ? ", or use --cuda-path" : "");
+        toolchain->tool_identities[i] = file_identity(shim->diag.arena, tools->paths[i]);
+    }
+    return 0;
+}
+
+static int check_target(struct shim *shim, const struct image_group *group) {
+    const struct target *target = target_find(group->triple);
+    const char *file = group->members.count ? group->members.items[0].name : "an input";
+    if (!target)
+        return diag_error(&shim->diag, -EINVAL,
+                          "%s has device code for '%s'; the supported targets are %s", file,
+                          group->triple, target_list(shim->diag.arena));
+    if (shim->caller.version->major < target->first_llvm_major)
+        return diag_error(&shim->diag, -EINVAL, "%s has device code for '%s', which needs LLVM %u",
+                          file, group->triple, target->first_llvm_major);
+    return 0;
+}
+
+static int add_image(struct shim *shim, const struct image_group *group,
+                     struct prepared_link *link) {
+    struct arena *arena = shim->diag.arena;
+    struct device_line line;
+    int r = check_target(shim, group);
+    if (r == 0)
+        r = device_line_read(&shim->command, shim->caller.version, group->triple, group->arch,
+                             &line, &shim->diag);
+    if (r != 0)
+        return r;
+    if (line.unknown_word)
+        return shim_refuse(shim, DELEGATED_OPTION, line.unknown_word);
+    shim->prints_details |= line.reports_times;
+
+    struct image_request image = {.options = line.options};
+    struct words cpu_words = {0};
+    words_append(arena, &cpu_words, line.options.linker_args);
+    for (size_t i = 0; r == 0 && i < group->members.count; i++)
+        r = add_input(shim, &image, &group->members.items[i],
+                      group->members.items[i].is_optional ? INPUT_MEMBER : INPUT_OBJECT);
+    if (r == 0)
+        r = add_libraries(shim, &image, line.libraries, &cpu_words);
+    if (r == 0)
+        r = add_builtin_bitcode(shim, &image);
+    if (r == 0 && target_find(group->triple)->family == TARGET_CPU &&
+        !image.options.codegen.emits_bitcode)
+        r = cpu_libraries_members(&shim->command.host, shim->scan.libraries, &image.host_members,
+                                  &shim->diag);
+    VEC_PUSH(arena, link->request.images, image);
+    VEC_PUSH(arena, link->cpu_words, cpu_words);
+
+    uint32_t tools =
+        codegen_options_tools(&image.options.codegen) | device_options_link_tools(&image.options);
+    VEC_EACH (input, image.inputs)
+        tools |= input->languages & LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0;
+    return r < 0 ? r : find_tools(shim, tools, line.cuda_path, &link->request.toolchain);
+}
+
+static int read_job_limit(const char *text, uint32_t *ret_limit, struct diag *diag) {
+    /* The pool already keeps all links together within the machine, which is a jobserver's aim. */
+    uint64_t limit = 0;
+    if (text && !text_equal(text, "jobserver") && (!text_to_number(text, &limit) || !limit))
+        return diag_error(diag, -EINVAL,
+                          "--wrapper-jobs=%s: expected a positive number or 'jobserver'", text);
+    *ret_limit = limit > UINT32_MAX ? 0 : (uint32_t)limit;
+    return 0;
+}
+
+static int read_wrap_options(const struct command *command, struct wrap_options *ret_options,
+                             struct diag *diag) {
+    uint64_t level = DEFAULT_COMPRESSION_LEVEL;
+    if (command->compression_level &&
+        (!text_to_number(command->compression_level, &level) || level > MAX_COMPRESSION_LEVEL))
+        return diag_error(diag, -EINVAL, "--compression-level=%s: expected a number up to %d",
+                          command->compression_level, MAX_COMPRESSION_LEVEL);
+    *ret_options = (struct wrap_options){
+        .host_triple = command->host_triple         ? command->host_triple
+                       : command->host.is_microsoft ? HOST_PROCESSOR "-pc-windows-msvc"
+                                                    : HOST_PROCESSOR "-unknown-linux-gnu",
+        .is_relocatable = command->host.relocatable,
+        .stops_at_fat_binary = command->emit_fatbin_only,
+        .compresses = command->compress,
+        .compression_level = (uint32_t)level,
+        .prints_ir = command->print_wrapped_module,
+        .keeps_temporaries = command->save_temps,
+    };
+    return 0;
+}
+
+int request_for_link(struct shim *shim, struct image_groups groups,
+                     struct prepared_link *ret_link) {
+    struct prepared_link link = {
+        .request = {.output = path_absolute(shim->diag.arena, shim_output(shim)),
+                    .split = (enum split_mode)shim->settings.split,
+                    .verifies = shim->settings.verify}};
+    int r = shim_toolchain(shim, &link.request.toolchain);
+    if (r == 0)
+        r = read_wrap_options(&shim->command, &link.request.wrap, &shim->diag);
+    if (r == 0)
+        r = read_job_limit(shim->command.wrapper_jobs, &link.request.max_jobs, &shim->diag);
+    for (size_t i = 0; r == 0 && i < groups.count; i++)
+        r = add_image(shim, &groups.items[i], &link);
+    if (r == 0)
+        *ret_link = link;
+    return r;
+}
+
+static int add_given_image(struct shim *shim, const char *value, struct wrap_request *request) {
+    const char *kind;
+    struct found_image found;
+    int r = gather_named_file(shim, "--override-image", value, &kind, &found);
+    if (r < 0)
+        return r;
+    struct device_image image = {.triple = "", .arch = ""};
+    for (uint32_t language = 1; language <= LANGUAGE_ALL; language <<= 1)
+        image.languages |= text_equal(kind, language_name(language)) ? language : 0;
+    if (!image.languages)
+        return diag_error(&shim->diag, -EINVAL,
+                          "--override-image=%s: the kind must be openmp, cuda or hip", value);
+    if (format_of(found.container.image) != FORMAT_ELF_OBJECT &&
+        format_of(found.container.image) != FORMAT_ELF_LINKED)
+        return diag_error(&shim->diag, -EINVAL, "%s is not an ELF file", found.name);
+    VEC_PUSH(shim->diag.arena, image.parts, found.container.image);
+    VEC_PUSH(shim->diag.arena, request->images, image);
+    return find_tools(shim, image.languages == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0,
+                      shim->command.cuda_path, &request->toolchain);
+}
+
+int request_for_given_images(struct shim *shim, struct wrap_request *ret_request) {
+    struct wrap_request request = {0};
+    int r = shim_toolchain(shim, &request.toolchain);
+    if (r == 0)
+        r = read_wrap_options(&shim->command, &request.wrap, &shim->diag);
+    for (size_t i = 0; r == 0 && i < shim->command.override_images.count; i++)
+        r = add_given_image(shim, shim->command.override_images.items[i], &request);
+    if (r == 0)
+        *ret_request = request;
+    return r;
+}

@@ -1,0 +1,60 @@
+/* What the readers of AMDGPU images and cubins share. Every offset and index in an image is
+ * checked, and the work is in proportion to its size. */
+#pragma once
+
+#include "daemon/cli/compare/image.h"
+#include "lib/images/elf_edit.h"
+
+struct elf_symbol {
+    const char *name;
+    Elf64_Sym entry;
+};
+
+struct elf_symbols {
+    VEC_FIELDS(struct elf_symbol);
+};
+
+struct elf_image {
+    struct arena *arena;
+    struct elf_edit file;
+    uint16_t machine;
+    struct elf_symbols symbols;        /* .symtab, or in a stripped image .dynsym */
+    struct elf_symbols loader_symbols; /* .dynsym, or in a cubin .symtab */
+};
+
+struct elf_relocation {
+    uint64_t offset;
+    uint32_t type;
+    uint32_t symbol;
+    uint64_t addend;
+};
+
+struct elf_relocations {
+    VEC_FIELDS(struct elf_relocation);
+};
+
+/* Returns NULL, or what is wrong with it. */
+const char *elf_image_open(struct arena *arena, struct bytes bytes, struct elf_image *ret_elf);
+
+/* Returns "" for a section that does not exist. */
+const char *elf_image_section_name(const struct elf_image *elf, size_t section);
+
+/* Appends the section's relocations, if it is a section of them. */
+void elf_image_add_relocations(const struct elf_image *elf, size_t section,
+                               struct elf_relocations *relocations);
+
+/* Orders relocations by their offsets, for VEC_SORT. */
+int elf_relocation_compare(const void *a, const void *b);
+
+/* False for a local symbol, and for a static that is global only so that units can share it. */
+bool elf_symbol_is_public(const struct elf_symbol *symbol);
+
+/* These add a target's description to a function's form. `symbol` is NULL for data that has none.
+ */
+void function_refer_to_function(struct function *function, uint32_t callee, uint64_t offset);
+void function_refer_to_symbol(struct function *function, const struct elf_symbol *symbol,
+                              uint64_t offset);
+
+/* Each adds the kernels and the functions. The first returns false for damaged metadata. */
+bool amdgpu_read_code(const struct elf_image *elf, struct image *image);
+void cubin_read_code(const struct elf_image *elf, struct image *image);

@@ -1,0 +1,179 @@
+#include "daemon/cli/doctor_toolchains.h"
+
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+#include "lib/targets/tool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define KERNEL "offload_linkd_doctor"
+
+/* It needs no header, library or GPU. */
+static const char source[] =
+    "struct dim3 { unsigned x, y, z; };\n"
+    "extern \"C\" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n"
+    "extern \"C\" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n"
+    "extern \"C\" int cudaLaunch(const void *);\n"
+    "extern \"C\" __attribute__((global)) void " KERNEL "(int *x) { *x = 42; }\n";
+
+/* A link that was delegated counts as a failure. Gives the line that says most. */
+static bool run(struct arena *arena, struct words command, const char **ret_line) {
+    struct diag diag = {.arena = arena};
+    const char *output;
+    bool succeeded = process_capture(command, false, &output, &diag) == 0;
+    struct words lines = text_split(arena, output, "\n");
+    *ret_line = lines.count ? lines.items[0] : succeeded ? "" : diag_cause(&diag);
+    VEC_EACH (line, lines)
+        if (strstr(*line, succeeded ? "stock wrapper" : "error:")) {
+            *ret_line = *line;
+            return false;
+        }
+    return succeeded;
+}
+
+static bool check_tool(struct checkup *checkup, const char *name, const char *remedy) {
+    const char *path = tool_find(checkup->arena, NULL, name), *line = "not found";
+    bool works = path && run(checkup->arena, WORDS(path, "--version"), &line);
+    checkup_report(checkup,
+                   works  ? FINDING_FINE
+                   : path ? FINDING_FAILURE
+                          : FINDING_WARNING,
+                   name, works ? path : line, remedy);
+    return works;
+}
+
+static bool check_worker(struct checkup *checkup, const struct llvm_version *version) {
+    struct arena *arena = checkup->arena;
+    const struct installation *installation = &checkup->invocation->installation;
+    const char *worker = installation_worker(arena, installation, version);
+    const char *library = installation_library(arena, installation, version);
+    const char *line = text_format(arena, "%s is missing", file_exists(worker) ? library : worker);
+    bool works = installation_has_worker(arena, installation, version) &&
+                 run(arena, WORDS(worker, "--version"), &line);
+    checkup_report(
+        checkup,
+        works                 ? FINDING_FINE
+        : file_exists(worker) ? FINDING_FAILURE
+                              : FINDING_WARNING,
+        text_format(arena, "worker %u", version->major), works ? worker : line,
+        text_format(
+            arena,
+            "For clang %u, install llvm-%u-dev and liblld-%u-dev, and build offload-linkd again.",
+            version->major, version->major, version->major));
+    return works;
+}
+
+static bool is_of_version(struct arena *arena, const char *clang,
+                          const struct llvm_version *version) {
+    return installation_of_llvm(arena, path_dirname(arena, path_dirname(arena, clang)), version);
+}
+
+/* Returns the real path of one whose installation has that version's libLLVM, or NULL. */
+static const char *find_clang(struct checkup *checkup, const struct llvm_version *version) {
+    struct arena *arena = checkup->arena;
+    struct words found = path_find_programs(arena, text_format(arena, "clang-%u", version->major));
+    words_append(arena, &found, path_find_programs(arena, "clang"));
+    VEC_EACH (candidate, found) {
+        const char *real = path_real(arena, *candidate);
+        if (real && is_of_version(arena, real, version))
+            return real;
+    }
+    return NULL;
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *try_link(struct checkup *checkup, const char *clang, struct words language,
+                            const char *folder) {
+    struct arena *arena = checkup->arena;
+    const char *input = text_format(arena, "%s/doctor.cu", folder), *line;
+    const char *object = text_format(arena, "%s/doctor.o", folder);
+    const char *output = text_format(arena, "%s/doctor.so", folder);
+    struct words compile = {0}, link = {0};
+    WORDS_ADD(arena, compile, clang, "-O2", "-fPIC", "-fgpu-rdc", "--offload-new-driver",
+              "-foffload-lto", "-w");
+    words_append(arena, &compile, language);
+    WORDS_ADD(arena, compile, "-nogpuinc", "-nogpulib", "-c", input, "-o", object);
+    WORDS_ADD(arena, link, clang, "-B", checkup->invocation->installation.shim_dir,
+              "--offload-link", "-shared", "-nogpulib", language.items[1], "-Wl,--wrapper-verbose",
+              object, "-o", output);
+    struct bytes library;
+    if (file_write(input, bytes_of(source)) < 0)
+        return text_format(arena, "cannot write %s", input);
+    if (!run(arena, compile, &line) || !run(arena, link, &line))
+        return line;
+    return file_read(arena, output, &library) == 0 && (bytes_contain(library, ".nv.info." KERNEL) ||
+                                                       bytes_contain(library, KERNEL ".kd"))
+               ? NULL
+               : "the kernel is not in the output";
+}
+
+static void check_link(struct checkup *checkup, const char *clang, uint32_t major,
+                       struct words language) {
+    struct arena *arena = checkup->arena;
+    const char *folder = mkdtemp(text_format(arena, "/tmp/offload-linkd-doctor-XXXXXX"));
+    const char *fault =
+        folder ? try_link(checkup, clang, language, folder) : "cannot write to /tmp";
+    if (folder)
+        file_remove_tree(folder);
+    checkup_report(checkup, fault ? FINDING_FAILURE : FINDING_FINE,
+                   text_format(arena, "link %u", major),
+                   text_format(arena, "%s: %s", strchr(language.items[1], '=') + 1,
+                               fault ? fault : "a kernel was linked"),
+                   "Mend any failure above. If clang's libLLVM is not the worker's, build "
+                   "offload-linkd against it, with -DLLVM_CONFIG_N.");
+}
+
+static bool check_version(struct checkup *checkup, const struct llvm_version *version,
+                          bool has_cuda) {
+    struct arena *arena = checkup->arena;
+    uint32_t major = version->major;
+    const char *clang = find_clang(checkup, version);
+    checkup_report(
+        checkup, clang ? FINDING_FINE : FINDING_WARNING, text_format(arena, "clang %u", major),
+        clang ? clang : "not found on PATH, with a shared libLLVM",
+        text_format(arena, "To use it, install clang-%u and clang-tools-%u.", major, major));
+    bool has_worker = check_worker(checkup, version);
+    if (!clang)
+        return false;
+    const char *lld = tool_find(arena, path_dirname(arena, path_dirname(arena, clang)), "ld.lld");
+    checkup_report(checkup, lld ? FINDING_FINE : FINDING_WARNING,
+                   text_format(arena, "lld %u", major), lld ? lld : "not found",
+                   text_format(arena,
+                               "Install lld-%u: -fuse-ld=lld makes the host link much quicker.",
+                               major));
+    if (has_worker)
+        check_link(checkup, clang, major, WORDS("-xhip", "--offload-arch=gfx90a"));
+    if (has_worker && has_cuda)
+        check_link(checkup, clang, major, WORDS("-xcuda", "--offload-arch=sm_80"));
+    return has_worker;
+}
+
+/* A distribution's plain clang is often older than any that we support. */
+static void check_plain_clang(struct checkup *checkup) {
+    struct arena *arena = checkup->arena;
+    struct words found = path_find_programs(arena, "clang");
+    const char *real = found.count ? path_real(arena, found.items[0]) : NULL;
+    for (size_t i = 0; real && i < llvm_version_count; i++)
+        if (is_of_version(arena, real, &llvm_versions[i]))
+            return;
+    if (real)
+        checkup_report(checkup, FINDING_WARNING, "clang",
+                       text_format(arena, "%s is of no supported LLVM", real),
+                       "Build with one of the versions below, by its name.");
+}
+
+void doctor_check_toolchains(struct checkup *checkup) {
+    bool has_cuda = true, has_any = false;
+    for (size_t i = 0; i < TOOL_COUNT; i++)
+        if (tool_table[i].is_nvidias)
+            has_cuda &= check_tool(
+                checkup, tool_table[i].name,
+                "For NVIDIA GPUs, install the CUDA toolkit and put its bin folder on PATH.");
+    check_plain_clang(checkup);
+    for (size_t i = 0; i < llvm_version_count; i++)
+        has_any |= check_version(checkup, &llvm_versions[i], has_cuda);
+    if (!has_any)
+        checkup_report(checkup, FINDING_FAILURE, "link", "no clang has a worker, so none was tried",
+                       "Follow the advice above for one LLVM version.");
+}

@@ -1,0 +1,67 @@
+#include "daemon/cli/explain_views.h"
+#include "daemon/reports/json.h"
+#include "lib/explain/labels.h"
+#include "lib/plan/names.h"
+
+#include <stdio.h>
+
+static json_t *text_or_null(const char *text) {
+    return json_text(*text ? text : NULL);
+}
+
+static json_t *unit_as_json(struct arena *arena, const struct unit_record *unit) {
+    json_t *kernels = json_array(), *ties = json_array();
+    VEC_EACH (kernel, unit->kernels)
+        json_array_append_new(kernels,
+                              json_pack("{so so so so}", "symbol", json_text(kernel->name), "name",
+                                        json_text(names_for_people(arena, kernel->name)), "cause",
+                                        json_text(cause_labels[kernel->cause].key), "callee",
+                                        text_or_null(kernel->callee)));
+    for (size_t i = 0; i < TIE_COUNT; i++)
+        if (unit->ties >> i & 1)
+            json_array_append_new(ties, json_string(tie_labels[i].key));
+    return json_pack("{ss sI sI so so}", "origin", origin_labels[unit->origin].key, "estimate_ms",
+                     (json_int_t)job_estimate_ms(unit->cost), "work_ms", (json_int_t)unit->work_ms,
+                     "ties", ties, "kernels", kernels);
+}
+
+static json_t *usage_as_json(const struct kernel_usage *usage) {
+    json_t *amounts = json_object();
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        json_object_set_new(amounts, resource_labels[i].key,
+                            json_integer((json_int_t)usage->amounts[i]));
+    return amounts;
+}
+
+static json_t *image_as_json(struct arena *arena, const struct image_record *image) {
+    json_t *units = json_array(), *changes = json_array();
+    VEC_EACH (unit, image->units)
+        json_array_append_new(units, unit_as_json(arena, unit));
+    VEC_EACH (change, image->changes)
+        json_array_append_new(changes,
+                              json_pack("{so so so}", "symbol", json_text(change->after.name),
+                                        "before", usage_as_json(&change->before), "after",
+                                        usage_as_json(&change->after)));
+    struct words target = text_split(arena, image->target, " ");
+    return json_pack(
+        "{so so ss so so so}", "triple", json_text(target.count ? target.items[0] : NULL), "arch",
+        json_text(target.count > 1 ? target.items[1] : NULL), "origin",
+        image->was_planned ? "units" : origin_labels[image->origin].key, "one_module_because",
+        text_or_null(image->unsplit_reason), "units", units, "resource_changes", changes);
+}
+
+void explain_print_json(struct arena *arena, const struct link_record *record) {
+    static const char *const endings[ENDING_COUNT] = {"linked", "failed", "delegated"};
+    json_t *images = json_array();
+    VEC_EACH (image, record->images)
+        json_array_append_new(images, image_as_json(arena, image));
+    const char *subjects[ENDING_COUNT] = {"", "", ""};
+    subjects[record->ending] = record->subject;
+    json_auto_t *all = json_pack(
+        "{so sI ss so so so sI sI so}", "output", json_text(record->output), "linked_at",
+        (json_int_t)(record->time_us / 1000000), "result", endings[record->ending], "host_linker",
+        text_or_null(subjects[ENDING_LINKED]), "error", text_or_null(subjects[ENDING_FAILED]),
+        "delegated_for", text_or_null(subjects[ENDING_DELEGATED]), "device_ms",
+        (json_int_t)record->device_ms, "host_ms", (json_int_t)record->host_ms, "images", images);
+    fputs((const char *)json_bytes(arena, all).data, stdout);
+}

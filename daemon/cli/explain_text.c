@@ -1,0 +1,166 @@
+#include "daemon/cli/explain_views.h"
+#include "daemon/cli/terminal.h"
+#include "lib/base/file.h"
+#include "lib/explain/labels.h"
+#include "lib/plan/names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { SHORT_LIST = 5, SHORT_NAME = 120, NOTICEABLE_MS = 100 };
+
+struct page {
+    struct arena *arena;
+    bool lists_all;
+};
+
+static const char *name_of(struct page page, const char *symbol) {
+    const char *name = text_for_line(page.arena, names_for_people(page.arena, symbol));
+    return page.lists_all || strlen(name) <= SHORT_NAME
+               ? name
+               : text_format(page.arena, "%.*s...", SHORT_NAME, name);
+}
+
+static void print_list(struct page page, const char *heading, struct words lines) {
+    if (!lines.count)
+        return;
+    size_t shown = page.lists_all || lines.count <= SHORT_LIST + 1 ? lines.count : SHORT_LIST;
+    printf("  %s\n", styled(page.arena, STYLE_YELLOW, heading));
+    for (size_t i = 0; i < shown; i++)
+        printf("    %s\n", lines.items[i]);
+    if (shown < lines.count)
+        printf("    and %zu more; --all lists them\n", lines.count - shown);
+}
+
+static void print_causes(struct page page, const struct image_record *image) {
+    struct words lines[CAUSE_COUNT] = {0};
+    VEC_EACH (unit, image->units) {
+        VEC_EACH (kernel, unit->kernels) {
+            const char *line = name_of(page, kernel->name);
+            if (*kernel->callee)
+                line =
+                    text_format(page.arena, "%s, through %s", line, name_of(page, kernel->callee));
+            VEC_PUSH(page.arena, lines[kernel->cause], line);
+        }
+    }
+    for (size_t cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+        print_list(page, text_format(page.arena, "Compiled: %s", cause_labels[cause].phrase),
+                   lines[cause]);
+}
+
+static int compare_times(const void *a, const void *b) {
+    const struct unit_record *one = a, *other = b;
+    return (one->work_ms < other->work_ms) - (one->work_ms > other->work_ms);
+}
+
+static void print_slowest(struct page page, const struct image_record *image) {
+    VEC(struct unit_record) compiled = {0};
+    VEC_EACH (unit, image->units)
+        if (unit_was_compiled(unit->origin))
+            VEC_PUSH(page.arena, compiled, *unit);
+    VEC_SORT(compiled, compare_times);
+    struct words lines = {0};
+    for (size_t i = 0; i < compiled.count && (page.lists_all || i < SHORT_LIST); i++) {
+        const struct unit_record *unit = &compiled.items[i];
+        size_t count = unit->kernels.count;
+        WORDS_ADD(page.arena, lines,
+                  text_format(
+                      page.arena, "%8s  %s%s", text_of_duration(page.arena, unit->work_ms),
+                      count ? name_of(page, unit->kernels.items[0].name) : "variables or functions",
+                      count > 1 ? text_format(page.arena, " and %zu more", count - 1) : ""));
+    }
+    print_list(page, "Slowest units", lines);
+}
+
+static void print_ties(struct page page, const struct image_record *image) {
+    VEC_EACH (unit, image->units) {
+        struct words reasons = {0}, kernels = {0};
+        for (size_t i = 0; i < TIE_COUNT; i++)
+            if (unit->ties >> i & 1)
+                WORDS_ADD(page.arena, reasons, tie_labels[i].phrase);
+        if (!reasons.count || unit->kernels.count < 2)
+            continue;
+        VEC_EACH (kernel, unit->kernels)
+            WORDS_ADD(page.arena, kernels, name_of(page, kernel->name));
+        print_list(
+            page,
+            text_format(page.arena, "Kept together: %s", words_join(page.arena, reasons, "; ")),
+            kernels);
+    }
+}
+
+static void print_changes(struct page page, const struct image_record *image) {
+    struct words lines = {0};
+    VEC_EACH (change, image->changes) {
+        struct words parts = {0};
+        for (size_t i = 0; i < RESOURCE_COUNT; i++)
+            if (change->before.amounts[i] != change->after.amounts[i])
+                WORDS_ADD(
+                    page.arena, parts,
+                    text_format(page.arena, "%ju -> %ju %s", (uintmax_t)change->before.amounts[i],
+                                (uintmax_t)change->after.amounts[i], resource_labels[i].phrase));
+        WORDS_ADD(page.arena, lines,
+                  text_format(page.arena, "%s: %s", name_of(page, change->after.name),
+                              words_join(page.arena, parts, ", ")));
+    }
+    print_list(page, "Resources changed since the previous link", lines);
+}
+
+static const char *summary_of(struct page page, const struct image_record *image) {
+    if (!image->was_planned)
+        return text_format(page.arena, "the whole image came %s",
+                           origin_labels[image->origin].phrase);
+    size_t counts[JOB_ORIGIN_COUNT] = {0};
+    VEC_EACH (unit, image->units)
+        counts[unit->origin]++;
+    struct words parts = {0};
+    WORDS_ADD(page.arena, parts, counted(page.arena, image->units.count, "unit"));
+    for (size_t i = 0; i < JOB_ORIGIN_COUNT; i++)
+        if (counts[i])
+            WORDS_ADD(page.arena, parts,
+                      text_format(page.arena, "%zu %s", counts[i], origin_labels[i].phrase));
+    return words_join(page.arena, parts, ", ");
+}
+
+static void print_image(struct page page, const struct image_record *image) {
+    printf("\n%s: %s\n", styled(page.arena, STYLE_BOLD, text_for_line(page.arena, image->target)),
+           summary_of(page, image));
+    if (*image->unsplit_reason)
+        printf("  It is one module because %s.\n",
+               text_for_line(page.arena, image->unsplit_reason));
+    print_causes(page, image);
+    print_slowest(page, image);
+    print_ties(page, image);
+    print_changes(page, image);
+}
+
+static void print_times(struct page page, const struct link_record *record) {
+    const char *linker = text_for_line(page.arena, path_basename(record->subject));
+    printf("It took %s: %s for device code, and %s in the host linker.\n",
+           text_of_duration(page.arena, record->device_ms + record->host_ms),
+           text_of_duration(page.arena, record->device_ms),
+           text_of_duration(page.arena, record->host_ms));
+    if (record->host_ms > record->device_ms && record->host_ms >= NOTICEABLE_MS)
+        printf("The host linker, %s, took most of the time.%s\n", linker,
+               strstr(linker, "lld") || strstr(linker, "mold") ? "" : " Try -fuse-ld=lld.");
+}
+
+void explain_print_text(struct arena *arena, const struct link_record *record, bool lists_all) {
+    struct page page = {arena, lists_all};
+    char when[32] = "";
+    time_t seconds = (time_t)(record->time_us / 1000000);
+    strftime(when, sizeof when, "%F %T", localtime_r(&seconds, &(struct tm){0}));
+    printf("%s, at %s\n", styled(arena, STYLE_BOLD, text_for_line(arena, record->output)), when);
+    if (record->ending == ENDING_FAILED)
+        printf("The device link failed after %s: %s\n", text_of_duration(arena, record->device_ms),
+               text_for_line(arena, record->subject));
+    else if (record->ending == ENDING_DELEGATED)
+        printf("It went to the stock wrapper, uncached: %s.\n",
+               text_for_line(arena, record->subject));
+    else
+        print_times(page, record);
+    VEC_EACH (image, record->images)
+        print_image(page, image);
+}

@@ -1,0 +1,360 @@
+#include "daemon/pool/pool.h"
+
+#include "daemon/pool/schedule.h"
+#include "daemon/pool/slot.h"
+#include "lib/base/clock.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+enum { WORKER_IDLE_US = 120000000 };
+
+static void add_waiter(struct slot *slot, struct ticket *ticket) {
+    DL_APPEND(slot->waiters, ticket);
+    ticket->slot = slot;
+    ticket->client->running++;
+    ticket->client->user->running++;
+}
+
+static void remove_waiter(struct slot *slot, struct ticket *ticket) {
+    DL_DELETE(slot->waiters, ticket);
+    ticket->slot = NULL;
+    ticket->client->running--;
+    ticket->client->user->running--;
+}
+
+static struct slot *slot_running(const struct pool *pool, const struct digest *key) {
+    struct slot *slot = pool->slots;
+    while (slot && !(slot->waiters && digest_equal(&slot->key, key)))
+        slot = slot->next;
+    return slot;
+}
+
+/* Gives the slot its next job, handing any that is already running to the slot that has it. */
+static bool take_job(struct slot *slot) {
+    struct pool *pool = slot->pool;
+    uint64_t memory_bytes;
+    for (struct pool_client *client; (client = schedule_next(pool, &memory_bytes));) {
+        struct ticket *ticket = client->queue;
+        DL_DELETE(client->queue, ticket);
+        DL_DELETE(pool->clients, client); /* equals take turns */
+        DL_APPEND(pool->clients, client);
+        client->times_overtaken = 0;
+
+        const struct digest *key = &ticket->task->job->key;
+        struct slot *taker = ticket->task->verifies ? NULL : slot_running(pool, key);
+        add_waiter(taker ? taker : slot, ticket);
+        if (!taker) {
+            slot->key = *key;
+            slot_reserve(slot, memory_bytes);
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct job_result copy_result(struct arena *arena, struct job_result result) {
+    struct job_result copy = {result.status, .units = result.units, .work_ms = result.work_ms};
+    VEC_EACH (message, result.messages)
+        VEC_PUSH(arena, copy.messages, text_clone(arena, *message));
+    VEC_EACH (output, result.outputs)
+        VEC_PUSH(arena, copy.outputs,
+                 (struct blob){bytes_copy(arena, output->bytes), output->digest});
+    VEC_EACH (file, result.files)
+        VEC_PUSH(arena, copy.files,
+                 (struct side_file){text_clone(arena, file->name), bytes_copy(arena, file->bytes)});
+    return copy;
+}
+
+static void add_work(struct workload *workload, const struct job *job) {
+    workload->count += job->kind == JOB_COMPILE;
+    workload->estimate_ms += job->kind == JOB_COMPILE ? job_estimate_ms(job->cost) : 0;
+}
+
+/* Only the first to get a result is said to have had it made. */
+static void complete(struct ticket *ticket, enum job_origin *origin) {
+    ticket->task->job->origin = *origin;
+    *origin = FROM_CACHE;
+    ticket->is_done = true;
+    add_work(&ticket->client->done, ticket->task->job);
+    if (--ticket->batch->pending == 0)
+        pthread_cond_broadcast(&ticket->client->progress);
+}
+
+/* The last waiter takes the result itself. The event loop takes the lock too, so it is not held
+ * while an image is copied, and waiters may come and go meanwhile. */
+static void deliver(struct slot *slot, struct delivery *delivery) {
+    while (slot->waiters) {
+        struct arena copy = {0}, *arena = &delivery->arena;
+        struct job_result result = delivery->result;
+        if (slot->waiters->next) {
+            arena = &copy;
+            pthread_mutex_unlock(&slot->pool->lock);
+            result = copy_result(arena, result);
+            pthread_mutex_lock(&slot->pool->lock);
+        }
+        struct ticket *ticket = slot->waiters;
+        arena_adopt(ticket ? &ticket->result_arena : &delivery->arena, arena);
+        if (!ticket)
+            return;
+        remove_waiter(slot, ticket);
+        ticket->task->job->result = result;
+        ticket->task->facts = delivery->facts;
+        delivery->facts = (struct job_facts){.is_stale = delivery->facts.is_stale};
+        complete(ticket, &delivery->origin);
+    }
+}
+
+static void *serve_slot(void *argument) {
+    struct slot *slot = argument;
+    struct pool *pool = slot->pool;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->is_stopping) {
+        /* A spare slot would have to start a worker, so it waits until the others are full. */
+        bool is_spare = slot->number >= pool->limits.slots;
+        if ((!is_spare || pool->busy >= pool->limits.slots) && take_job(slot)) {
+            pool->busy++;
+            /* Whatever made room for this job may have made room for more. */
+            pthread_cond_broadcast(&pool->work);
+            struct delivery delivery = {0};
+            slot_run_job(slot, &delivery);
+            deliver(slot, &delivery);
+            slot_reserve(slot, 0);
+            pool->busy--;
+            pthread_cond_broadcast(&pool->work);
+            arena_clear(&delivery.arena);
+            continue;
+        }
+        if (!clock_wait(&pool->work, &pool->lock, clock_us(CLOCK_MONOTONIC) + WORKER_IDLE_US))
+            slot_stop_workers(slot);
+    }
+    slot_stop_workers(slot);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+void pool_set_limits(struct pool *pool, struct pool_limits limits) {
+    pthread_mutex_lock(&pool->lock);
+    while (pool->slot_count < limits.slots + limits.spare_slots) {
+        struct slot *slot = ARENA_NEW(&pool->arena, struct slot, 1);
+        *slot = (struct slot){pool, (uint32_t)pool->slot_count, .next = pool->slots};
+        slot->workers = ARENA_NEW(&pool->arena, struct worker_process, llvm_version_count);
+        if (pthread_create(&slot->thread, NULL, serve_slot, slot) != 0)
+            break;
+        pool->slots = slot;
+        pool->slot_count++;
+    }
+    /* Where threads are limited, the pool is smaller. */
+    pool->limits = limits;
+    if (limits.slots > pool->slot_count)
+        pool->limits.slots = pool->slot_count;
+    if (!pool->slot_count)
+        abort();
+    pthread_cond_broadcast(&pool->work);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct pool *pool_new(struct store *store, struct remote *remote, struct pool_limits limits) {
+    struct arena arena = {0};
+    struct pool *pool = ARENA_NEW(&arena, struct pool, 1);
+    *pool = (struct pool){arena, store, remote};
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->work, NULL);
+    pthread_cond_init(&pool->room, NULL);
+    pool_set_limits(pool, limits);
+    return pool;
+}
+
+void pool_free(struct pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->is_stopping = true;
+    pthread_cond_broadcast(&pool->work);
+    pthread_mutex_unlock(&pool->lock);
+    for (const struct slot *slot = pool->slots; slot; slot = slot->next)
+        pthread_join(slot->thread, NULL);
+    struct arena arena = pool->arena;
+    arena_clear(&arena);
+}
+
+struct pool_load pool_load(struct pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    struct pool_load load = {pool->limits.slots, pool->busy,
+                             .memory_bytes = pool->limits.memory_bytes};
+    for (const struct pool_client *client = pool->clients; client; client = client->next) {
+        load.awaited += client->running;
+        for (const struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
+            load.queued++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return load;
+}
+
+size_t pool_size(struct pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    size_t slots = pool->limits.slots;
+    pthread_mutex_unlock(&pool->lock);
+    return slots;
+}
+
+struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
+    struct pool_client *client = heap_alloc(sizeof *client);
+    client->pool = pool;
+    pthread_cond_init(&client->progress, NULL);
+    pthread_mutex_lock(&pool->lock);
+    DL_SEARCH_SCALAR(pool->users, client->user, id, user);
+    if (!client->user) {
+        client->user = heap_alloc(sizeof *client->user);
+        client->user->id = user;
+        DL_APPEND(pool->users, client->user);
+    }
+    client->user->clients++;
+    DL_APPEND(pool->clients, client);
+    pthread_mutex_unlock(&pool->lock);
+    return client;
+}
+
+void pool_client_free(struct pool_client *client) {
+    struct pool *pool = client->pool;
+    pthread_mutex_lock(&pool->lock);
+    DL_DELETE(pool->clients, client);
+    if (--client->user->clients == 0) {
+        DL_DELETE(pool->users, client->user);
+        free(client->user);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_destroy(&client->progress);
+    free(client);
+}
+
+struct progress pool_client_progress(struct pool_client *client) {
+    pthread_mutex_lock(&client->pool->lock);
+    struct workload all = client->submitted, done = client->done;
+    uint64_t elapsed_ms = (clock_us(CLOCK_MONOTONIC) - client->first_unit_us) / 1000;
+    /* Once some are done, their pace says more than our estimate. */
+    double pace = done.count ? (double)elapsed_ms / (double)done.estimate_ms
+                             : 1 / (double)client->pool->limits.slots;
+    pthread_mutex_unlock(&client->pool->lock);
+    double left_ms = pace * (double)(all.estimate_ms - done.estimate_ms);
+    return (struct progress){done.count, all.count, (uint32_t)((left_ms + 999) / 1000)};
+}
+
+void pool_client_limit(struct pool_client *client, size_t max_jobs) {
+    pthread_mutex_lock(&client->pool->lock);
+    client->max_jobs = max_jobs;
+    pthread_mutex_unlock(&client->pool->lock);
+}
+
+void pool_client_cancel(struct pool_client *client) {
+    pthread_mutex_lock(&client->pool->lock);
+    client->is_cancelled = true;
+    pthread_cond_broadcast(&client->progress);
+    pthread_mutex_unlock(&client->pool->lock);
+}
+
+/* The short jobs that prepare or finish a link go before its units: others are waiting on them. */
+static int compare_urgency(const struct ticket *a, const struct ticket *b) {
+    const struct job *one = a->task->job, *other = b->task->job;
+    int order = (one->kind == JOB_COMPILE) - (other->kind == JOB_COMPILE);
+    return order ? order : (one->cost < other->cost) - (one->cost > other->cost);
+}
+
+/* No slot may be reading its inputs. */
+static void take_out(struct ticket *ticket) {
+    struct pool *pool = ticket->client->pool;
+    struct slot *slot = ticket->slot;
+    if (slot) {
+        remove_waiter(slot, ticket);
+        if (!slot->waiters && slot->active)
+            worker_process_interrupt(slot->active);
+        pthread_cond_broadcast(&pool->room);
+    } else {
+        DL_DELETE(ticket->client->queue, ticket);
+    }
+    pthread_cond_broadcast(&pool->work); /* it may have held others back */
+}
+
+struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
+                               struct arena *arena, struct pool_task *tasks, size_t count) {
+    struct pool *pool = client->pool;
+    struct pool_batch *batch = ARENA_NEW(arena, struct pool_batch, 1);
+    *batch = (struct pool_batch){client, ARENA_NEW(arena, struct ticket, count), count, count};
+    pthread_mutex_lock(&pool->lock);
+    if (!client->submitted.count)
+        client->first_unit_us = clock_us(CLOCK_MONOTONIC);
+    for (size_t i = 0; i < count; i++) {
+        batch->tickets[i] = (struct ticket){&tasks[i], toolchain, client, .batch = batch,
+                                            .memory_bytes = schedule_guess_memory(tasks[i].job)};
+        DL_APPEND(client->queue, &batch->tickets[i]);
+        add_work(&client->submitted, tasks[i].job);
+    }
+    DL_SORT(client->queue, compare_urgency);
+    if (count)
+        pthread_cond_broadcast(&pool->work);
+    pthread_mutex_unlock(&pool->lock);
+    return batch;
+}
+
+int pool_await(struct pool_batch *batch, struct arena *arena) {
+    struct pool_client *client = batch->client;
+    pthread_mutex_t *lock = &client->pool->lock;
+    struct ticket *end = batch->tickets + batch->count;
+    pthread_mutex_lock(lock);
+    while (batch->pending && !client->is_cancelled)
+        pthread_cond_wait(&client->progress, lock);
+    int r = client->is_cancelled ? -ECANCELED : 0;
+    for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
+        while (ticket->slot && ticket->slot->lender == ticket)
+            pthread_cond_wait(&client->progress, lock);
+        if (!ticket->is_done)
+            take_out(ticket);
+    }
+    pthread_mutex_unlock(lock);
+
+    for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
+        arena_adopt(arena, &ticket->result_arena);
+        r = r == 0 && ticket->task->facts.is_stale ? -ESTALE : r;
+    }
+    return r;
+}
+
+static bool takes_offer(const struct ticket *ticket, const struct digest *key) {
+    return !ticket->task->verifies && digest_equal(&ticket->task->job->key, key);
+}
+
+/* Finds a ticket that would take the cluster's result. A lender, whose inputs are just being sent
+ * to a worker, cannot be taken out. */
+static struct ticket *find_ticket(const struct pool *pool, const struct digest *key,
+                                  bool even_lender) {
+    for (const struct slot *slot = pool->slots; slot; slot = slot->next)
+        for (struct ticket *ticket = slot->waiters; ticket; ticket = ticket->next)
+            if (takes_offer(ticket, key) && (even_lender || ticket != slot->lender))
+                return ticket;
+    for (const struct pool_client *client = pool->clients; client; client = client->next)
+        for (struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
+            if (takes_offer(ticket, key))
+                return ticket;
+    return NULL;
+}
+
+bool pool_wants(struct pool *pool, const struct digest *key) {
+    pthread_mutex_lock(&pool->lock);
+    bool is_wanted = find_ticket(pool, key, true);
+    pthread_mutex_unlock(&pool->lock);
+    return is_wanted;
+}
+
+bool pool_offer(struct pool *pool, const struct digest *key, const struct job_result *result) {
+    if (!pool_wants(pool, key))
+        return false;
+    remote_save(pool->remote, key, result);
+    enum job_origin origin = FROM_CLUSTER;
+    pthread_mutex_lock(&pool->lock);
+    for (struct ticket *ticket; (ticket = find_ticket(pool, key, false));) {
+        take_out(ticket);
+        ticket->task->job->result = copy_result(&ticket->result_arena, *result);
+        complete(ticket, &origin);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return origin != FROM_CLUSTER;
+}

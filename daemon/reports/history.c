@@ -1,0 +1,62 @@
+#include "daemon/reports/history.h"
+
+#include "lib/base/clock.h"
+
+#include <string.h>
+
+static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t link_hash) {
+    return digest_of(bytes_of(text_format(arena, "baselines %u %ju", user, (uintmax_t)link_hash)));
+}
+
+/* A link that is a hit as a whole has no plan to compare the next with. So each link's is kept
+ * as an entry too, for when a checkout or an undone edit brings that link back. */
+static void compare_images(struct store *store, struct arena *arena, uid_t user,
+                           const struct finished_link *link, struct baselines *baselines,
+                           struct link_record *record) {
+    uint64_t link_hash = link->provenances.link_hash ^ link->circumstances.toolchain_hash;
+    struct digest key = key_of_baselines(arena, user, link_hash);
+    bool was_planned = false;
+    VEC_EACH (provenance, link->provenances)
+        was_planned |= provenance->program != NULL;
+    struct job_result kept;
+    struct baselines recalled = {0};
+    if (!was_planned && baselines->link_hash != link_hash &&
+        store_load(store, arena, &key, &kept) && kept.outputs.count == 1 &&
+        DECODE(arena, kept.outputs.items[0].bytes, baselines_code, &recalled) == 0)
+        baselines_restore(arena, baselines, recalled);
+
+    VEC_EACH (provenance, link->provenances)
+        VEC_PUSH(arena, record->images,
+                 compare_image(arena, provenance, link->circumstances, baselines));
+    if (!was_planned)
+        return;
+    baselines->link_hash = link_hash;
+    struct blob encoded = {ENCODE(arena, baselines_code, baselines)};
+    store_save(store, &key, &(struct job_result){.outputs = {&encoded, 1, 1}});
+}
+
+void history_record(struct store *store, struct arena *arena, uid_t user,
+                    const struct finished_link *link) {
+    const struct link_report *report = &link->report;
+    struct history history = {0};
+    struct baselines baselines = {0};
+    if (store_load_history(store, arena, user, report->output, &history) &&
+        DECODE(arena, history.baselines, baselines_code, &baselines) < 0)
+        baselines = (struct baselines){0};
+
+    struct link_record record = {report->output, clock_us(CLOCK_REALTIME), ENDING_FAILED,
+                                 report->subject, report->elapsed_ms};
+    if (report->outcome == LINK_SUCCEEDED) {
+        record.ending = ENDING_LINKED;
+        record.host_ms = link->host_ms;
+        compare_images(store, arena, user, link, &baselines, &record);
+    } else if (report->outcome == LINK_DELEGATED) {
+        record.ending = ENDING_DELEGATED;
+        record.subject = delegation_describe(arena, report->delegation, report->subject);
+    } else {
+        record.subject = text_copy(arena, report->subject, strcspn(report->subject, "\n"));
+    }
+    store_save_history(store, user, report->output,
+                       (struct history){ENCODE(arena, link_record_code, &record),
+                                        ENCODE(arena, baselines_code, &baselines)});
+}

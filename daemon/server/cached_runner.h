@@ -1,0 +1,46 @@
+/* The runner of one link: it looks each job up in the store and the remote, gives the rest to the
+ * pool and the cluster, and keeps the link's tally. */
+#pragma once
+
+#include "daemon/service/service.h"
+
+#include <pthread.h>
+
+struct pending_entry {
+    struct digest key;
+    struct job_result result;
+};
+
+struct cached_runner {
+    struct runner runner;
+    const struct service *service;
+    struct pool_client *client;
+    struct toolchain toolchain; /* set it before each request */
+    bool verifies;              /* likewise: run hits too, and note any that come out differently */
+    bool keeps_reproducer;      /* likewise: of the first job that crashes */
+
+    pthread_mutex_t lock; /* for the rest */
+    struct arena arena;
+    uint64_t units[JOB_ORIGIN_COUNT];
+    uint64_t saved_ms, worked_ms;
+    uint64_t estimate_ms;              /* of the units that it has not found */
+    struct remote_allowance allowance; /* which the remote's lock guards */
+    struct words notices;
+    const char *hindrance;     /* why it last gave -ENOLINK */
+    enum job_kind killed_kind; /* of the job for which it last gave -EINTR */
+    uint64_t retries[RETRY_COUNT];
+    struct side_files reproducer;
+    struct digests used;
+    struct spans spans;
+    struct words mismatches; /* a message for each */
+    VEC(struct pending_entry) shortcuts;
+};
+
+void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user);
+void cached_runner_clear(struct cached_runner *runner);
+
+/* After -EINTR, and once the link's threads have ended, puts the error before the link's notes. */
+void cached_runner_explain_kill(const struct cached_runner *runner, struct diag *diag);
+
+/* Does the writing that was put off so as not to delay the link, and adds `counters` to its own. */
+void cached_runner_flush(struct cached_runner *runner, struct counters counters);

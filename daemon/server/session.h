@@ -1,0 +1,22 @@
+/* Answers one connection's requests, which belong to one link. It knows nothing of sockets.
+ * Calls block, and come one at a time, except for session_progress and session_cancel. */
+#pragma once
+
+#include "daemon/service/service.h"
+#include "proto/frame.h"
+
+struct session;
+
+struct session *session_new(const struct service *service, uid_t user);
+
+/* Returns -EPROTO for a request that no client of ours sends. The request must last as long as the
+ * session, and the reply does. */
+int session_answer(struct session *session, struct frame request, struct bytes_list *ret_reply);
+
+/* The client has gone. Does not block. */
+void session_cancel(struct session *session);
+
+void session_free(struct session *session);
+
+/* Does not block. */
+struct progress session_progress(struct session *session);

@@ -1,0 +1,104 @@
+#include "daemon/service/configuration.h"
+
+#include "cache/remote/remote.h"
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+#include "lib/config/lines.h"
+#include "lib/targets/tool.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const char *any_worker(struct arena *arena, const struct installation *installation) {
+    for (size_t i = 0; i < llvm_version_count; i++)
+        if (installation_has_worker(arena, installation, &llvm_versions[i]))
+            return installation_worker(arena, installation, &llvm_versions[i]);
+    return NULL;
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *try_confined(const char *worker, const char *tool,
+                                const struct settings *settings, struct arena *arena) {
+    const char *secrets[] = {store_path(arena, settings->cache_dir), settings->signing_key,
+                             settings->remote_credentials};
+    struct words command = {0};
+    WORDS_ADD(arena, command, worker, "--try", tool);
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        if (secrets[i])
+            VEC_PUSH(arena, command, secrets[i]);
+    struct diag diag = {.arena = arena};
+    const char *output;
+    if (process_capture(command, true, &output, &diag) == 0)
+        return NULL;
+    return *output ? text_copy(arena, output, strcspn(output, "\n")) : diag_cause(&diag);
+}
+
+static int list_tool_dirs(const struct settings *settings, const struct installation *installation,
+                          struct words *ret_folders, struct diag *diag) {
+    if (!settings->tool_dirs)
+        return lines_read(text_format(diag->arena, "%s/tool-dirs", installation->worker_dir),
+                          ret_folders, diag);
+    *ret_folders = text_split(diag->arena, settings->tool_dirs, ":");
+    VEC_EACH (folder, *ret_folders)
+        if (**folder != '/')
+            return diag_error(diag, -EINVAL,
+                              "TOOL_DIRS has '%s', but must be absolute paths with colons between",
+                              *folder);
+    return 0;
+}
+
+/* In a sticky folder, only a file's owner and the folder's can rename it. */
+static bool is_beyond_others(struct arena *arena, const char *path) {
+    bool is_safe = path && file_is_ours_alone(path);
+    while (is_safe && path[strspn(path, "/")]) {
+        path = path_dirname(arena, path);
+        struct stat status;
+        is_safe = file_is_ours_alone(path) ||
+                  (lstat(path, &status) == 0 && status.st_mode & S_ISVTX && !status.st_uid);
+    }
+    return is_safe;
+}
+
+static int find_tools(struct configuration *configuration, const struct installation *installation,
+                      struct diag *diag) {
+    struct arena *arena = diag->arena;
+    const struct settings *settings = &configuration->settings;
+    const char *worker = any_worker(arena, installation);
+    const char *fault = worker ? try_confined(worker, "", settings, arena) : "there is no worker";
+    if (fault)
+        return diag_error(diag, -ENOTSUP, "SHARED is on, but jobs cannot be confined: %s", fault);
+    struct words folders = {0};
+    int r = list_tool_dirs(settings, installation, &folders, diag);
+    for (size_t i = 0; r == 0 && i < folders.count * TOOL_COUNT; i++) {
+        const char *folder = folders.items[i / TOOL_COUNT];
+        const char *tool = text_format(arena, "%s/%s", folder, tool_table[i % TOOL_COUNT].name);
+        if (!file_is_executable(tool))
+            continue;
+        fault = is_beyond_others(arena, tool) && is_beyond_others(arena, path_real(arena, tool))
+                    ? try_confined(worker, tool, settings, arena)
+                    : "another user can replace it, or a folder above it";
+        if (fault)
+            diag_add(diag, "warning: links that need %s will run in their users' own daemons: %s",
+                     tool, fault);
+        else
+            VEC_PUSH(arena, configuration->tools, tool);
+    }
+    return r;
+}
+
+int configuration_check(struct configuration *configuration,
+                        const struct installation *installation, struct diag *diag) {
+    const struct settings *settings = &configuration->settings;
+    struct store *store = store_new(settings->cache_dir, settings->max_size);
+    bool is_safe = store_is_safe(store);
+    if (is_safe && settings->shared)
+        store_usage(store, diag->arena); /* creates it, so that there is a file to try */
+    store_free(store);
+    if (!is_safe)
+        return diag_error(diag, -EPERM,
+                          "another user owns or can write to the cache in %s; run chmod -R go-w on "
+                          "it, or set CACHE_DIR",
+                          settings->cache_dir);
+    int r = remote_check_settings(settings, diag);
+    return r == 0 && settings->shared ? find_tools(configuration, installation, diag) : r;
+}

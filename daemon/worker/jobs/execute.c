@@ -1,0 +1,92 @@
+#include "daemon/worker/jobs/execute.h"
+
+#include "daemon/worker/jobs/tools.h"
+#include "daemon/worker/llvm/backend.h"
+#include "lib/inputs/format.h"
+
+#include <errno.h>
+
+int execution_refuse(struct execution *execution) {
+    return diag_error(execution->diag, -EPROTO, "a worker was given a malformed job");
+}
+
+static int execute_extract(struct execution *execution) {
+    if (execution->inputs.count != 1)
+        return execution_refuse(execution);
+    struct bytes containers = {0};
+    int r = backend_extract(execution->inputs.items[0], &containers, execution->diag);
+    VEC_PUSH(execution->diag->arena, execution->outputs, containers);
+    return r;
+}
+
+int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag) {
+    enum file_format format = format_of(input);
+    if (format == FORMAT_BITCODE)
+        return backend_summarise(input, ret_summary, diag);
+    const char *fault =
+        format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED || format == FORMAT_SPIRV
+            ? summary_of_object(diag->arena, input, ret_summary)
+            : "it is neither bitcode nor an object";
+    return fault ? diag_error(diag, -EBADMSG, "%s", fault) : 0;
+}
+
+/* nvcc keeps its device code in host objects, in a form that NVIDIA does not document. A
+ * relocatable link gives it as the one cubin that the real link will see: nvlink takes every member
+ * of an archive, whether or not anything refers to it. */
+static int summarise_nvcc_library(struct execution *execution, struct summary *ret_summary) {
+    struct diag *diag = execution->diag;
+    struct bytes input = execution->inputs.items[0], cubin;
+    const char *name = format_of(input) == FORMAT_ARCHIVE ? "library.a" : "library.o";
+    const char *arch = bytes_to_text(diag->arena, execution->parameters);
+    int r = scratch_write(name, input, diag);
+    if (r == 0)
+        r = tool_run(execution, TOOL_NVLINK, WORDS("-arch", arch, "-r", "-o", "all.cubin", name));
+    if (r == 0)
+        r = scratch_read("all.cubin", &cubin, diag);
+    if (r == 0)
+        r = execution_summarise(cubin, ret_summary, diag);
+    /* nvlink may drop the library's kernels, if its host code launches none. */
+    VEC_EACH (symbol, ret_summary->symbols)
+        symbol->flags &= ~(uint32_t)SYMBOL_KERNEL;
+    return r;
+}
+
+static int execute_summarise(struct execution *execution) {
+    struct arena *arena = execution->diag->arena;
+    if (execution->inputs.count != 1)
+        return execution_refuse(execution);
+    struct bytes input = execution->inputs.items[0];
+    struct summary summary = {.is_native = true};
+    int r = execution->parameters.size ? summarise_nvcc_library(execution, &summary)
+                                       : execution_summarise(input, &summary, execution->diag);
+    VEC_PUSH(arena, execution->outputs, ENCODE(arena, summary_code, &summary));
+    return r;
+}
+
+static int execute_slice(struct execution *execution) {
+    struct arena *arena = execution->diag->arena;
+    struct bytes_list recipes = {0};
+    if (DECODE(arena, execution->parameters, codec_bytes_list, &recipes) < 0 ||
+        execution->inputs.count != 1)
+        return execution_refuse(execution);
+    struct slice *slices = ARENA_NEW(arena, struct slice, recipes.count);
+    for (size_t i = 0; i < recipes.count; i++)
+        if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0)
+            return execution_refuse(execution);
+    return backend_slice(execution->inputs.items[0], slices, recipes.count, &execution->outputs,
+                         execution->diag);
+}
+
+enum job_status job_execute(enum job_kind kind, struct execution *execution) {
+    static int (*const executors[JOB_KIND_COUNT])(struct execution *) = {
+        [JOB_EXTRACT] = execute_extract,   [JOB_SUMMARISE] = execute_summarise,
+        [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
+        [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
+        [JOB_SHORTCUT] = execution_refuse,
+    };
+    int r = executors[kind](execution);
+    return r == 0          ? JOB_SUCCEEDED
+           : r == -ENOTSUP ? JOB_NOT_PURE
+           : r == -EAGAIN  ? JOB_HINDERED
+                           : JOB_FAILED;
+}

@@ -1,0 +1,47 @@
+#include "daemon/worker/jobs/tools.h"
+
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+int scratch_write(const char *name, struct bytes contents, struct diag *diag) {
+    int r = file_write(name, contents);
+    return r < 0 ? diag_error(diag, r, "cannot write the temporary %s: %s", name, strerror(-r)) : 0;
+}
+
+int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag) {
+    int r = file_read(diag->arena, name, ret_contents);
+    return r < 0 ? diag_error(diag, r, "cannot read the temporary %s: %s", name, strerror(-r)) : 0;
+}
+
+int tool_run(struct execution *execution, enum tool tool, struct words arguments) {
+    struct arena *arena = execution->diag->arena;
+    struct words command = {0};
+    WORDS_ADD(arena, command, execution->tools.paths[tool]);
+    words_append(arena, &command, arguments);
+    struct diag verdict = {.arena = arena};
+    const char *output;
+    int r = process_capture(command, true, &output, &verdict);
+    if (r == -EINTR)
+        _exit(JOB_EXIT_TOOL_KILLED);
+    /* The machine had no room to start the tool, or an upgrade was just writing it. */
+    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -ETXTBSY)
+        r = -EAGAIN;
+
+    /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
+     */
+    struct words lines = text_split(arena, output, "\n"), report = {0};
+    VEC_EACH (line, lines) {
+        if (strstr(*line, " warning "))
+            diag_add(execution->diag, "%s", *line);
+        else
+            VEC_PUSH(arena, report, *line);
+    }
+    if (report.count)
+        diag_add(execution->diag, "%s", words_join(arena, report, "\n"));
+    words_append(arena, &execution->diag->messages, verdict.messages);
+    return r;
+}

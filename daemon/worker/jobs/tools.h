@@ -1,0 +1,11 @@
+/* The files that a job passes to other programs, and running them. Names are fixed and
+ * relative, because the tools copy their command lines into their output. */
+#pragma once
+
+#include "daemon/worker/jobs/execute.h"
+
+int scratch_write(const char *name, struct bytes contents, struct diag *diag);
+int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag);
+
+/* What the tool prints becomes the job's messages. */
+int tool_run(struct execution *execution, enum tool tool, struct words arguments);

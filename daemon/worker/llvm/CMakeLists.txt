@@ -1,0 +1,49 @@
+# Defines backend-N for each LLVM version that is installed with lld's libraries. Set
+# LLVM_CONFIG_N to choose an installation.
+find_package(ZLIB REQUIRED)
+
+set(found_versions "")
+foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
+  find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config)
+  set(answers "")
+  if(LLVM_CONFIG_${major})
+    execute_process(COMMAND ${LLVM_CONFIG_${major}} --version --includedir --libdir --has-rtti
+                    OUTPUT_VARIABLE answers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  endif()
+  if(NOT answers MATCHES "^${major}\\.")
+    message(STATUS "LLVM ${major}: not found, so it gets no worker")
+    unset(LLVM_CONFIG_${major} CACHE)
+    continue()
+  endif()
+  string(REPLACE "\n" ";" answers "${answers}")
+  list(GET answers 1 include_dir)
+  list(GET answers 2 library_dir)
+  list(GET answers 3 has_rtti)
+  set(libraries ${library_dir}/liblldELF.a ${library_dir}/liblldCommon.a ${library_dir}/libLLVM.so)
+  if(NOT EXISTS ${library_dir}/liblldELF.a OR NOT EXISTS ${library_dir}/libLLVM.so
+     OR NOT EXISTS ${include_dir}/llvm/LTO/LTO.h)
+    message(STATUS "LLVM ${major}: no worker without llvm-${major}-dev and liblld-${major}-dev")
+    continue()
+  endif()
+  message(STATUS "LLVM ${major}: ${library_dir}")
+
+  add_library(backend-${major} STATIC
+    assembly.c backend.c code_hash.c summarise.c understood.c uses.c
+    bridge_lld.cpp bridge_lto.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
+  target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
+  target_compile_options(backend-${major} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions $<$<STREQUAL:${has_rtti},NO>:-fno-rtti>>)
+  target_link_libraries(backend-${major} PUBLIC linker ${libraries} ZLIB::ZLIB PkgConfig::ZSTD
+                        Threads::Threads)
+  # The links to it may be in a development package, which users need not have.
+  file(REAL_PATH ${library_dir}/libLLVM.so library)
+  cmake_path(GET library PARENT_PATH library_dir)
+  set_target_properties(backend-${major} PROPERTIES LLVM_LIBRARY_DIR ${library_dir})
+  list(APPEND found_versions ${major})
+endforeach()
+
+if(NOT found_versions)
+  message(FATAL_ERROR "None of the LLVM versions ${OFFLOAD_LINKD_LLVM_VERSIONS} was found. "
+                      "On Debian, install llvm-N-dev and liblld-N-dev.")
+endif()
+set_property(GLOBAL PROPERTY OFFLOAD_LINKD_WORKERS ${found_versions})

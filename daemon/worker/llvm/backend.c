@@ -1,0 +1,297 @@
+#include "daemon/worker/llvm/backend.h"
+
+#include "daemon/worker/llvm/bridge.h"
+#include "daemon/worker/llvm/summarise.h"
+#include "lib/base/file.h"
+#include "lib/base/map.h"
+#include "lib/targets/target.h"
+#include "lib/targets/version.h"
+
+#include <errno.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm/Config/llvm-config.h>
+#include <string.h>
+
+struct results {
+    struct diag *diag;
+    struct bytes_list outputs;
+    struct side_files files;
+};
+
+static void take_message(void *context, const char *severity, const char *text) {
+    struct results *results = context;
+    size_t size = strlen(text);
+    while (size && text[size - 1] == '\n')
+        size--;
+    diag_add(results->diag, "%s%s%.*s", severity ? severity : "", severity ? ": " : "", (int)size,
+             text);
+}
+
+static void take_output(void *context, const char *data, size_t size) {
+    struct results *results = context;
+    VEC_PUSH(results->diag->arena, results->outputs,
+             bytes_copy(results->diag->arena, (struct bytes){(const uint8_t *)data, size}));
+}
+
+static void take_temporary(void *context, const char *name, const char *data, size_t size) {
+    struct results *results = context;
+    struct arena *arena = results->diag->arena;
+    VEC_PUSH(arena, results->files,
+             (struct side_file){text_clone(arena, name),
+                                bytes_copy(arena, (struct bytes){(const uint8_t *)data, size})});
+}
+
+static struct bridge_sink sink_for(struct results *results) {
+    return (struct bridge_sink){results, take_message, take_output, take_temporary};
+}
+
+void backend_initialise(void) {
+    bridge_initialise();
+}
+
+uint32_t backend_llvm_major(void) {
+    return LLVM_VERSION_MAJOR;
+}
+
+/* These module flags say nothing about other modules' code. Leaving them out means that compiling
+ * one file for debugging does not change the key of every unit. */
+static const char *const flags_of_own_module[] = {"Debug Info Version",
+                                                  "Dwarf Version",
+                                                  "DWARF64",
+                                                  "debug-info-assignment-tracking",
+                                                  "frame-pointer",
+                                                  "uwtable",
+                                                  "EnableSplitLTOUnit",
+                                                  "ThinLTO",
+                                                  "UnifiedLTO",
+                                                  NULL};
+
+int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
+    int r = module ? summarise_module(diag->arena, module, ret_summary) : -EBADMSG;
+    if (r < 0 || ret_summary->unsplit_reason)
+        return r;
+    bridge_print_flags(module, flags_of_own_module, &sink);
+    ret_summary->module_flags = bytes_to_text(diag->arena, results.outputs.items[0]);
+    return 0;
+}
+
+int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
+    if (!module)
+        return -EBADMSG;
+    struct buffer containers = {.arena = diag->arena};
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+        const char *section = LLVMGetSection(at);
+        LLVMValueRef value = LLVMGetInitializer(at);
+        if (section && text_equal(section, ".llvm.offloading") && value &&
+            LLVMIsAConstantDataArray(value) && LLVMIsConstantString(value)) {
+            size_t size;
+            const char *data = LLVMGetAsString(value, &size);
+            buffer_append(&containers, (struct bytes){(const uint8_t *)data, size});
+        }
+    }
+    *ret_containers = buffer_bytes(&containers);
+    return 0;
+}
+
+int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
+                            struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    object = bytes_copy(diag->arena, object); /* LLVM wants it aligned */
+    if (!bridge_describe_object(object.data, object.size, &sink) || results.outputs.count != 2)
+        return -EBADMSG;
+    *ret_triple = (const char *)results.outputs.items[0].data;
+    *ret_arch = (const char *)results.outputs.items[1].data;
+    return 0;
+}
+
+uint64_t backend_short_md5(struct bytes bytes) {
+    return bridge_short_md5(bytes.data, bytes.size);
+}
+
+int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
+                  struct bytes_list *ret_slices, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
+    if (!module || !bridge_prepare_slicing(module, &sink))
+        return -EBADMSG;
+    for (size_t i = 0; i < count; i++) {
+        VEC(struct bridge_slice_entry) entries = {0};
+        VEC_EACH (entry, slices[i])
+            VEC_PUSH(diag->arena, entries,
+                     (struct bridge_slice_entry){.name = entry->name,
+                                                 .new_name = entry->new_name,
+                                                 .with_body = entry->action != SLICE_DECLARE,
+                                                 .is_borrowed = entry->action == SLICE_BORROW,
+                                                 .is_local = entry->is_local,
+                                                 .is_kept = entry->is_kept,
+                                                 .visibility = (int)entry->visibility});
+        if (!bridge_slice(module, entries.items, entries.count, &sink))
+            return -EINVAL;
+    }
+    *ret_slices = results.outputs;
+    return 0;
+}
+
+struct resolution {
+    struct map exports;
+    struct map *overridden; /* for each input */
+};
+
+static bool prevails(void *context, size_t input, const char *name, size_t size) {
+    const struct resolution *resolution = context;
+    return map_get(&resolution->overridden[input], (struct bytes){(const uint8_t *)name, size}) ==
+           MAP_ABSENT;
+}
+
+static bool is_exported(void *context, const char *name, size_t size) {
+    const struct resolution *resolution = context;
+    return map_get(&resolution->exports, (struct bytes){(const uint8_t *)name, size}) != MAP_ABSENT;
+}
+
+static struct map set_of(struct arena *arena, struct words words) {
+    struct map set = {.arena = arena};
+    VEC_EACH (word, words)
+        map_add(&set, bytes_of(*word));
+    return set;
+}
+
+/* LLVMParseCommandLineOptions would pass over an unknown option in silence. */
+static int apply_llvm_args(struct words args, struct results *results) {
+    struct words command = {0};
+    WORDS_ADD(results->diag->arena, command, "-mllvm");
+    words_append(results->diag->arena, &command, args);
+    struct bridge_sink sink = sink_for(results);
+    return !args.count || bridge_parse_options(command.items, command.count, &sink) ? 0 : -EINVAL;
+}
+
+static const char *pipeline_for(const struct codegen_options *options) {
+    return !*options->pipeline && target_find(options->triple)->is_optimised_at_run_time
+               ? "no-op-module"
+               : options->pipeline;
+}
+
+static const char *second_pipeline_for(struct arena *arena, const struct codegen_options *options) {
+    return options->optimises_twice && !*pipeline_for(options)
+               ? text_format(arena, "default<O%u>", options->opt_level)
+               : "";
+}
+
+int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
+                    struct bytes_list *ret_outputs, struct side_files *ret_files,
+                    struct diag *diag) {
+    struct arena *arena = diag->arena;
+    const struct codegen_options *options = &parameters->options;
+    struct results results = {.diag = diag};
+    int r = apply_llvm_args(options->llvm_args, &results);
+    if (r < 0)
+        return r;
+
+    struct resolution resolution = {set_of(arena, parameters->exports),
+                                    ARENA_NEW(arena, struct map, inputs.count)};
+    /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
+    bool guards_openmp = parameters->guards_openmp;
+    struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
+    for (size_t i = 0; i < inputs.count; i++) {
+        modules[i] = (struct bridge_input){inputs.items[i].data, inputs.items[i].size,
+                                           text_format(arena, INPUT_LABEL "%zu>", i)};
+        guards_openmp = guards_openmp && !bridge_is_thin(modules[i].data, modules[i].size);
+        if (i < parameters->overridden.count)
+            resolution.overridden[i] = set_of(arena, parameters->overridden.items[i]);
+    }
+
+    enum target_family family = target_find(options->triple)->family;
+    bool is_elf = family == TARGET_AMDGPU || family == TARGET_CPU;
+    bool as_in_a_linker = !llvm_version_find(LLVM_VERSION_MAJOR)->wrapper_runs_lto;
+    struct bridge_lto request = {
+        .triple = options->triple,
+        .processor = family == TARGET_SPIRV ? "" : target_id_processor(arena, options->arch),
+        .features = options->features.items,
+        .feature_count = options->features.count,
+        .opt_level = options->opt_level,
+        .codegen_level = options->codegen_level,
+        .partitions = options->partitions && is_elf ? options->partitions : 1,
+        .pipeline = pipeline_for(options),
+        .second_pipeline = second_pipeline_for(arena, options),
+        .guards_openmp = guards_openmp,
+        .record_file = *options->record_format ? "record" : "",
+        .record_format = options->record_format,
+        .record_passes = options->record_passes,
+        .sees_whole_program = options->sees_whole_program,
+        .keeps_temporaries = options->keeps_temporaries,
+        .emits_bitcode = options->emits_bitcode,
+        .emits_assembly = family == TARGET_NVPTX,
+        .is_position_independent = is_elf,
+        .has_section_per_symbol = as_in_a_linker && is_elf,
+        .exports_exactly = parameters->is_unit,
+        .module_flags = parameters->module_flags.items,
+        .module_flags_count = parameters->module_flags.count,
+        .late_callees = parameters->late_callees.items,
+        .late_callee_count = parameters->late_callees.count,
+        .inputs = modules,
+        .input_count = inputs.count,
+        .context = &resolution,
+        .prevails = prevails,
+        .is_exported = is_exported,
+    };
+    struct bridge_sink sink = sink_for(&results);
+    if (!bridge_run_lto(&request, &sink))
+        return -EINVAL;
+    struct bytes record;
+    if (*request.record_file && file_read(arena, request.record_file, &record) == 0)
+        VEC_PUSH(arena, results.files, (struct side_file){options->record_format, record});
+    *ret_files = results.files;
+    *ret_outputs = results.outputs;
+    return 0;
+}
+
+int backend_run_lld(struct words command, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    return bridge_run_lld(command.items, command.count, &sink) ? 0 : -EINVAL;
+}
+
+static int registration_error(struct diag *diag, const char *host_triple, const char *cause) {
+    return diag_error(diag, -EINVAL, "cannot build the registration object for %s: %s", host_triple,
+                      cause);
+}
+
+int backend_compile_registration(const struct registration *registration, const char *host_triple,
+                                 struct bytes *ret_object, struct diag *diag) {
+    char *error = NULL;
+    LLVMTargetRef target;
+    if (LLVMGetTargetFromTriple(host_triple, &target, &error))
+        return registration_error(diag, host_triple, error);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
+        target, host_triple, "", "", LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelDefault);
+    bridge_use_init_array(machine);
+
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module;
+    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
+        registration->ir, strlen(registration->ir), "offload.registration", true);
+    if (LLVMParseIRInContext(context, buffer, &module, &error))
+        return registration_error(diag, host_triple, error);
+    LLVMSetTarget(module, host_triple);
+    LLVMSetModuleDataLayout(module, LLVMCreateTargetDataLayout(machine));
+    for (size_t i = 0; i < registration->payloads.count; i++) {
+        struct bytes payload = registration->payloads.items[i];
+        LLVMSetInitializer(
+            LLVMGetNamedGlobal(module, text_format(diag->arena, REGISTRATION_PAYLOAD, i)),
+            LLVMConstStringInContext2(context, (const char *)payload.data, payload.size, true));
+    }
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &error, &buffer))
+        return registration_error(diag, host_triple, error);
+    *ret_object =
+        (struct bytes){(const uint8_t *)LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    return 0;
+}

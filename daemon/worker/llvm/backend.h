@@ -1,0 +1,35 @@
+/* Everything that jobs ask of LLVM. Each function may run once in a process, and may end it. */
+#pragma once
+
+#include "lib/images/registration.h"
+#include "lib/job/parameters.h"
+#include "lib/plan/slice.h"
+
+/* Call it before forking, so that jobs need not. */
+void backend_initialise(void);
+
+uint32_t backend_llvm_major(void);
+
+/* Returns -ENOTSUP if the module has assembly that reads files. */
+int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
+
+int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
+                  struct bytes_list *ret_slices, struct diag *diag);
+
+/* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
+int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
+                    struct bytes_list *ret_outputs, struct side_files *ret_files,
+                    struct diag *diag);
+
+/* Gives the containers that host bitcode has in it, one after another. */
+int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag);
+
+int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
+                            struct diag *diag);
+
+uint64_t backend_short_md5(struct bytes bytes);
+
+int backend_run_lld(struct words command, struct diag *diag);
+
+int backend_compile_registration(const struct registration *registration, const char *host_triple,
+                                 struct bytes *ret_object, struct diag *diag);

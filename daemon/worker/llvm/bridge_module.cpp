@@ -1,0 +1,222 @@
+// Loading modules, and asking them what the C API cannot.
+#include "daemon/worker/llvm/report.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/LTO/LTO.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MD5.h>
+#include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Signals.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+using namespace llvm;
+
+bool report(Error error, const bridge_sink *sink) {
+    if (!error)
+        return true;
+    sink->message(sink->context, "error", toString(std::move(error)).c_str());
+    return false;
+}
+
+bool report(const DiagnosticInfo &diagnostic, const bridge_sink *sink) {
+    std::string text;
+    raw_string_ostream stream(text);
+    DiagnosticPrinterRawOStream printer(stream);
+    diagnostic.print(printer);
+    sink->message(sink->context, LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()),
+                  text.c_str());
+    return diagnostic.getSeverity() != DS_Error;
+}
+
+void bridge_initialise(void) {
+    static codegen::RegisterCodeGenFlags flags;
+    // After a crash, these print the pass and the function that it was working on.
+    EnablePrettyStackTrace();
+    setBugReportMsg("");
+    sys::PrintStackTraceOnErrorSignal("");
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+    InitializeAllAsmParsers();
+}
+
+bool bridge_parse_options(const char *const *words, size_t count, const bridge_sink *sink) {
+    std::string text;
+    raw_string_ostream stream(text);
+    if (cl::ParseCommandLineOptions(static_cast<int>(count), words, "", &stream))
+        return true;
+    sink->message(sink->context, "error", text.c_str());
+    return false;
+}
+
+void bridge_use_init_array(LLVMTargetMachineRef machine) {
+    reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
+// Bitcode lists every metadata kind and synchronisation scope that its context knows. With clang's
+// known from the start, one kernel's first atomic does not change the slices of all the others.
+static LLVMContext *newContext() {
+    auto *context = new LLVMContext;
+    for (const char *kind : {"srcloc", "amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory",
+                             "amdgpu.ignore.denormal.mode"})
+        context->getMDKindID(kind);
+    for (const char *scope : {"agent", "workgroup", "wavefront", "cluster", "one-as",
+                              "agent-one-as", "workgroup-one-as", "wavefront-one-as",
+                              "cluster-one-as", "singlethread-one-as", "block", "device"})
+        context->getOrInsertSyncScopeID(scope);
+    return context;
+}
+
+LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const bridge_sink *sink) {
+    static LLVMContext *context = newContext();
+    context->setDiscardValueNames(true);
+    MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
+    auto module =
+        lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
+    if (!report(module.takeError(), sink))
+        return nullptr;
+    unsigned unnamed = 0;
+    for (GlobalValue &global : (*module)->global_values())
+        if (!global.hasName())
+            global.setName("__unnamed." + Twine(unnamed++));
+    return wrap(module->release());
+}
+
+bool bridge_is_thin(const void *data, size_t size) {
+    auto info = expectedToOptional(
+        getBitcodeLTOInfo(MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "")));
+    return info && info->IsThinLTO;
+}
+
+const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size) {
+    auto *constant = dyn_cast<ConstantDataSequential>(unwrap(value));
+    StringRef data = constant ? constant->getRawDataValues() : StringRef();
+    *ret_size = data.size();
+    return data.bytes_begin();
+}
+
+bool bridge_is_omittable(LLVMValueRef global) {
+    return unwrap<GlobalValue>(global)->canBeOmittedFromSymbolTable();
+}
+
+bool bridge_is_interposable(LLVMValueRef global) {
+    return unwrap<GlobalValue>(global)->isInterposable();
+}
+
+bool bridge_has_metadata(LLVMValueRef global, const char *kind) {
+    auto *object = dyn_cast<GlobalObject>(unwrap(global));
+    return object && object->hasMetadata(kind);
+}
+
+bool bridge_call_captures(LLVMValueRef call, LLVMUseRef argument) {
+    auto *instruction = unwrap<CallBase>(call);
+    return !instruction->isArgOperand(unwrap(argument)) ||
+           !instruction->doesNotCapture(instruction->getArgOperandNo(unwrap(argument)));
+}
+
+bool bridge_has_attribute_starting(LLVMValueRef function, const char *prefix) {
+    return any_of(unwrap<Function>(function)->getAttributes().getFnAttrs(), [&](Attribute one) {
+        return (one.isStringAttribute() ? one.getKindAsString()
+                                        : Attribute::getNameFromAttrKind(one.getKindAsEnum()))
+            .starts_with(prefix);
+    });
+}
+
+bool bridge_names_its_comdat(LLVMValueRef global) {
+    auto *object = unwrap<GlobalObject>(global);
+    return object->hasComdat() && object->getComdat()->getName() == object->getName();
+}
+
+const char *bridge_section(LLVMValueRef global, size_t *ret_size) {
+    StringRef section = unwrap<GlobalObject>(global)->getSection();
+    if (auto *variable = dyn_cast<GlobalVariable>(unwrap(global)))
+        for (Attribute attribute : variable->getAttributes())
+            if (section.empty() && attribute.isStringAttribute() &&
+                attribute.getKindAsString().ends_with("-section"))
+                section = attribute.getValueAsString();
+    *ret_size = section.size();
+    return section.bytes_begin() ? section.begin() : "";
+}
+
+static bool mentionsGlobals(SmallVector<const Metadata *> pending) {
+    SmallPtrSet<const Metadata *, 16> seen;
+    while (!pending.empty()) {
+        const Metadata *next = pending.pop_back_val();
+        if (!next || !seen.insert(next).second)
+            continue;
+        if (auto *value = dyn_cast<ValueAsMetadata>(next))
+            if (value->getValue()->getType()->isPointerTy())
+                return true;
+        if (auto *tuple = dyn_cast<MDTuple>(next))
+            pending.append(tuple->op_begin(), tuple->op_end());
+    }
+    return false;
+}
+
+bool bridge_metadata_mentions_globals(LLVMValueRef global) {
+    SmallVector<std::pair<unsigned, MDNode *>> attachments;
+    unwrap<GlobalObject>(global)->getAllMetadata(attachments);
+    return mentionsGlobals(SmallVector<const Metadata *>(make_second_range(attachments)));
+}
+
+bool bridge_flags_mention_globals(LLVMModuleRef module) {
+    NamedMDNode *flags = unwrap(module)->getModuleFlagsMetadata();
+    return flags && mentionsGlobals(SmallVector<const Metadata *>(flags->operands()));
+}
+
+void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
+                        const bridge_sink *sink) {
+    SmallVector<Module::ModuleFlagEntry> flags;
+    unwrap(module)->getModuleFlagsMetadata(flags);
+    for (; *left_out; left_out++)
+        erase_if(flags, [&](const auto &flag) { return flag.Key->getString() == *left_out; });
+    Module carrier("", unwrap(module)->getContext());
+    for (const Module::ModuleFlagEntry &flag : flags)
+        carrier.addModuleFlag(flag.Behavior, flag.Key->getString(), flag.Val);
+    std::string text;
+    raw_string_ostream stream(text);
+    carrier.print(stream, nullptr);
+    sink->output(sink->context, text.data(), text.size());
+}
+
+bool bridge_is_standard_function(LLVMValueRef function) {
+    // A process reads the modules of one target.
+    auto *candidate = unwrap<Function>(function);
+    static const auto *target =
+        new TargetLibraryInfoImpl(Triple(candidate->getParent()->getTargetTriple()));
+    TargetLibraryInfo library(*target);
+    LibFunc which;
+    return library.getLibFunc(candidate->getName(), which) && library.has(which);
+}
+
+void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
+                         void *context) {
+    for (const char *name :
+         lto::LTO::getRuntimeLibcallSymbols(Triple(unwrap(module)->getTargetTriple())))
+        visit(context, name);
+}
+
+bool bridge_describe_object(const void *data, size_t size, const bridge_sink *sink) {
+    auto object = object::ObjectFile::createObjectFile(
+        MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "image"));
+    if (!report(object.takeError(), sink))
+        return false;
+    std::string triple = (*object)->makeTriple().str();
+    StringRef processor = (*object)->tryGetCPUName().value_or("");
+    sink->output(sink->context, triple.data(), triple.size());
+    sink->output(sink->context, processor.data(), processor.size());
+    return true;
+}
+
+uint64_t bridge_short_md5(const void *data, size_t size) {
+    return MD5Hash(StringRef(static_cast<const char *>(data), size));
+}

@@ -1,0 +1,362 @@
+// Copies chosen globals into a new module, in time proportional to what is copied.
+#include "daemon/worker/llvm/report.hpp"
+
+#include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include <map>
+
+using namespace llvm;
+
+namespace {
+
+class Slicer final : public ValueMaterializer {
+  public:
+    Slicer(Module &module, ArrayRef<bridge_slice_entry> wanted)
+        : source(module), slice("slice", module.getContext()), entries(wanted) {}
+    Error build();
+    void write(const bridge_sink *sink);
+
+  private:
+    Value *materialize(Value *value) override;
+    GlobalValue *create(GlobalValue &original, const bridge_slice_entry *entry);
+    Error copyBody(GlobalValue &original, GlobalValue &copy);
+    void copyUsedList(bool compilerOnly);
+    void copyNamedMetadata();
+    void listCompileUnits();
+    Error assignNames();
+
+    Module &source;
+    Module slice;
+    ArrayRef<bridge_slice_entry> entries;
+    ValueToValueMapTy map;
+    DenseMap<GlobalValue *, const bridge_slice_entry *> entryOf;
+    SmallVector<std::pair<GlobalValue *, GlobalValue *>> copies; // of originals, as created
+};
+
+Error failure(const Twine &text) {
+    return createStringError(inconvertibleErrorCode(), "cannot slice the module: " + text);
+}
+
+GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *entry) {
+    bool withBody = entry && entry->with_body;
+    auto linkage = GlobalValue::ExternalLinkage;
+    if (entry && entry->is_borrowed && !original.hasAppendingLinkage())
+        linkage = GlobalValue::AvailableExternallyLinkage;
+    else if (withBody
+                 ? entry->is_local == (original.hasLocalLinkage() || original.hasAppendingLinkage())
+                 : !entry && original.hasExternalWeakLinkage())
+        linkage = original.getLinkage();
+
+    GlobalValue *copy;
+    if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
+        auto *twin = new GlobalVariable(
+            slice, variable->getValueType(),
+            variable->isConstant() || (entry && entry->is_borrowed), linkage, nullptr, "", nullptr,
+            variable->getThreadLocalMode(), variable->getAddressSpace());
+        twin->copyAttributesFrom(variable);
+        copy = twin;
+    } else if (auto *alias = dyn_cast<GlobalAlias>(&original); alias && withBody) {
+        auto *twin = GlobalAlias::create(alias->getValueType(), alias->getAddressSpace(), linkage,
+                                         "", &slice);
+        twin->copyAttributesFrom(alias);
+        copy = twin;
+    } else {
+        auto *twin = Function::Create(cast<FunctionType>(original.getValueType()), linkage,
+                                      original.getAddressSpace(), "", &slice);
+        if (auto *function = dyn_cast<Function>(&original)) {
+            twin->setCallingConv(function->getCallingConv());
+            twin->setAttributes(function->getAttributes());
+            twin->setVisibility(function->getVisibility());
+            twin->setUnnamedAddr(function->getUnnamedAddr());
+            twin->setDSOLocal(function->isDSOLocal());
+        }
+        copy = twin;
+    }
+    if (entry && !entry->is_local) {
+        copy->setVisibility(static_cast<GlobalValue::VisibilityTypes>(entry->visibility));
+        if (original.hasLocalLinkage())
+            copy->setUnnamedAddr(GlobalValue::UnnamedAddr::None);
+    }
+    copies.emplace_back(&original, copy);
+    map[&original] = copy;
+    return copy;
+}
+
+// Declarations are made as they are first used, so their order is canonical too.
+Value *Slicer::materialize(Value *value) {
+    auto *original = dyn_cast<GlobalValue>(value);
+    if (!original)
+        return nullptr;
+    GlobalValue *copy = create(*original, entryOf.lookup(original));
+    if (auto *function = dyn_cast<Function>(original))
+        if (MDNode *callback = function->getMetadata(LLVMContext::MD_callback))
+            cast<Function>(copy)->setMetadata(LLVMContext::MD_callback, callback);
+    return copy;
+}
+
+// Alias scopes are told apart by their identity. Their labels only quote function names.
+void unlabelScope(MDNode *node) {
+    if (!node->isDistinct() || node->getNumOperands() < 2 || node->getOperand(0) != node)
+        return;
+    for (unsigned i = 1; i < node->getNumOperands(); i++) {
+        if (isa_and_nonnull<MDString>(node->getOperand(i)))
+            node->replaceOperandWith(i, MDString::get(node->getContext(), ""));
+        else if (auto *domain = dyn_cast_or_null<MDNode>(node->getOperand(i));
+                 domain && domain != node)
+            unlabelScope(domain);
+    }
+}
+
+void dropVolatileMetadata(Function &function) {
+    for (Instruction &instruction : instructions(function)) {
+        SmallVector<MDNode *, 3> lists = {instruction.getMetadata(LLVMContext::MD_alias_scope),
+                                          instruction.getMetadata(LLVMContext::MD_noalias)};
+        if (auto *declaration = dyn_cast<NoAliasScopeDeclInst>(&instruction))
+            lists.push_back(declaration->getScopeList());
+        for (MDNode *list : lists)
+            for (unsigned i = 0; list && i < list->getNumOperands(); i++)
+                if (auto *scope = dyn_cast_or_null<MDNode>(list->getOperand(i)))
+                    unlabelScope(scope);
+        // An offset into the source, which only the compiler that wrote it can use.
+        if (isa<CallBase>(instruction) && instruction.hasMetadataOtherThanDebugLoc())
+            instruction.setMetadata("srcloc", nullptr);
+    }
+}
+
+// The linker drops an entry whose key it does not find beside it. Those entries have guards.
+Constant *withoutKeys(Constant *list) {
+    auto *array = dyn_cast<ConstantArray>(list);
+    if (!array)
+        return list;
+    SmallVector<Constant *> items;
+    for (Value *operand : array->operand_values()) {
+        auto *item = cast<Constant>(operand);
+        items.push_back(
+            ConstantStruct::get(cast<StructType>(item->getType()), item->getAggregateElement(0U),
+                                item->getAggregateElement(1),
+                                Constant::getNullValue(item->getAggregateElement(2)->getType())));
+    }
+    return ConstantArray::get(array->getType(), items);
+}
+
+Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
+    if (auto *alias = dyn_cast<GlobalAlias>(&original)) {
+        cast<GlobalAlias>(copy).setAliasee(
+            MapValue(alias->getAliasee(), map, RF_None, nullptr, this));
+    } else if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
+        Constant *value = variable->getInitializer();
+        auto &twin = cast<GlobalVariable>(copy);
+        twin.setInitializer(MapValue(variable->hasAppendingLinkage() ? withoutKeys(value) : value,
+                                     map, RF_None, nullptr, this));
+        SmallVector<std::pair<unsigned, MDNode *>> attachments;
+        if (!twin.hasAvailableExternallyLinkage())
+            variable->getAllMetadata(attachments);
+        for (auto [kind, node] : attachments)
+            twin.addMetadata(kind, *MapMetadata(node, map, RF_None, nullptr, this));
+    } else {
+        auto &function = cast<Function>(original);
+        auto &twin = cast<Function>(copy);
+        if (function.isMaterializable()) {
+            if (Error error = function.materialize())
+                return error;
+            dropVolatileMetadata(function);
+        }
+        for (auto [from, to] : zip(function.args(), twin.args()))
+            map[&from] = &to;
+        SmallVector<ReturnInst *> returns;
+        auto visibility = twin.getVisibility();
+        CloneFunctionInto(&twin, &function, map, CloneFunctionChangeType::ClonedModule, returns, "",
+                          nullptr, nullptr, this);
+        twin.setVisibility(visibility);
+    }
+    return Error::success();
+}
+
+void Slicer::copyUsedList(bool compilerOnly) {
+    SmallVector<GlobalValue *> listed, kept;
+    collectUsedGlobalVariables(source, listed, compilerOnly);
+    SmallPtrSet<GlobalValue *, 16> isListed(listed.begin(), listed.end());
+    for (auto [original, copy] : copies)
+        if (auto *entry = entryOf.lookup(original))
+            if (entry->with_body && entry->is_kept && isListed.contains(original))
+                kept.push_back(copy);
+    if (!kept.empty())
+        (compilerOnly ? appendToCompilerUsed : appendToUsed)(slice, kept);
+}
+
+// A node about a global, such as a kernel's annotation, goes with that global's definition.
+void Slicer::copyNamedMetadata() {
+    for (NamedMDNode &list : source.named_metadata()) {
+        std::multimap<ptrdiff_t, MDNode *> nodes;
+        for (MDNode *node : list.operands()) {
+            const Metadata *first = node->getNumOperands() ? node->getOperand(0).get() : nullptr;
+            auto *subject = mdconst::dyn_extract_or_null<GlobalValue>(first);
+            const bridge_slice_entry *entry = subject ? entryOf.lookup(subject) : nullptr;
+            if (first && (!subject || (entry && entry->with_body)))
+                nodes.emplace(entry ? entry - entries.data() : -1, node);
+        }
+        for (auto [position, node] : nodes)
+            slice.getOrInsertNamedMetadata(list.getName())
+                ->addOperand(MapMetadata(node, map, RF_None, nullptr, this));
+    }
+}
+
+void Slicer::listCompileUnits() {
+    DebugInfoFinder finder;
+    finder.processModule(slice);
+    MapVector<DICompileUnit *, SmallVector<Metadata *>> variables;
+    for (DICompileUnit *unit : finder.compile_units())
+        variables[unit];
+    for (GlobalVariable &variable : slice.globals()) {
+        SmallVector<DIGlobalVariableExpression *> descriptions;
+        variable.getDebugInfo(descriptions);
+        for (DIGlobalVariableExpression *description : descriptions) {
+            auto *home = cast_or_null<MDNode>(variable.getMetadata("offload-linkd.unit"));
+            if (home)
+                variables[cast<DICompileUnit>(home)].push_back(description);
+        }
+        variable.setMetadata("offload-linkd.unit", nullptr);
+    }
+    for (auto &[unit, list] : variables) {
+        if (!list.empty())
+            unit->replaceGlobalVariables(MDTuple::get(slice.getContext(), list));
+        slice.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(unit);
+    }
+}
+
+// Locals go last, so that they are the ones renamed when two names clash.
+Error Slicer::assignNames() {
+    for (bool local : {false, true}) {
+        for (auto [original, copy] : copies) {
+            if (copy->hasLocalLinkage() != local)
+                continue;
+            const bridge_slice_entry *entry = entryOf.lookup(original);
+            StringRef name = entry ? entry->new_name : original->getName();
+            copy->setName(name);
+            if (!local && copy->getName() != name && !copy->use_empty())
+                return failure("two globals are named " + name);
+        }
+    }
+    for (auto [original, copy] : copies) {
+        if (!copy->isDeclaration())
+            continue;
+        copy->removeDeadConstantUsers();
+        if (copy->use_empty())
+            copy->eraseFromParent(); // only metadata referred to it
+        else if (original->hasLocalLinkage() && !entryOf.count(original))
+            return failure("the local " + original->getName() + " was left out");
+    }
+    return Error::success();
+}
+
+Error Slicer::build() {
+    slice.setDataLayout(source.getDataLayout());
+    slice.setTargetTriple(source.getTargetTriple());
+#if LLVM_VERSION_MAJOR < 21
+    slice.IsNewDbgInfoFormat = source.IsNewDbgInfoFormat;
+#endif
+    for (const bridge_slice_entry &entry : entries) {
+        GlobalValue *original = source.getNamedValue(entry.name);
+        if (!original || (entry.with_body && original->isDeclaration()))
+            return failure(Twine("it does not define ") + entry.name);
+        entryOf[original] = &entry;
+        if (entry.with_body)
+            create(*original, &entry);
+    }
+    for (size_t i = 0, defined = copies.size(); i < defined; i++)
+        if (Error error = copyBody(*copies[i].first, *copies[i].second))
+            return error;
+    copyUsedList(false);
+    copyUsedList(true);
+    copyNamedMetadata();
+    if (getDebugMetadataVersionFromModule(source))
+        listCompileUnits();
+    return assignNames();
+}
+
+void Slicer::write(const bridge_sink *sink) {
+    SmallVector<char, 0> bitcode;
+    raw_svector_ostream stream(bitcode);
+    WriteBitcodeToFile(slice, stream);
+    sink->output(sink->context, bitcode.data(), bitcode.size());
+}
+
+// A compile unit lists everything in its file, and copying it would bring all that along. Each
+// variable notes its unit instead, so that a slice can list just its own.
+void emptyCompileUnits(Module &module) {
+    DenseMap<DIGlobalVariableExpression *, DICompileUnit *> homes;
+    for (MDNode *node : module.getOrInsertNamedMetadata("llvm.dbg.cu")->operands()) {
+        auto *unit = cast<DICompileUnit>(node);
+        for (DIGlobalVariableExpression *description : unit->getGlobalVariables())
+            homes[description] = unit;
+        SmallVector<Metadata *> namespaces;
+        for (DIImportedEntity *import : unit->getImportedEntities())
+            if (import->getTag() == dwarf::DW_TAG_imported_module)
+                namespaces.push_back(import);
+        unit->replaceImportedEntities(MDTuple::get(module.getContext(), namespaces));
+        unit->replaceGlobalVariables(nullptr);
+        unit->replaceEnumTypes(nullptr);
+        unit->replaceRetainedTypes(nullptr);
+    }
+    for (GlobalVariable &variable : module.globals()) {
+        SmallVector<DIGlobalVariableExpression *> descriptions;
+        variable.getDebugInfo(descriptions);
+        if (!descriptions.empty())
+            variable.setMetadata("offload-linkd.unit", homes.lookup(descriptions.front()));
+    }
+}
+
+// They describe the summary that the module was written with, and a slice has none.
+void dropSummaryFlags(Module &module) {
+    NamedMDNode *flags = module.getModuleFlagsMetadata();
+    if (!flags)
+        return;
+    SmallVector<MDNode *> all(flags->operands());
+    flags->clearOperands();
+    for (MDNode *flag : all) {
+        auto *key = flag->getNumOperands() > 1 ? dyn_cast<MDString>(flag->getOperand(1)) : nullptr;
+        if (!key ||
+            !is_contained({"ThinLTO", "EnableSplitLTOUnit", "UnifiedLTO"}, key->getString()))
+            flags->addOperand(flag);
+    }
+}
+
+} // namespace
+
+bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
+    Module &source = *unwrap(module);
+    if (!report(source.materializeMetadata(), sink))
+        return false;
+    // Bitcode lists every kind that its context knows, so none may be added between two slices.
+    for (const char *kind : {"srcloc", "offload-linkd.unit"})
+        source.getMDKindID(kind);
+    emptyCompileUnits(source);
+    dropSummaryFlags(source);
+    // Only the compiler reads the second, and it holds inode and line numbers.
+    for (const char *name : {"llvm.dbg.cu", "omp_offload.info"})
+        if (NamedMDNode *list = source.getNamedMetadata(name))
+            list->eraseFromParent();
+    // Type names end in counters, and linking matches types by their structure.
+    for (StructType *type : source.getIdentifiedStructTypes())
+        if (!type->isOpaque())
+            type->setName("");
+    return true;
+}
+
+bool bridge_slice(LLVMModuleRef module, const bridge_slice_entry *entries, size_t count,
+                  const bridge_sink *sink) {
+    Slicer slicer(*unwrap(module), ArrayRef(entries, count));
+    if (!report(slicer.build(), sink))
+        return false;
+    slicer.write(sink);
+    return true;
+}

@@ -1,0 +1,13 @@
+// Hands LLVM's errors and diagnostics to a sink.
+#pragma once
+
+#include "daemon/worker/llvm/bridge.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/Support/Error.h>
+
+// Returns true if there was no error.
+bool report(llvm::Error error, const bridge_sink *sink);
+
+// Returns true unless the diagnostic is an error.
+bool report(const llvm::DiagnosticInfo &diagnostic, const bridge_sink *sink);

@@ -1,0 +1,380 @@
+#include "daemon/worker/llvm/summarise.h"
+
+#include "daemon/worker/llvm/assembly.h"
+#include "daemon/worker/llvm/bridge.h"
+#include "daemon/worker/llvm/code_hash.h"
+#include "daemon/worker/llvm/understood.h"
+#include "daemon/worker/llvm/uses.h"
+#include "lib/base/map.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <string.h>
+
+struct summariser {
+    struct arena *arena;
+    LLVMModuleRef module;
+    struct summary summary;
+    VEC(LLVMValueRef) values; /* for each symbol */
+    struct map by_name;
+    bool reads_files;
+
+    /* For the symbol in hand: the references it has, and the constants already searched. */
+    uint32_t user;
+    uint32_t *last_user[REFERENCE_KIND_COUNT];
+    struct map searched;
+};
+
+static struct symbol *find(const struct summariser *summariser, const char *name) {
+    uint32_t index = map_get(&summariser->by_name, bytes_of(name));
+    return index == MAP_ABSENT ? NULL : &summariser->summary.symbols.items[index];
+}
+
+static void flag(const struct summariser *summariser, const char *name, uint32_t flags) {
+    struct symbol *symbol = find(summariser, name);
+    if (symbol)
+        symbol->flags |= flags;
+}
+
+/* Notes the first reason that the module cannot be cut. `reason` may be NULL. */
+static void keep_whole(struct summariser *summariser, const char *reason) {
+    if (!summariser->summary.unsplit_reason)
+        summariser->summary.unsplit_reason = reason;
+}
+
+static enum binding binding_of(LLVMValueRef global) {
+    switch (LLVMGetLinkage(global)) {
+    case LLVMInternalLinkage:
+    case LLVMPrivateLinkage:
+        return BINDING_LOCAL;
+    case LLVMAppendingLinkage:
+        return BINDING_LIST;
+    case LLVMAvailableExternallyLinkage:
+        return BINDING_BORROWED;
+    case LLVMExternalWeakLinkage:
+        return BINDING_WEAK_UNDEFINED;
+    case LLVMExternalLinkage:
+        if (LLVMIsDeclaration(global))
+            return BINDING_UNDEFINED;
+        return LLVMIsAGlobalObject(global) && LLVMGetComdat(global) ? BINDING_WEAK : BINDING_STRONG;
+    default:
+        return BINDING_WEAK;
+    }
+}
+
+static bool has_attribute(LLVMValueRef function, const char *name) {
+    return LLVMGetEnumAttributeAtIndex(function, (unsigned)LLVMAttributeFunctionIndex,
+                                       LLVMGetEnumAttributeKindForName(name, strlen(name)));
+}
+
+static void describe_function(struct arena *arena, LLVMValueRef function, struct symbol *symbol) {
+    unsigned convention = LLVMGetFunctionCallConv(function);
+    bool is_kernel = convention == LLVMAMDGPUKERNELCallConv ||
+                     convention == LLVMPTXKernelCallConv || convention == LLVMSPIRKERNELCallConv ||
+                     text_starts_with(symbol->name, "__omp_offloading_");
+    symbol->flags |= (is_kernel && symbol->binding != BINDING_LOCAL ? SYMBOL_KERNEL : 0) |
+                     (has_attribute(function, "noinline") ? SYMBOL_NEVER_INLINED : 0) |
+                     (has_attribute(function, "alwaysinline") ? SYMBOL_ALWAYS_INLINED : 0) |
+                     (has_attribute(function, "optnone") ? SYMBOL_UNOPTIMISED : 0);
+    if (symbol_is_global_definition(symbol) && bridge_is_standard_function(function))
+        symbol->flags |= SYMBOL_STANDARD;
+    struct buffer kinds = {.arena = arena};
+    for (LLVMValueRef parameter = is_kernel ? LLVMGetFirstParam(function) : NULL; parameter;
+         parameter = LLVMGetNextParam(parameter))
+        buffer_append_le(&kinds, LLVMGetTypeKind(LLVMTypeOf(parameter)), 1);
+    symbol->signature = (uint32_t)bytes_hash(buffer_bytes(&kinds));
+}
+
+static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struct symbol *symbol) {
+    const char *section = LLVMGetSection(variable);
+    symbol->flags |= uses_of_variable(variable) |
+                     (LLVMIsGlobalConstant(variable) ? SYMBOL_CONSTANT : 0) |
+                     (LLVMIsExternallyInitialized(variable) ? SYMBOL_HOST_WRITTEN : 0) |
+                     (LLVMGetLinkage(variable) == LLVMCommonLinkage ? SYMBOL_COMMON : 0) |
+                     (section && *section ? SYMBOL_IN_SECTION : 0);
+    if (!LLVMIsDeclaration(variable)) {
+        unsigned long long size =
+            LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable));
+        symbol->size = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
+    }
+}
+
+/* Their members must be kept. The last lists what host code uses from other files. Nothing reads
+ * it, and as a variable it would tie all those kernels into one unit. */
+static const char *const used_lists[] = {"llvm.used", "llvm.compiler.used",
+                                         "__clang_gpu_used_external", NULL};
+
+static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum symbol_kind kind) {
+    const char *name = value_name(global);
+    if (text_is_one_of(name, used_lists))
+        return;
+    if (kind == SYMBOL_FUNCTION && text_starts_with(name, "llvm.")) {
+        keep_whole(summariser, understood_check_intrinsic(name));
+        return;
+    }
+    struct symbol symbol = {
+        .name = name,
+        .kind = kind,
+        .binding = binding_of(global),
+        .visibility = (enum visibility)LLVMGetVisibility(global),
+        .flags =
+            (bridge_is_omittable(global) ? SYMBOL_OMITTABLE : 0) |
+            (bridge_is_interposable(global) ? SYMBOL_INTERPOSABLE : 0) |
+            (LLVMGetLinkage(global) == LLVMPrivateLinkage ? SYMBOL_PRIVATE : 0) |
+            (LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr ? SYMBOL_UNNAMED_ADDRESS : 0),
+        .address_space = LLVMGetPointerAddressSpace(LLVMTypeOf(global)),
+        .code_hash = code_hash_of(global),
+    };
+    if (kind == SYMBOL_FUNCTION)
+        describe_function(summariser->arena, global, &symbol);
+    else if (kind == SYMBOL_VARIABLE)
+        describe_variable(summariser->module, global, &symbol);
+    map_at(&summariser->by_name, bytes_of(name), (uint32_t)summariser->values.count);
+    VEC_PUSH(summariser->arena, summariser->values, global);
+    VEC_PUSH(summariser->arena, summariser->summary.symbols, symbol);
+}
+
+static void refer_to_global(struct summariser *summariser, LLVMValueRef global,
+                            enum reference_kind kind) {
+    struct symbol *symbols = summariser->summary.symbols.items;
+    struct symbol *target = find(summariser, value_name(global));
+    if (!target)
+        return; /* an intrinsic */
+    if (target->kind == SYMBOL_VARIABLE ||
+        (kind == REFERENCE_ENTRY && !(target->flags & SYMBOL_KERNEL)))
+        kind = REFERENCE_ADDRESS;
+    if (target->kind != SYMBOL_VARIABLE && kind == REFERENCE_ADDRESS)
+        target->flags |= SYMBOL_ESCAPES;
+    uint32_t index = (uint32_t)(target - symbols);
+    if (summariser->last_user[kind][index] == summariser->user + 1)
+        return;
+    summariser->last_user[kind][index] = summariser->user + 1;
+    VEC_PUSH(summariser->arena, symbols[summariser->user].references,
+             (struct reference){index, kind});
+}
+
+static void refer(struct summariser *summariser, LLVMValueRef value, enum reference_kind kind) {
+    if (!LLVMIsAConstant(value))
+        return;
+    if (LLVMIsAGlobalValue(value)) {
+        refer_to_global(summariser, value, kind);
+        return;
+    }
+    if (LLVMIsABlockAddress(value)) {
+        keep_whole(summariser, "the address of a label");
+        return;
+    }
+    int count = LLVMGetNumOperands(value);
+    if (count > 1) {
+        /* Constants share their parts, so a plain descent could take exponential time. */
+        struct bytes key = bytes_copy(
+            summariser->arena, (struct bytes){(const uint8_t *)&value, sizeof(LLVMValueRef)});
+        uint32_t mark = summariser->user * REFERENCE_KIND_COUNT + kind;
+        uint32_t *last = map_at(&summariser->searched, key, MAP_ABSENT);
+        if (*last == mark)
+            return;
+        *last = mark;
+    }
+    for (int i = 0; i < count; i++)
+        refer(summariser, LLVMGetOperand(value, (unsigned)i), kind);
+}
+
+static void read_assembly(struct summariser *summariser, const char *data, size_t size) {
+    AUTO_ARENA struct arena scratch = {0};
+    const char *text = text_copy(&scratch, data, size);
+    bool is_ptx = text_starts_with(LLVMGetTarget(summariser->module), "nvptx");
+    summariser->reads_files |= assembly_may_read_files(&scratch, text, is_ptx);
+    if (summariser->summary.unsplit_reason)
+        return;
+    const char *directive = assembly_find_foreign_directive(&scratch, text, is_ptx);
+    if (directive)
+        keep_whole(summariser,
+                   text_format(summariser->arena, "assembly with the directive %s", directive));
+    /* The IR shows no reference to a symbol that only assembly names. */
+    struct words words = assembly_words(&scratch, text);
+    VEC_EACH (word, words)
+        if (find(summariser, *word) ||
+            (**word == '$' && find(summariser, *word + strspn(*word, "$"))))
+            keep_whole(summariser,
+                       text_format(summariser->arena, "assembly that names '%s'", *word));
+}
+
+static void read_call(struct summariser *summariser, LLVMValueRef call, struct symbol *caller) {
+    LLVMValueRef callee = value_strip_casts(LLVMGetCalledValue(call));
+    if (LLVMIsAInlineAsm(callee)) {
+        size_t size;
+        const char *text = LLVMGetInlineAsmAsmString(callee, &size);
+        read_assembly(summariser, text, size);
+    } else if (!LLVMIsAFunction(callee) && !LLVMIsAGlobalAlias(callee)) {
+        caller->flags |= SYMBOL_CALLS_INDIRECTLY;
+    }
+    /* The OpenMP runtime calls the functions that it is passed, and lets nothing else see them.
+     * Variable arguments are the program's own data, on their way to a parallel region. */
+    bool to_runtime = LLVMIsAFunction(callee) && text_starts_with(value_name(callee), "__kmpc_");
+    int for_runtime = to_runtime ? (int)LLVMCountParams(callee) : 0;
+    for (int i = 0, count = LLVMGetNumOperands(call); i < count; i++) {
+        LLVMValueRef operand = value_strip_casts(LLVMGetOperand(call, (unsigned)i));
+        bool is_called = (i == count - 1 || i < for_runtime) && LLVMIsAGlobalValue(operand);
+        refer(summariser, operand, is_called ? REFERENCE_CALL : REFERENCE_ADDRESS);
+    }
+}
+
+static void read_function(struct summariser *summariser, LLVMValueRef function,
+                          struct symbol *symbol) {
+    /* Its own operands are its personality routine and its prefix data. */
+    for (int i = 0; i < LLVMGetNumOperands(function); i++) {
+        LLVMValueRef operand = LLVMGetOperand(function, (unsigned)i);
+        refer(summariser, operand, LLVMIsAFunction(operand) ? REFERENCE_CALL : REFERENCE_ADDRESS);
+    }
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block)) {
+        for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;
+             instruction = LLVMGetNextInstruction(instruction)) {
+            symbol->size++;
+            LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+            if (opcode == LLVMCall || opcode == LLVMInvoke || opcode == LLVMCallBr) {
+                read_call(summariser, instruction, symbol);
+                continue;
+            }
+            for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++)
+                refer(summariser, LLVMGetOperand(instruction, (unsigned)i), REFERENCE_ADDRESS);
+        }
+    }
+}
+
+static bool is_c_identifier(const char *text) {
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return !*end && end > text && !isdigit((unsigned char)*text);
+}
+
+static void read_variable(struct summariser *summariser, LLVMValueRef variable,
+                          struct symbol *symbol) {
+    LLVMValueRef value = LLVMGetInitializer(variable);
+    if (!value)
+        return;
+    if (symbol->binding == BINDING_LIST) {
+        for (int i = 0; i < LLVMGetNumOperands(value); i++)
+            refer(summariser, LLVMGetAggregateElement(LLVMGetOperand(value, (unsigned)i), 1),
+                  REFERENCE_CALL);
+        return;
+    }
+    const char *section = symbol->flags & SYMBOL_IN_SECTION ? LLVMGetSection(variable) : "";
+    bool is_entry = section_holds_entries(section);
+    refer(summariser, value, is_entry ? REFERENCE_ENTRY : REFERENCE_ADDRESS);
+    /* Code may reach it through __start_NAME, so linkers have LTO keep it. */
+    if (!is_entry && is_c_identifier(section) && symbol->binding != BINDING_LOCAL)
+        symbol->flags |= SYMBOL_KEPT;
+
+    LLVMTypeRef type = LLVMTypeOf(value);
+    const char *type_name =
+        LLVMGetTypeKind(type) == LLVMStructTypeKind && !LLVMIsLiteralStruct(type)
+            ? LLVMGetStructName(type)
+            : NULL;
+    if (type_name && text_starts_with(type_name, "struct.ident_t") &&
+        symbol->flags & SYMBOL_UNNAMED_ADDRESS) {
+        symbol->flags |= SYMBOL_SOURCE_LOCATION;
+        VEC_EACH (reference, symbol->references)
+            summariser->summary.symbols.items[reference->symbol].flags |= SYMBOL_SOURCE_LOCATION;
+    }
+}
+
+static void read_used_list(struct summariser *summariser, const char *name) {
+    LLVMValueRef list = LLVMGetNamedGlobal(summariser->module, name);
+    LLVMValueRef members = list ? LLVMGetInitializer(list) : NULL;
+    for (int i = 0; members && i < LLVMGetNumOperands(members); i++)
+        flag(summariser, value_name(value_strip_casts(LLVMGetOperand(members, (unsigned)i))),
+             SYMBOL_KEPT);
+}
+
+static void keep_libcall(void *summariser, const char *name) {
+    struct symbol *symbol = find(summariser, name);
+    if (symbol && symbol_is_global_definition(symbol))
+        symbol->flags |= SYMBOL_KEPT;
+}
+
+/* Each is a global, then pairs of a key and a value. LLVM 19 marks NVPTX kernels only here. */
+static void read_annotations(struct summariser *summariser) {
+    unsigned count = LLVMGetNamedMetadataNumOperands(summariser->module, "nvvm.annotations");
+    LLVMValueRef *nodes = ARENA_NEW(summariser->arena, LLVMValueRef, count);
+    LLVMGetNamedMetadataOperands(summariser->module, "nvvm.annotations", nodes);
+    for (unsigned i = 0; i < count; i++) {
+        unsigned size = LLVMGetMDNodeNumOperands(nodes[i]);
+        LLVMValueRef *fields = ARENA_NEW(summariser->arena, LLVMValueRef, size + 1);
+        LLVMGetMDNodeOperands(nodes[i], fields);
+        struct symbol *symbol = fields[0] ? find(summariser, value_name(fields[0])) : NULL;
+        if (!symbol)
+            continue;
+        /* Textures and surfaces need their annotation wherever they are used. */
+        if (symbol->kind == SYMBOL_VARIABLE)
+            keep_whole(summariser, "a texture, a surface or another annotated variable");
+        for (unsigned key = 1; key < size; key += 2) {
+            unsigned length = 0;
+            const char *text = fields[key] ? LLVMGetMDString(fields[key], &length) : NULL;
+            if (bytes_equal((struct bytes){(const uint8_t *)text, length}, bytes_of("kernel")) &&
+                symbol->binding != BINDING_LOCAL)
+                symbol->flags |= SYMBOL_KERNEL;
+        }
+    }
+}
+
+static void add_symbols(struct summariser *summariser) {
+    LLVMModuleRef module = summariser->module;
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        add_symbol(summariser, at, SYMBOL_VARIABLE);
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+        add_symbol(summariser, at, SYMBOL_FUNCTION);
+    for (LLVMValueRef at = LLVMGetFirstGlobalAlias(module); at; at = LLVMGetNextGlobalAlias(at)) {
+        add_symbol(summariser, at, SYMBOL_ALIAS);
+        flag(summariser, value_name(LLVMAliasGetAliasee(at)), SYMBOL_ALIASED);
+    }
+    for (LLVMValueRef at = LLVMGetFirstGlobalIFunc(module); at; at = LLVMGetNextGlobalIFunc(at)) {
+        VEC_PUSH(summariser->arena, summariser->values, at);
+        VEC_PUSH(summariser->arena, summariser->summary.symbols,
+                 (struct symbol){value_name(at), SYMBOL_ALIAS, binding_of(at),
+                                 .visibility = (enum visibility)LLVMGetVisibility(at)});
+    }
+}
+
+int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *ret_summary) {
+    struct summariser summariser = {.arena = arena,
+                                    .module = module,
+                                    .by_name = {.arena = arena},
+                                    .searched = {.arena = arena}};
+    struct summary *summary = &summariser.summary;
+    summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
+    add_symbols(&summariser);
+    for (const char *const *list = used_lists; *list; list++)
+        read_used_list(&summariser, *list);
+    keep_whole(&summariser, understood_check_module(arena, module));
+    for (size_t i = 0; i < summary->symbols.count && !summary->unsplit_reason; i++)
+        keep_whole(&summariser, understood_check_global(arena, summariser.values.items[i],
+                                                        &summary->symbols.items[i]));
+    bridge_each_libcall(module, keep_libcall, &summariser);
+    read_annotations(&summariser);
+
+    size_t size;
+    const char *assembly = LLVMGetModuleInlineAsm(module, &size);
+    read_assembly(&summariser, assembly, size);
+
+    for (size_t kind = 0; kind < REFERENCE_KIND_COUNT; kind++)
+        summariser.last_user[kind] = ARENA_NEW(arena, uint32_t, summary->symbols.count);
+    for (; summariser.user < summary->symbols.count; summariser.user++) {
+        LLVMValueRef global = summariser.values.items[summariser.user];
+        struct symbol *symbol = &summary->symbols.items[summariser.user];
+        if (symbol->kind == SYMBOL_FUNCTION)
+            read_function(&summariser, global, symbol);
+        else if (symbol->kind == SYMBOL_VARIABLE)
+            read_variable(&summariser, global, symbol);
+        else
+            refer(&summariser, LLVMGetOperand(global, 0), REFERENCE_CALL);
+    }
+    if (summariser.reads_files)
+        return -ENOTSUP;
+    *ret_summary = *summary;
+    return 0;
+}

@@ -1,0 +1,40 @@
+#include "lib/explain/record.h"
+
+static void code_kernel(struct codec *codec, struct kernel_record *kernel) {
+    codec_text(codec, &kernel->name);
+    CODEC_ENUM(codec, kernel->cause, CAUSE_COUNT);
+    codec_text(codec, &kernel->callee);
+}
+
+static void code_unit(struct codec *codec, struct unit_record *unit) {
+    CODEC_ENUM(codec, unit->origin, JOB_ORIGIN_COUNT);
+    codec_u64(codec, &unit->cost);
+    codec_u64(codec, &unit->work_ms);
+    codec_u32(codec, &unit->ties);
+    CODEC_VEC(codec, unit->kernels, code_kernel);
+}
+
+static void code_change(struct codec *codec, struct usage_change *change) {
+    kernel_usage_code(codec, &change->before);
+    kernel_usage_code(codec, &change->after);
+}
+
+static void code_image(struct codec *codec, struct image_record *image) {
+    codec_text(codec, &image->target);
+    codec_bool(codec, &image->was_planned);
+    CODEC_ENUM(codec, image->origin, JOB_ORIGIN_COUNT);
+    codec_text(codec, &image->unsplit_reason);
+    CODEC_VEC(codec, image->units, code_unit);
+    CODEC_VEC(codec, image->changes, code_change);
+}
+
+void link_record_code(struct codec *codec, struct link_record *record) {
+    codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
+    codec_text(codec, &record->output);
+    codec_u64(codec, &record->time_us);
+    CODEC_ENUM(codec, record->ending, ENDING_COUNT);
+    codec_text(codec, &record->subject);
+    codec_u64(codec, &record->device_ms);
+    codec_u64(codec, &record->host_ms);
+    CODEC_VEC(codec, record->images, code_image);
+}

@@ -1,0 +1,71 @@
+/* Why a link took its time: what `explain` prints. It is stored, so its numbers keep their
+ * meanings.
+ */
+#pragma once
+
+#include "lib/images/usage.h"
+#include "lib/job/job.h"
+
+enum { RECORD_VERSION = 1 };
+
+enum cause {
+    CAUSE_NONE, /* its unit was not compiled */
+    CAUSE_FIRST_SEEN,
+    CAUSE_CODE,
+    CAUSE_CALLEE,
+    CAUSE_OPTION,
+    CAUSE_TOOLCHAIN,
+    CAUSE_EVICTED,
+    CAUSE_NEIGHBOUR,
+    CAUSE_DEBUG_INFO,
+    CAUSE_UNIT,
+    CAUSE_VERIFY,
+    CAUSE_COUNT
+};
+
+struct kernel_record {
+    const char *name;
+    enum cause cause;
+    const char *callee; /* for CAUSE_CALLEE: a function or a variable */
+};
+
+struct unit_record {
+    enum job_origin origin;
+    uint64_t cost;
+    uint64_t work_ms;
+    uint32_t ties;
+    VEC(struct kernel_record) kernels; /* only if it was compiled, or has ties */
+};
+
+struct usage_change {
+    struct kernel_usage before;
+    struct kernel_usage after;
+};
+
+struct image_record {
+    const char *target;
+    bool was_planned;
+    enum job_origin origin;     /* if it was not */
+    const char *unsplit_reason; /* why it is one module, or "" */
+    VEC(struct unit_record) units;
+    VEC(struct usage_change) changes;
+};
+
+enum ending { ENDING_LINKED, ENDING_FAILED, ENDING_DELEGATED, ENDING_COUNT };
+
+struct link_record {
+    const char *output;
+    uint64_t time_us; /* since 1970 */
+    enum ending ending;
+    const char *subject; /* the cause of a delegation or a failure, or else the host linker */
+    uint64_t device_ms;
+    uint64_t host_ms;
+    VEC(struct image_record) images;
+};
+
+/* Reading fails for a later version's. */
+void link_record_code(struct codec *codec, struct link_record *record);
+
+static inline bool unit_was_compiled(enum job_origin origin) {
+    return origin == FROM_WORKER || origin == FROM_CLUSTER;
+}

@@ -1,0 +1,113 @@
+/* Jobs, and the interface through which the linker has them run.
+ *
+ * A job is a pure function of its kind, its parameters, its inputs' bytes and the toolchain. That
+ * is what lets a runner cache it, share it between links, and run it anywhere. */
+#pragma once
+
+#include "lib/base/codec.h"
+#include "lib/base/diag.h"
+#include "lib/targets/tool.h"
+
+struct digest {
+    uint8_t bytes[32];
+};
+
+struct blob {
+    struct bytes bytes;
+    struct digest digest;
+};
+
+struct blobs {
+    VEC_FIELDS(struct blob);
+};
+
+/* What --save-temps and the like ask for. The name is what follows the output's. */
+struct side_file {
+    const char *name;
+    struct bytes bytes;
+};
+
+struct side_files {
+    VEC_FIELDS(struct side_file);
+};
+
+void side_files_code(struct codec *codec, struct side_files *files);
+
+enum job_kind {
+    JOB_EXTRACT,   /* host bitcode, to the containers in it */
+    JOB_SUMMARISE, /* a module or object, to its summary */
+    JOB_SLICE,     /* a module, to the parts of it that units need */
+    JOB_COMPILE,   /* a unit's bitcode, to objects */
+    JOB_LINK,      /* objects, to an image */
+    JOB_WRAP,      /* images, to a registration object */
+    JOB_SHORTCUT,  /* never run: the remembered result of many jobs */
+    JOB_KIND_COUNT
+};
+
+enum job_status {
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_NOT_PURE, /* it would read a file that its key does not cover */
+    JOB_CRASHED,
+    JOB_HINDERED, /* by the machine, as by a full disk: no verdict on its inputs */
+    JOB_KILLED,   /* from outside, at each try: no verdict either */
+    JOB_STATUS_COUNT
+};
+
+struct job_result {
+    enum job_status status;
+    struct words messages;
+    struct blobs outputs;
+    struct side_files files;
+    uint32_t units;   /* how many compiled units it stands for */
+    uint64_t work_ms; /* how long workers took over it */
+};
+
+/* Where a link got a job's result. Link records store these numbers. */
+enum job_origin {
+    FROM_CACHE, /* or from another link's running of it */
+    FROM_REMOTE,
+    FROM_WORKER,
+    FROM_CLUSTER,
+    JOB_ORIGIN_COUNT
+};
+
+struct job {
+    enum job_kind kind;
+    struct bytes parameters;
+    struct blobs inputs;
+    uint32_t tools; /* a bit for each tool that it runs */
+    uint64_t cost;  /* a guess at its length, for scheduling; a unit's is in instructions */
+
+    /* The runner sets the rest. */
+    struct digest key;
+    enum job_origin origin;
+    struct job_result result;
+};
+
+/* A JOB_COMPILE's likely time. Real ones are mostly within a factor of three. */
+static inline uint64_t job_estimate_ms(uint64_t cost) {
+    return 30 + cost / 8;
+}
+
+struct jobs {
+    VEC_FIELDS(struct job);
+};
+
+/* One runner serves one link, from any of its threads. Results are put in `arena`. */
+struct runner {
+    /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them,
+     * -ESTALE if the toolchain has changed, -ENOLINK if a job was hindered, and -EINTR if one was
+     * killed. None of these says anything about the program, so none is a reason to compile it in
+     * another way. After -EINTR the runner reports the error, and the jobs' statuses say which. */
+    int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
+
+    /* Looks for a JOB_SHORTCUT's result. */
+    bool (*recall)(struct runner *runner, struct arena *arena, struct job *job);
+
+    /* Keeps a JOB_SHORTCUT's result. The job's memory must last as long as the link. */
+    void (*remember)(struct runner *runner, const struct job *job);
+
+    /* Computes a blob's digest. */
+    struct blob (*identify)(struct bytes bytes);
+};

@@ -1,0 +1,29 @@
+#include "lib/job/parameters.h"
+
+void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {
+    codegen_options_code(codec, &parameters->options);
+    codec_bool(codec, &parameters->is_unit);
+    codec_bool(codec, &parameters->guards_openmp);
+    codec_words(codec, &parameters->exports);
+    codec_words(codec, &parameters->late_callees);
+    codec_words(codec, &parameters->module_flags);
+    CODEC_VEC(codec, parameters->overridden, codec_words);
+}
+
+void link_parameters_code(struct codec *codec, struct link_parameters *parameters) {
+    codec_text(codec, &parameters->triple);
+    codec_text(codec, &parameters->arch);
+    codec_words(codec, &parameters->linker_args);
+    codec_bool(codec, &parameters->is_bitcode);
+    codec_bool(codec, &parameters->runs_spirv_opt);
+    CODEC_VEC(codec, parameters->originals, codec_words);
+    codec_words(codec, &parameters->kernels);
+    codec_words(codec, &parameters->symbol_order);
+}
+
+void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters) {
+    wrap_options_code(codec, &parameters->options);
+    codec_u32(codec, &parameters->language);
+    codec_words(codec, &parameters->triples);
+    codec_words(codec, &parameters->archs);
+}

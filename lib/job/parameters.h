@@ -1,0 +1,51 @@
+/* The parameters of each kind of job. Extracting has none. */
+#pragma once
+
+#include "lib/job/request.h"
+
+/* JOB_SUMMARISE has the architecture's name, if its input is from nvcc. */
+
+/* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
+
+/* A job knows no file's name, so LLVM's messages call input N this, N in decimal, and '>'. */
+#define INPUT_LABEL "<input "
+
+/* The side file of a JOB_COMPILE that lists, as encoded words, what its objects leave undefined. */
+#define UNDEFINED_FILE "undefined"
+
+/* JOB_COMPILE. The inputs are bitcode. */
+struct compile_parameters {
+    struct codegen_options options;
+    bool is_unit;       /* its inputs are slices, and it is not the whole program */
+    bool guards_openmp; /* against a fault of OpenMPOpt's: see
+                           daemon/worker/llvm/bridge_pipeline.cpp */
+    struct words exports;
+    struct words late_callees;    /* a unit's private functions that passes may add calls to */
+    struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
+    VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
+};
+
+/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. The one side file is
+ * an encoded struct usage. */
+struct link_parameters {
+    const char *triple;
+    const char *arch;
+    struct words linker_args;
+    bool is_bitcode; /* the one input is the image */
+    bool runs_spirv_opt;
+    VEC(struct words) originals; /* for each input, of its placeholders */
+    struct words kernels;        /* all of which must be in the result */
+    struct words symbol_order;   /* lld lists these first in the image's symbol table */
+};
+
+/* JOB_WRAP. The inputs are the images of one language. */
+struct wrap_parameters {
+    struct wrap_options options;
+    uint32_t language;
+    struct words triples;
+    struct words archs;
+};
+
+void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
+void link_parameters_code(struct codec *codec, struct link_parameters *parameters);
+void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters);

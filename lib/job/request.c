@@ -1,0 +1,97 @@
+#include "lib/job/request.h"
+
+#include "lib/base/map.h"
+
+#include <string.h>
+
+const char *language_name(uint32_t language) {
+    return language == LANGUAGE_OPENMP ? "openmp" : language == LANGUAGE_CUDA ? "cuda" : "hip";
+}
+
+static void code_side_file(struct codec *codec, struct side_file *file) {
+    codec_text(codec, &file->name);
+    codec_bytes(codec, &file->bytes);
+}
+
+void side_files_code(struct codec *codec, struct side_files *files) {
+    CODEC_VEC(codec, *files, code_side_file);
+}
+
+static void code_input(struct codec *codec, struct device_input *input) {
+    codec_text(codec, &input->name);
+    codec_bytes(codec, &input->bytes);
+    CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
+    codec_bool(codec, &input->is_optional);
+    codec_bool(codec, &input->is_builtin);
+    CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY);
+}
+
+static void code_host_symbol(struct codec *codec, struct host_symbol *symbol) {
+    codec_text(codec, &symbol->name);
+    codec_bool(codec, &symbol->is_defined);
+    codec_bool(codec, &symbol->is_weak);
+    codec_bool(codec, &symbol->is_shadowed);
+}
+
+static void code_host_member(struct codec *codec, struct host_member *member) {
+    codec_text(codec, &member->name);
+    CODEC_VEC(codec, member->symbols, code_host_symbol);
+}
+
+void image_request_code(struct codec *codec, struct image_request *request) {
+    device_options_code(codec, &request->options);
+    CODEC_VEC(codec, request->inputs, code_input);
+    CODEC_VEC(codec, request->host_members, code_host_member);
+}
+
+static void code_import(struct codec *codec, struct import *import) {
+    codec_text(codec, &import->symbol);
+    codec_text(codec, &import->message);
+}
+
+void device_image_code(struct codec *codec, struct device_image *image) {
+    codec_text(codec, &image->triple);
+    codec_text(codec, &image->arch);
+    CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
+    codec_bytes_list(codec, &image->parts);
+    CODEC_VEC(codec, image->imports, code_import);
+}
+
+void wrap_options_code(struct codec *codec, struct wrap_options *options) {
+    codec_text(codec, &options->host_triple);
+    codec_bool(codec, &options->is_relocatable);
+    codec_bool(codec, &options->stops_at_fat_binary);
+    codec_bool(codec, &options->compresses);
+    codec_u32(codec, &options->compression_level);
+    codec_bool(codec, &options->prints_ir);
+    codec_bool(codec, &options->keeps_temporaries);
+}
+
+void link_result_code(struct codec *codec, struct link_result *result) {
+    CODEC_VEC(codec, result->images, device_image_code);
+    codec_bytes_list(codec, &result->objects);
+    codec_words(codec, &result->details);
+    side_files_code(codec, &result->files);
+    codec_bool(codec, &result->was_split);
+    codec_bool(codec, &result->was_retried);
+    codec_bool(codec, &result->was_replanned);
+}
+
+void imports_explain(struct imports imports, const char *linker_output, struct diag *diag) {
+    /* lld and mold end the line with the name; GNU ld, gold and nvlink quote it. */
+    struct map mentioned = {.arena = diag->arena};
+    struct words lines = text_split(diag->arena, linker_output, "\n");
+    VEC_EACH (line, lines) {
+        const char *complaint = strcasestr(*line, "undefined");
+        const char *name = complaint ? strstr(complaint, "symbol") : NULL;
+        if (complaint && !name)
+            name = strstr(complaint, "reference to");
+        if (name && (name = strpbrk(name, ":`'"))) {
+            name += 1 + (name[1] == ' ');
+            map_add(&mentioned, (struct bytes){(const uint8_t *)name, strcspn(name, "'")});
+        }
+    }
+    VEC_EACH (import, imports)
+        if (map_get(&mentioned, bytes_of(import->symbol)) != MAP_ABSENT)
+            diag_add(diag, "%s", import->message);
+}

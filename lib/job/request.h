@@ -1,0 +1,106 @@
+/* What a link is given and what it gives back: bytes and options, never a path to open. */
+#pragma once
+
+#include "lib/args/device_options.h"
+#include "lib/job/job.h"
+
+enum language { LANGUAGE_OPENMP = 1, LANGUAGE_CUDA = 2, LANGUAGE_HIP = 4, LANGUAGE_ALL = 7 };
+
+/* For one language: openmp, cuda or hip. */
+const char *language_name(uint32_t language);
+
+/* The stock tools link inputs in this order. */
+enum input_source {
+    INPUT_OBJECT,         /* on the host linker's line, or in an archive that it links whole */
+    INPUT_MEMBER,         /* of an archive that the host linker searches */
+    INPUT_DEVICE_LIBRARY, /* given to the device linker */
+    INPUT_HOST_LIBRARY,   /* a struct host_member, which has no bytes */
+};
+
+struct device_input {
+    const char *name;   /* for messages only */
+    struct bytes bytes; /* bitcode, or a device object */
+    uint32_t languages; /* 0 for a plain library */
+    bool is_optional;   /* an archive member */
+    bool is_builtin;    /* an optional library that exports nothing and gives way to all else */
+    enum input_source source;
+};
+
+struct host_symbol {
+    const char *name;
+    bool is_defined;
+    bool is_weak;
+    bool is_shadowed; /* by a shared library that comes before it */
+};
+
+/* A member of one of the host's archives, which the shim's link of a CPU image may take. */
+struct host_member {
+    const char *name;
+    VEC(struct host_symbol) symbols;
+};
+
+struct host_members {
+    VEC_FIELDS(struct host_member);
+};
+
+struct image_request {
+    struct device_options options;
+    VEC(struct device_input) inputs;
+    struct host_members host_members;
+};
+
+struct image_requests {
+    VEC_FIELDS(struct image_request);
+};
+
+/* A symbol that no device input defines, and what to say if the linker misses it too. */
+struct import {
+    const char *symbol;
+    const char *message;
+};
+
+struct imports {
+    VEC_FIELDS(struct import);
+};
+
+struct device_image {
+    const char *triple; /* empty to have both read from the image */
+    const char *arch;
+    uint32_t languages;
+
+    /* One linked image. For a CPU target, until the shim has linked them, its objects. */
+    struct bytes_list parts;
+    struct imports imports; /* only with objects */
+};
+
+struct device_images {
+    VEC_FIELDS(struct device_image);
+};
+
+struct wrap_options {
+    const char *host_triple;
+    bool is_relocatable;
+    bool stops_at_fat_binary; /* which takes the registration object's place */
+    bool compresses;
+    uint32_t compression_level;
+    bool prints_ir;
+    bool keeps_temporaries;
+};
+
+struct link_result {
+    struct device_images images; /* if a target is a CPU: the caller has to link, then wrap */
+    struct bytes_list objects;   /* otherwise: for the host link, one for each language */
+    struct words details;        /* how each image was made */
+    struct side_files files;
+    bool was_split;
+    bool was_retried;   /* a split link failed, and an unsplit one took its place */
+    bool was_replanned; /* compiling added a reference that the first plan did not provide for */
+};
+
+void image_request_code(struct codec *codec, struct image_request *request);
+void device_image_code(struct codec *codec, struct device_image *image);
+void wrap_options_code(struct codec *codec, struct wrap_options *options);
+void link_result_code(struct codec *codec, struct link_result *result);
+
+/* Adds the message of each import that `linker_output` calls undefined. */
+void imports_explain(struct imports imports, const char *linker_output, struct diag *diag);

@@ -1,0 +1,31 @@
+/* How an image was made, for whoever has to explain it. It borrows from the link's arena. */
+#pragma once
+
+#include "lib/plan/program.h"
+
+struct unit_provenance {
+    struct node_list roots;
+    uint32_t ties;
+    const struct job *job;
+};
+
+struct unit_provenances {
+    VEC_FIELDS(struct unit_provenance);
+};
+
+struct image_provenance {
+    const char *target;     /* its triple and architecture */
+    struct bytes usage;     /* encoded */
+    enum job_origin origin; /* of the whole image, unless it was planned */
+
+    /* The rest is set only if it was planned. */
+    const struct program *program;
+    uint64_t options_hash;
+    const char *unsplit_reason; /* why it is one module, or NULL */
+    struct unit_provenances units;
+};
+
+struct image_provenances {
+    VEC_FIELDS(struct image_provenance);
+    uint64_t link_hash; /* of the inputs and options of all the images */
+};
