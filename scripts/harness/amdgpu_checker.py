@@ -1,0 +1,246 @@
+"""Checks that each kernel of an AMDGPU image is given what its code uses.
+
+A kernel with too few registers, or too little stack or LDS, computes wrong results without any
+error. This reads only the finished image, by the rules of LLVM's AMDGPUUsage, so it does not
+depend on how the image was made. Direct calls, tail calls and calls through the GOT are followed. A
+call through a pointer may reach every function whose address is taken, by code or by a relocation.
+
+What it cannot see, and so passes:
+
+- A callee that the image does not define, or whose address only the host takes.
+- Registers that are reached only by a run-time index.
+- The part of a frame that is reached only by a run-time index, in a function that calls nothing.
+  Such a function does not move the stack pointer, so its frame's size is nowhere in its code.
+- Whether a dynamic stack is large enough, which is up to the launch. Code object 4 cannot mark a
+  stack as dynamic, so there recursion passes.
+- LDS at a run-time address, beyond that there must be some, and LDS behind a generic pointer.
+- Any use of LDS by a kernel that may be given more at its launch. The metadata tells that only of
+  kernels that have hidden arguments, from code object 5 on. `static_lds` vouches for the rest.
+- Whether a kernel passes on the dispatch pointer, the work-item IDs and the like to its callees.
+
+Anything else that it cannot follow, such as an unknown instruction or a call to an address with no
+symbol, is reported as a fault.
+"""
+
+import functools
+import math
+import re
+import struct
+from collections import Counter
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+from .amdgpu_code import INDIRECT, Listing, Usage, function_usage
+from .amdgpu_image import Descriptor, Image
+
+Metadata = dict[str, Any]
+
+# These have one file of vector registers, which accum_offset divides into VGPRs and AGPRs.
+UNIFIED_REGISTERS = re.compile(r"gfx(90a|94.|95.|9-4-generic)$")
+GENERATION = re.compile(r"gfx(\d+)(?:\w\w$|-)")
+
+
+class CallGraph:
+    def __init__(self, image: Image, listing: Listing, stack_scale: int) -> None:
+        self.image, self.listing, self.stack_scale = image, listing, stack_scale
+        self._kernels = {descriptor.entry for descriptor in image.descriptors.values()}
+        self._usage: dict[int, Usage] = {}
+        self._depths: dict[int, tuple[float, list[int]]] = {}
+
+    def name(self, function: int) -> str:
+        return "a pointer" if function == INDIRECT else self.image.functions[function].name
+
+    def usage(self, function: int) -> Usage:
+        if function not in self._usage:
+            self._usage[function] = (
+                Usage(calls={(callee, 0) for callee in self._address_taken()})
+                if function == INDIRECT else
+                function_usage(self.image, self.listing, function, function in self._kernels,
+                               self.stack_scale))
+        return self._usage[function]
+
+    def _address_taken(self) -> set[int]:
+        # The GOT also serves direct calls, so what code does with its entries decides.
+        taken = {target for place, target in self.image.pointers.items()
+                 if place not in self.image.got}
+        taken.update(*(self.usage(function).addresses_taken for function in self.image.functions))
+        return taken & self.image.functions.keys() - self._kernels
+
+    def calls(self, function: int) -> list[tuple[int, int]]:
+        return sorted((callee, depth) for callee, depth in self.usage(function).calls
+                      if callee == INDIRECT or callee in self.image.functions)
+
+    def reached_from(self, kernel: int) -> list[int]:
+        reached, seen = [kernel], {kernel}
+        for function in reached:
+            for callee, _ in self.calls(function):
+                if callee not in seen:
+                    seen.add(callee)
+                    reached.append(callee)
+        return reached
+
+    def deepest_path(self, function: int, callers: dict[int, int]) -> tuple[float, list[int]]:
+        """The stack that a call needs, which may be infinite, and the functions that use it.
+        `callers` has the depth at which each function on the way here was entered."""
+        if function not in self._depths:
+            usage = self.usage(function)
+            paths = [(math.inf if usage.has_variable_frame else usage.stack, [function])]
+            for callee, depth in self.calls(function):
+                entered_at = callers[function] + depth
+                if callee not in callers:
+                    size, path = self.deepest_path(callee, callers | {callee: entered_at})
+                    paths.append((depth + size, [function, *path]))
+                elif entered_at > callers[callee]:  # A cycle of tail calls needs no stack.
+                    paths.append((math.inf, [function, callee]))
+            self._depths[function] = max(paths, key=lambda path: path[0])
+        return self._depths[function]
+
+
+class Kernel:
+    """Each check yields the ends of sentences that start with the kernel's name."""
+
+    def __init__(self, descriptor: Descriptor, metadata: Metadata, processor: str,
+                 graph: CallGraph) -> None:
+        self.descriptor, self.metadata, self.graph = descriptor, metadata, graph
+        self.functions = graph.reached_from(descriptor.entry)
+        self.is_unified = bool(UNIFIED_REGISTERS.match(processor))
+        generation = GENERATION.match(processor)
+        if not generation:
+            raise ValueError(f"it is for the unknown processor {processor!r}")
+        self.generation = int(generation[1])
+        in_eights = self.is_unified or descriptor.wavefront_size == 32
+        self.vector_registers = descriptor.vgpr_blocks * (8 if in_eights else 4)
+        # The field counts eights, but GFX9 allocates sixteens. Later GPUs give every wavefront all.
+        self.sgprs = (math.inf if self.generation > 9 else descriptor.sgpr_blocks * 8
+                      + (descriptor.sgpr_blocks % 2 * 8 if self.generation == 9 else 0))
+
+    def _most(self, amount: Callable[[Usage], int]) -> tuple[int, str]:
+        """The most that any function uses, and which that is."""
+        user = max(self.functions, key=lambda function: amount(self.graph.usage(function)))
+        return (amount(self.graph.usage(user)),
+                "its own code" if user == self.descriptor.entry else self.graph.name(user))
+
+    def check_metadata(self) -> Iterator[str]:
+        descriptor = self.descriptor
+        for key, value in [(".group_segment_fixed_size", descriptor.lds_bytes),
+                           (".private_segment_fixed_size", descriptor.stack_bytes),
+                           (".kernarg_segment_size", descriptor.kernarg_bytes),
+                           (".wavefront_size", descriptor.wavefront_size),
+                           (".uses_dynamic_stack", descriptor.has_dynamic_stack)]:
+            if self.metadata.get(key, False) != value:
+                yield (f"has {key} {self.metadata.get(key, False)} in the metadata, "
+                       f"but {value} in its descriptor")
+        # A descriptor may have more, to limit how many wavefronts run at once.
+        for key, given in [(".vgpr_count", self.vector_registers), (".sgpr_count", self.sgprs)]:
+            if self.metadata[key] > given:
+                yield (f"has {key} {self.metadata[key]} in the metadata, "
+                       f"but {given} in its descriptor")
+
+    def check_code(self) -> Iterator[str]:
+        for function in self.functions:
+            usage, name = self.graph.usage(function), self.graph.name(function)
+            if usage.undecoded:
+                yield f"cannot be checked: {name} has the unknown instruction {usage.undecoded[0]}"
+            # An undefined function is at 0.
+            for callee in sorted({callee for callee, _ in usage.calls} - {INDIRECT, 0}):
+                if callee not in self.graph.image.functions:
+                    yield f"cannot be checked: {name} calls {callee:#x}, where no function starts"
+
+    def _check_count(self, kind: str, given: float, key: str, used: int,
+                     user: str) -> Iterator[str]:
+        if used > given:
+            yield f"is given {given} {kind}, but {user} uses {used}"
+        elif used > self.metadata.get(key, used):
+            yield f"has {key} {self.metadata[key]} in the metadata, but {user} uses {used} {kind}"
+
+    def check_vector_registers(self) -> Iterator[str]:
+        vgprs = agprs = self.vector_registers
+        if self.is_unified:
+            vgprs = min(vgprs, self.descriptor.accum_offset)
+            agprs -= vgprs
+        yield from self._check_count("VGPRs", vgprs, ".vgpr_count",
+                                     *self._most(lambda usage: usage.vgprs))
+        yield from self._check_count("AGPRs", agprs, ".agpr_count",
+                                     *self._most(lambda usage: usage.agprs))
+
+    def check_scalar_registers(self) -> Iterator[str]:
+        if self.generation > 9:
+            return
+        # From the top of the allocation down come VCC, XNACK_MASK and FLAT_SCRATCH, so using one
+        # reserves those above it.
+        special = max(2 * self._most(lambda usage: usage.uses_vcc)[0],
+                      4 * self.graph.image.may_use_xnack,
+                      (6 if self.generation >= 8 else 4)
+                      * self._most(lambda usage: usage.uses_flat_scratch)[0])
+        used, user = self._most(lambda usage: usage.sgprs)
+        yield from self._check_count("SGPRs", self.sgprs, ".sgpr_count", used + special,
+                                     f"{user}, with {special} for VCC and the like,")
+
+    def check_stack(self) -> Iterator[str]:
+        descriptor = self.descriptor
+        size, path = self.graph.deepest_path(descriptor.entry, {descriptor.entry: 0})
+        route = " -> ".join(map(self.graph.name, path))
+        if size and not descriptor.has_stack:
+            yield f"has its stack switched off, but {route} uses one"
+        if descriptor.has_dynamic_stack:
+            return
+        if size == math.inf:
+            if self.graph.image.marks_dynamic_memory:
+                cause = ("has a frame of variable size"
+                         if self.graph.usage(path[-1]).has_variable_frame else "is recursive")
+                yield f"has a stack of fixed size, but {route} {cause}"
+        elif size > descriptor.stack_bytes:
+            yield (f"is given {descriptor.stack_bytes} bytes of stack, "
+                   f"but {route} uses at least {size}")
+
+    def check_lds(self, static_lds: bool) -> Iterator[str]:
+        kinds = {argument[".value_kind"] for argument in self.metadata.get(".args", [])}
+        would_say = self.graph.image.marks_dynamic_memory and "hidden_block_count_x" in kinds
+        says_dynamic = kinds & {"hidden_dynamic_lds_size", "dynamic_shared_pointer"}
+        used, user = self._most(lambda usage: usage.lds)
+        if (static_lds or would_say) and not says_dynamic and used > self.descriptor.lds_bytes:
+            yield (f"is given {self.descriptor.lds_bytes} bytes of LDS, "
+                   f"but {user} uses at least {used}")
+
+
+def _check_notes(image: Image, listed: list[Metadata]) -> Iterator[str]:
+    if len(image.notes) > 1 or image.descriptors and not image.notes:
+        yield f"The image has {len(image.notes)} metadata notes, and must have one."
+    counts = Counter(metadata[".symbol"] for metadata in listed)
+    for name in image.descriptors:
+        if (count := counts.pop(f"{name}.kd", 0)) != 1:
+            yield f"Kernel {name} is listed {count} times in the metadata."
+    for symbol in counts:
+        yield f"The metadata lists {symbol}, which the image does not define."
+
+
+def _faults(path: Path, image: Image, static_lds: bool) -> Iterator[str]:
+    listed = [metadata for note in image.notes for metadata in note["amdhsa.kernels"]]
+    yield from _check_notes(image, listed)
+    if not listed:
+        return
+    processor = image.notes[0]["amdhsa.target"].partition("--")[2].partition(":")[0]
+    graph = functools.cache(functools.partial(CallGraph, image, Listing(path)))
+    for metadata in listed:
+        name = metadata[".symbol"].removesuffix(".kd")
+        if not (descriptor := image.descriptors.get(name)):
+            continue
+        function = image.functions.get(descriptor.entry)
+        if not function or function.name != name and function.name in image.descriptors:
+            yield f"Kernel {name} starts at {descriptor.entry:#x}, which is not where its code is."
+            continue
+        stack_scale = descriptor.wavefront_size if descriptor.has_stack_buffer else 1
+        kernel = Kernel(descriptor, metadata, processor, graph(stack_scale))
+        for fault in (*kernel.check_code(), *kernel.check_vector_registers(),
+                      *kernel.check_scalar_registers(), *kernel.check_stack(),
+                      *kernel.check_lds(static_lds), *kernel.check_metadata()):
+            yield f"Kernel {name} {fault}."
+
+
+def check(image: Path, static_lds: bool = False) -> list[str]:
+    """A sentence for each fault. `static_lds` promises that no launch adds LDS to a kernel."""
+    try:
+        parsed = Image(image.read_bytes())
+    except (ValueError, IndexError, struct.error) as error:
+        return [f"{image} cannot be read: {error}."]
+    return list(_faults(image, parsed, static_lds))
