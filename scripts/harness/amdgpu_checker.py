@@ -31,13 +31,15 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from .amdgpu_code import INDIRECT, Listing, Usage, function_usage
-from .amdgpu_image import Descriptor, Image
+from .amdgpu_image import SHT_FINI_ARRAY, SHT_INIT_ARRAY, Descriptor, Image
 
 Metadata = dict[str, Any]
 
 # These have one file of vector registers, which accum_offset divides into VGPRs and AGPRs.
 UNIFIED_REGISTERS = re.compile(r"gfx(90a|94.|95.|9-4-generic)$")
 GENERATION = re.compile(r"gfx(\d+)(?:\w\w$|-)")
+# The compiler's own kernels, whose one call through a pointer walks a section.
+ARRAY_WALKERS = {"amdgcn.device.init": SHT_INIT_ARRAY, "amdgcn.device.fini": SHT_FINI_ARRAY}
 
 
 class CallGraph:
@@ -67,7 +69,11 @@ class CallGraph:
         return taken & self.image.functions.keys() - self._kernels
 
     def calls(self, function: int) -> list[tuple[int, int]]:
-        return sorted((callee, depth) for callee, depth in self.usage(function).calls
+        calls = self.usage(function).calls
+        if array := ARRAY_WALKERS.get(self.name(function)):
+            calls = {(target, depth) for callee, depth in calls for target in
+                     (self.image.pointers_in(array) if callee == INDIRECT else [callee])}
+        return sorted((callee, depth) for callee, depth in calls
                       if callee == INDIRECT or callee in self.image.functions)
 
     def reached_from(self, kernel: int) -> list[int]:
@@ -122,11 +128,12 @@ class Kernel:
 
     def check_metadata(self) -> Iterator[str]:
         descriptor = self.descriptor
+        is_dynamic = descriptor.has_dynamic_stack and self.graph.image.marks_dynamic_memory
         for key, value in [(".group_segment_fixed_size", descriptor.lds_bytes),
                            (".private_segment_fixed_size", descriptor.stack_bytes),
                            (".kernarg_segment_size", descriptor.kernarg_bytes),
                            (".wavefront_size", descriptor.wavefront_size),
-                           (".uses_dynamic_stack", descriptor.has_dynamic_stack)]:
+                           (".uses_dynamic_stack", is_dynamic)]:
             if self.metadata.get(key, False) != value:
                 yield (f"has {key} {self.metadata.get(key, False)} in the metadata, "
                        f"but {value} in its descriptor")
@@ -203,8 +210,8 @@ class Kernel:
                    f"but {user} uses at least {used}")
 
 
-def _check_notes(image: Image, listed: list[Metadata]) -> Iterator[str]:
-    if len(image.notes) > 1 or image.descriptors and not image.notes:
+def _check_notes(image: Image, listed: list[Metadata], several_notes: bool) -> Iterator[str]:
+    if len(image.notes) > 1 and not several_notes or image.descriptors and not image.notes:
         yield f"The image has {len(image.notes)} metadata notes, and must have one."
     counts = Counter(metadata[".symbol"] for metadata in listed)
     for name in image.descriptors:
@@ -214,9 +221,9 @@ def _check_notes(image: Image, listed: list[Metadata]) -> Iterator[str]:
         yield f"The metadata lists {symbol}, which the image does not define."
 
 
-def _faults(path: Path, image: Image, static_lds: bool) -> Iterator[str]:
+def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool) -> Iterator[str]:
     listed = [metadata for note in image.notes for metadata in note["amdhsa.kernels"]]
-    yield from _check_notes(image, listed)
+    yield from _check_notes(image, listed, several_notes)
     if not listed:
         return
     processor = image.notes[0]["amdhsa.target"].partition("--")[2].partition(":")[0]
@@ -237,10 +244,14 @@ def _faults(path: Path, image: Image, static_lds: bool) -> Iterator[str]:
             yield f"Kernel {name} {fault}."
 
 
-def check(image: Path, static_lds: bool = False) -> list[str]:
-    """A sentence for each fault. `static_lds` promises that no launch adds LDS to a kernel."""
+def check(image: Path, *, static_lds: bool = False, several_notes: bool = False) -> list[str]:
+    """A sentence for each fault. `static_lds` promises that no launch adds LDS to a kernel.
+
+    ROCm's loader has missed kernels in images with several metadata notes, so that is a fault.
+    The stock wrapper of LLVM 22 leaves one for each LTO partition, which `several_notes` allows.
+    """
     try:
         parsed = Image(image.read_bytes())
     except (ValueError, IndexError, struct.error) as error:
         return [f"{image} cannot be read: {error}."]
-    return list(_faults(image, parsed, static_lds))
+    return list(_faults(image, parsed, static_lds, several_notes))

@@ -102,7 +102,7 @@ class Listing:
         lines = LINE.findall(subprocess.check_output(
             [llvm_tool(llvm, "llvm-objdump"), "-d", "--no-show-raw-insn", path.absolute()],
             encoding="latin-1"))
-        self.texts = [text.rstrip() for text, _ in lines]
+        self.texts: list[str] = [text.rstrip() for text, _ in lines]
         self.addresses = [int(address, 16) for _, address in lines]
 
     def index(self, address: int) -> int:

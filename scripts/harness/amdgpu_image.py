@@ -13,7 +13,7 @@ from typing import Any, Iterator, NamedTuple
 # A 64-bit ELF header of type ET_DYN for the machine EM_AMDGPU.
 HEADER = re.compile(rb"\x7fELF\x02\x01.{10}\x03\x00\xe0\x00", re.S)
 
-SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_DYNSYM = 2, 4, 7, 11
+SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_DYNSYM, SHT_INIT_ARRAY, SHT_FINI_ARRAY = 2, 4, 7, 11, 14, 15
 STT_OBJECT, STT_FUNC = 1, 2
 NT_AMDGPU_METADATA = 32
 ABI_VERSION_OF_CODE_OBJECT_5 = 3
@@ -120,6 +120,10 @@ class Image:
         self.got = next((range(section.address, section.address + section.size)
                          for section in self._sections
                          if self._string(names, section.name) == ".got"), range(0))
+
+    def pointers_in(self, section_type: int) -> set[int]:
+        return {self.pointers.get(section.address + offset, 0) for section in self._sections
+                if section.type == section_type for offset in range(0, section.size, 8)}
 
     def _contents(self, section: Section) -> bytes:
         return self._data[section.offset:section.offset + section.size]

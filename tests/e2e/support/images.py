@@ -1,13 +1,20 @@
 """Takes the device images out of a linked program, and reads them with the vendors' tools."""
 
+import hashlib
 import re
 import struct
 import subprocess
+import tempfile
 from collections import namedtuple
+from pathlib import Path
 
+from harness import amdgpu_checker
+from harness.amdgpu_image import embedded_images
 from harness.toolchain import cuda_tool, llvm_tool
 
 CONTAINER_MAGIC = b"\x10\xff\x10\xad"
+# Its version and its method, which is zlib or zstd, follow the magic.
+COMPRESSED_BUNDLE = re.compile(rb"CCOB([\2\3])\0[\0\1]\0")
 IMAGE_BITCODE = 2
 IMAGE_PTX = 5
 EM_AMDGPU = 224
@@ -141,6 +148,41 @@ def exported(path):
 def bitcode_definitions(llvm, path):
     return set(subprocess.check_output([llvm_tool(llvm, "llvm-nm"), "--defined-only", "-j", path],
                                        text=True).split())
+
+
+def amdgpu_images(data):
+    """The linked AMDGPU images in a file of any format, also those in compressed bundles."""
+    yield from embedded_images(data)
+    for header in COMPRESSED_BUNDLE.finditer(data):
+        llvm, size_format = (19, "<I") if header[1] == b"\2" else (22, "<Q")
+        [size] = struct.unpack_from(size_format, data, header.end())
+        with tempfile.NamedTemporaryFile() as bundle:
+            bundle.write(data[header.start():header.start() + size])
+            bundle.flush()
+            bundler = [llvm_tool(llvm, "clang-offload-bundler"), "--type=o",
+                       f"--input={bundle.name}"]
+            for target in subprocess.check_output([*bundler, "--list"], text=True).split():
+                if "amdgcn" in target:
+                    yield from embedded_images(subprocess.check_output(
+                        [*bundler, "--unbundle", f"--targets={target}", "--output=-"]))
+
+
+def amdgpu_faults(output, sound_images, **options):
+    """What the checker finds in a link's images. Many tests make the same ones, so the folder
+    `sound_images` has an empty file for each that passed."""
+    sound_images.mkdir(exist_ok=True)
+    faults = []
+    for image in amdgpu_images(output.read_bytes()):
+        passed = sound_images / hashlib.sha256(repr(options).encode() + image).hexdigest()
+        if not passed.exists():
+            with tempfile.NamedTemporaryFile() as copy:
+                copy.write(image)
+                copy.flush()
+                found = amdgpu_checker.check(Path(copy.name), **options)
+            faults += found
+            if not found:
+                passed.touch()
+    return faults
 
 
 def amdgpu_metadata_notes(image):

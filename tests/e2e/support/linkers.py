@@ -1,5 +1,6 @@
 """Links programs through the stock wrapper and through offload-linkd."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -101,27 +102,38 @@ class Stock(Linker):
 
 
 class Ours(Linker):
+    """Every AMDGPU image that it links must pass the checker. A test whose image fails under stock
+    too says why, in `unsound_under_stock`."""
+
     def __init__(self, daemon, directory):
         super().__init__(directory)
         self.daemon = daemon
+        # `directory` is a test's own. Under xdist, it is in a folder of the test's process.
+        shared = directory.parents[1 if "PYTEST_XDIST_WORKER" in os.environ else 0]
+        self.sound_images = shared / "sound-amdgpu-images"
 
-    def link(self, program, *flags, inputs=(), toolkit=None, check=True, delegated=0, **settings):
+    def link(self, program, *flags, inputs=(), toolkit=None, check=True, delegated=0,
+             unsound_under_stock=None, **settings):
         """Links, and insists that offload-linkd did so itself and at the first attempt."""
-        return self._count(program.recipe.llvm, check, delegated, lambda: self._link(
-            program, [*flags, f"-B{self.daemon.shim_dir}"], inputs, toolkit,
-            self.daemon.environment(**settings), check))
+        return self._count(
+            program.recipe.llvm, check, delegated, unsound_under_stock,
+            lambda: self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], inputs, toolkit,
+                               self.daemon.environment(**settings), check))
 
     def link_uncounted(self, program, *flags, **settings):
         """Links without asking the daemon for its counters."""
-        return self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], (), None,
+        link = self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], (), None,
                           self.daemon.environment(**settings), check=True)
+        self._check_images(link, is_stocks="to the stock wrapper" in link.stderr)
+        return link
 
-    def call_exactly(self, llvm, *words, check=True, delegated=0, **settings):
+    def call_exactly(self, llvm, *words, check=True, delegated=0, unsound_under_stock=None,
+                     **settings):
         env = self.daemon.environment(**{"LLVM_DIR": str(toolchain.llvm_dir(llvm)), **settings})
-        return self._count(llvm, check, delegated, lambda: run_link(
+        return self._count(llvm, check, delegated, unsound_under_stock, lambda: run_link(
             [self.daemon.shim_dir / "clang-linker-wrapper", *words], self.new_output(), env, check))
 
-    def _count(self, llvm, check, delegated, run):
+    def _count(self, llvm, check, delegated, unsound_under_stock, run):
         toolchain.require(self.daemon.executable.parents[1]
                           / f"libexec/offload-linkd/worker-{llvm}")
         before = self.daemon.status()
@@ -133,4 +145,11 @@ class Ours(Linker):
         assert link.links["delegated"] == delegated, link.stderr
         if check:
             assert link.links["retried_unsplit"] == 0, link.stderr
+        if not unsound_under_stock:
+            self._check_images(link, is_stocks=bool(delegated))
         return link
+
+    def _check_images(self, link, is_stocks):
+        if link.returncode == 0 and link.output.is_file():
+            faults = images.amdgpu_faults(link.output, self.sound_images, several_notes=is_stocks)
+            assert not faults, "\n".join(faults)

@@ -1,0 +1,212 @@
+"""The checker that every AMDGPU image goes through: each check can fail, and sound code passes."""
+
+import re
+import struct
+import subprocess
+
+import pytest
+
+from harness.amdgpu_checker import check
+from harness.amdgpu_image import Image
+from harness.toolchain import llvm_tool
+from support import images
+from support.packer import amdgpu
+
+# Where a descriptor's fields are: the byte, the first bit, and how many bits.
+FIELDS = {"lds": (0, 0, 32), "stack": (4, 0, 32), "kernarg": (8, 0, 32), "entry": (16, 0, 32),
+          "accum_offset": (44, 0, 6), "vgpr_blocks": (48, 0, 6), "sgpr_blocks": (48, 6, 4),
+          "has_stack": (52, 0, 1), "dynamic_stack": (56, 11, 1)}
+
+PRELUDE = """\
+#pragma clang diagnostic ignored "-Winline-asm"
+#define APART __attribute__((noinline, visibility("hidden")))
+#define USE(...) __asm__ volatile("" ::: __VA_ARGS__)
+#define TOUCH(name, code) __asm__ volatile(code ::: name)
+#define LDS __attribute__((address_space(3)))
+#define AT(array, i) ((volatile __attribute__((address_space(5))) int *)array)[i]
+"""
+SOUND = """\
+static volatile LDS int tile[96] __attribute__((loader_uninitialized));
+extern volatile LDS int dynamic_tile[];
+
+APART void hungry(void) { TOUCH("v100", "v_mov_b32 v100, 0"); TOUCH("s70", "s_mov_b32 s70, 0"); }
+APART int leaf(int x) { int a[50]; AT(a, x) = 1; AT(a, 49) = 2; return x + 1; }
+APART int middle(int x) { volatile int a[100]; a[x] = 1; return leaf(a[1]) + 1; }
+APART int tail(int x) { return middle(x + 1); }
+APART int recurse(int x) { return x > 1 ? recurse(x - 1) * recurse(x - 2) + x : x; }
+APART void store(int x) { tile[95] = x; }
+APART int pointed_to(int x) { TOUCH("v60", "v_mov_b32 v60, 0"); return x; }
+int (*pointer)(int) = pointed_to;
+
+KERNEL void registers(void) { hungry(); }
+KERNEL void deep(int *out) { *out = tail(*out); }
+KERNEL void recursive(int *out) { *out = recurse(*out); }
+KERNEL void indirect(int *out) { *out = pointer(*out); }
+KERNEL void shared(int *out) { store(__builtin_amdgcn_workgroup_size_x()); }
+KERNEL void dynamic(int *out) { dynamic_tile[9] = __builtin_amdgcn_workgroup_size_x(); }
+KERNEL void plain(void) { tile[95] = 1; }
+"""
+HUNGRY = 'void late(void) { TOUCH("v86", "v_mov_b32 v86, 0"); }\n'
+CALLER = "void late(void);\nKERNEL void k(int *out) { late(); }\n"
+HIDDEN = '__attribute__((visibility("hidden"))) '
+# With most scalar registers taken, the callee's address is kept in a lane of a vector register.
+SPILLING_CALLER = HIDDEN + """void late(void);
+KERNEL void k(int *out) {
+    for (int i = 0; i < *out; i++) { late(); USE(%s); late(); }
+}
+""" % ", ".join(f'"s{n}"' for n in [*range(4, 32), *range(34, 96)])
+
+
+@pytest.fixture
+def link(pack, llvm, tmp_path):
+    """Compiles each source to an object of its own, and links them with lld."""
+    def run(*sources, arch="gfx90a", flags=(), link_flags=()):
+        objects = [pack.code(f"part{n}", PRELUDE + source, amdgpu(arch), flags, native=True)
+                   for n, source in enumerate(sources)]
+        subprocess.run([llvm_tool(llvm, "ld.lld"), "-shared", *link_flags, *objects,
+                        "-o", tmp_path / "image"], check=True)
+        return tmp_path / "image"
+    return run
+
+
+def patched(image, kernel, **fields):
+    data = bytearray(image.read_bytes())
+    start = Image(bytes(data)).descriptors[kernel].file_offset
+    for name, value in fields.items():
+        offset, shift, width = FIELDS[name]
+        [word] = struct.unpack_from("<I", data, start + offset)
+        word = word & ~((1 << width) - 1 << shift) | value << shift
+        struct.pack_into("<I", data, start + offset, word)
+    return written(image, data)
+
+
+def written(image, data):
+    copy = image.with_name("patched")
+    copy.write_bytes(data)
+    return copy
+
+
+def assert_finds(image, pattern, **options):
+    faults = check(image, **options)
+    assert any(re.fullmatch(pattern, fault) for fault in faults), (pattern, faults)
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("arch, flag", [
+    ("gfx90a", "-O0"), ("gfx90a", "-O3"), ("gfx90a", "-mcode-object-version=4"), ("gfx900", "-O1"),
+    ("gfx908", "-O2"), ("gfx942", "-O2"), ("gfx1030", "-O2"), ("gfx1100", "-O0"),
+    ("gfx1100", "-mwavefrontsize64"), ("gfx1200", "-O2")])
+def test_compilers_own_image_is_sound_until_it_is_starved(link, arch, flag):
+    image = link(SOUND, arch=arch, flags=[flag])
+    assert check(image) == []
+    assert_finds(patched(image, "registers", vgpr_blocks=4),
+                 r"Kernel registers is given (20|40) VGPRs, but hungry uses 101\.")
+    assert_finds(patched(image, "deep", stack=400, dynamic_stack=0),
+                 r"Kernel deep is given 400 bytes of stack, but deep -> tail -> middle -> leaf .*")
+
+
+def test_each_field_of_a_descriptor_is_held_against_the_code(link):
+    image = link(SOUND)
+    for kernel, fields, fault in [
+        ("registers", {"accum_offset": 24}, "is given 100 VGPRs, but hungry uses 101"),
+        ("registers", {"sgpr_blocks": 7},
+         "is given 64 SGPRs, but hungry, with (4 for VCC .* uses 75|6 for VCC .* uses 77)"),
+        ("indirect", {"vgpr_blocks": 6}, "is given 56 VGPRs, but pointed_to uses 61"),
+        ("deep", {"stack": 600}, r"is given 600 bytes of stack, but .* leaf uses at least 6\d\d"),
+        ("deep", {"has_stack": 0}, "has its stack switched off, but deep -> .* uses one"),
+        ("recursive", {"dynamic_stack": 0},
+         "has a stack of fixed size, but recursive -> recurse -> recurse is recursive"),
+        ("shared", {"lds": 380}, "is given 380 bytes of LDS, but store uses at least 384"),
+        ("plain", {"entry": 4}, "starts at 0x.*, which is not where its code is"),
+    ]:
+        assert_finds(patched(image, kernel, **fields), rf"Kernel {kernel} {fault}\.")
+
+
+def test_lds_of_a_kernel_without_hidden_arguments_is_checked_on_request(link):
+    image = link(SOUND)
+    assert check(image, static_lds=True) == []
+    assert_finds(patched(image, "plain", lds=0),
+                 r"Kernel plain is given 0 bytes of LDS, but its own code uses at least 384\.",
+                 static_lds=True)
+
+
+@pytest.mark.parametrize("llvm", [22])
+def test_frame_of_variable_size_needs_a_dynamic_stack(link):
+    image = link("APART void grow(int n) { *(volatile int *)__builtin_alloca(n) = 1; }\n"
+                 "KERNEL void k(int *size) { grow(*size); }\n")
+    assert check(image) == []
+    assert_finds(patched(image, "k", dynamic_stack=0), r".* k -> grow has a frame of variable .*")
+
+
+def test_metadata_must_agree_with_the_descriptors_and_the_code(link):
+    image = link(SOUND)
+    for fields, key in [({"lds": 512}, "group_segment_fixed_size"),
+                        ({"stack": 64}, "private_segment_fixed_size"),
+                        ({"kernarg": 4}, "kernarg_segment_size"),
+                        ({"dynamic_stack": 0}, "uses_dynamic_stack"),
+                        ({"vgpr_blocks": 0}, "vgpr_count"), ({"sgpr_blocks": 0}, "sgpr_count")]:
+        assert_finds(patched(image, "indirect", **fields),
+                     rf"Kernel indirect has \.{key} \w+ in the metadata, but \w+ in its desc.*")
+
+    data = image.read_bytes()
+    assert_finds(written(image, data.replace(b".vgpr_count\x65", b".vgpr_count\x64")),
+                 r"Kernel registers has \.vgpr_count 100 in the metadata, but hungry uses 101 .*")
+    assert check(written(image, data.replace(b"\xa7deep.kd", b"\xa7peed.kd"))) == [
+        "Kernel deep is listed 0 times in the metadata.",
+        "The metadata lists peed.kd, which the image does not define."]
+    assert_finds(written(image, data.replace(b"AMDGPU\0", b"NOBODY\0")), ".* 0 metadata notes.*")
+
+
+def test_image_must_have_one_note(link):
+    image = link("KERNEL void one(void) {}", "KERNEL void two(void) {}")
+    assert check(image) == ["The image has 2 metadata notes, and must have one."]
+    assert check(image, several_notes=True) == []
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("caller, callee", [
+    pytest.param(CALLER, HUNGRY, id="got"),
+    pytest.param(HIDDEN + CALLER, HUNGRY, id="direct"),
+    pytest.param(SPILLING_CALLER, HUNGRY, id="spilled"),
+    pytest.param(CALLER.replace("late", "early"),
+                 f"__attribute__((noinline)) {HUNGRY}void early(void) {{ late(); }}", id="tail"),
+    pytest.param("extern void (*pointer)(void);\nKERNEL void k(void) { pointer(); }",
+                 HUNGRY + "void (*pointer)(void) = late;", id="pointer-in-data"),
+    pytest.param("void (*pointer)(void);\nKERNEL void k(void) { pointer(); }",
+                 HUNGRY + "extern void (*pointer)(void);\nvoid set(void) { pointer = late; }",
+                 id="pointer-from-code")])
+def test_callee_that_was_compiled_apart_is_found(link, caller, callee):
+    # Neither is called, nor has its address taken.
+    bystanders = ('APART void other(void) { TOUCH("v200", "v_mov_b32 v200, 0"); }\n'
+                  "int bystander(int x) { other(); return x; }\n")
+    image = link(caller, callee, bystanders, flags=["-fPIC", "-fvisibility=default"])
+    [fault] = check(image, several_notes=True)
+    assert re.fullmatch(r"Kernel k is given \d+ VGPRs, but late uses 87\.", fault)
+
+
+@pytest.mark.parametrize("arch, register", [("gfx90a", 20), ("gfx908", 90)])
+@pytest.mark.parametrize("llvm", [19])
+def test_callees_agprs_are_counted(link, arch, register):
+    callee = f'void late(void) {{ TOUCH("a{register}", "v_accvgpr_write_b32 a{register}, 0"); }}'
+    assert_finds(link(CALLER, callee, arch=arch),
+                 rf"Kernel k is given \d+ AGPRs, but late uses {register + 1}\.")
+
+
+def test_what_cannot_be_followed_is_a_fault(link):
+    assert_finds(link(SOUND, link_flags=["--strip-all"]),
+                 r"Kernel deep cannot be checked: deep calls 0x\w+, where no function starts\.")
+    image = link('KERNEL void k(void) { __asm__ volatile(".long 0xffffffff"); }')
+    assert_finds(image, "Kernel k cannot be checked: k has the unknown instruction .*")
+    assert_finds(written(image, image.read_bytes()[:200]), ".*patched cannot be read: .*")
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("kind, flags", [("openmp", []), ("hip", []), ("hip", ["--compress"])],
+                         ids=["container", "bundle", "compressed"])
+def test_every_link_of_ours_is_checked(ours, llvm, pack, kind, flags):
+    objects = [pack(name, PRELUDE + source, kind=kind, native=True)
+               for name, source in [("caller", CALLER), ("callee", HUNGRY)]]
+    with pytest.raises(AssertionError, match="Kernel k is given .* but late uses 87"):
+        ours.call(llvm, *objects, *flags)
+    link = ours.call(llvm, *objects, *flags, unsound_under_stock="the objects are compiled apart")
+    assert len(list(images.amdgpu_images(link.bytes))) == 1
