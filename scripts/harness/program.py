@@ -45,12 +45,25 @@ class Program:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
                 list(pool.map(self._compile, stale))
 
-    def save_to_new_inode(self, name: str) -> None:
-        """Replaces a source with a copy of itself, as many editors do, and recompiles it."""
+    def restore(self, name: str, text: str, compiled: bytes) -> None:
+        """Puts back an earlier version of a source, with the object that it compiled to."""
+        self.sources[name] = text
+        self._write(name, text)
+        self.object(name).write_bytes(compiled)
+
+    def move_to_new_inode(self, name: str) -> None:
+        """Replaces a source with a copy of itself, as many editors do. Its object stays."""
         copy = self.directory / f"{name}.new"
         copy.write_text(self.sources[name])
         copy.replace(self.directory / name)
+
+    def save_to_new_inode(self, name: str) -> None:
+        self.move_to_new_inode(name)
         self._compile(name)
+
+    def compile_command(self, name: str) -> list[str]:
+        """To be run in the program's directory."""
+        return [*self._compiler(), "-c", str(self.directory / name)]
 
     def link_command(self, output: Path, inputs: Sequence[Path | str] = ()) -> list[str]:
         """The clang command that links `inputs`, by default every object."""
@@ -77,5 +90,4 @@ class Program:
         path.write_text(text)
 
     def _compile(self, name: str) -> None:
-        subprocess.run([*self._compiler(), "-c", self.directory / name], cwd=self.directory,
-                       check=True)
+        subprocess.run(self.compile_command(name), cwd=self.directory, check=True)

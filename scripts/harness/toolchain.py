@@ -1,6 +1,7 @@
 """Where the compilers and GPU libraries are, and the flags that each language needs."""
 
 import os
+import shlex
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,6 +45,20 @@ def llvm_tool(llvm: int, name: str) -> Path:
 def cuda_tool(name: str) -> Path:
     in_toolkit = CUDA / "bin" / name
     return in_toolkit if in_toolkit.exists() else require(DEPS / "conda/bin" / name)
+
+
+def toolkit_for_stock_19(directory: Path) -> Path:
+    """Makes `directory` a CUDA toolkit with which LLVM 19's own wrapper can link CUDA. That wrapper
+    spells an option of fatbinary in a way that CUDA 13 no longer accepts."""
+    (directory / "bin").mkdir(parents=True)
+    for name in ["include", "lib64", "nvvm", "bin/ptxas", "bin/nvlink"]:
+        (directory / name).symlink_to(require(CUDA / name))
+    script = directory / "bin/fatbinary"
+    script.write_text('#!/bin/bash\n'
+                      f'exec {shlex.quote(str(cuda_tool("fatbinary")))} '
+                      '"${@/#--image=profile=sm_/--image3=kind=elf,sm=}"\n')
+    script.chmod(0o755)
+    return directory
 
 
 def openmp_libraries(llvm: int) -> Path:

@@ -1,0 +1,85 @@
+"""Compiles a random program, and keeps its objects and archive up to date as it is edited."""
+
+import fcntl
+import shutil
+import subprocess
+from pathlib import Path
+from string import Template
+
+from . import random_text, toolchain
+from .program import Program
+from .random_program import HEADER, RandomProgram
+from .random_targets import Target
+
+
+def _archive(path: Path, members: list[Path]) -> None:
+    path.unlink(missing_ok=True)
+    subprocess.run(["ar", "rcs", path, *members], check=True)
+
+
+def native_library(shared: Path, target: Target) -> Path:
+    """A static library of machine code: nvcc's for CUDA, and a plain one for the CPU device. It is
+    built once under `shared`, which several processes may use."""
+    directory = shared / f"library-{target.arch}"
+    directory.mkdir(parents=True, exist_ok=True)
+    library = directory / "libnative.a"
+    if target.is_nvptx:
+        suffix, linkage = "cu", 'extern "C" __device__'
+        compiler = [str(toolchain.cuda_tool("nvcc")), f"-arch={target.arch}", "-rdc=true"]
+    else:
+        suffix, linkage = "c", ""
+        compiler = [str(toolchain.llvm_tool(target.llvm, "clang")), "-O2", "-fPIC"]
+    with open(directory / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not library.exists():
+            for name, text in random_text.LIBRARY.items():
+                (directory / f"{name}.{suffix}").write_text(Template(text).substitute(
+                    linkage=linkage, marker=hex(random_text.LIBRARY_MARKER)))
+                subprocess.run([*compiler, "-c", f"{name}.{suffix}"], cwd=directory, check=True)
+            _archive(library, [directory / f"{name}.o" for name in random_text.LIBRARY])
+    return library
+
+
+class RandomBuild:
+    """`level` is one of random_targets.LEVELS. `shared` is a folder for what builds have in
+    common."""
+
+    def __init__(self, directory: Path, model: RandomProgram, level: str, shared: Path) -> None:
+        self.model = model
+        recipe = model.target.recipe(level, model.features)
+        if model.features & {"library_callback", "library_override"}:
+            directory.mkdir(parents=True, exist_ok=True)
+            library = str(shutil.copy(native_library(shared, model.target), directory))
+            for_device = ["-Xoffload-linker"] if model.target.is_nvptx else []
+            recipe = recipe.linking_with(*for_device, library)
+        self.program = Program(directory, recipe, {})
+        self.inputs: list[Path] = []
+        # Each source's earlier objects, by its text.
+        self._objects: dict[str, dict[str, bytes]] = {}
+        self.update()
+
+    def update(self, new_inodes: bool = False) -> None:
+        """Follows the model's edits. With `new_inodes`, a changed file is replaced, as by many
+        editors, and not written in place. That renames its OpenMP kernels."""
+        program, sources = self.program, self.model.sources()
+        changed = {name: text for name, text in sources.items()
+                   if program.sources.get(name) != text}
+        for name, text in changed.items():
+            if new_inodes:
+                program.move_to_new_inode(name)
+                # Another file may be given the inode that those objects are named after.
+                self._objects[name].clear()
+            if text in self._objects.setdefault(name, {}):
+                program.restore(name, text, self._objects[name][text])
+        program.update(changed)
+        for name in changed.keys() - {HEADER}:
+            self._objects[name][sources[name]] = program.object(name).read_bytes()
+
+        objects, members = self.model.objects_and_members()
+        self.inputs = [program.object(name) for name in objects]
+        if members:
+            self.inputs.append(program.directory / "libfiles.a")
+            _archive(self.inputs[-1], [program.object(name) for name in members])
+
+    def link_command(self, output: Path) -> list[str]:
+        return self.program.link_command(output, self.inputs)

@@ -1,0 +1,97 @@
+"""The targets of random programs: the features that each has, and the flags that build it."""
+
+from dataclasses import dataclass
+
+from . import toolchain
+from .toolchain import Recipe
+
+LEVELS = ["-O0", "-O1", "-O2", "-O3", "-O2 -g"]
+
+# The share of programs that have each feature, where the target has it. Those that can keep a whole
+# program in one module are rare, so that most programs are split.
+FEATURE_ODDS = {
+    "aliases": 0.4,
+    "code_object_version": 0.3,
+    "constructors": 0.4,
+    "function_pointers": 0.5,
+    "hungry_callees": 0.5,
+    "init_array": 0.12,
+    "libcall": 0.25,
+    "library_callback": 0.2,
+    "library_override": 0.2,
+    "parallel_regions": 0.3,
+    "printed_addresses": 0.3,
+    "profile": 0.08,
+    "sections": 0.12,
+    "shared_memory": 0.6,
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    language: str  # openmp, cuda or hip
+    arch: str  # cpu, or a GPU's such as gfx90a or sm_80
+    llvm: int
+
+    def __str__(self) -> str:
+        return f"{self.language}-{self.arch}-{self.llvm}"
+
+    @property
+    def is_amdgpu(self) -> bool:
+        return self.arch.startswith("gfx")
+
+    @property
+    def is_nvptx(self) -> bool:
+        return self.arch.startswith("sm_")
+
+    @property
+    def features(self) -> list[str]:
+        is_cpu = self.arch == "cpu"
+        has = {
+            "code_object_version": self.is_amdgpu,
+            # CUDA has no constructors on the device.
+            "constructors": self.language != "cuda",
+            "init_array": is_cpu,
+            "library_callback": is_cpu or self.language == "cuda",
+            "library_override": is_cpu or self.language == "cuda",
+            "parallel_regions": self.language == "openmp",
+            # A GPU has no snprintf.
+            "printed_addresses": is_cpu,
+            # PTX has no named sections, and so no profile either.
+            "profile": not self.is_nvptx,
+            "sections": not self.is_nvptx,
+            "shared_memory": not is_cpu,
+        }
+        return [feature for feature in FEATURE_ODDS if has.get(feature, True)]
+
+    def recipe(self, level: str, features: frozenset[str]) -> Recipe:
+        if self.language == "openmp":
+            recipe = toolchain.openmp(self.llvm, *([] if self.arch == "cpu" else [self.arch]))
+        elif self.language == "cuda":
+            recipe = toolchain.bare_cuda(self.llvm, self.arch).compiling_with("-xcuda")
+            recipe = recipe.linking_with(*toolchain.cuda_runtime())
+        else:
+            # A shared library needs no HIP runtime to link against.
+            recipe = toolchain.bare_hip(self.llvm, self.arch).compiling_with("-xhip", "-fPIC")
+            recipe = recipe.linking_with("-shared")
+        recipe = recipe.with_flags(*level.split())
+        recipe = recipe.compiling_with("-w", "-fno-rtti", "-fno-exceptions")
+        if self.language == "openmp" and self.arch != "cpu" and level == "-O0":
+            # Stock crashes if it links the GPU's OpenMP runtime at -O0.
+            recipe = recipe.linking_with("-O2")
+        if "code_object_version" in features:
+            # One less than that LLVM's default, which the link therefore assumes.
+            recipe = recipe.compiling_with(f"-mcode-object-version={4 if self.llvm == 19 else 5}")
+        if "profile" in features:
+            # The program reads its own counters, so it is linked without the profile's runtime.
+            recipe = recipe.compiling_with("-Xclang", "-fprofile-instrument=clang")
+        return recipe
+
+
+# Every pairing of language, device and LLVM that Debian's packages can link.
+TARGETS = [
+    Target("openmp", "cpu", 19), Target("openmp", "cpu", 22),
+    Target("hip", "gfx90a", 19), Target("hip", "gfx90a", 22),
+    Target("cuda", "sm_80", 19), Target("cuda", "sm_80", 22),
+    Target("openmp", "gfx90a", 19), Target("openmp", "sm_80", 19),
+]

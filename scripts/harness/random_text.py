@@ -1,0 +1,408 @@
+"""The C++ that random programs are made of. The same text compiles as OpenMP, CUDA and HIP.
+
+Every file uses the same names for its statics and kernels. Kernels pass state, addresses and
+objects to each other, so a definition that is wrongly copied, folded or mixed up with its namesake
+changes what the program prints. Each kernel runs on one thread, so the output is deterministic.
+
+The templates are string.Template's: $i is the file's number and $n a constant. Each feature of a
+program is a macro, HAS_ and its name in capitals.
+"""
+
+FILES = 3
+# Larger than all that the OpenMP runtime has in shared memory, which could otherwise stand in for a
+# tile that was lost.
+TILE_BYTES = 4096
+# Each definition of hook() stores its own marker, which can then be found in a GPU's code.
+FILE_MARKERS = [0x5EED1A70 + number for number in range(FILES)]
+MAIN_MARKER = 0x5EED1A7E
+LIBRARY_MARKER = 0x5EED1A7F
+
+OPENMP_PRELUDE = """\
+#define DEVICE
+#define BEGIN_DEVICE _Pragma("omp begin declare target")
+#define END_DEVICE _Pragma("omp end declare target")
+#if defined __AMDGCN__ || defined __NVPTX__
+#define SHARED __attribute__((address_space(3), loader_uninitialized))
+#else
+#define SHARED
+#endif
+#define PRAGMA(text) _Pragma(#text)
+#define PUT(variable, value) variable = value; PRAGMA(omp target update to(variable))
+#define GET(value, variable) PRAGMA(omp target update from(variable)) value = variable
+"""
+
+# $api is cuda or hip.
+CUDA_PRELUDE = """\
+#define DEVICE __attribute__((device))
+#define KERNEL __attribute__((global))
+#define SHARED __attribute__((shared))
+#define BEGIN_DEVICE
+#define END_DEVICE
+typedef decltype(sizeof 0) size_t;
+struct dim3 {
+    unsigned x, y, z;
+    dim3(unsigned x = 1) : x(x), y(1), z(1) {}
+};
+enum Direction { TO_DEVICE = 1, TO_HOST = 2 };
+extern "C" {
+int __${api}PushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
+int ${api}LaunchKernel(const void *, dim3, dim3, void **, size_t, void *);
+int ${api}GetLastError();
+int ${api}Malloc(void **, size_t);
+int ${api}Memcpy(void *, const void *, size_t, Direction);
+int ${api}MemcpyToSymbol(const void *, const void *, size_t, size_t, Direction);
+int ${api}MemcpyFromSymbol(void *, const void *, size_t, size_t, Direction);
+void exit(int);
+}
+inline void check(int error) {
+    if (error) {
+        printf("error %d from the runtime\\n", error);
+        exit(1);
+    }
+}
+inline unsigned *upload(unsigned x) {
+    static void *cell;
+    if (!cell)
+        check(${api}Malloc(&cell, sizeof x));
+    check(${api}Memcpy(cell, &x, sizeof x, TO_DEVICE));
+    return (unsigned *)cell;
+}
+inline unsigned download(unsigned *cell) {
+    unsigned x;
+    check(${api}GetLastError());
+    check(${api}Memcpy(&x, cell, sizeof x, TO_HOST));
+    return x;
+}
+#define PUT(variable, value) check(${api}MemcpyToSymbol(&variable, &value, 4, 0, TO_DEVICE))
+#define GET(value, variable) check(${api}MemcpyFromSymbol(&value, &variable, 4, 0, TO_HOST))
+"""
+
+OPENMP_KERNEL = """\
+static unsigned run_$name(unsigned x) {
+#pragma omp target map(tofrom : x)
+    {
+        $body
+    }
+    return x;
+}
+"""
+
+CUDA_KERNEL = """\
+static KERNEL void kernel_$name(unsigned *cell) {
+    unsigned x = *cell;
+    {
+        $body
+    }
+    *cell = x;
+}
+static unsigned run_$name(unsigned x) {
+    unsigned *cell = upload(x);
+    kernel_$name<<<1, 1>>>(cell);
+    return download(cell);
+}
+"""
+
+HEADER = """\
+$features
+extern "C" int printf(const char *, ...);
+$prelude
+#define HIDDEN __attribute__((visibility("hidden")))
+#define NOINLINE __attribute__((noinline))
+#define WEAK __attribute__((weak))
+#define ENTRY __attribute__((used, section("entries"))) DEVICE unsigned
+#define MARK(marker) (*(volatile unsigned *)&last_marker = marker)
+#define TILE_WORDS ($tile_bytes / 4)
+typedef unsigned (*Function)(unsigned);
+
+BEGIN_DEVICE
+struct Shape {
+    DEVICE virtual unsigned area(unsigned x) const { return x + 11; }
+};
+template <unsigned N> struct Scaled : Shape {
+    DEVICE unsigned area(unsigned x) const override { return x * N + 1; }
+};
+template <unsigned N> NOINLINE DEVICE unsigned tally(unsigned x) {
+    static unsigned sum = N;
+    return sum += x;
+}
+NOINLINE DEVICE inline unsigned ticket(unsigned x) {
+    static unsigned next;
+    return x + ++next;
+}
+NOINLINE DEVICE inline const unsigned *primes() {
+    static const unsigned values[] = {2, 3, 5, 7};
+    return values;
+}
+DEVICE inline unsigned parity(unsigned x) { return x & 1 ? x * 7 : x / 2; }
+
+// Returns x, by way of many registers.
+template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned juggle(unsigned x) {
+#ifdef __AMDGCN__
+    if (N == 0)
+        asm volatile("v_mov_b32 v60, %0\\nv_mov_b32 %0, v60" : "+v"(x) : : "v60");
+    else if (N == 1)
+        asm volatile("v_mov_b32 v80, %0\\nv_mov_b32 %0, v80" : "+v"(x) : : "v80");
+    else
+        asm volatile("v_mov_b32 v100, %0\\nv_mov_b32 %0, v100" : "+v"(x) : : "v100");
+#else
+    static volatile unsigned zero;
+    unsigned held[16 + 8 * N];
+#pragma unroll
+    for (unsigned at = 0; at < 16 + 8 * N; at++)
+        held[at] = zero;
+#pragma unroll
+    for (unsigned at = 16 + 8 * N; at--;)
+        zero = held[at], x += held[at];
+#endif
+    return x;
+}
+
+DEVICE const char *text();
+DEVICE unsigned fold_entries(), print_address(int slot, const char *text);
+DEVICE void fill_tile(unsigned);
+extern DEVICE unsigned trace, knob, last_marker;
+extern DEVICE const void *kept[16];
+extern DEVICE Function callback;
+extern DEVICE const Shape *shape;
+extern DEVICE __int128 wide;
+extern "C" DEVICE unsigned hook(unsigned), library_version(), library_read(unsigned);
+#ifdef HAS_PRINTED_ADDRESSES
+extern "C" int snprintf(char *, unsigned long, const char *, ...);
+#endif
+#define DECLARE(i) \\
+    extern DEVICE unsigned global_##i; \\
+    extern HIDDEN DEVICE unsigned hidden_##i; \\
+    extern DEVICE const unsigned constants_##i[4]; \\
+    extern DEVICE const Function table_##i[2]; \\
+    DEVICE unsigned function_##i(unsigned), leaf_##i(unsigned), alias_##i(unsigned), \\
+        exchange_##i(unsigned), many_registers_##i(unsigned), large_frame_##i(unsigned);
+$declarations
+END_DEVICE
+"""
+
+MAIN = """\
+#include "shared.h"
+BEGIN_DEVICE
+DEVICE unsigned trace, last_marker;
+DEVICE const void *kept[16];
+DEVICE Function callback;
+DEVICE const Shape *shape;
+DEVICE const char *text() { return "text"; }
+WEAK DEVICE unsigned knob = 1;
+extern "C" WEAK DEVICE unsigned hook(unsigned x) { return MARK($marker), x + 1; }
+
+#ifdef HAS_LIBCALL
+DEVICE __int128 wide;
+#endif
+
+#ifdef HAS_SECTIONS
+ENTRY main_entry = 1;
+extern DEVICE unsigned __start_entries[], __stop_entries[];
+DEVICE unsigned fold_entries() {
+    unsigned sum = 0;
+    for (unsigned *entry = __start_entries; entry < __stop_entries; entry++)
+        sum = sum * 31 + *entry;
+    return sum;
+}
+#endif
+
+#ifdef HAS_PRINTED_ADDRESSES
+// Whether the same address was printed for this slot the last time.
+unsigned print_address(int slot, const char *text) {
+    static char last[$files][32];
+    unsigned is_same = __builtin_strcmp(last[slot], text) == 0;
+    __builtin_strcpy(last[slot], text);
+    return is_same;
+}
+#endif
+
+#ifdef HAS_LIBRARY_CALLBACK
+static SHARED unsigned lent_tile[TILE_WORDS];
+DEVICE void fill_tile(unsigned x) { lent_tile[x % TILE_WORDS] = x * 5; }
+// Stock 19 drops a hidden function that only a plain library calls.
+#if defined _OPENMP && __clang_major__ > 19
+extern "C" HIDDEN unsigned read_tile(unsigned);
+#endif
+extern "C" DEVICE unsigned read_tile(unsigned x) { return lent_tile[x % TILE_WORDS]; }
+#endif
+
+#ifdef HAS_PROFILE
+// What the profile's runtime would write: a record for each function, and its counters.
+extern DEVICE char __start___llvm_prf_data[], __stop___llvm_prf_data[];
+extern DEVICE volatile unsigned long __start___llvm_prf_cnts[], __stop___llvm_prf_cnts[];
+__attribute__((no_profile_instrument_function)) static DEVICE unsigned fold_profile() {
+    unsigned sum = __stop___llvm_prf_data - __start___llvm_prf_data;
+    for (auto *counter = __start___llvm_prf_cnts; counter < __stop___llvm_prf_cnts; counter++)
+        sum += (*counter + 1) * (*counter + 1);
+    return sum;
+}
+#endif
+END_DEVICE
+
+$kernel
+$declarations
+int main() {
+    for (unsigned round = 0; round < 3; round++) {
+        $calls
+    }
+    printf("last %u\\n", run_last(1));
+}
+"""
+
+FILE = """\
+#include "shared.h"
+BEGIN_DEVICE
+static DEVICE unsigned state = $n, seldom_written = $n + 1, large[300] = {$large};
+static DEVICE unsigned *handle = &state;
+static DEVICE const unsigned digits[4] = {$i, $n, 7, 9}, printed[2] = {$i, $n};
+DEVICE unsigned global_$i = $n;
+HIDDEN DEVICE unsigned hidden_$i = $n + 2;
+DEVICE const unsigned constants_$i[4] = {$n, $i, 5, 8};
+NOINLINE static DEVICE unsigned step(unsigned x) { return state = state * 3 + x + $i; }
+NOINLINE static DEVICE unsigned pure(unsigned x) { return x * $n + constants_$i[x & 3]; }
+NOINLINE static DEVICE unsigned keep(const void *address, int slot) {
+    unsigned was_there = kept[slot] == address;
+    kept[slot] = address;
+    return was_there;
+}
+NOINLINE static DEVICE void bump(unsigned *at) { ++*at; }
+NOINLINE DEVICE unsigned leaf_$i(unsigned x) { return x + state + $i; }
+
+#ifdef HAS_ALIASES
+DEVICE unsigned alias_$i(unsigned) __attribute__((alias("_Z6leaf_${i}j")));
+#endif
+
+#ifdef HAS_SHARED_MEMORY
+static SHARED unsigned tile[TILE_WORDS];
+// The compiler cannot tell which of the two words is read, so the tile stays.
+NOINLINE DEVICE unsigned exchange_$i(unsigned x) {
+    tile[x % TILE_WORDS] = x + $n;
+    tile[(x + 1) % TILE_WORDS] = x * 3;
+    return tile[(x + (x >> 12 & 1)) % TILE_WORDS];
+}
+#endif
+
+#ifdef HAS_HUNGRY_CALLEES
+NOINLINE DEVICE unsigned many_registers_$i(unsigned x) { return juggle<$i>(x) + $n; }
+NOINLINE DEVICE unsigned large_frame_$i(unsigned x) {
+    volatile unsigned frame[32 << $i];
+    frame[x % (32 << $i)] = x + $n;
+    return leaf_$i(x) + frame[x % (32 << $i)];
+}
+#endif
+
+#ifdef HAS_FUNCTION_POINTERS
+DEVICE const Function table_$i[2] = {step, leaf_$i};
+static DEVICE const Shape *scaled() {
+    static const Scaled<$i + 2> instance;
+    return &instance;
+}
+#endif
+
+$definitions
+NOINLINE DEVICE unsigned function_$i(unsigned x) {
+    $function
+    return x;
+}
+END_DEVICE
+
+$kernels
+void run_$i(unsigned round) {
+    unsigned value = round + $host;
+    if (round == 1) {
+        PUT(global_$i, value);
+    }
+    $calls
+    GET(value, global_$i);
+    printf("global_$i %u\\n", value);
+}
+"""
+
+# What a file may define or not, under the feature that it needs. $binding is WEAK or nothing.
+DEFINITIONS = {
+    "hook": (None, 'extern "C" $binding DEVICE unsigned hook(unsigned x) {\n'
+                   "    return MARK($marker), x * $n + state++;\n}"),
+    "knob": (None, "$binding DEVICE unsigned knob = $n;"),
+    "constructor": ("constructors", "__attribute__((constructor)) static DEVICE void start() {\n"
+                                    "    trace = trace * $order_weight + $i + 1;\n"
+                                    "    state += $n;\n}"),
+    "entries": ("sections", "ENTRY zeta_$i = $n + 2;\nENTRY alpha_$i = $i + 200;"),
+    "init_array": ("init_array", "\n".join(
+        f"static void {name}() {{ trace = trace * 10 + $i + {digit}; }}\n"
+        f'__attribute__((used, section(".init_array"))) static void (*at_{name})() = {name};'
+        for name, digit in [("zeta", 4), ("alpha", 7)])),
+}
+
+# No code names this function. Code generation calls it for an atomic that is too wide.
+LIBCALL = """\
+#include "shared.h"
+BEGIN_DEVICE
+extern "C" DEVICE __int128 add_16(volatile void *, __int128, int) asm("__atomic_fetch_add_16");
+extern "C" __attribute__((used)) DEVICE __int128 add_16(volatile void *at, __int128 value, int) {
+    __int128 before = *(volatile __int128 *)at;
+    *(volatile __int128 *)at = before + juggle<2>(value);
+    return before;
+}
+END_DEVICE
+"""
+
+# The members of a library that is not bitcode. $linkage makes a function device code for nvcc.
+LIBRARY = {
+    "override": "$linkage unsigned library_version(void) { return 100; }\n"
+                "$linkage unsigned hook(unsigned x) { return x ^ $marker; }\n",
+    "callback": "$linkage unsigned read_tile(unsigned);\n"
+                "$linkage unsigned library_read(unsigned x) { return read_tile(x) + 1; }\n",
+}
+
+# In a statement, $p is any file's number and $later a later file's function, so nothing recurses.
+PLAIN_STATEMENTS = [
+    "x += state++;", "x += step(x);", "x += pure(x);", "*handle += $n; x += state;",
+    "bump(&state); x += state;", "x += seldom_written;", "x += seldom_written += $n;",
+    "bump(&seldom_written); x += seldom_written;", "x += large[x & 3];", "x += ++large[x & 1];",
+    "x += global_$p;", "global_$p += x;", "x += hidden_$p;", "x += hidden_$p ^= x;",
+    "x += constants_$p[x & 3];", "x += digits[x & 3];", 'x += "text $n"[x & 7];',
+    "x += leaf_$p(x);", "x += $later(x);", "x += hook(x);", "x += knob++;", "x += knob;",
+    "x += tally<$p>(x);", "x += ticket(x);", "x += primes()[x & 3];", "x += parity(x);",
+]
+# Each address has its own slot, in which the next kernel to take it should find it.
+DATA_ADDRESS_STATEMENTS = [
+    f"x += keep({address}, {slot});" for slot, address in enumerate(
+        ["digits", "constants_0", "primes()", "&seldom_written", "&hidden_0", "text()"])]
+FEATURE_STATEMENTS = {
+    "aliases": ["x += alias_$p(x);"],
+    "constructors": ["x += trace;"],
+    "function_pointers": [
+        "if (callback) x += callback(x);", "x += table_$p[x & 1](x);",
+        "callback = table_$p[x & 1];",
+        "if (shape) x += shape->area(x); x += shape == scaled(); shape = scaled();",
+        *(f"x += keep((const void *){function}, {slot}); callback = {function};"
+          for slot, function in enumerate(["step", "pure", "leaf_0", "hook", "ticket", "tally<0>"],
+                                          start=8))],
+    "hungry_callees": ["x += many_registers_$p(x);", "x += large_frame_$p(x);"],
+    "libcall": ["x += __atomic_fetch_add(&wide, x, __ATOMIC_RELAXED);"],
+    "library_callback": ["fill_tile(x); x += library_read(x);"],
+    "library_override": ["x += hook(x);"],
+    "parallel_regions": [
+        "{\n#pragma omp parallel num_threads(1)\nx += step(x); }",
+        *(f"{{ Function f = {function};\n#pragma omp parallel firstprivate(f) num_threads(1)\n"
+          f"x += keep((const void *)f, {slot}); }}"
+          for slot, function in [(9, "pure"), (12, "ticket")])],
+    "printed_addresses": [
+        '{ char at[32]; snprintf(at, 32, "%p", printed); x += print_address($i, at); }'],
+    "profile": ["x += parity(x) + ticket(x);"],
+    "sections": ["x += fold_entries();"],
+    "shared_memory": ["x += exchange_$p(x);"],
+}
+# For a program with both features. An alias has its function's address, and so its slot.
+PAIRED_STATEMENTS = {
+    ("aliases", "function_pointers"): "x += keep((const void *)alias_0, 10); callback = alias_0;",
+    ("hungry_callees", "function_pointers"): "callback = many_registers_$p; x += table_$p[0](x);",
+    ("shared_memory", "function_pointers"): "if (callback) x += callback(x); "
+                                            "callback = exchange_$p;",
+}
+# What the program's last kernel adds, so that these take effect whatever the edits have left.
+LAST_STATEMENTS = {
+    "library_override": "x += library_version();",
+    "profile": "x += fold_profile();",
+    "sections": "x += fold_entries();",
+}
