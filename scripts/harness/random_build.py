@@ -3,12 +3,13 @@
 import fcntl
 import shutil
 import subprocess
+from functools import cached_property
 from pathlib import Path
 from string import Template
 
 from . import random_text, toolchain
 from .program import Program
-from .random_program import HEADER, RandomProgram
+from .random_program import HEADER, LIBCALL, RandomProgram
 from .random_targets import Target
 
 
@@ -74,12 +75,38 @@ class RandomBuild:
         program.update(changed)
         for name in changed.keys() - {HEADER}:
             self._objects[name][sources[name]] = program.object(name).read_bytes()
-
-        objects, members = self.model.objects_and_members()
-        self.inputs = [program.object(name) for name in objects]
-        if members:
-            self.inputs.append(program.directory / "libfiles.a")
-            _archive(self.inputs[-1], [program.object(name) for name in members])
+        self.inputs = self._inputs("libfiles.a")
 
     def link_command(self, output: Path) -> list[str]:
         return self.program.link_command(output, self.inputs)
+
+    def stock_link_command(self, output: Path) -> list[str]:
+        """The link to compare ours with. It is run in `stock_environment`."""
+        target, inputs, flags = self.model.target, self.inputs, []
+        if LIBCALL in self.model.archived:
+            # Stock 19 takes no member for a function that only code generation calls.
+            inputs = [self.program.object(LIBCALL), *self._inputs("libstock.a", without=LIBCALL)]
+        if target.arch == "cpu":
+            # From -O1 on, stock's OpenMPOpt deletes calls that have effects.
+            flags.append("-O0")
+        if target.is_nvptx and target.llvm == 19:
+            flags.append(f"--cuda-path={self._toolkit}")
+        return [*self.program.link_command(output, inputs), *flags]
+
+    def stock_environment(self) -> dict[str, str]:
+        env = toolchain.environment()
+        if self.model.target.is_nvptx and self.model.target.llvm == 19:
+            env["PATH"] = f"{self._toolkit / 'bin'}:{env['PATH']}"
+        return env
+
+    @cached_property
+    def _toolkit(self) -> Path:
+        return toolchain.toolkit_for_stock_19(self.program.directory / "toolkit")
+
+    def _inputs(self, archive_name: str, without: str = "") -> list[Path]:
+        objects, members = ([self.program.object(name) for name in names if name != without]
+                            for names in self.model.objects_and_members())
+        if not members:
+            return objects
+        _archive(self.program.directory / archive_name, members)
+        return [*objects, self.program.directory / archive_name]

@@ -16,6 +16,7 @@ from .random_targets import FEATURE_ODDS, Target
 HEADER = "shared.h"
 MAIN = "main.cpp"
 LIBCALL = "libcall.cpp"
+KERNEL_NAMES = "abcd"
 
 
 def _fill(template: str, **fields: object) -> str:
@@ -56,7 +57,7 @@ class RandomProgram:
             for name in self._possible_definitions():
                 if rng.random() < (0.3 if name in ["hook", "knob"] else 0.8):
                     self._define(file, name)
-            for name in rng.sample("abcd", rng.randint(2, 3)):
+            for name in rng.sample(KERNEL_NAMES, rng.randint(2, 3)):
                 file.kernels[name] = self._body(file)
         for statement in self._feature_statements():
             file = rng.choice(self.files)
@@ -78,15 +79,16 @@ class RandomProgram:
         return ([name for name in self.order if name not in self.archived],
                 [name for name in self.order if name in self.archived])
 
-    def shared_bytes(self) -> dict[tuple[int, str], int]:
-        """By file and name, the shared memory that each kernel reaches through direct calls."""
+    def shared_bytes(self) -> dict[str, list[int]]:
+        """The shared memory that the kernels of each name reach by direct calls, least first."""
         def tiles(body: list[str]) -> set[str]:
             code = " ".join(body)
             return set(re.findall(r"(exchange_\d|fill_tile)\(", code)).union(*(
                 tiles(self.files[int(n)].function) for n in re.findall(r"function_(\d)", code)))
 
-        return {(file.number, name): text.TILE_BYTES * len(tiles(body))
-                for file in self.files for name, body in file.kernels.items()}
+        return {name: sorted(text.TILE_BYTES * len(tiles(file.kernels[name]))
+                             for file in self.files if name in file.kernels)
+                for name in KERNEL_NAMES}
 
     def edit(self) -> str:
         """Changes the program into one that it has never been, and says how."""
@@ -129,7 +131,7 @@ class RandomProgram:
         file.constant = self._rng.randrange(10, 100)
 
     def _add_kernel(self, file: File) -> None:
-        file.kernels[self._rng.choice("abcd")] = self._body(file)
+        file.kernels[self._rng.choice(KERNEL_NAMES)] = self._body(file)
 
     def _remove_kernel(self, file: File) -> None:
         if len(file.kernels) > 1:

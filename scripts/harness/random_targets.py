@@ -47,18 +47,26 @@ class Target:
     @property
     def features(self) -> list[str]:
         is_cpu = self.arch == "cpu"
+        takes_library = is_cpu or (self.language, self.llvm) == ("cuda", 22)
         has = {
+            # Under stock too, nvlink fails with "reference to deleted symbol".
+            "aliases": self.language != "cuda",
             "code_object_version": self.is_amdgpu,
             # CUDA has no constructors on the device.
             "constructors": self.language != "cuda",
             "init_array": is_cpu,
-            "library_callback": is_cpu or self.language == "cuda",
-            "library_override": is_cpu or self.language == "cuda",
+            # LLVM 22 has no libcalls for a GPU's atomics.
+            "libcall": is_cpu or self.llvm == 19,
+            # Stock 19 cannot link a library from nvcc.
+            "library_callback": takes_library,
+            # Stock 19 keeps a weak function that the library overrides.
+            "library_override": takes_library and self.llvm > 19,
             "parallel_regions": self.language == "openmp",
             # A GPU has no snprintf.
             "printed_addresses": is_cpu,
-            # PTX has no named sections, and so no profile either.
-            "profile": not self.is_nvptx,
+            # PTX has no named sections, and so no profile either. For AMDGPU, clang 22 gives the
+            # counters of weak functions strong names, which no linker accepts.
+            "profile": is_cpu or self.is_amdgpu and self.llvm == 19,
             "sections": not self.is_nvptx,
             "shared_memory": not is_cpu,
         }
@@ -73,7 +81,7 @@ class Target:
         else:
             # A shared library needs no HIP runtime to link against.
             recipe = toolchain.bare_hip(self.llvm, self.arch).compiling_with("-xhip", "-fPIC")
-            recipe = recipe.linking_with("-shared")
+            recipe = recipe.compiling_with("-fgpu-allow-device-init").linking_with("-shared")
         recipe = recipe.with_flags(*level.split())
         recipe = recipe.compiling_with("-w", "-fno-rtti", "-fno-exceptions")
         if self.language == "openmp" and self.arch != "cpu" and level == "-O0":

@@ -139,11 +139,11 @@ DEVICE inline unsigned parity(unsigned x) { return x & 1 ? x * 7 : x / 2; }
 template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned juggle(unsigned x) {
 #ifdef __AMDGCN__
     if (N == 0)
-        asm volatile("v_mov_b32 v60, %0\\nv_mov_b32 %0, v60" : "+v"(x) : : "v60");
+        asm volatile("v_mov_b32 v47, %0\\nv_mov_b32 %0, v47" : "+v"(x) : : "v47");
     else if (N == 1)
-        asm volatile("v_mov_b32 v80, %0\\nv_mov_b32 %0, v80" : "+v"(x) : : "v80");
+        asm volatile("v_mov_b32 v55, %0\\nv_mov_b32 %0, v55" : "+v"(x) : : "v55");
     else
-        asm volatile("v_mov_b32 v100, %0\\nv_mov_b32 %0, v100" : "+v"(x) : : "v100");
+        asm volatile("v_mov_b32 v63, %0\\nv_mov_b32 %0, v63" : "+v"(x) : : "v63");
 #else
     static volatile unsigned zero;
     unsigned held[16 + 8 * N];
@@ -164,7 +164,7 @@ extern DEVICE unsigned trace, knob, last_marker;
 extern DEVICE const void *kept[16];
 extern DEVICE Function callback;
 extern DEVICE const Shape *shape;
-extern DEVICE __int128 wide;
+extern DEVICE __int128 *volatile wide_at;
 extern "C" DEVICE unsigned hook(unsigned), library_version(), library_read(unsigned);
 #ifdef HAS_PRINTED_ADDRESSES
 extern "C" int snprintf(char *, unsigned long, const char *, ...);
@@ -192,7 +192,7 @@ WEAK DEVICE unsigned knob = 1;
 extern "C" WEAK DEVICE unsigned hook(unsigned x) { return MARK($marker), x + 1; }
 
 #ifdef HAS_LIBCALL
-DEVICE __int128 wide;
+DEVICE __int128 wide, *volatile wide_at = &wide;
 #endif
 
 #ifdef HAS_SECTIONS
@@ -219,8 +219,10 @@ unsigned print_address(int slot, const char *text) {
 #ifdef HAS_LIBRARY_CALLBACK
 static SHARED unsigned lent_tile[TILE_WORDS];
 DEVICE void fill_tile(unsigned x) { lent_tile[x % TILE_WORDS] = x * 5; }
-// Stock 19 drops a hidden function that only a plain library calls.
-#if defined _OPENMP && __clang_major__ > 19
+#if __clang_major__ == 19
+// Stock 19 would drop a function that only the library calls.
+extern "C" __attribute__((used)) DEVICE unsigned read_tile(unsigned);
+#elif defined _OPENMP
 extern "C" HIDDEN unsigned read_tile(unsigned);
 #endif
 extern "C" DEVICE unsigned read_tile(unsigned x) { return lent_tile[x % TILE_WORDS]; }
@@ -268,14 +270,15 @@ NOINLINE static DEVICE unsigned keep(const void *address, int slot) {
 NOINLINE static DEVICE void bump(unsigned *at) { ++*at; }
 NOINLINE DEVICE unsigned leaf_$i(unsigned x) { return x + state + $i; }
 
-#ifdef HAS_ALIASES
+// In CUDA and HIP, the host has no function for the alias to name.
+#if defined HAS_ALIASES && (defined _OPENMP || defined __CUDA_ARCH__ || __HIP_DEVICE_COMPILE__)
 DEVICE unsigned alias_$i(unsigned) __attribute__((alias("_Z6leaf_${i}j")));
 #endif
 
 #ifdef HAS_SHARED_MEMORY
-static SHARED unsigned tile[TILE_WORDS];
 // The compiler cannot tell which of the two words is read, so the tile stays.
 NOINLINE DEVICE unsigned exchange_$i(unsigned x) {
+    static SHARED unsigned tile[TILE_WORDS];
     tile[x % TILE_WORDS] = x + $n;
     tile[(x + 1) % TILE_WORDS] = x * 3;
     return tile[(x + (x >> 12 & 1)) % TILE_WORDS];
@@ -379,7 +382,7 @@ FEATURE_STATEMENTS = {
           for slot, function in enumerate(["step", "pure", "leaf_0", "hook", "ticket", "tally<0>"],
                                           start=8))],
     "hungry_callees": ["x += many_registers_$p(x);", "x += large_frame_$p(x);"],
-    "libcall": ["x += __atomic_fetch_add(&wide, x, __ATOMIC_RELAXED);"],
+    "libcall": ["__atomic_fetch_add(wide_at, x, __ATOMIC_RELAXED); x += *wide_at;"],
     "library_callback": ["fill_tile(x); x += library_read(x);"],
     "library_override": ["x += hook(x);"],
     "parallel_regions": [
@@ -402,6 +405,7 @@ PAIRED_STATEMENTS = {
 }
 # What the program's last kernel adds, so that these take effect whatever the edits have left.
 LAST_STATEMENTS = {
+    "libcall": FEATURE_STATEMENTS["libcall"][0],
     "library_override": "x += library_version();",
     "profile": "x += fold_profile();",
     "sections": "x += fold_entries();",

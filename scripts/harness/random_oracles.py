@@ -1,0 +1,91 @@
+"""What must be true of a random program that offload-linkd has linked.
+
+The target alone chooses the oracle. Each yields a sentence for every fault that it finds.
+"""
+
+import re
+import subprocess
+from pathlib import Path
+from typing import Iterator
+
+from . import amdgpu_checker, random_text, toolchain
+from .gpu_elf import GpuImage
+from .random_program import RandomProgram
+
+# Only so that a hang ends as a failure.
+TIMEOUT_S = 600
+MARKERS = [*random_text.FILE_MARKERS, random_text.MAIN_MARKER, random_text.LIBRARY_MARKER]
+
+
+def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
+    if model.target.arch == "cpu":
+        return list(_output_faults(ours, stock))
+    image, expected = GpuImage(ours.read_bytes()), GpuImage(stock.read_bytes())
+    found = [*_symbol_faults(image, expected), *_definition_faults(image, expected),
+             *_shared_memory_faults(image, model)]
+    if model.target.is_amdgpu:
+        ours.with_suffix(".image").write_bytes(image.data)
+        found += amdgpu_checker.check(ours.with_suffix(".image"), static_lds=True)
+        found += _section_faults(image, expected)
+    return found
+
+
+def _output_faults(ours: Path, stock: Path) -> Iterator[str]:
+    env = toolchain.environment() | {"OMP_TARGET_OFFLOAD": "mandatory"}
+    got, expected = (subprocess.run([program], env=env, capture_output=True, errors="replace",
+                                    timeout=TIMEOUT_S) for program in [ours, stock])
+    for whose, run in [("Our", got), ("Stock's", expected)]:
+        if run.returncode or "last " not in run.stdout:
+            yield f"{whose} program ended with status {run.returncode}: {run.stderr}"
+            return
+    for line, right in zip(got.stdout.splitlines(), expected.stdout.splitlines()):
+        if line != right:
+            yield f"The program printed {line!r} where stock's printed {right!r}."
+            return
+
+
+def _symbol_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
+    for name in sorted(image.kernels().keys() ^ expected.kernels().keys()):
+        yield f"Only {'our' if name in image.kernels() else 'the stock'} image has kernel {name}."
+    # A static that several units use becomes global, under a name that no program can spell.
+    variables = {name: size for name, size in image.variables().items() if "$olkd" not in name}
+    right = expected.variables()
+    for name in sorted(variables.keys() | right.keys()):
+        if variables.get(name) != right.get(name):
+            yield (f"The size of variable {name} is {variables.get(name)}, "
+                   f"and under stock {right.get(name)}.")
+    for name in sorted(image.undefined() - expected.undefined()):
+        yield f"{name} is undefined, and under stock is not."
+
+
+def _definition_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
+    """The last kernel always calls hook(), and each definition of that has its own marker."""
+    got, right = ([hex(marker) for marker in MARKERS if code.code_has(marker)]
+                  for code in [image, expected])
+    if got != right or len(right) != 1:
+        yield f"The code has hook's markers {got}, and stock's has {right}."
+
+
+def _shared_memory_faults(image: GpuImage, model: RandomProgram) -> Iterator[str]:
+    """The model gives only a least size. Calls through pointers and the OpenMP runtime add to it,
+    by amounts that depend on what is compiled together."""
+    for name, needs in model.shared_bytes().items():
+        # A symbol does not say which file it is from, so namesakes are matched by size.
+        sizes = sorted(size for symbol, size in image.kernels().items()
+                       if re.search(f"(kernel|run)_{name}P?j", symbol))
+        if len(sizes) != len(needs) or any(size < need for size, need in zip(sizes, needs)):
+            yield f"The kernels named {name} have {sizes} bytes of shared memory, and need {needs}."
+
+
+def _section_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
+    def summary(code: GpuImage, name: str) -> str:
+        section = code.sections.get(name)
+        if not section:
+            return "nothing"
+        # The others hold addresses, which differ.
+        return section.contents.hex(" ", 4) if name == "entries" else f"{section.size} bytes"
+
+    for name in ["entries", ".init_array", "__llvm_prf_data", "__llvm_prf_cnts"]:
+        if summary(image, name) != summary(expected, name):
+            yield (f"Section {name} has {summary(image, name)}, "
+                   f"and under stock {summary(expected, name)}.")

@@ -1,0 +1,147 @@
+"""Links a random program after each of a series of edits, and holds every link to its oracle."""
+
+import random
+import shlex
+import subprocess
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator
+
+from . import random_oracles
+from .daemon import Daemon
+from .random_build import RandomBuild
+from .random_program import HEADER, RandomProgram
+from .random_targets import LEVELS, TARGETS, Target
+
+# A cold link costs as much as all the rest, so only one program in so many gets one.
+COLD_EVERY = 10
+NEW_INODE_ODDS = 0.15
+# Seeds take these in turn. The CPU device has the strongest oracle, and OpenMP for a GPU costs most.
+ROTATION = [*TARGETS, *TARGETS[:6], *TARGETS[:2]]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One program and its edits. With `features` left out, the seed chooses them."""
+
+    seed: int
+    target: Target
+    split: str
+    level: str
+    features: frozenset[str] | None = None
+
+    @staticmethod
+    def of_seed(seed: int) -> "Series":
+        rng = random.Random(f"series {seed}")
+        return Series(seed, ROTATION[seed % len(ROTATION)], rng.choice(["on", "max"]),
+                      rng.choice(LEVELS))
+
+    def __str__(self) -> str:
+        return f"seed {self.seed}, {self.target}, SPLIT={self.split}, {self.level}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one program."""
+
+    series: Series
+    faults: list[str]
+    units: int = 0
+    hits: int = 0
+    was_linked_cold: bool = False
+
+
+class LinkFailed(Exception):
+    pass
+
+
+class Tester(ExitStack):
+    """Has two daemons for as long as its `with` block, so one cache sees many series. `shared` is
+    a folder that testers may have in common."""
+
+    def __init__(self, shared: Path) -> None:
+        super().__init__()
+        self._shared = shared
+        self._warm = self.enter_context(Daemon()).start()
+        # No entry fits in this one's cache, so each of its links is cold.
+        self._cold = self.enter_context(Daemon(MAX_SIZE="1B", JOBS="1")).start()
+        self._status = {daemon: daemon.status() for daemon in [self._warm, self._cold]}
+
+    def run(self, series: Series, programs: int, directory: Path) -> Iterator[Outcome]:
+        """Stops at the first program with a fault, and leaves that in `directory`."""
+        model = RandomProgram(series.seed, series.target, series.features)
+        rng = random.Random(series.seed)
+        build, edits = None, []
+        for number in range(1, programs + 1):
+            try:
+                if build:
+                    edits.append(model.edit())
+                    build.update(new_inodes=rng.random() < NEW_INODE_ODDS)
+                else:
+                    build = RandomBuild(directory, model, series.level, self._shared)
+                outcome = self._test(series, build, number % COLD_EVERY == 0 or number == programs)
+            except (LinkFailed, subprocess.SubprocessError) as error:
+                outcome = Outcome(series, [str(error)])
+            if outcome.faults and build:
+                self._write_script(series, build, edits)
+            yield outcome
+            if outcome.faults:
+                return
+
+    def _test(self, series: Series, build: RandomBuild, also_cold: bool) -> Outcome:
+        ours, cold, stock = (build.program.directory / name for name in ["ours", "cold", "stock"])
+        _link("Stock's", build.stock_link_command(stock), build.stock_environment())
+        units = self._link_through(self._warm, series, build, ours)
+        faults = random_oracles.faults(build.model, ours, stock)
+        if also_cold:
+            self._link_through(self._cold, series, build, cold)
+            if self._status[self._cold]["cache"]["entries"]:
+                faults.append("The cold link's cache is not empty.")
+            if ours.read_bytes() != cold.read_bytes():
+                faults.append("The warm link's bytes are not the cold link's.")
+        return Outcome(series, faults, units["hit"] + units["compiled"], units["hit"], also_cold)
+
+    def _link_through(self, daemon: Daemon, series: Series, build: RandomBuild,
+                      output: Path) -> dict[str, int]:
+        """Returns how far the link moved the daemon's counters of units."""
+        before = self._status[daemon]
+        try:
+            _link("Our", daemon.through_shim(build.link_command(output)),
+                  daemon.environment(SPLIT=series.split))
+        finally:
+            after = self._status[daemon] = daemon.status()
+        links = _difference(after["links"], before["links"])
+        if links["hit"] + links["miss"] != 1 or links["retried_unsplit"]:
+            raise LinkFailed("Our link was delegated, or retried as one module: " + ", ".join(
+                f"{name} {count}" for name, count in links.items() if count))
+        return _difference(after["units"], before["units"])
+
+    def _write_script(self, series: Series, build: RandomBuild, edits: list[str]) -> None:
+        program = build.program
+        path = build.stock_environment()["PATH"]
+        lines = [
+            "#!/bin/sh -e", f"# {series}", f"# Features: {' '.join(sorted(build.model.features))}",
+            *(f"# Edit {number}: {edit}" for number, edit in enumerate(edits, start=1)),
+            f"cd {shlex.quote(str(program.directory))}",
+            "# The objects and archives are as they were linked. They came from:",
+            *(f"# {shlex.join(program.compile_command(name))}"
+              for name in program.sources if name != HEADER),
+            f"PATH={shlex.quote(path)} " + shlex.join(build.stock_link_command(Path("stock"))),
+            f"PATH={shlex.quote(self._warm.environment()['PATH'])} "
+            f"OFFLOAD_LINKD_SPLIT={series.split} "
+            + shlex.join(self._warm.through_shim(build.link_command(Path("ours"))))]
+        script = program.directory / "repeat.sh"
+        script.write_text("\n".join(lines) + "\n")
+        script.chmod(0o755)
+
+
+def _link(whose: str, command: list[str], env: dict[str, str]) -> None:
+    done = subprocess.run(command, env=env, capture_output=True, errors="replace",
+                          timeout=random_oracles.TIMEOUT_S)
+    if done.returncode:
+        raise LinkFailed(f"{whose} link failed: {done.stderr}")
+
+
+def _difference(after: Any, before: Any) -> dict[str, int]:
+    return {name: after[name] - before[name] for name in after}
