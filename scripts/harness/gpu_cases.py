@@ -1,0 +1,93 @@
+"""The programs that scripts/gpu-check builds. A new one is a row of CASES."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from . import toolchain
+from .program import Program, read_sources
+from .random_build import RandomBuild
+from .random_program import RandomProgram
+from .random_targets import LEVELS, Target
+
+PROGRAMS = Path(__file__).with_name("gpu_programs")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """Given the output's path, each function returns the command that links it."""
+
+    link_command: Callable[[Path], list[str]]
+    stock_link_command: Callable[[Path], list[str]]
+    stock_environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A program that checks itself. Its sources are in gpu_programs."""
+
+    name: str
+    language: str
+    llvm: int
+    sources: tuple[str, ...] = ()
+    # The source of a device library, which nvcc compiles.
+    nvcc_library: str = ""
+
+    def compile(self, directory: Path, arch: str) -> Compiled:
+        if self.language == "cuda":
+            recipe = toolchain.bare_cuda(self.llvm, arch).linking_with(*toolchain.cuda_runtime())
+        elif arch == "cpu":
+            recipe = toolchain.openmp(self.llvm).compiling_with("-DTIMED_ROUNDS=10")
+        else:
+            recipe = toolchain.openmp(self.llvm, arch)
+        if self.nvcc_library:
+            recipe = recipe.linking_with("-Xoffload-linker", str(directory / "libnvcc.a"))
+        program = Program(directory, recipe.with_flags("-O2"), {
+            name: text for name, text in read_sources(PROGRAMS).items()
+            if name in self.sources or name.endswith(".h")})
+        if self.nvcc_library:
+            subprocess.run([toolchain.cuda_tool("nvcc"), f"-arch={arch}", "-rdc=true", "-c",
+                            PROGRAMS / self.nvcc_library, "-o", "nvcc.o"],
+                           cwd=directory, check=True)
+            subprocess.run(["ar", "rcs", "libnvcc.a", "nvcc.o"], cwd=directory, check=True)
+
+        environment, flags = toolchain.environment(), []
+        if arch != "cpu" and self.llvm == 19:
+            toolkit = toolchain.toolkit_for_stock_19(directory / "toolkit")
+            environment["PATH"] = f"{toolkit / 'bin'}:{environment['PATH']}"
+            flags.append(f"--cuda-path={toolkit}")
+        return Compiled(program.link_command,
+                        lambda output: [*program.link_command(output), *flags], environment)
+
+
+@dataclass(frozen=True)
+class RandomCase(Case):
+    """It has no values of its own to check, and is only compared with stock's link of it."""
+
+    seed: int = 0
+
+    def compile(self, directory: Path, arch: str) -> Compiled:
+        model = RandomProgram(self.seed, Target(self.language, arch, self.llvm))
+        build = RandomBuild(directory, model, LEVELS[self.seed % len(LEVELS)], directory.parent)
+        return Compiled(build.link_command, build.stock_link_command, build.stock_environment())
+
+
+CUDA_STATE = ("cuda_state.cu", "cuda_state_main.cu")
+CUDA_POINTERS = ("cuda_pointers.cu", "cuda_pointers_main.cu")
+
+# Debian has OpenMP's runtime for GPUs only in LLVM 19, whose wrapper cannot link nvcc's libraries.
+CASES = [
+    Case("cuda-state-19", "cuda", 19, CUDA_STATE),
+    Case("cuda-state-22", "cuda", 22, CUDA_STATE),
+    Case("cuda-pointers-19", "cuda", 19, CUDA_POINTERS),
+    Case("cuda-pointers-22", "cuda", 22, CUDA_POINTERS),
+    Case("nvcc-library-22", "cuda", 22, ("nvcc_library_main.cu",), nvcc_library="nvcc_library.cu"),
+    Case("openmp-state-19", "openmp", 19, ("openmp_state.cpp", "openmp_state_main.cpp")),
+    Case("openmp-pointers-19", "openmp", 19, ("openmp_pointers.cpp", "openmp_pointers_main.cpp")),
+]
+
+
+def random_cases(seeds: range) -> list[Case]:
+    return [RandomCase(f"random-{language}-{llvm}-{seed}", language, llvm, seed=seed)
+            for language, llvm in [("cuda", 19), ("cuda", 22), ("openmp", 19)] for seed in seeds]
