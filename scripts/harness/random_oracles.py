@@ -5,6 +5,8 @@ The target alone chooses the oracle. Each yields a sentence for every fault that
 
 import re
 import subprocess
+from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from typing import Iterator
 
@@ -30,6 +32,13 @@ def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
     return found
 
 
+def _lines(output: str) -> list[str]:
+    """Addresses are numbered as they first appear, which leaves only whether they are equal."""
+    numbers: dict[str, int] = {}
+    return re.sub(r"0x\w+", lambda found: f"address {numbers.setdefault(found[0], len(numbers))}",
+                  output).splitlines()
+
+
 def _output_faults(ours: Path, stock: Path) -> Iterator[str]:
     env = toolchain.environment() | {"OMP_TARGET_OFFLOAD": "mandatory"}
     got, expected = (subprocess.run([program], env=env, capture_output=True, errors="replace",
@@ -38,22 +47,30 @@ def _output_faults(ours: Path, stock: Path) -> Iterator[str]:
         if run.returncode or "last " not in run.stdout:
             yield f"{whose} program ended with status {run.returncode}: {run.stderr}"
             return
-    for line, right in zip(got.stdout.splitlines(), expected.stdout.splitlines()):
+    for line, right in zip_longest(_lines(got.stdout), _lines(expected.stdout)):
         if line != right:
             yield f"The program printed {line!r} where stock's printed {right!r}."
             return
 
 
+def _variables(image: GpuImage) -> Counter[tuple[str, int]]:
+    """With their sizes. NVIDIA's OpenMP plugin finds constructors by the start and the end of these
+    names. The middle is the static function's name, as renamed to be unique in its module."""
+    return Counter((re.sub(r"^(__init_array_object_).*(_\d+)$", r"\1*\2", name), size)
+                   for name, size in image.variables().items())
+
+
 def _symbol_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
     for name in sorted(image.kernels().keys() ^ expected.kernels().keys()):
         yield f"Only {'our' if name in image.kernels() else 'the stock'} image has kernel {name}."
-    # A static that several units use becomes global, under a name that no program can spell.
-    variables = {name: size for name, size in image.variables().items() if "$olkd" not in name}
-    right = expected.variables()
-    for name in sorted(variables.keys() | right.keys()):
-        if variables.get(name) != right.get(name):
-            yield (f"The size of variable {name} is {variables.get(name)}, "
-                   f"and under stock {right.get(name)}.")
+    got, right = _variables(image), _variables(expected)
+    for name, size in sorted(right - got):
+        yield f"Only the stock image has variable {name}, of {size} bytes."
+    for name, size in sorted(got - right):
+        # A static that several units use becomes global, under a name that no program can spell.
+        # So does a hidden variable under its own name, because PTX cannot hide it.
+        if "$olkd" not in name and (image.is_amdgpu or not name.startswith("hidden_")):
+            yield f"Only our image has variable {name}, of {size} bytes."
     for name in sorted(image.undefined() - expected.undefined()):
         yield f"{name} is undefined, and under stock is not."
 

@@ -49,7 +49,9 @@ class RandomProgram:
         self.files = [File(number, rng.randrange(10, 100)) for number in range(text.FILES)]
         # Only one file may have each strong definition, so any versions of the files link together.
         self._strong_file = {name: rng.randrange(text.FILES) for name in ["hook", "knob"]}
-        if "library_override" in self.features:
+        # Stock takes every member of a library from nvcc, needed or not.
+        if "library_override" in self.features or (
+                target.is_nvptx and "library_callback" in self.features):
             del self._strong_file["hook"]
         self._choose_statements()
         for file in self.files:
@@ -215,7 +217,7 @@ class RandomProgram:
                                            in text.LAST_STATEMENTS.items()
                                            if feature in self.features)]
         return _fill(
-            text.MAIN, marker=hex(text.MAIN_MARKER), files=text.FILES,
+            text.MAIN, marker=hex(text.MAIN_MARKER),
             kernel=self._kernel_text("last", last),
             declarations=" ".join(f"void run_{file.number}(unsigned);" for file in self.files),
             calls=" ".join(f"run_{file.number}(round);" for file in self.files))

@@ -17,8 +17,8 @@ FEATURE_ODDS = {
     "hungry_callees": 0.5,
     "init_array": 0.12,
     "libcall": 0.25,
-    "library_callback": 0.2,
-    "library_override": 0.2,
+    "library_callback": 0.25,
+    "library_override": 0.25,
     "parallel_regions": 0.3,
     "printed_addresses": 0.3,
     "profile": 0.08,
@@ -62,7 +62,7 @@ class Target:
             # Stock 19 keeps a weak function that the library overrides.
             "library_override": takes_library and self.llvm > 19,
             "parallel_regions": self.language == "openmp",
-            # A GPU has no snprintf.
+            # What a program prints on a GPU must be the same in every run.
             "printed_addresses": is_cpu,
             # PTX has no named sections, and so no profile either. For AMDGPU, clang 22 gives the
             # counters of weak functions strong names, which no linker accepts.

@@ -158,7 +158,7 @@ template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned jugg
 }
 
 DEVICE const char *text();
-DEVICE unsigned fold_entries(), print_address(int slot, const char *text);
+DEVICE unsigned fold_entries();
 DEVICE void fill_tile(unsigned);
 extern DEVICE unsigned trace, knob, last_marker;
 extern DEVICE const void *kept[16];
@@ -166,9 +166,6 @@ extern DEVICE Function callback;
 extern DEVICE const Shape *shape;
 extern DEVICE __int128 *volatile wide_at;
 extern "C" DEVICE unsigned hook(unsigned), library_version(), library_read(unsigned);
-#ifdef HAS_PRINTED_ADDRESSES
-extern "C" int snprintf(char *, unsigned long, const char *, ...);
-#endif
 #define DECLARE(i) \\
     extern DEVICE unsigned global_##i; \\
     extern HIDDEN DEVICE unsigned hidden_##i; \\
@@ -203,16 +200,6 @@ DEVICE unsigned fold_entries() {
     for (unsigned *entry = __start_entries; entry < __stop_entries; entry++)
         sum = sum * 31 + *entry;
     return sum;
-}
-#endif
-
-#ifdef HAS_PRINTED_ADDRESSES
-// Whether the same address was printed for this slot the last time.
-unsigned print_address(int slot, const char *text) {
-    static char last[$files][32];
-    unsigned is_same = __builtin_strcmp(last[slot], text) == 0;
-    __builtin_strcpy(last[slot], text);
-    return is_same;
 }
 #endif
 
@@ -390,8 +377,7 @@ FEATURE_STATEMENTS = {
         *(f"{{ Function f = {function};\n#pragma omp parallel firstprivate(f) num_threads(1)\n"
           f"x += keep((const void *)f, {slot}); }}"
           for slot, function in [(9, "pure"), (12, "ticket")])],
-    "printed_addresses": [
-        '{ char at[32]; snprintf(at, 32, "%p", printed); x += print_address($i, at); }'],
+    "printed_addresses": [r'printf("printed_$i is at %p\n", printed);'],
     "profile": ["x += parity(x) + ticket(x);"],
     "sections": ["x += fold_entries();"],
     "shared_memory": ["x += exchange_$p(x);"],

@@ -1,6 +1,7 @@
 """Links a random program after each of a series of edits, and holds every link to its oracle."""
 
 import random
+import re
 import shlex
 import subprocess
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
 
-from . import random_oracles
+from . import random_oracles, toolchain
 from .daemon import Daemon
 from .random_build import RandomBuild
 from .random_program import HEADER, RandomProgram
@@ -72,7 +73,7 @@ class Tester(ExitStack):
         """Stops at the first program with a fault, and leaves that in `directory`."""
         model = RandomProgram(series.seed, series.target, series.features)
         rng = random.Random(series.seed)
-        build, edits = None, []
+        build, edits, wrapper = None, [], WrapperCommands()
         for number in range(1, programs + 1):
             try:
                 if build:
@@ -80,7 +81,8 @@ class Tester(ExitStack):
                     build.update(new_inodes=rng.random() < NEW_INODE_ODDS)
                 else:
                     build = RandomBuild(directory, model, series.level, self._shared)
-                outcome = self._test(series, build, number % COLD_EVERY == 0 or number == programs)
+                also_cold = number % COLD_EVERY == 0 or number == programs
+                outcome = self._test(series, build, wrapper, also_cold)
             except (LinkFailed, subprocess.SubprocessError) as error:
                 outcome = Outcome(series, [str(error)])
             if outcome.faults and build:
@@ -89,26 +91,31 @@ class Tester(ExitStack):
             if outcome.faults:
                 return
 
-    def _test(self, series: Series, build: RandomBuild, also_cold: bool) -> Outcome:
+    def _test(self, series: Series, build: RandomBuild, wrapper: WrapperCommands,
+              also_cold: bool) -> Outcome:
         ours, cold, stock = (build.program.directory / name for name in ["ours", "cold", "stock"])
-        _link("Stock's", build.stock_link_command(stock), build.stock_environment())
-        units = self._link_through(self._warm, series, build, ours)
+        env = build.stock_environment()
+        _link("Stock's", wrapper.of(build.stock_link_command(stock), env), env)
+        command = self._warm.through_shim(build.link_command(ours))
+        units = self._link_through(self._warm, wrapper.of(command, toolchain.environment()),
+                                   SPLIT=series.split,
+                                   LLVM_DIR=str(toolchain.llvm_dir(series.target.llvm)))
         faults = random_oracles.faults(build.model, ours, stock)
         if also_cold:
-            self._link_through(self._cold, series, build, cold)
+            # This one goes through clang, so the same bytes also vouch for WrapperCommands.
+            self._link_through(self._cold, self._cold.through_shim(build.link_command(cold)),
+                               SPLIT=series.split)
             if self._status[self._cold]["cache"]["entries"]:
                 faults.append("The cold link's cache is not empty.")
             if ours.read_bytes() != cold.read_bytes():
                 faults.append("The warm link's bytes are not the cold link's.")
         return Outcome(series, faults, units["hit"] + units["compiled"], units["hit"], also_cold)
 
-    def _link_through(self, daemon: Daemon, series: Series, build: RandomBuild,
-                      output: Path) -> dict[str, int]:
+    def _link_through(self, daemon: Daemon, command: list[str], **settings: str) -> dict[str, int]:
         """Returns how far the link moved the daemon's counters of units."""
         before = self._status[daemon]
         try:
-            _link("Our", daemon.through_shim(build.link_command(output)),
-                  daemon.environment(SPLIT=series.split))
+            _link("Our", command, daemon.environment(**settings))
         finally:
             after = self._status[daemon] = daemon.status()
         links = _difference(after["links"], before["links"])
@@ -136,11 +143,13 @@ class Tester(ExitStack):
         script.chmod(0o755)
 
 
-def _link(whose: str, command: list[str], env: dict[str, str]) -> None:
+def _link(whose: str, command: list[str], env: dict[str, str]) -> str:
+    """Returns its messages."""
     done = subprocess.run(command, env=env, capture_output=True, errors="replace",
                           timeout=random_oracles.TIMEOUT_S)
     if done.returncode:
         raise LinkFailed(f"{whose} link failed: {done.stderr}")
+    return done.stderr
 
 
 def _difference(after: Any, before: Any) -> dict[str, int]:

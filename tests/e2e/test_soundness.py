@@ -1,60 +1,49 @@
-"""After any edit, a warm link gives a cold one's bytes, and a program that behaves as stock's.
+"""Random programs pass their target's oracle after every edit, and a warm link gives a cold one's
+bytes. scripts/soundness runs the same for thousands of programs."""
 
-SOUNDNESS_SEEDS=FIRST-LAST and SOUNDNESS_EDITS=N (for each seed) choose a longer run.
-"""
-
-import os
-import random
-import shutil
+import subprocess
 
 import pytest
 
-from harness import toolchain
-from harness.program import Program
-from support.libraries import archive
-from support.random_program import RandomProgram
+from harness import soundness
+from harness.random_targets import LEVELS, TARGETS
+from harness.toolchain import REPO
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("SOUNDNESS_SEEDS", "0-3").split("-"))
-EDITS = int(os.environ.get("SOUNDNESS_EDITS", "5"))
-FLAGS = [["-O2"], ["-O1"], ["-O3"], ["-O2", "-g"], ["-O0"]]
+# These may keep a program in one module, which would leave the others untested.
+SELDOM_SPLIT = {"init_array", "profile", "sections", "library_callback", "library_override"}
 
 
-def link_inputs(program, model):
-    archived = {file.name for file in model.files if file.is_archived}
-    members = [program.object(name) for name in model.order if name in archived]
-    objects = [program.object(name) for name in model.order if name not in archived]
-    return [*objects, archive(program.directory / "libfiles.a", members)] if members else objects
+def run(series, programs, tmp_path):
+    with soundness.Tester(tmp_path) as tester:
+        outcomes = list(tester.run(series, programs, tmp_path / "program"))
+    assert outcomes[-1].faults == [], f"{series}: see {tmp_path}/program/repeat.sh"
+    assert len(outcomes) == programs and outcomes[-1].was_linked_cold
+    return outcomes
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
-def test_random_edits_never_give_a_stale_or_wrong_program(new_linker, stock, tmp_path, seed):
-    model = RandomProgram(random.Random(seed))
-    recipe = toolchain.openmp([19, 22][seed % 2]).with_flags(*FLAGS[seed % len(FLAGS)])
-    program = Program(tmp_path / "sources", recipe.compiling_with("-fno-rtti"), model.sources())
-    # No entry fits in the second one's cache, so each of its links is cold.
-    warm, cold = new_linker(), new_linker(MAX_SIZE="1B")
-    warm.link(program, SPLIT="max")
+@pytest.mark.parametrize("seed", range(len(TARGETS)), ids=lambda seed: str(TARGETS[seed]))
+def test_random_edits_never_give_a_stale_or_wrong_program(seed, tmp_path):
+    target = TARGETS[seed]
+    series = soundness.Series(seed, target, ["max", "on", "max"][seed % 3],
+                              LEVELS[(seed + 2) % len(LEVELS)],
+                              frozenset(target.features) - SELDOM_SPLIT)
+    outcomes = run(series, 3, tmp_path)
+    assert all(outcome.units > 1 for outcome in outcomes)
+    assert any(outcome.hits for outcome in outcomes[1:])
 
-    history, hits = [], 0
-    for _ in range(EDITS):
-        edit, name = model.edit()
-        history.append(f"{edit} {name}")
-        if edit == "save_to_new_inode":
-            program.save_to_new_inode(name)
-        program.update(model.sources())
-        inputs = link_inputs(program, model)
-        links = [warm.link(program, inputs=inputs, SPLIT="max"),
-                 cold.link(program, inputs=inputs, SPLIT="max"), stock.link(program, inputs=inputs)]
-        ours, fresh, expected = links
 
-        assert fresh.units["compiled"] > 1
-        assert cold.daemon.status()["cache"]["entries"] == 0
-        assert ours.bytes == fresh.bytes, history
-        if ours.run() != expected.run():
-            # OpenMPOpt has a fault that units are guarded against, and a whole program is not.
-            expected = stock.link(program, "-O0", inputs=inputs)
-        assert ours.run() == expected.run(), history
-        hits += ours.units["hit"]
-        for link in links:
-            shutil.rmtree(link.output.parent)
-    assert hits > 0
+@pytest.mark.parametrize("target, features", [
+    (TARGETS[0], "init_array sections library_callback constructors"),
+    (TARGETS[1], "library_override library_callback"),
+    (TARGETS[1], "profile"),
+    (TARGETS[3], "sections"),
+    (TARGETS[5], "library_override library_callback"),
+], ids=lambda value: str(value).replace(" ", "+"))
+def test_random_program_with_features_that_hinder_splitting(target, features, tmp_path):
+    run(soundness.Series(0, target, "max", "-O2", frozenset(features.split())), 1, tmp_path)
+
+
+def test_long_run_prints_its_totals():
+    report = subprocess.check_output(
+        [REPO / "scripts/soundness", "--programs=2", "--target=hip-gfx90a-22"], text=True)
+    assert ["all", "2", "0"] in [line.split()[:3] for line in report.splitlines()]
