@@ -18,8 +18,9 @@ from .random_targets import LEVELS, TARGETS, Target
 # A cold link costs as much as all the rest, so only one program in so many gets one.
 COLD_EVERY = 10
 NEW_INODE_ODDS = 0.15
-# Seeds take these in turn. The CPU device has the strongest oracle, and OpenMP for a GPU costs most.
-ROTATION = [*TARGETS, *TARGETS[:6], *TARGETS[:2]]
+# Seeds take these in turn. The CPU device has the strongest oracle, HIP is cheap, and only CUDA
+# under LLVM 22 has a library from nvcc.
+ROTATION = [*TARGETS, *TARGETS[:4], Target("cuda", "sm_80", 22), *TARGETS[:4], *TARGETS[:2]]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,28 @@ class Outcome:
 
 class LinkFailed(Exception):
     pass
+
+
+class WrapperCommands:
+    """Asks clang once for its call of the linker wrapper, and from then on only changes the inputs.
+    Starting clang is a tenth of what a program costs."""
+
+    INPUT = re.compile(r"\.o$|/lib(files|stock)\.a$")
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
+
+    def of(self, clang_command: list[str], env: dict[str, str]) -> list[str]:
+        inputs = [word for word in clang_command if self.INPUT.search(word)]
+        options = tuple(word for word in clang_command if word not in inputs)
+        if options not in self._known:
+            jobs = _link("Clang's", [*clang_command, "-###"], env)
+            words = shlex.split(jobs.splitlines()[-1])
+            first = words.index(inputs[0])
+            assert words[first:first + len(inputs)] == inputs
+            self._known[options] = words[:first], words[first + len(inputs):]
+        before, after = self._known[options]
+        return [*before, *inputs, *after]
 
 
 class Tester(ExitStack):
