@@ -68,12 +68,13 @@ class RandomProgram:
 
         self.order = [name for name in self.sources() if name != HEADER]
         self.archived = {name for name in self.order if name != MAIN and rng.random() < 0.3}
+        self.archived.update(self._members())
         self._versions = [[copy.deepcopy(file)] for file in self.files]
         self._seen = {self._identity()}
 
     def sources(self) -> dict[str, str]:
         libcall = {LIBCALL: text.LIBCALL} if "libcall" in self.features else {}
-        return {HEADER: self._header_text(), MAIN: self._main_text(), **libcall,
+        return {HEADER: self._header_text(), MAIN: self._main_text(), **libcall, **self._members(),
                 **{file.name: self._file_text(file) for file in self.files}}
 
     def objects_and_members(self) -> tuple[list[str], list[str]]:
@@ -199,6 +200,11 @@ class RandomProgram:
             template or rng.choice(self._statements), i=file.number, n=rng.randrange(10, 100),
             p=rng.choice([0, rng.randrange(text.FILES)]), later=rng.choice(later))
 
+    def _members(self) -> dict[str, str]:
+        return {f"member_{i}.cpp": _fill(text.MEMBER, i=i, result=result)
+                for i, result in enumerate(text.MEMBER_RESULTS)
+                if "member_constructors" in self.features}
+
     def _header_text(self) -> str:
         language = self.target.language
         return _fill(
@@ -226,9 +232,7 @@ class RandomProgram:
         i, n = file.number, file.constant
         definitions = [
             _fill(text.DEFINITIONS[name][1], i=i, n=n, binding="WEAK" if is_weak else "",
-                  marker=hex(text.FILE_MARKERS[i]),
-                  # NVIDIA's OpenMP plugin runs constructors of one priority in any order.
-                  order_weight=1 if self.target.is_nvptx else 10)
+                  marker=hex(text.FILE_MARKERS[i]))
             for name, is_weak in file.definitions.items()]
         return "// A comment.\n" * file.comment_lines + _fill(
             text.FILE, i=i, n=n, host=file.host_constant, function="\n    ".join(file.function),

@@ -19,6 +19,7 @@ FEATURE_ODDS = {
     "libcall": 0.25,
     "library_callback": 0.25,
     "library_override": 0.25,
+    "member_constructors": 0.2,
     "parallel_regions": 0.3,
     "printed_addresses": 0.3,
     "profile": 0.08,
@@ -61,6 +62,8 @@ class Target:
             "library_callback": takes_library,
             # Stock 19 keeps a weak function that the library overrides.
             "library_override": takes_library and self.llvm > 19,
+            # Only a program that runs shows their order.
+            "member_constructors": is_cpu,
             "parallel_regions": self.language == "openmp",
             # What a program prints on a GPU must be the same in every run.
             "printed_addresses": is_cpu,

@@ -158,7 +158,7 @@ template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned jugg
 }
 
 DEVICE const char *text();
-DEVICE unsigned fold_entries();
+DEVICE unsigned fold_entries(), member_0(unsigned), member_1(unsigned);
 DEVICE void fill_tile(unsigned);
 extern DEVICE unsigned trace, knob, last_marker;
 extern DEVICE const void *kept[16];
@@ -243,7 +243,7 @@ FILE = """\
 BEGIN_DEVICE
 static DEVICE unsigned state = $n, seldom_written = $n + 1, large[300] = {$large};
 static DEVICE unsigned *handle = &state;
-static DEVICE const unsigned digits[4] = {$i, $n, 7, 9}, printed[2] = {$i, $n};
+static DEVICE const unsigned digits[4] = {$i, $n, 7, 9};
 DEVICE unsigned global_$i = $n;
 HIDDEN DEVICE unsigned hidden_$i = $n + 2;
 DEVICE const unsigned constants_$i[4] = {$n, $i, 5, 8};
@@ -260,6 +260,13 @@ NOINLINE DEVICE unsigned leaf_$i(unsigned x) { return x + state + $i; }
 // In CUDA and HIP, the host has no function for the alias to name.
 #if defined HAS_ALIASES && (defined _OPENMP || defined __CUDA_ARCH__ || __HIP_DEVICE_COMPILE__)
 DEVICE unsigned alias_$i(unsigned) __attribute__((alias("_Z6leaf_${i}j")));
+#endif
+
+#ifdef HAS_PRINTED_ADDRESSES
+NOINLINE static void print_address() {
+    static const unsigned printed[2] = {$i, $n};
+    printf("the constant of file $i is at %p\\n", printed);
+}
 #endif
 
 #ifdef HAS_SHARED_MEMORY
@@ -313,9 +320,20 @@ DEFINITIONS = {
     "hook": (None, 'extern "C" $binding DEVICE unsigned hook(unsigned x) {\n'
                    "    return MARK($marker), x * $n + state++;\n}"),
     "knob": (None, "$binding DEVICE unsigned knob = $n;"),
-    "constructor": ("constructors", "__attribute__((constructor)) static DEVICE void start() {\n"
-                                    "    trace = trace * $order_weight + $i + 1;\n"
-                                    "    state += $n;\n}"),
+    "constructor": ("constructors", """\
+__attribute__((constructor)) static DEVICE void start() {
+#ifdef __NVPTX__
+    // NVIDIA's OpenMP plugin runs constructors of one priority in any order.
+    trace += $i + 1;
+#else
+    trace = trace * 10 + $i + 1;
+#endif
+#if defined __NVPTX__ || defined __AMDGCN__
+    // Otherwise LTO may run this itself, and leave the image without the kernel that calls it.
+    MARK(0);
+#endif
+    state += $n;
+}"""),
     "entries": ("sections", "ENTRY zeta_$i = $n + 2;\nENTRY alpha_$i = $i + 200;"),
     "init_array": ("init_array", "\n".join(
         f"static void {name}() {{ trace = trace * 10 + $i + {digit}; }}\n"
@@ -335,6 +353,17 @@ extern "C" __attribute__((used)) DEVICE __int128 add_16(volatile void *at, __int
 }
 END_DEVICE
 """
+
+# Archive members that export nothing, so each is linked only once another needs it. Under LLVM 19,
+# that decides the order of their constructors.
+MEMBER = """\
+#include "shared.h"
+BEGIN_DEVICE
+__attribute__((constructor)) static void start() { trace = trace * 10 + $i + 8; }
+unsigned member_$i(unsigned x) { return $result; }
+END_DEVICE
+"""
+MEMBER_RESULTS = ["x + 1", "member_0(x) * 3"]
 
 # The members of a library that is not bitcode. $linkage makes a function device code for nvcc.
 LIBRARY = {
@@ -377,7 +406,7 @@ FEATURE_STATEMENTS = {
         *(f"{{ Function f = {function};\n#pragma omp parallel firstprivate(f) num_threads(1)\n"
           f"x += keep((const void *)f, {slot}); }}"
           for slot, function in [(9, "pure"), (12, "ticket")])],
-    "printed_addresses": [r'printf("printed_$i is at %p\n", printed);'],
+    "printed_addresses": ["print_address();"],
     "profile": ["x += parity(x) + ticket(x);"],
     "sections": ["x += fold_entries();"],
     "shared_memory": ["x += exchange_$p(x);"],
@@ -393,6 +422,7 @@ PAIRED_STATEMENTS = {
 LAST_STATEMENTS = {
     "libcall": FEATURE_STATEMENTS["libcall"][0],
     "library_override": "x += library_version();",
+    "member_constructors": "x += member_1(x);",
     "profile": "x += fold_profile();",
     "sections": "x += fold_entries();",
 }
