@@ -96,7 +96,8 @@ class Tester(ExitStack):
         """Stops at the first program with a fault, and leaves that in `directory`."""
         model = RandomProgram(series.seed, series.target, series.features)
         rng = random.Random(series.seed)
-        build, edits, wrapper = None, [], WrapperCommands()
+        build, wrapper = None, WrapperCommands()
+        edits: list[str] = []
         for number in range(1, programs + 1):
             try:
                 if build:

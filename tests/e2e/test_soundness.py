@@ -16,7 +16,7 @@ SELDOM_SPLIT = {"init_array", "profile", "sections", "library_callback", "librar
 def run(series, programs, tmp_path):
     with soundness.Tester(tmp_path) as tester:
         outcomes = list(tester.run(series, programs, tmp_path / "program"))
-    assert outcomes[-1].faults == [], f"{series}: see {tmp_path}/program/repeat.sh"
+    assert not outcomes[-1].faults, f"{outcomes[-1].faults}; see {tmp_path}/program/repeat.sh"
     assert len(outcomes) == programs and outcomes[-1].was_linked_cold
     return outcomes
 
