@@ -29,6 +29,8 @@ def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
         ours.with_suffix(".image").write_bytes(image.data)
         found += amdgpu_checker.check(ours.with_suffix(".image"), static_lds=True)
         found += _section_faults(image, expected)
+    else:
+        found += _undefined_faults(image, expected)
     return found
 
 
@@ -71,6 +73,11 @@ def _symbol_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
         # So does a hidden variable under its own name, because PTX cannot hide it.
         if "$olkd" not in name and (image.is_amdgpu or not name.startswith("hidden_")):
             yield f"Only our image has variable {name}, of {size} bytes."
+
+
+def _undefined_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:
+    """nvlink leaves some symbols for the driver to supply. AMDGPU needs no such check, because lld
+    refuses any that code or data refers to."""
     for name in sorted(image.undefined() - expected.undefined()):
         yield f"{name} is undefined, and under stock is not."
 
