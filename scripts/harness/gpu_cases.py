@@ -12,6 +12,9 @@ from .random_program import RandomProgram
 from .random_targets import LEVELS, Target
 
 PROGRAMS = Path(__file__).with_name("gpu_programs")
+# Outputs are compared byte for byte. Addresses differ from run to run, and an optimised link may
+# run constructors itself, and so ahead of .init_array. Only the CPU device has these two.
+UNCOMPARABLE_FEATURES = {"printed_addresses", "init_array"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ class RandomCase(Case):
     seed: int = 0
 
     def compile(self, directory: Path, arch: str) -> Compiled:
-        model = RandomProgram(self.seed, Target(self.language, arch, self.llvm))
+        target = Target(self.language, arch, self.llvm)
+        features = RandomProgram(self.seed, target).features - UNCOMPARABLE_FEATURES
+        model = RandomProgram(self.seed, target, features)
         build = RandomBuild(directory, model, LEVELS[self.seed % len(LEVELS)], directory.parent)
         return Compiled(build.link_command, build.stock_link_command, build.stock_environment())
 
