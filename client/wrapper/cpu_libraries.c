@@ -40,7 +40,7 @@ static void read_object(struct reading *reading, const char *name, struct bytes 
     else if (format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED)
         elf_global_symbols(arena, file, &symbols);
 
-    struct host_member member = {name};
+    struct host_member member = {name, .bytes = file};
     VEC_EACH (symbol, symbols) {
         struct bytes key = bytes_of(symbol->name);
         if (format != FORMAT_ELF_LINKED)
@@ -79,7 +79,7 @@ int cpu_libraries_members(const struct linker_line *host, struct words by_path,
         if (object->path && (r = file_map(object->path, &status, &file)) < 0)
             return diag_error(diag, r, "cannot read %s: %s", object->name, strerror(-r));
         read_object(&reading, object->name, file);
-        if (object->path)
+        if (object->path && format_of(file) == FORMAT_ELF_LINKED)
             file_unmap(file);
     }
     *ret_members = reading.members;

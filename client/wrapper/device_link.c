@@ -45,17 +45,29 @@ static int save_inputs(struct shim *shim, const struct image_request *image) {
     return r;
 }
 
+/* The objects leave an overridden symbol undefined, so the linker would take the first member that
+ * defines it. That need not be the one that symbol resolution chose. */
+static void add_overriding_members(struct arena *arena, struct host_members members,
+                                   struct device_image *image) {
+    VEC_EACH (index, image->overriding_members)
+        if (*index < members.count)
+            VEC_PUSH(arena, image->parts, members.items[*index].bytes);
+}
+
 static int link_cpu_images(struct shim *shim, const struct prepared_link *link,
                            struct device_images images) {
     int r = 0;
     VEC_EACH (image, images) {
         for (size_t i = 0; r == 0 && i < link->request.images.count; i++) {
-            const struct codegen_options *codegen = &link->request.images.items[i].options.codegen;
-            if (target_find(codegen->triple)->family == TARGET_CPU && !codegen->emits_bitcode &&
-                text_equal(codegen->triple, image->triple) &&
-                text_equal(codegen->arch, image->arch))
-                r = cpu_image_link(&shim->command, shim->scan.libraries, link->cpu_words.items[i],
-                                   image, &shim->diag);
+            const struct image_request *request = &link->request.images.items[i];
+            const struct codegen_options *codegen = &request->options.codegen;
+            if (target_find(codegen->triple)->family != TARGET_CPU || codegen->emits_bitcode ||
+                !text_equal(codegen->triple, image->triple) ||
+                !text_equal(codegen->arch, image->arch))
+                continue;
+            add_overriding_members(shim->diag.arena, request->host_members, image);
+            r = cpu_image_link(&shim->command, shim->scan.libraries, link->cpu_words.items[i],
+                               image, &shim->diag);
         }
     }
     return r;

@@ -55,6 +55,7 @@ void device_image_code(struct codec *codec, struct device_image *image) {
     CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
     codec_bytes_list(codec, &image->parts);
     CODEC_VEC(codec, image->imports, code_import);
+    CODEC_VEC(codec, image->overriding_members, codec_u32);
 }
 
 void wrap_options_code(struct codec *codec, struct wrap_options *options) {

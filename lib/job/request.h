@@ -37,6 +37,7 @@ struct host_symbol {
 struct host_member {
     const char *name;
     VEC(struct host_symbol) symbols;
+    struct bytes bytes; /* which stay in the shim */
 };
 
 struct host_members {
@@ -70,7 +71,10 @@ struct device_image {
 
     /* One linked image. For a CPU target, until the shim has linked them, its objects. */
     struct bytes_list parts;
-    struct imports imports; /* only with objects */
+
+    /* These come only with objects. */
+    struct imports imports;
+    VEC(uint32_t) overriding_members; /* the request's host members that replace weak definitions */
 };
 
 struct device_images {

@@ -15,10 +15,12 @@ static struct job summarise_job(const struct device_options *options, struct blo
     return job;
 }
 
-static struct module module_of_host_member(struct arena *arena, const struct host_member *member) {
+static struct module module_of_host_member(struct arena *arena, struct host_members members,
+                                           uint32_t index) {
+    const struct host_member *member = &members.items[index];
     struct device_input *input = ARENA_NEW(arena, struct device_input, 1);
     *input = (struct device_input){member->name, .is_optional = true, .source = INPUT_HOST_LIBRARY};
-    struct module module = {input, .summary = {.is_native = true}};
+    struct module module = {input, .summary = {.is_native = true}, .host_member = index};
     VEC_EACH (symbol, member->symbols) {
         enum binding defined = symbol->is_weak ? BINDING_WEAK : BINDING_STRONG;
         enum binding undefined = symbol->is_weak ? BINDING_WEAK_UNDEFINED : BINDING_UNDEFINED;
@@ -51,8 +53,8 @@ int candidates_summarise(struct runner *runner, const struct image_request *requ
         }
         VEC_PUSH(arena, modules, module);
     }
-    VEC_EACH (member, request->host_members)
-        VEC_PUSH(arena, modules, module_of_host_member(arena, member));
+    for (uint32_t i = 0; i < request->host_members.count; i++)
+        VEC_PUSH(arena, modules, module_of_host_member(arena, request->host_members, i));
     if (r == 0)
         *ret_candidates = modules;
     return r;

@@ -184,6 +184,10 @@ static int compile_and_link(struct image_build *build, struct diag *diag) {
     linked->image.languages = program->languages;
     if (program->target->family == TARGET_CPU)
         linked->image.imports = program_imports(diag->arena, program);
+    VEC_EACH (module, program->modules)
+        if (module->input->source == INPUT_HOST_LIBRARY &&
+            program_module_overrides(program, module))
+            VEC_PUSH(diag->arena, linked->image.overriding_members, module->host_member);
     linked->is_particular |= objects.names_files;
     linked->provenance.units = objects.units;
     linked->units = (uint32_t)objects.units.count;

@@ -5,10 +5,11 @@ struct ordering {
     struct modules given;
     struct modules ordered;
     bool *is_placed;
-    bool *may_be_needed; /* nothing has ruled that out since a reference to it last appeared */
-    struct map definers; /* a name, to the first module that defines it */
-    struct map defined;  /* by the modules that are placed */
-    struct map referred; /* likewise, and not weakly */
+    bool *may_be_needed;   /* nothing has ruled that out since a reference to it last appeared */
+    size_t first_to_check; /* no earlier one may be needed */
+    struct map definers;   /* a name, to the first module that defines it */
+    struct map defined;    /* by the modules that are placed */
+    struct map referred;   /* likewise, and not weakly */
 };
 
 static bool has(const struct map *set, const struct symbol *symbol) {
@@ -33,6 +34,8 @@ static void place(struct ordering *ordering, size_t index) {
         } else if (supplier != MAP_ABSENT) {
             map_add(&ordering->referred, bytes_of(symbol->name));
             ordering->may_be_needed[supplier] = true;
+            if (supplier < ordering->first_to_check)
+                ordering->first_to_check = supplier;
         }
     }
 }
@@ -59,20 +62,17 @@ static bool is_needed(const struct ordering *ordering, const struct module *modu
     return false;
 }
 
-/* A wrapper that runs LTO goes through all the members again and again, until none is needed. */
-static void place_members_by_passes(struct ordering *ordering) {
-    for (bool has_placed = true; has_placed;) {
-        has_placed = false;
-        for (size_t i = 0; i < ordering->given.count; i++) {
-            if (!ordering->may_be_needed[i] || !awaits_place(ordering, i, INPUT_MEMBER))
-                continue;
-            const struct module *module = &ordering->given.items[i];
-            ordering->may_be_needed[i] = false;
-            if (is_needed(ordering, module, module->input->languages)) {
-                place(ordering, i);
-                has_placed = true;
-            }
-        }
+/* A wrapper that runs LTO takes the first member that is needed, and then starts again. */
+static void place_first_needed_members(struct ordering *ordering) {
+    for (size_t i = 0; i < ordering->given.count;) {
+        const struct module *module = &ordering->given.items[i];
+        bool is_next = ordering->may_be_needed[i] && awaits_place(ordering, i, INPUT_MEMBER) &&
+                       is_needed(ordering, module, module->input->languages);
+        ordering->may_be_needed[i] = false;
+        ordering->first_to_check = i + 1;
+        if (is_next)
+            place(ordering, i);
+        i = ordering->first_to_check;
     }
 }
 
@@ -125,7 +125,7 @@ struct modules order_modules(struct arena *arena, struct modules modules,
     }
     place_in_given_order(&ordering, INPUT_OBJECT);
     if (version->wrapper_runs_lto)
-        place_members_by_passes(&ordering);
+        place_first_needed_members(&ordering);
     place_in_given_order(&ordering, INPUT_MEMBER);
     place_libraries_as_lld(&ordering);
     place_in_given_order(&ordering, INPUT_DEVICE_LIBRARY);

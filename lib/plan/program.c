@@ -144,6 +144,13 @@ void program_add_late_calls(struct arena *arena, struct program *program, struct
     }
 }
 
+bool program_module_overrides(const struct program *program, const struct module *module) {
+    for (uint32_t i = 0; i < module->summary.symbols.count; i++)
+        if (program->nodes.items[module->first_node + i].is_multiply_defined)
+            return true;
+    return false;
+}
+
 struct words program_kernels(struct arena *arena, const struct program *program) {
     struct words kernels = {0};
     for (uint32_t i = 0; i < program->nodes.count; i++) {

@@ -15,6 +15,7 @@ struct module {
     const struct device_input *input;
     struct blob blob;
     struct summary summary;
+    uint32_t host_member; /* for an INPUT_HOST_LIBRARY, its index in the request */
     uint32_t first_node;
     bool is_runtime;     /* the OpenMP device runtime */
     bool is_speculative; /* an archive member taken for its kernels, which nothing refers to */
@@ -82,6 +83,9 @@ bool program_has_body(const struct program *program, uint32_t node);
 /* Returns the body that a name, or a node's reference, leads to; or NO_NODE. */
 uint32_t program_find_body(const struct program *program, const char *name);
 uint32_t program_follow(const struct program *program, uint32_t from, struct reference reference);
+
+/* True if one of the module's definitions prevails over another module's. */
+bool program_module_overrides(const struct program *program, const struct module *module);
 
 struct words program_kernels(struct arena *arena, const struct program *program);
 struct imports program_imports(struct arena *arena, const struct program *program);

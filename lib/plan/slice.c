@@ -5,6 +5,7 @@ static void code_entry(struct codec *codec, struct slice_entry *entry) {
     codec_text(codec, &entry->new_name);
     CODEC_ENUM(codec, entry->action, SLICE_ACTION_COUNT);
     CODEC_ENUM(codec, entry->visibility, VISIBILITY_COUNT);
+    codec_u32(codec, &entry->address_space);
     codec_bool(codec, &entry->is_local);
     codec_bool(codec, &entry->is_kept);
 }

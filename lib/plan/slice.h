@@ -16,6 +16,7 @@ struct slice_entry {
     const char *new_name;
     enum slice_action action;
     enum visibility visibility;
+    uint32_t address_space; /* the definition's, which another module's declaration may not know */
     bool is_local;
     bool is_kept; /* it stays in the module's "used" list, if it is there */
 };

@@ -177,6 +177,7 @@ static struct slice_entry entry_for(struct builder *builder, uint32_t node,
         .action = action,
         /* A hidden declaration in any unit would hide the symbol in the image. */
         .visibility = builder->plan->new_name[node] ? VISIBILITY_HIDDEN : symbol->visibility,
+        .address_space = symbol->address_space,
         .is_local = stays_local(builder, node),
         .is_kept = is_owner || builder->graph->sharing[node] == SHARING_PER_BLOCK,
     };
@@ -226,11 +227,13 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
                 continue;
             builder->listed[named] = builder->slices;
             struct slice_entry entry = entry_for(builder, node, SLICE_DECLARE);
-            if (!program_has_body(program, node))
+            if (!program_has_body(program, node)) {
                 entry.visibility = graph_symbol(graph, named)->visibility;
-            else if (action_for(builder, node) != SLICE_DEFINE ||
-                     reference->kind == REFERENCE_ENTRY)
+                entry.address_space = graph_symbol(graph, named)->address_space;
+            } else if (action_for(builder, node) != SLICE_DEFINE ||
+                       reference->kind == REFERENCE_ENTRY) {
                 VEC_PUSH(graph->arena, builder->imports, entry.new_name);
+            }
             VEC_PUSH(scratch, slice, entry);
         }
     }

@@ -45,6 +45,10 @@ class RandomProgram:
         self.target = target
         self._rng = rng = random.Random(seed)
         drawn = [name for name in target.features if rng.random() < FEATURE_ODDS[name]]
+        # An optimised link may run constructors itself, and so ahead of .init_array. Stock does
+        # too, so the order that its unoptimised link gives would be no oracle.
+        if "init_array" in drawn:
+            drawn = [name for name in drawn if not name.endswith("constructors")]
         self.features = frozenset(drawn if features is None else features)
         self.files = [File(number, rng.randrange(10, 100)) for number in range(text.FILES)]
         # Only one file may have each strong definition, so any versions of the files link together.

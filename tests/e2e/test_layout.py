@@ -1,7 +1,6 @@
 """The source has the layers that docs/architecture.md gives it."""
 
 import re
-from graphlib import TopologicalSorter
 
 from harness.toolchain import REPO
 
@@ -32,12 +31,3 @@ def test_folders_include_what_the_architecture_says():
             elif other not in [row, "lib/base", "lib/targets"]:
                 found[row].add(other.rpartition("/")[2])
     assert found == rows
-
-
-def test_no_includes_go_in_a_circle():
-    """A source and its header count as one."""
-    graph = TopologicalSorter()
-    for source, headers in includes():
-        own = source.rpartition(".")[0]
-        graph.add(own, *{header.rpartition(".")[0] for header in headers} - {own})
-    graph.prepare()

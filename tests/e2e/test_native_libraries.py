@@ -116,6 +116,16 @@ def test_plain_archive_overrides_a_weak_function(build, ours, stock, tmp_path, l
         assert stock.link(program, f"-L{tmp_path}", "-lplain").run() == "host 102 device 102"
 
 
+def test_override_comes_from_the_member_that_is_needed(build, ours, stock, tmp_path):
+    """The earlier archive has a hook too, but nothing needs it."""
+    program = build.for_target("openmp-cpu-22", HAS_WEAK_HOOK)
+    spare = build(Recipe(22, ("-fPIC",)), {"spare.c": "int hook(void) { return 3; }\n"})
+    words = [archive(tmp_path / "libspare.a", spare.objects),
+             plain_library(build, 22, tmp_path, OVERRIDES_HOOK)]
+    assert ours.link(program, *words).run() == stock.link(program, *words).run() == \
+        "host 102 device 102"
+
+
 @pytest.mark.parametrize("flags", [(), ("-flto",)], ids=["native", "bitcode"])
 def test_plain_archive_calls_a_hidden_function(build, ours, tmp_path, llvm, flags):
     recipe = build.recipe(f"openmp-cpu-{llvm}").compiling_with("-fvisibility=hidden")

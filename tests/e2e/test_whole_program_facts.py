@@ -137,6 +137,16 @@ def test_code_object_version_from_compiling_reaches_every_unit(build, ours, stoc
     assert abi_versions == [version - 2] * 2
 
 
+def test_declaration_has_its_definitions_address_space(build, ours, llvm):
+    """Clang puts the constant in the constant bank, but declares it in global memory."""
+    reads = "__global__ void {}(unsigned *p) {{ *p = table[*p]; }}\n"
+    start = '#include "bare.h"\nextern __device__ const unsigned table[4];\n'
+    program = build.for_target(f"cuda-sm_80-{llvm}", {
+        "table.cu": f"{start}__device__ const unsigned table[4] = {{1, 2, 3, 4}};\nint main() {{}}",
+        "readers.cu": start + reads.format("one") + reads.format("two")})
+    assert ours.link(program, SPLIT="max").units["compiled"] > 2
+
+
 def test_conflict_of_module_flags_names_the_file(build, ours):
     recipe = build.recipe("cuda-sm_80-22")
     kernel = '#include "bare.h"\n__global__ void {}(float *p) {{ *p /= p[1]; }}\n'

@@ -172,9 +172,9 @@ static int refer_to(const char *name) {
     return (int)add(function(name, BINDING_UNDEFINED, 0, 0), -1, 0);
 }
 
-/* main.o needs c, c needs a and d, and a needs b. */
+/* main.o needs c, c needs b and then a, and a needs d. */
 static struct words order_of_chain(uint32_t major, enum input_source source) {
-    static const char *const needs[][3] = {{"a", "b"}, {"b"}, {"c", "a", "d"}, {"d"}};
+    static const char *const needs[][3] = {{"a", "d"}, {"b"}, {"c", "b", "a"}, {"d"}};
     begin_program();
     llvm_major = major;
     add_kernel("main", 10, refer_to("c"), REFERENCE_CALL);
@@ -189,8 +189,8 @@ static struct words order_of_chain(uint32_t major, enum input_source source) {
 
 TEST(members_are_in_the_order_of_the_tool_that_extracts_them) {
     assert_words(order_of_chain(22, INPUT_MEMBER), "main.o|a|b|c|d");
-    assert_words(order_of_chain(19, INPUT_MEMBER), "main.o|c|d|a|b");
-    assert_words(order_of_chain(22, INPUT_DEVICE_LIBRARY), "main.o|c|a|b|d");
+    assert_words(order_of_chain(19, INPUT_MEMBER), "main.o|c|a|b|d");
+    assert_words(order_of_chain(22, INPUT_DEVICE_LIBRARY), "main.o|c|b|a|d");
 }
 
 TEST(host_member_overrides_unless_a_shared_library_comes_first) {

@@ -134,7 +134,8 @@ int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count
                                                  .is_borrowed = entry->action == SLICE_BORROW,
                                                  .is_local = entry->is_local,
                                                  .is_kept = entry->is_kept,
-                                                 .visibility = (int)entry->visibility});
+                                                 .visibility = (int)entry->visibility,
+                                                 .address_space = entry->address_space});
         if (!bridge_slice(module, entries.items, entries.count, &sink))
             return -EINVAL;
     }

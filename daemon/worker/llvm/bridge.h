@@ -74,6 +74,7 @@ struct bridge_slice_entry {
     bool is_local;
     bool is_kept;
     int visibility; /* LLVMVisibility */
+    unsigned address_space;
 };
 
 /* Takes out of a module, once, what no slice of it should carry. */

@@ -58,10 +58,11 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
 
     GlobalValue *copy;
     if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
-        auto *twin = new GlobalVariable(
-            slice, variable->getValueType(),
-            variable->isConstant() || (entry && entry->is_borrowed), linkage, nullptr, "", nullptr,
-            variable->getThreadLocalMode(), variable->getAddressSpace());
+        auto *twin =
+            new GlobalVariable(slice, variable->getValueType(),
+                               variable->isConstant() || (entry && entry->is_borrowed), linkage,
+                               nullptr, "", nullptr, variable->getThreadLocalMode(),
+                               entry ? entry->address_space : variable->getAddressSpace());
         twin->copyAttributesFrom(variable);
         copy = twin;
     } else if (auto *alias = dyn_cast<GlobalAlias>(&original); alias && withBody) {
@@ -87,7 +88,8 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
             copy->setUnnamedAddr(GlobalValue::UnnamedAddr::None);
     }
     copies.emplace_back(&original, copy);
-    map[&original] = copy;
+    // As LLVM's linker does when a declaration and its definition are in different address spaces.
+    map[&original] = ConstantExpr::getPointerBitCastOrAddrSpaceCast(copy, original.getType());
     return copy;
 }
 
@@ -100,7 +102,7 @@ Value *Slicer::materialize(Value *value) {
     if (auto *function = dyn_cast<Function>(original))
         if (MDNode *callback = function->getMetadata(LLVMContext::MD_callback))
             cast<Function>(copy)->setMetadata(LLVMContext::MD_callback, callback);
-    return copy;
+    return map[original];
 }
 
 // Alias scopes are told apart by their identity. Their labels only quote function names.
