@@ -60,17 +60,39 @@ struct digest digest_quickly(struct bytes bytes) {
     return widened(XXH3_128bits(bytes.data, bytes.size));
 }
 
-int digest_file_quickly(int fd, struct digest *ret_digest) {
+struct quick_hasher *quick_hasher_new(void) {
     XXH3_state_t *state = XXH3_createState();
     require(state && XXH3_128bits_reset(state) == XXH_OK);
+    return (struct quick_hasher *)state;
+}
+
+void quick_hasher_add(struct quick_hasher *hasher, struct bytes bytes) {
+    require(XXH3_128bits_update((XXH3_state_t *)hasher, bytes.data, bytes.size) == XXH_OK);
+}
+
+struct digest quick_hasher_end(struct quick_hasher *hasher) {
+    struct digest digest = widened(XXH3_128bits_digest((XXH3_state_t *)hasher));
+    XXH3_freeState((XXH3_state_t *)hasher);
+    return digest;
+}
+
+int digest_file_quickly(int fd, struct digest *ret_digest) {
+    struct quick_hasher *hasher = quick_hasher_new();
     uint8_t chunk[64 << 10];
     ssize_t got;
     while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
-        require(XXH3_128bits_update(state, chunk, got > 0 ? (size_t)got : 0) == XXH_OK);
+        quick_hasher_add(hasher, (struct bytes){chunk, got > 0 ? (size_t)got : 0});
     int r = got < 0 ? -errno : 0;
-    *ret_digest = widened(XXH3_128bits_digest(state));
-    XXH3_freeState(state);
+    *ret_digest = quick_hasher_end(hasher);
     return r;
+}
+
+void digest_identify(struct blob *blob) {
+    EVP_MD_CTX *context = begin();
+    struct blob_reader reader = {*blob};
+    for (struct bytes chunk; blob_read(&reader, &chunk);)
+        require(EVP_DigestUpdate(context, chunk.data, chunk.size));
+    blob->digest = end(context);
 }
 
 struct blob digest_blob(struct bytes bytes) {
@@ -82,7 +104,7 @@ bool digest_equal(const struct digest *a, const struct digest *b) {
 }
 
 bool digest_results_agree(const struct job_result *a, const struct job_result *b) {
-    bool agree = a->status == b->status && a->outputs.count == b->outputs.count;
+    bool agree = a->outcome == b->outcome && a->outputs.count == b->outputs.count;
     for (size_t i = 0; agree && i < a->outputs.count; i++)
         agree = digest_equal(&a->outputs.items[i].digest, &b->outputs.items[i].digest);
     return agree;

@@ -7,10 +7,19 @@ struct digest digest_of(struct bytes bytes);
 struct digest digest_of_pieces(struct bytes_list pieces);
 struct blob digest_blob(struct bytes bytes);
 
+/* Sets a blob's digest, without keeping a large one in memory. */
+void digest_identify(struct blob *blob);
+
 /* The SHA-256 of the 128-bit XXH3, which is twenty times as fast on many processors. It does not
  * resist a deliberate collision, so it is only for toolchains, which are trusted, and checksums. */
 struct digest digest_quickly(struct bytes bytes);
 int digest_file_quickly(int fd, struct digest *ret_digest);
+
+/* The same, a piece at a time. Ending frees the hasher. */
+struct quick_hasher;
+struct quick_hasher *quick_hasher_new(void);
+void quick_hasher_add(struct quick_hasher *hasher, struct bytes bytes);
+struct digest quick_hasher_end(struct quick_hasher *hasher);
 
 bool digest_equal(const struct digest *a, const struct digest *b);
 struct bytes digest_bytes(const struct digest *digest);

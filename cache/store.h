@@ -37,8 +37,8 @@ void store_save(struct store *store, const struct digest *key, const struct job_
 
 /* The same for an entry in the form of entry.h, which these do not check. */
 bool store_load_packed(struct store *store, struct arena *arena, const struct digest *key,
-                       struct bytes *ret_entry);
-void store_save_packed(struct store *store, const struct digest *key, struct bytes entry);
+                       struct blob *ret_entry);
+void store_save_packed(struct store *store, const struct digest *key, struct blob entry);
 
 /* Functions that return a number give 0 or -EIO, which store_faults describes. */
 int store_trim(struct store *store, uint64_t max_bytes);

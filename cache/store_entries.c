@@ -5,33 +5,37 @@
 
 #include <string.h>
 
-enum { PART_BYTES = 16 << 20 };
+struct loading {
+    struct arena *arena;
+    struct blob_writer entry; /* it has an arena once it has begun */
+};
 
 static void append_part(void *context, sqlite3_stmt *row) {
-    struct buffer *entry = context;
-    entry->data = arena_reserve(entry->arena, entry->data, &entry->capacity,
-                                (size_t)sqlite3_column_int64(row, 1) + 1, 1);
-    database_append_column(entry, row);
+    struct loading *loading = context;
+    size_t total = (size_t)sqlite3_column_int64(row, 1);
+    if (!loading->entry.memory.arena)
+        loading->entry = blob_begin(loading->arena, total, total > BLOB_CHUNK_BYTES);
+    blob_write(&loading->entry, database_column(row, 0));
 }
 
 bool store_load_packed(struct store *store, struct arena *arena, const struct digest *key,
-                       struct bytes *ret_entry) {
-    struct buffer entry = {.arena = arena};
+                       struct blob *ret_entry) {
+    struct loading loading = {arena, {.fd = -1}};
     struct database *database = store_begin_reading(store);
     int r = database_query(database,
                            "SELECT bytes, (SELECT sum(length(bytes)) FROM parts WHERE entry = id)"
                            " FROM entries JOIN parts ON entry = id WHERE key = ? ORDER BY number",
-                           SQL_VALUES(SQL_BLOB(digest_bytes(key))), append_part, &entry);
+                           SQL_VALUES(SQL_BLOB(digest_bytes(key))), append_part, &loading);
     store_end(store, database, r);
-    *ret_entry = buffer_bytes(&entry);
-    return r == SQLITE_OK && entry.size;
+    *ret_entry = blob_end(&loading.entry);
+    return r == SQLITE_OK && ret_entry->bytes.size;
 }
 
 /* A damaged entry is a miss, and saving the fresh result replaces it. */
 bool store_load(struct store *store, struct arena *arena, const struct digest *key,
                 struct job_result *ret_result) {
     AUTO_ARENA struct arena scratch = {0};
-    struct bytes entry;
+    struct blob entry;
     return store_load_packed(store, &scratch, key, &entry) &&
            entry_unpack(arena, key, entry, ret_result) == 0;
 }
@@ -75,24 +79,23 @@ int store_evict(struct database *database, uint64_t max_bytes) {
                : r;
 }
 
-static int insert(struct database *database, struct bytes key, struct bytes entry) {
+static int insert(struct database *database, struct bytes key, struct blob entry) {
     int r = database_run(database, "DELETE FROM entries WHERE key = ?", SQL_VALUES(SQL_BLOB(key)));
     if (r == SQLITE_OK)
         r = database_run(database, "INSERT INTO entries (key, used_us) VALUES (?, ?)",
                          SQL_VALUES(SQL_BLOB(key), SQL_NUMBER(clock_us(CLOCK_REALTIME))));
     int64_t id = r == SQLITE_OK ? sqlite3_last_insert_rowid(database->connection) : 0;
-    for (size_t at = 0; r == SQLITE_OK && at < entry.size; at += PART_BYTES) {
-        struct bytes part = {entry.data + at,
-                             entry.size - at < PART_BYTES ? entry.size - at : PART_BYTES};
+    struct blob_reader reader = {entry};
+    struct bytes part;
+    for (size_t number = 0; r == SQLITE_OK && blob_read(&reader, &part); number++)
         r = database_run(database, "INSERT INTO parts VALUES (?, ?, ?)",
-                         SQL_VALUES(SQL_NUMBER(id), SQL_NUMBER(at / PART_BYTES), SQL_BLOB(part)));
-    }
+                         SQL_VALUES(SQL_NUMBER(id), SQL_NUMBER(number), SQL_BLOB(part)));
     return r;
 }
 
-void store_save_packed(struct store *store, const struct digest *key, struct bytes entry) {
+void store_save_packed(struct store *store, const struct digest *key, struct blob entry) {
     /* With its pages' overhead it would evict all others, and then itself. */
-    if (entry.size > store_limit(store) / 10 * 9)
+    if (entry.bytes.size > store_limit(store) / 10 * 9)
         return;
     struct database *database;
     int r = store_begin_writing(store, &database);
@@ -106,7 +109,7 @@ void store_save_packed(struct store *store, const struct digest *key, struct byt
 
 void store_save(struct store *store, const struct digest *key, const struct job_result *result) {
     AUTO_ARENA struct arena scratch = {0};
-    struct bytes entry;
+    struct blob entry;
     if (entry_pack(&scratch, key, result, &entry) == 0)
         store_save_packed(store, key, entry);
 }
@@ -135,7 +138,7 @@ static void read_key(void *context, sqlite3_stmt *row) {
 static bool is_damaged(struct store *store, struct bytes stored_key) {
     AUTO_ARENA struct arena scratch = {0};
     struct digest key;
-    struct bytes entry;
+    struct blob entry;
     struct job_result result;
     if (stored_key.size != sizeof key.bytes)
         return true;

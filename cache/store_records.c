@@ -126,7 +126,8 @@ bool store_load_history(struct store *store, struct arena *arena, uid_t user, co
     struct digest key = history_key(user);
     struct job_result parts;
     if (store_end(store, database, r) < 0 ||
-        entry_unpack(arena, &key, buffer_bytes(&record), &parts) < 0 || parts.outputs.count != 2)
+        entry_unpack(arena, &key, (struct blob){buffer_bytes(&record)}, &parts) < 0 ||
+        parts.outputs.count != 2)
         return false;
     *ret_history = (struct history){parts.outputs.items[0].bytes, parts.outputs.items[1].bytes};
     return true;
@@ -137,7 +138,7 @@ void store_save_history(struct store *store, uid_t user, const char *output,
     AUTO_ARENA struct arena scratch = {0};
     struct blob parts[] = {{history.record}, {history.baselines}};
     struct digest key = history_key(user);
-    struct bytes record;
+    struct blob record;
     if (entry_pack(&scratch, &key, &(struct job_result){.outputs = {parts, 2, 2}}, &record) < 0)
         return;
     struct database *database;
@@ -145,7 +146,7 @@ void store_save_history(struct store *store, uid_t user, const char *output,
     if (r == SQLITE_OK)
         r = database_run(
             database, "REPLACE INTO history (user, output, record) VALUES (?, ?, ?)",
-            SQL_VALUES(SQL_NUMBER(user), SQL_BLOB(bytes_of(output)), SQL_BLOB(record)));
+            SQL_VALUES(SQL_NUMBER(user), SQL_BLOB(bytes_of(output)), SQL_BLOB(record.bytes)));
     /* Counting back from the newest, everything past either limit goes. */
     if (r == SQLITE_OK)
         r = database_run(database,

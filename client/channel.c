@@ -103,20 +103,21 @@ static int connect_next(struct channel *channel, struct arena *arena,
 /* `reply` is NULL for a report. */
 static int ask(int fd, struct arena *arena, enum frame_type type, struct bytes_list request,
                struct link_reply *reply) {
-    struct bytes answer = {0};
+    struct frame answer = {0};
     int r = frame_exchange(fd, type, request, arena, reply ? progress_show : NULL, &answer);
     progress_erase();
     if (r < 0 || !reply)
         return r;
     *reply = (struct link_reply){0};
-    r = DECODE(arena, answer, link_reply_code, reply);
-    enum link_outcome outcome = reply->report.outcome;
-    return r < 0                      ? r
-           : outcome == LINK_DECLINED ? -ENOTSUP
-           : outcome == LINK_HINDERED ? -ENOLINK
-                                      : 0;
+    return DECODE_FRAME(arena, answer, link_reply_code, reply);
 }
 
+static bool is_for_another_daemon(const struct link_reply *reply) {
+    return reply && (reply->report.outcome == OUTCOME_DECLINED ||
+                     reply->report.outcome == OUTCOME_UNAVAILABLE);
+}
+
+/* Returns 0 if the last daemon that it tried gave an answer, whatever that says. */
 static int exchange(struct channel *channel, struct arena *arena, enum frame_type type,
                     struct bytes_list request, struct link_reply *reply) {
     struct installation installation = installation_find(arena, SHIM_DEPTH);
@@ -129,14 +130,14 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
         if (channel->fd < 0)
             channel->fd = connect_next(channel, arena, &settings, &installation);
         r = channel->fd < 0 ? channel->fd : ask(channel->fd, arena, type, request, reply);
-        if (r == 0 || r == -EMSGSIZE)
+        if ((r == 0 && !is_for_another_daemon(reply)) || r == -EMSGSIZE)
             break;
         /* Otherwise every link of the build would wait for it in turn. */
         if (r == -ETIMEDOUT && channel->socket_inode)
             endpoint_remove(arena, settings.socket, channel->socket_inode);
-        channel->daemons_lost += r != -ENOTSUP;
+        channel->daemons_lost += r < 0 || (reply && reply->report.outcome != OUTCOME_DECLINED);
         /* One that answered would say the same again. */
-        if ((r == -ENOTSUP || r == -ENOLINK) && channel->attempt > FIRST_USUAL_ATTEMPT)
+        if (r == 0 && channel->attempt > FIRST_USUAL_ATTEMPT)
             channel->attempt = channel->attempt > PRIVATE_ATTEMPT ? ATTEMPTS : PRIVATE_ATTEMPT;
         file_close(&channel->fd);
     }
@@ -154,14 +155,18 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
     if (r == -EMSGSIZE)
         return diag_error(diag, r, "a link is limited to %d GiB of device code",
                           (int)(FRAME_MAX_PAYLOAD >> 30));
-    if (r < 0) {
-        const char *fault =
-            r == -ENOLINK
-                ? reply.report.subject
-                : text_format(diag->arena, "cannot get an answer from %s: %s",
-                              installation_find(diag->arena, SHIM_DEPTH).daemon, strerror(-r));
-        reply = (struct link_reply){.report = {LINK_DELEGATED, DELEGATED_FAULT, .subject = fault}};
-    }
+    const char *fault = NULL;
+    if (r < 0)
+        fault = text_format(diag->arena, "cannot get an answer from %s: %s",
+                            installation_find(diag->arena, SHIM_DEPTH).daemon, strerror(-r));
+    else if (reply.report.outcome == OUTCOME_UNAVAILABLE)
+        fault = reply.report.subject;
+    else if (reply.report.outcome == OUTCOME_DECLINED)
+        fault = "no daemon would run this link's tools";
+    else if (reply.report.outcome == OUTCOME_TOOLCHAIN_CHANGED)
+        fault = "the toolchain keeps changing, or a tool's --version does";
+    if (fault)
+        reply = (struct link_reply){{OUTCOME_UNSUPPORTED, DELEGATED_FAULT, .subject = fault}};
     *ret_reply = reply;
     return 0;
 }

@@ -17,7 +17,7 @@ struct channel {
 };
 
 /* Requests hold no state, so after a fault they are simply sent again. If no daemon can do the
- * work, the reply is a delegation. */
+ * work, the reply is OUTCOME_UNSUPPORTED, for DELEGATED_FAULT. */
 int channel_request(struct channel *channel, enum frame_type type, struct bytes_list request,
                     struct link_reply *ret_reply, struct diag *diag);
 

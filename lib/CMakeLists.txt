@@ -1,6 +1,6 @@
 add_library(base STATIC
   base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/log.c base/map.c
-  base/process.c base/scratch.c base/text.c)
+  base/process.c base/scratch.c base/sealed_file.c base/text.c)
 
 # What the shim needs too.
 add_library(common STATIC
@@ -10,7 +10,7 @@ add_library(common STATIC
   inputs/archive.c inputs/bitcode.c inputs/coff.c inputs/container.c inputs/elf_file.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
   targets/target.c targets/tool.c targets/version.c
-  job/request.c)
+  job/blob.c job/request.c)
 target_link_libraries(common PUBLIC base PkgConfig::ELF)
 target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 
@@ -18,9 +18,12 @@ add_library(linker STATIC
   explain/compare.c explain/record.c explain/labels.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
-  pipeline/candidates.c pipeline/image.c pipeline/linker.c pipeline/objects.c pipeline/job_subject.c
+  pipeline/compile.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
+  pipeline/link_objects.c pipeline/pipeline.c pipeline/plan.c pipeline/shortcut.c pipeline/slice.c
+  pipeline/summarise.c pipeline/wrap.c
   plan/graph.c plan/late.c plan/members.c plan/names.c plan/order.c plan/plan.c
   plan/program.c plan/roots.c plan/slice.c plan/summary.c plan/unit.c plan/unsplit.c
+  plan/whole.c
   job/parameters.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)

@@ -4,18 +4,16 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static const uint8_t magic[4] = {'O', 'L', 'K', 'D'};
 
 void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], enum frame_type type,
                         struct bytes_list pieces) {
-    uint64_t size = 0;
-    VEC_EACH (piece, pieces)
-        size += piece->size;
     memcpy(header, magic, sizeof magic);
     store_le(header + 4, PROTOCOL_VERSION, 2);
     store_le(header + 6, type, 2);
-    store_le(header + 8, size, 8);
+    store_le(header + 8, bytes_total(pieces), 8);
 }
 
 int frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *ret_frame) {
@@ -40,11 +38,22 @@ static int socket_error(void) {
     return errno == EAGAIN ? -ETIMEDOUT : -errno;
 }
 
+/* A daemon that is short of memory reads no more for a while, but shows that it is alive. */
+static bool take_sign_of_life(int fd) {
+    uint8_t bytes[FRAME_HEADER_SIZE + 32];
+    struct frame frame;
+    ssize_t got = recv(fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+    return got >= FRAME_HEADER_SIZE && frame_read_header(bytes, &frame) == 0 &&
+           frame.type == FRAME_WORKING && FRAME_HEADER_SIZE + frame.payload.size <= (size_t)got &&
+           recv(fd, bytes, FRAME_HEADER_SIZE + frame.payload.size, MSG_DONTWAIT) > 0;
+}
+
 static int send_all(int fd, struct bytes bytes) {
     for (size_t done = 0; done < bytes.size;) {
         ssize_t sent = send(fd, bytes.data + done, bytes.size - done, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR)
-            return socket_error();
+        int r = sent < 0 && errno != EINTR ? socket_error() : 0;
+        if (r < 0 && !(r == -ETIMEDOUT && take_sign_of_life(fd)))
+            return r;
         done += sent > 0 ? (size_t)sent : 0;
     }
     return 0;
@@ -62,21 +71,72 @@ static int receive_all(int fd, uint8_t *data, size_t size) {
     return 0;
 }
 
-int frame_send(int fd, enum frame_type type, struct bytes_list pieces) {
+/* Room for a frame's descriptors, aligned as cmsg(3) asks. */
+union control {
+    char bytes[CMSG_SPACE(FRAME_MOST_FILES * sizeof(int))];
+    struct cmsghdr header;
+};
+
+int frame_send_header(int fd, enum frame_type type, struct message message) {
     uint8_t header[FRAME_HEADER_SIZE];
-    frame_write_header(header, type, pieces);
-    if (load_le(header + 8, 8) > FRAME_MAX_PAYLOAD)
+    frame_write_header(header, type, message.pieces);
+    if (load_le(header + 8, 8) > FRAME_MAX_PAYLOAD || message.files.count > FRAME_MOST_FILES)
         return -EMSGSIZE;
-    int r = send_all(fd, (struct bytes){header, sizeof header});
-    for (size_t i = 0; r == 0 && i < pieces.count; i++)
-        r = send_all(fd, pieces.items[i]);
+    union control control = {0};
+    struct msghdr packet = {.msg_iov = &(struct iovec){header, sizeof header}, .msg_iovlen = 1};
+    if (message.files.count) {
+        size_t size = message.files.count * sizeof(int);
+        packet.msg_control = &control;
+        packet.msg_controllen = CMSG_SPACE(size);
+        control.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
+        for (size_t i = 0; i < message.files.count; i++)
+            memcpy(control.bytes + CMSG_LEN(i * sizeof(int)), &message.files.items[i]->fd,
+                   sizeof(int));
+    }
+    ssize_t sent;
+    while ((sent = sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0 && errno == EINTR)
+        continue;
+    return sent < 0 ? socket_error() : sent == sizeof header ? 0 : -EIO;
+}
+
+int frame_send(int fd, enum frame_type type, struct message message) {
+    int r = frame_send_header(fd, type, message);
+    for (size_t i = 0; r == 0 && i < message.pieces.count; i++)
+        r = send_all(fd, message.pieces.items[i]);
     return r;
+}
+
+/* The descriptors come with the header's first byte. */
+static int receive_header(int fd, struct arena *arena, uint8_t header[FRAME_HEADER_SIZE],
+                          struct sealed_files *files) {
+    union control control = {0};
+    struct msghdr packet = {.msg_iov = &(struct iovec){header, FRAME_HEADER_SIZE},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    ssize_t got;
+    while ((got = recvmsg(fd, &packet, MSG_CMSG_CLOEXEC)) < 0 && errno == EINTR)
+        continue;
+    if (got <= 0)
+        return got < 0 ? socket_error() : -ECONNRESET;
+    bool has_files = packet.msg_controllen && control.header.cmsg_level == SOL_SOCKET &&
+                     control.header.cmsg_type == SCM_RIGHTS;
+    int r = packet.msg_flags & MSG_CTRUNC ? -EMFILE : 0;
+    for (size_t at = CMSG_LEN(0); has_files && at < control.header.cmsg_len; at += sizeof(int)) {
+        int received;
+        memcpy(&received, control.bytes + at, sizeof received);
+        const struct sealed_file *file = sealed_file_adopt(arena, received);
+        VEC_PUSH(arena, *files, file);
+        r = file ? r : -EBADMSG;
+    }
+    return r < 0 ? r : receive_all(fd, header + got, FRAME_HEADER_SIZE - (size_t)got);
 }
 
 int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
     uint8_t header[FRAME_HEADER_SIZE] = {0};
     struct frame frame;
-    int r = receive_all(fd, header, sizeof header);
+    struct sealed_files files = {0};
+    int r = receive_header(fd, arena, header, &files);
     if (r == 0)
         r = frame_read_header(header, &frame);
     if (r != 0)
@@ -85,6 +145,7 @@ int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
     if (!payload)
         return -ENOMEM;
     frame.payload.data = payload;
+    frame.files = files;
     r = receive_all(fd, payload, frame.payload.size);
     if (r == 0)
         *ret_frame = frame;
@@ -92,9 +153,9 @@ int frame_receive(int fd, struct arena *arena, struct frame *ret_frame) {
 }
 
 int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struct arena *arena,
-                   frame_watcher *watch, struct bytes *ret_answer) {
+                   frame_watcher *watch, struct frame *ret_answer) {
     struct frame answer = {0};
-    int r = frame_send(fd, type, pieces);
+    int r = frame_send(fd, type, (struct message){pieces});
     while (r == 0 && (r = frame_receive(fd, arena, &answer)) == 0 && answer.type == FRAME_WORKING)
         if (watch)
             watch(answer.payload);
@@ -102,6 +163,6 @@ int frame_exchange(int fd, enum frame_type type, struct bytes_list pieces, struc
         return r;
     if (answer.type != type)
         return -EPROTO;
-    *ret_answer = answer.payload;
+    *ret_answer = answer;
     return 0;
 }

@@ -69,7 +69,7 @@ static void code_span(struct codec *codec, struct span *span) {
 }
 
 void link_report_code(struct codec *codec, struct link_report *report) {
-    CODEC_ENUM(codec, report->outcome, LINK_OUTCOME_COUNT);
+    CODEC_ENUM(codec, report->outcome, OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
     codec_u32(codec, &report->daemons_lost);
     codec_u32(codec, &report->elapsed_ms);
@@ -106,12 +106,12 @@ void job_request_code(struct codec *codec, struct job_request *request) {
     CODEC_ENUM(codec, request->kind, JOB_KIND_COUNT);
     code_tool_paths(codec, &request->tools);
     codec_bytes(codec, &request->parameters);
-    codec_bytes_list(codec, &request->inputs);
+    CODEC_VEC(codec, request->inputs, blob_code);
 }
 
 void job_reply_code(struct codec *codec, struct job_reply *reply) {
-    CODEC_ENUM(codec, reply->status, JOB_STATUS_COUNT);
+    CODEC_ENUM(codec, reply->outcome, OUTCOME_COUNT);
     codec_words(codec, &reply->messages);
-    codec_bytes_list(codec, &reply->outputs);
+    CODEC_VEC(codec, reply->outputs, blob_code);
     side_files_code(codec, &reply->files);
 }

@@ -54,15 +54,6 @@ struct spans {
     VEC_FIELDS(struct span);
 };
 
-enum link_outcome {
-    LINK_SUCCEEDED,
-    LINK_FAILED,
-    LINK_DELEGATED,
-    LINK_DECLINED, /* a service does not have the link's tools, so another daemon must do it */
-    LINK_HINDERED, /* this daemon cannot run its jobs, for the reason in `subject` */
-    LINK_OUTCOME_COUNT
-};
-
 /* Why a link goes to the stock wrapper. The names are stored with the counters. */
 enum delegation {
     DELEGATED_TOOLCHAIN,
@@ -81,7 +72,7 @@ enum retry { RETRY_DAEMON, RETRY_KILLED, RETRY_STALLED, RETRY_TOOLCHAIN, RETRY_C
 extern const char *const retry_names[RETRY_COUNT];
 
 struct link_report {
-    enum link_outcome outcome;
+    enum outcome outcome; /* from the shim: DONE, FAILED, or UNSUPPORTED if it was delegated */
     enum delegation delegation;
 
     /* The rest is from the shim. */
@@ -143,13 +134,13 @@ struct job_request {
     enum job_kind kind;
     struct tool_paths tools;
     struct bytes parameters;
-    struct bytes_list inputs;
+    struct blobs inputs;
 };
 
 struct job_reply {
-    enum job_status status;
+    enum outcome outcome;
     struct words messages;
-    struct bytes_list outputs;
+    struct blobs outputs;
     struct side_files files;
 };
 

@@ -108,9 +108,9 @@ enum { HITS, MISSES, REJECTED, BYTES, TALLY_COUNT };
 static bool take_answer(struct remote *remote, const struct keyring *keyring,
                         struct transfer *transfer, struct job *job, struct counter *tally,
                         struct arena *arena) {
-    struct bytes entry = {0};
+    struct blob entry = {0};
     bool is_hit = transfer->state == TRANSFER_DONE &&
-                  envelope_open(keyring, &job->key, transfer->body, &entry) &&
+                  envelope_open(keyring, &job->key, transfer->body, &entry.bytes) &&
                   entry_unpack(arena, &job->key, entry, &job->result) == 0;
     if (is_hit) {
         job->origin = FROM_REMOTE;

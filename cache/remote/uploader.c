@@ -67,12 +67,12 @@ static const char *upload(struct remote *remote, struct batch *batch, struct are
     for (size_t i = 0; i < batch->count && bytes < BATCH_BYTES; i++) {
         AUTO_ARENA struct arena scratch = {0};
         struct transfer transfer = {batch->keys[i]};
-        struct bytes entry;
+        struct blob entry;
         batch->states[i] = TRANSFER_ABSENT;
         if (!store_load_packed(remote->store, &scratch, &transfer.key, &entry) ||
-            entry.size >= REMOTE_MAX_ENTRY_BYTES)
+            entry.bytes.size >= REMOTE_MAX_ENTRY_BYTES)
             continue;
-        transfer.body = envelope_seal(&exchange->arena, &keyring, &transfer.key, entry);
+        transfer.body = envelope_seal(&exchange->arena, &keyring, &transfer.key, entry.bytes);
         bytes += batch->sizes[i] = transfer.body.size;
         VEC_PUSH(&exchange->arena, exchange->transfers, transfer);
         places[count++] = i;

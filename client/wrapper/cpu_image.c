@@ -61,15 +61,15 @@ static void add_host_libraries(struct arena *arena, const struct linker_line *ho
 }
 
 /* There may be more objects than the shim can have descriptors, so they go in one archive. */
-static int add_objects(struct bytes_list objects, struct words *arguments, struct diag *diag) {
+static int add_objects(struct blobs objects, struct words *arguments, struct diag *diag) {
     struct buffer archive = {.arena = diag->arena};
     buffer_append(&archive, bytes_of("!<arch>\n"));
     VEC_EACH (object, objects) {
         buffer_printf(&archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n",
                       text_format(diag->arena, "unit%td.o/", object - objects.items), 0, 0, 0, 644,
-                      object->size);
-        buffer_append(&archive, *object);
-        buffer_append(&archive, bytes_of(object->size % 2 ? "\n" : ""));
+                      object->bytes.size);
+        buffer_append(&archive, object->bytes);
+        buffer_append(&archive, bytes_of(object->bytes.size % 2 ? "\n" : ""));
     }
     const char *path = NULL;
     int r = host_memory_file("device objects", buffer_bytes(&archive), &path, diag);
@@ -104,16 +104,16 @@ static int build_arguments(const struct linker_line *host, struct linker_inputs 
 }
 
 /* `is_complete` if the libraries should define all that the image needs. */
-static int run_linker(const struct command *command, struct linker_inputs libraries,
-                      bool is_complete, struct words linker_args, const struct device_image *image,
-                      struct diag *diag) {
+static enum outcome run_linker(const struct command *command, struct linker_inputs libraries,
+                               bool is_complete, struct words linker_args,
+                               const struct device_image *image, struct diag *diag) {
     struct words arguments = {0}, words = {0};
     int r = build_arguments(&command->host, libraries, is_complete, image, &arguments, diag);
     words_append(diag->arena, &arguments, linker_args);
     if (r == 0)
         r = host_linker_command(command, arguments, &words, diag);
     if (r < 0)
-        return r;
+        return OUTCOME_UNAVAILABLE;
     struct diag verdict = {.arena = diag->arena};
     const char *output;
     r = process_capture(words, false, &output, &verdict);
@@ -122,7 +122,10 @@ static int run_linker(const struct command *command, struct linker_inputs librar
     if (*output)
         diag_add(diag, "%s", words_join(diag->arena, text_split(diag->arena, output, "\n"), "\n"));
     words_append(diag->arena, &diag->messages, verdict.messages);
-    return r;
+    return r == 0         ? OUTCOME_DONE
+           : r == -ECHILD ? OUTCOME_FAILED
+           : r == -EINTR  ? OUTCOME_KILLED
+                          : OUTCOME_UNAVAILABLE;
 }
 
 static int take_library(struct device_image *image, struct diag *diag) {
@@ -131,15 +134,15 @@ static int take_library(struct device_image *image, struct diag *diag) {
     if (r < 0)
         return diag_error(diag, r, "cannot read %s: %s", temporary, strerror(-r));
     image->parts.count = image->imports.count = 0;
-    VEC_PUSH(diag->arena, image->parts, library);
+    VEC_PUSH(diag->arena, image->parts, (struct blob){library});
     return 0;
 }
 
-int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
-                   struct device_image *image, struct diag *diag) {
-    int r = create_temporary(diag);
-    if (r < 0)
-        return r;
+enum outcome cpu_image_link(const struct command *command, struct words libraries,
+                            struct words linker_args, struct device_image *image,
+                            struct diag *diag) {
+    if (create_temporary(diag) < 0)
+        return OUTCOME_UNAVAILABLE;
     struct linker_inputs all = cpu_libraries(diag->arena, &command->host, libraries), own = {0};
     VEC_EACH (library, all)
         if (!cpu_library_is_sanitizer_runtime(library))
@@ -147,14 +150,15 @@ int cpu_image_link(const struct command *command, struct words libraries, struct
 
     /* A relocatable link has no libraries yet. */
     size_t messages = diag->messages.count;
-    r = run_linker(command, all, !command->host.relocatable, linker_args, image, diag);
+    enum outcome outcome =
+        run_linker(command, all, !command->host.relocatable, linker_args, image, diag);
     /* With a sanitizer's runtime, that link served only to show that nothing else is undefined. */
-    if (r == 0 && own.count < all.count) {
+    if (outcome == OUTCOME_DONE && own.count < all.count) {
         diag->messages.count = messages;
-        r = run_linker(command, own, false, linker_args, image, diag);
+        outcome = run_linker(command, own, false, linker_args, image, diag);
     }
-    if (r == 0)
-        r = take_library(image, diag);
+    if (outcome == OUTCOME_DONE && take_library(image, diag) < 0)
+        outcome = OUTCOME_UNAVAILABLE;
     unlink(temporary);
-    return r;
+    return outcome;
 }

@@ -6,6 +6,7 @@
 #include "lib/job/request.h"
 
 /* Replaces the image's objects with their linked library. `libraries` are those that the host link
- * names by path. Returns -ECHILD if the linker refused them. */
-int cpu_image_link(const struct command *command, struct words libraries, struct words linker_args,
-                   struct device_image *image, struct diag *diag);
+ * names by path. Only OUTCOME_FAILED means that the linker refused them. */
+enum outcome cpu_image_link(const struct command *command, struct words libraries,
+                            struct words linker_args, struct device_image *image,
+                            struct diag *diag);

@@ -31,7 +31,8 @@ struct reading {
 };
 
 /* What cannot be read here is left for the linker to judge. */
-static void read_object(struct reading *reading, const char *name, struct bytes file) {
+static void read_object(struct reading *reading, const struct host_object *object,
+                        struct bytes file) {
     struct arena *arena = reading->diag->arena;
     struct object_symbols symbols = {0};
     enum file_format format = format_of(file);
@@ -40,7 +41,7 @@ static void read_object(struct reading *reading, const char *name, struct bytes 
     else if (format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED)
         elf_global_symbols(arena, file, &symbols);
 
-    struct host_member member = {name, .bytes = file};
+    struct host_member member = {object->name, !object->is_optional, .bytes = file};
     VEC_EACH (symbol, symbols) {
         struct bytes key = bytes_of(symbol->name);
         if (format != FORMAT_ELF_LINKED)
@@ -62,7 +63,8 @@ int cpu_libraries_members(const struct linker_line *host, struct words by_path,
     VEC_EACH (library, libraries)
         if (!cpu_library_is_sanitizer_runtime(library))
             VEC_PUSH(arena, line.inputs,
-                     (struct linker_input){library->name, .is_library = library->is_library});
+                     (struct linker_input){library->name, .is_library = library->is_library,
+                                           .whole_archive = library->whole_archive});
 
     /* The scan of the host link has given any warnings already. */
     struct diag again = {.arena = arena};
@@ -78,7 +80,7 @@ int cpu_libraries_members(const struct linker_line *host, struct words by_path,
         struct stat status;
         if (object->path && (r = file_map(object->path, &status, &file)) < 0)
             return diag_error(diag, r, "cannot read %s: %s", object->name, strerror(-r));
-        read_object(&reading, object->name, file);
+        read_object(&reading, object, file);
         if (object->path && format_of(file) == FORMAT_ELF_LINKED)
             file_unmap(file);
     }

@@ -44,7 +44,7 @@ int delegate_uncounted(struct shim *shim) {
 
 int delegate_link(struct shim *shim) {
     struct refusal refusal = shim->refusal;
-    shim_report(shim, LINK_DELEGATED, refusal.subject);
+    shim_report(shim, OUTCOME_UNSUPPORTED, refusal.subject);
     shim->diag.messages.count = 0;
     if (shim->command.verbose || refusal.reason == DELEGATED_FAULT)
         diag_add(&shim->diag, "note: handing this link to the stock wrapper: %s",

@@ -51,14 +51,14 @@ static void add_overriding_members(struct arena *arena, struct host_members memb
                                    struct device_image *image) {
     VEC_EACH (index, image->overriding_members)
         if (*index < members.count)
-            VEC_PUSH(arena, image->parts, members.items[*index].bytes);
+            VEC_PUSH(arena, image->parts, (struct blob){members.items[*index].bytes});
 }
 
-static int link_cpu_images(struct shim *shim, const struct prepared_link *link,
-                           struct device_images images) {
-    int r = 0;
+static enum outcome link_cpu_images(struct shim *shim, const struct prepared_link *link,
+                                    struct device_images images) {
+    enum outcome outcome = OUTCOME_DONE;
     VEC_EACH (image, images) {
-        for (size_t i = 0; r == 0 && i < link->request.images.count; i++) {
+        for (size_t i = 0; outcome == OUTCOME_DONE && i < link->request.images.count; i++) {
             const struct image_request *request = &link->request.images.items[i];
             const struct codegen_options *codegen = &request->options.codegen;
             if (target_find(codegen->triple)->family != TARGET_CPU || codegen->emits_bitcode ||
@@ -66,37 +66,37 @@ static int link_cpu_images(struct shim *shim, const struct prepared_link *link,
                 !text_equal(codegen->arch, image->arch))
                 continue;
             add_overriding_members(shim->diag.arena, request->host_members, image);
-            r = cpu_image_link(&shim->command, shim->scan.libraries, link->cpu_words.items[i],
-                               image, &shim->diag);
+            outcome = cpu_image_link(&shim->command, shim->scan.libraries, link->cpu_words.items[i],
+                                     image, &shim->diag);
         }
     }
-    return r;
+    return outcome;
 }
 
-static int link_and_wrap(struct shim *shim, struct prepared_link *link,
-                         struct bytes_list *ret_objects) {
+static int link_and_wrap(struct shim *shim, struct prepared_link *link, struct blobs *ret_objects) {
     struct arena *arena = shim->diag.arena;
     struct link_request *request = &link->request;
     struct link_result result = {0};
     int r = shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, request), &result);
     if (r == 0 && result.images.count) {
-        r = link_cpu_images(shim, link, result.images);
-        /* A linker that was killed has given no verdict on the units. */
-        if (r == -ECHILD && result.was_split && !request->is_retry) {
+        enum outcome outcome = link_cpu_images(shim, link, result.images);
+        if (outcome == OUTCOME_FAILED && result.was_split && !request->is_retry) {
             if (!shim->prints_details)
                 shim->diag.messages.count = 0;
             request->is_retry = true;
             return link_and_wrap(shim, link, ret_objects);
         }
         struct wrap_request wrap = {request->toolchain, request->wrap, result.images};
-        if (r == 0)
-            r = shim_ask(shim, FRAME_WRAP, ENCODE_PIECES(arena, wrap_request_code, &wrap), &result);
+        r = outcome != OUTCOME_DONE
+                ? -ECHILD
+                : shim_ask(shim, FRAME_WRAP, ENCODE_PIECES(arena, wrap_request_code, &wrap),
+                           &result);
     }
     *ret_objects = result.objects;
     return r;
 }
 
-int device_link(struct shim *shim, struct image_groups groups, struct bytes_list *ret_objects) {
+int device_link(struct shim *shim, struct image_groups groups, struct blobs *ret_objects) {
     struct prepared_link link = {0};
     int r = request_for_link(shim, groups, &link);
     for (size_t i = 0; r == 0 && i < link.request.images.count; i++) {
@@ -107,7 +107,7 @@ int device_link(struct shim *shim, struct image_groups groups, struct bytes_list
     return r < 0 || shim->command.dry_run ? r : link_and_wrap(shim, &link, ret_objects);
 }
 
-int device_link_given_images(struct shim *shim, struct bytes_list *ret_objects) {
+int device_link_given_images(struct shim *shim, struct blobs *ret_objects) {
     struct wrap_request request;
     struct link_result result = {0};
     int r = request_for_given_images(shim, &request);

@@ -30,7 +30,8 @@ int gather_from_host_bitcode(struct shim *shim, struct found_images *images) {
         if (!images->items[i].is_host_bitcode)
             VEC_PUSH(arena, expanded, image);
         else if (next < result.objects.count)
-            r = scan_add_containers(&expanded, image, result.objects.items[next++], &shim->diag);
+            r = scan_add_containers(&expanded, image, result.objects.items[next++].bytes,
+                                    &shim->diag);
     }
     *images = expanded;
     return r;

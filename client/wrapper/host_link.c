@@ -12,18 +12,22 @@
 /* Linux promises 128 KiB for the arguments and the environment together. */
 enum { LONGEST_COMMAND_BYTES = 64 << 10 };
 
-int host_memory_file(const char *name, struct bytes contents, const char **ret_path,
-                     struct diag *diag) {
-    /* It is named through our own process, since a linker that is a script may close descriptors.
-     * It stays open across exec for when we become the linker. */
-    int fd = memfd_create(name, 0);
-    int r = fd < 0 ? -errno : file_write_fd(fd, contents);
+/* It is named through our own process, since a linker that is a script may close descriptors. */
+static int name_descriptor(int fd, const char *name, const char **ret_path, struct diag *diag) {
     const char *self = path_real(diag->arena, "/proc/self");
-    if (r < 0 || !self)
-        return diag_error(diag, -EIO, "cannot create the %s: %s", name,
-                          r < 0 ? strerror(-r) : "/proc is not mounted");
+    if (!self)
+        return diag_error(diag, -EIO, "cannot create the %s: /proc is not mounted", name);
     *ret_path = text_format(diag->arena, "%s/fd/%d", self, fd);
     return 0;
+}
+
+int host_memory_file(const char *name, struct bytes contents, const char **ret_path,
+                     struct diag *diag) {
+    /* It stays open across exec, for when we become the linker. */
+    int fd = memfd_create(name, 0);
+    int r = fd < 0 ? -errno : file_write_fd(fd, contents);
+    return r < 0 ? diag_error(diag, -EIO, "cannot create the %s: %s", name, strerror(-r))
+                 : name_descriptor(fd, name, ret_path, diag);
 }
 
 void host_announce(const struct command *command, struct arena *arena, const char *program,
@@ -59,10 +63,14 @@ int host_linker_command(const struct command *command, struct words arguments,
     return 0;
 }
 
-static int add_objects(struct bytes_list objects, struct words *arguments, struct diag *diag) {
+static int add_objects(struct blobs objects, struct words *arguments, struct diag *diag) {
     VEC_EACH (object, objects) {
         const char *path = NULL;
-        int r = host_memory_file("registration object", *object, &path, diag);
+        /* A large one is the daemon's own file, which we never read. */
+        const char *name = "registration object";
+        int r = object->file && object->file->fd >= 0
+                    ? name_descriptor(object->file->fd, name, &path, diag)
+                    : host_memory_file(name, object->bytes, &path, diag);
         if (r < 0)
             return r;
         WORDS_ADD(diag->arena, *arguments, path);
@@ -82,7 +90,7 @@ static bool would_drop_entries(struct arena *arena, const struct command *comman
 }
 
 int host_link_arguments(const struct command *command, const struct scan *scan,
-                        struct bytes_list objects, struct words *ret_arguments, struct diag *diag) {
+                        struct blobs objects, struct words *ret_arguments, struct diag *diag) {
     const struct linker_line *host = &command->host;
     struct words arguments = {0};
     int r = 0;

@@ -3,6 +3,7 @@
 
 #include "lib/args/command.h"
 #include "lib/inputs/scan.h"
+#include "lib/job/blob.h"
 
 /* Returns a path at which our children can read `contents`. It is in memory, and goes when we do,
  * however we end. */
@@ -19,4 +20,4 @@ void host_announce(const struct command *command, struct arena *arena, const cha
 
 /* Returns the host's words with the registration objects put in, and raw containers left out. */
 int host_link_arguments(const struct command *command, const struct scan *scan,
-                        struct bytes_list objects, struct words *ret_arguments, struct diag *diag);
+                        struct blobs objects, struct words *ret_arguments, struct diag *diag);

@@ -214,7 +214,7 @@ static int add_given_image(struct shim *shim, const char *value, struct wrap_req
     if (format_of(found.container.image) != FORMAT_ELF_OBJECT &&
         format_of(found.container.image) != FORMAT_ELF_LINKED)
         return diag_error(&shim->diag, -EINVAL, "%s is not an ELF file", found.name);
-    VEC_PUSH(shim->diag.arena, image.parts, found.container.image);
+    VEC_PUSH(shim->diag.arena, image.parts, (struct blob){found.container.image});
     VEC_PUSH(shim->diag.arena, request->images, image);
     return find_tools(shim, image.languages == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0,
                       shim->command.cuda_path, &request->toolchain);

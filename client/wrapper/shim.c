@@ -7,7 +7,7 @@
 #include <string.h>
 
 int shim_refuse(struct shim *shim, enum delegation reason, const char *subject) {
-    shim->refusal = (struct refusal){reason, subject};
+    shim->refusal = (struct refusal){true, reason, subject};
     return -ENOTSUP;
 }
 
@@ -30,7 +30,7 @@ const char *shim_output(const struct shim *shim) {
     return host->output ? host->output : host->is_microsoft ? "a.exe" : "a.out";
 }
 
-void shim_report(struct shim *shim, enum link_outcome outcome, const char *subject) {
+void shim_report(struct shim *shim, enum outcome outcome, const char *subject) {
     struct arena *arena = shim->diag.arena;
     uint32_t elapsed_ms = (uint32_t)((trace_now_us() - shim->trace.start_us) / 1000);
     if (!shim->command.dry_run)
@@ -67,9 +67,9 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
     if (shim->prints_details)
         words_append(diag->arena, &diag->messages, reply.result.details);
     trace_add_jobs(&shim->trace, reply.spans);
-    if (reply.report.outcome == LINK_DELEGATED)
+    if (reply.report.outcome == OUTCOME_UNSUPPORTED)
         return shim_refuse(shim, reply.report.delegation, reply.report.subject);
     *ret_result = reply.result;
     r = write_side_files(shim, reply.result.files); /* a failure's are its reproducer */
-    return reply.report.outcome == LINK_SUCCEEDED ? r : -EINVAL;
+    return reply.report.outcome == OUTCOME_DONE ? r : -EINVAL;
 }

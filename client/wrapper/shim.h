@@ -1,5 +1,5 @@
-/* The state of one run of the shim, which its steps share. Steps return -ENOTSUP, having set the
- * refusal, when the link has to go to the stock wrapper. */
+/* The state of one run of the shim, which its steps share. A step that fails has either
+ * described its error, or refused the link, which then goes to the stock wrapper. */
 #pragma once
 
 #include "client/caller.h"
@@ -8,6 +8,7 @@
 #include "lib/inputs/grouping.h"
 
 struct refusal {
+    bool is_made;
     enum delegation reason;
     const char *subject; /* or NULL */
 };
@@ -25,6 +26,7 @@ struct shim {
     struct diag diag;
 };
 
+/* Returns an error, for the steps to stop. */
 int shim_refuse(struct shim *shim, enum delegation reason, const char *subject);
 
 /* Identifies the caller, and starts a request for its LLVM. */
@@ -38,6 +40,6 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
 const char *shim_output(const struct shim *shim);
 
 /* Has the link counted and recorded, unless it is a dry run. */
-void shim_report(struct shim *shim, enum link_outcome outcome, const char *subject);
+void shim_report(struct shim *shim, enum outcome outcome, const char *subject);
 
 int shim_write_file(struct shim *shim, const char *path, struct bytes contents);

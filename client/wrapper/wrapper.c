@@ -36,7 +36,7 @@ static void leave_receipt(struct shim *shim, enum receipt_kind kind) {
                 0);
 }
 
-static int link_device_code(struct shim *shim, bool *ret_has_any, struct bytes_list *ret_objects) {
+static int link_device_code(struct shim *shim, bool *ret_has_any, struct blobs *ret_objects) {
     *ret_has_any = true;
     if (shim->command.override_images.count)
         return device_link_given_images(shim, ret_objects);
@@ -54,16 +54,16 @@ static int link_device_code(struct shim *shim, bool *ret_has_any, struct bytes_l
     return r;
 }
 
-static int write_fat_binary(struct shim *shim, struct bytes_list fat_binaries) {
+static int write_fat_binary(struct shim *shim, struct blobs fat_binaries) {
     if (shim->command.dry_run)
         return 0;
     if (fat_binaries.count != 1)
         return diag_error(&shim->diag, -EINVAL,
                           "--emit-fatbin-only needs device code of exactly one language");
-    return shim_write_file(shim, shim_output(shim), fat_binaries.items[0]);
+    return shim_write_file(shim, shim_output(shim), fat_binaries.items[0].bytes);
 }
 
-static int link_host_code(struct shim *shim, bool has_device_code, struct bytes_list objects) {
+static int link_host_code(struct shim *shim, bool has_device_code, struct blobs objects) {
     struct diag *diag = &shim->diag;
     const struct command *command = &shim->command;
     struct words arguments = {0}, words = {0};
@@ -83,7 +83,7 @@ static int link_host_code(struct shim *shim, bool has_device_code, struct bytes_
     pid_t linker = 0;
     r = process_start(words, (struct process_options){0}, &linker, diag);
     if (has_device_code)
-        shim_report(shim, LINK_SUCCEEDED, command->linker_path);
+        shim_report(shim, OUTCOME_DONE, command->linker_path);
     if (r == 0)
         r = process_finish(linker, command->linker_path, diag);
     trace_add(&shim->trace, "Execute host linker", start_us);
@@ -101,9 +101,9 @@ static int fail(struct shim *shim, int error) {
 
 static int link_everything(struct shim *shim) {
     bool has_device_code;
-    struct bytes_list objects = {0};
+    struct blobs objects = {0};
     int r = link_device_code(shim, &has_device_code, &objects);
-    if (r == -ENOTSUP) {
+    if (shim->refusal.is_made) {
         leave_receipt(shim, RECEIPT_DELEGATED);
         return delegate_link(shim);
     }
@@ -114,7 +114,7 @@ static int link_everything(struct shim *shim) {
     const char *cause = r < 0 ? diag_cause(&shim->diag) : NULL;
     diag_print(&shim->diag);
     if (r < 0 || shim->command.emit_fatbin_only) {
-        shim_report(shim, r < 0 ? LINK_FAILED : LINK_SUCCEEDED, cause);
+        shim_report(shim, r < 0 ? OUTCOME_FAILED : OUTCOME_DONE, cause);
         return r < 0 ? fail(shim, r) : 0;
     }
 

@@ -55,9 +55,10 @@ static int exchange(const struct invocation *invocation, struct words sockets, e
     for (bool is_last = false;; is_last = true) {
         const char *socket;
         AUTO_CLOSE int fd = daemons_connect(invocation, sockets, &socket);
-        int r = fd < 0
-                    ? fd
-                    : frame_exchange(fd, type, request, invocation->diag->arena, NULL, ret_answer);
+        struct frame answer = {0};
+        int r =
+            fd < 0 ? fd : frame_exchange(fd, type, request, invocation->diag->arena, NULL, &answer);
+        *ret_answer = answer.payload;
         if (fd < 0 || r == 0)
             return r;
         if (is_last || r == -ETIMEDOUT)

@@ -34,7 +34,7 @@ int command_stop(struct invocation *invocation) {
     AUTO_CLOSE int fd = daemons_connect(invocation, daemons_sockets(invocation), &socket);
     if (fd < 0)
         return fd != -ENOENT;
-    struct bytes none;
+    struct frame none;
     int r = frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, NULL, &none);
     if (r < 0 && (r == -ETIMEDOUT || file_exists(socket)))
         return daemons_blame(invocation, fd, r) < 0;

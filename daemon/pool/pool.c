@@ -4,7 +4,6 @@
 #include "daemon/pool/slot.h"
 #include "lib/base/clock.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -55,12 +54,11 @@ static bool take_job(struct slot *slot) {
 }
 
 static struct job_result copy_result(struct arena *arena, struct job_result result) {
-    struct job_result copy = {result.status, .units = result.units, .work_ms = result.work_ms};
+    struct job_result copy = {result.outcome, .units = result.units, .work_ms = result.work_ms};
     VEC_EACH (message, result.messages)
         VEC_PUSH(arena, copy.messages, text_clone(arena, *message));
     VEC_EACH (output, result.outputs)
-        VEC_PUSH(arena, copy.outputs,
-                 (struct blob){bytes_copy(arena, output->bytes), output->digest});
+        VEC_PUSH(arena, copy.outputs, blob_copy(arena, *output));
     VEC_EACH (file, result.files)
         VEC_PUSH(arena, copy.files,
                  (struct side_file){text_clone(arena, file->name), bytes_copy(arena, file->bytes)});
@@ -101,7 +99,7 @@ static void deliver(struct slot *slot, struct delivery *delivery) {
         remove_waiter(slot, ticket);
         ticket->task->job->result = result;
         ticket->task->facts = delivery->facts;
-        delivery->facts = (struct job_facts){.is_stale = delivery->facts.is_stale};
+        delivery->facts = (struct job_facts){0};
         complete(ticket, &delivery->origin);
     }
 }
@@ -180,7 +178,8 @@ void pool_free(struct pool *pool) {
 struct pool_load pool_load(struct pool *pool) {
     pthread_mutex_lock(&pool->lock);
     struct pool_load load = {pool->limits.slots, pool->busy,
-                             .memory_bytes = pool->limits.memory_bytes};
+                             .memory_bytes = pool->limits.memory_bytes,
+                             .request_bytes = pool->request_bytes};
     for (const struct pool_client *client = pool->clients; client; client = client->next) {
         load.awaited += client->running;
         for (const struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
@@ -195,6 +194,14 @@ size_t pool_size(struct pool *pool) {
     size_t slots = pool->limits.slots;
     pthread_mutex_unlock(&pool->lock);
     return slots;
+}
+
+void pool_set_request_bytes(struct pool *pool, uint64_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    if (bytes < pool->request_bytes)
+        pthread_cond_broadcast(&pool->work);
+    pool->request_bytes = bytes;
+    pthread_mutex_unlock(&pool->lock);
 }
 
 struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
@@ -295,14 +302,14 @@ struct pool_batch *pool_submit(struct pool_client *client, const struct toolchai
     return batch;
 }
 
-int pool_await(struct pool_batch *batch, struct arena *arena) {
+enum outcome pool_await(struct pool_batch *batch, struct arena *arena) {
     struct pool_client *client = batch->client;
     pthread_mutex_t *lock = &client->pool->lock;
     struct ticket *end = batch->tickets + batch->count;
     pthread_mutex_lock(lock);
     while (batch->pending && !client->is_cancelled)
         pthread_cond_wait(&client->progress, lock);
-    int r = client->is_cancelled ? -ECANCELED : 0;
+    enum outcome outcome = client->is_cancelled ? OUTCOME_CANCELLED : OUTCOME_DONE;
     for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
         while (ticket->slot && ticket->slot->lender == ticket)
             pthread_cond_wait(&client->progress, lock);
@@ -313,9 +320,11 @@ int pool_await(struct pool_batch *batch, struct arena *arena) {
 
     for (struct ticket *ticket = batch->tickets; ticket < end; ticket++) {
         arena_adopt(arena, &ticket->result_arena);
-        r = r == 0 && ticket->task->facts.is_stale ? -ESTALE : r;
+        if (outcome == OUTCOME_DONE &&
+            ticket->task->job->result.outcome == OUTCOME_TOOLCHAIN_CHANGED)
+            outcome = OUTCOME_TOOLCHAIN_CHANGED;
     }
-    return r;
+    return outcome;
 }
 
 static bool takes_offer(const struct ticket *ticket, const struct digest *key) {

@@ -26,10 +26,14 @@ struct pool_load {
     size_t queued;
     size_t awaited; /* running jobs, each counted for every link that shares it */
     uint64_t memory_bytes;
+    uint64_t request_bytes;
 };
 
 struct pool_load pool_load(struct pool *pool);
 size_t pool_size(struct pool *pool);
+
+/* The memory that the daemon's copies of requests take is not there for jobs. Does not block. */
+void pool_set_request_bytes(struct pool *pool, uint64_t bytes);
 
 /* A client is one link, which may have several threads. */
 struct pool_client *pool_client_new(struct pool *pool, uid_t user);
@@ -50,9 +54,9 @@ struct pool_batch;
 struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
                                struct arena *arena, struct pool_task *tasks, size_t count);
 
-/* Sets each job's result and origin, in `arena`, and stores those worth keeping. Returns 0,
- * -ECANCELED or -ESTALE. A job that was killed at its last try is JOB_KILLED. */
-int pool_await(struct pool_batch *batch, struct arena *arena);
+/* Sets each job's result and origin, in `arena`, and stores those worth keeping. Returns
+ * OUTCOME_DONE, OUTCOME_CANCELLED, or OUTCOME_TOOLCHAIN_CHANGED if that is any job's. */
+enum outcome pool_await(struct pool_batch *batch, struct arena *arena);
 
 /* True if a link is waiting for that job, and would take its result from the cluster. */
 bool pool_wants(struct pool *pool, const struct digest *key);

@@ -15,7 +15,7 @@ uint64_t schedule_guess_memory(const struct job *job) {
         input_bytes += input->bytes.size;
     if (job->kind == JOB_COMPILE)
         return (128 << 20) + 64 * input_bytes;
-    return (64 << 20) + (job->kind == JOB_LINK || job->kind == JOB_WRAP ? 8 : 24) * input_bytes;
+    return (64 << 20) + (job->kind == JOB_LINK || job->kind == JOB_WRAP ? 4 : 24) * input_bytes;
 }
 
 static uint64_t next_jobs_memory(const struct pool_client *client) {
@@ -27,7 +27,10 @@ typedef bool client_filter(const struct pool_client *client);
 
 static bool job_fits(const struct pool_client *client) {
     const struct pool *pool = client->pool;
-    return pool->memory_in_use + next_jobs_memory(client) <= pool->limits.memory_bytes;
+    /* One job may always run, or the requests would never be done with. */
+    return !pool->memory_in_use ||
+           pool->memory_in_use + pool->request_bytes + next_jobs_memory(client) <=
+               pool->limits.memory_bytes;
 }
 
 static bool job_is_small(const struct pool_client *client) {

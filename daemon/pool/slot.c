@@ -41,17 +41,22 @@ static const char *unfitness(int status) {
                : NULL;
 }
 
-/* Returns -ENOLINK, having said why, if the machine kept the job from running. */
-static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *ret_result,
-                   struct diag *diag) {
+/* Gives the job to a worker once. A job that is killed, or that does nothing for `patience_s`, has
+ * OUTCOME_KILLED; `ret_stalled` tells which. */
+static struct job_result try_job(struct slot *slot, struct arena *arena, uint64_t patience_s,
+                                 bool *ret_stalled) {
     pthread_mutex_t *lock = &slot->pool->lock;
+    struct diag diag = {.arena = arena};
     struct ticket *lender = slot->lender = slot->waiters;
-    struct toolchain toolchain = toolchain_copy(diag->arena, lender->toolchain);
+    struct toolchain toolchain = toolchain_copy(arena, lender->toolchain);
     struct worker_process *worker = &slot->workers[toolchain.version - llvm_versions];
     uint32_t tools = lender->task->job->tools;
     pthread_mutex_unlock(lock);
-    int r = worker_process_start(worker, &toolchain, diag) < 0 ? -ENOLINK : 0;
-    if (r == 0)
+    struct job_result result = {OUTCOME_KILLED};
+    int r = worker_process_start(worker, &toolchain, &diag);
+    if (r < 0)
+        result = (struct job_result){OUTCOME_UNAVAILABLE, diag.messages};
+    else
         r = worker_process_send(worker, &toolchain, lender->task->job, patience_s);
 
     pthread_mutex_lock(lock);
@@ -60,50 +65,44 @@ static int attempt(struct slot *slot, uint64_t patience_s, struct job_result *re
     pthread_cond_broadcast(&lender->client->progress);
     pthread_mutex_unlock(lock);
     if (r == 0)
-        r = worker_process_receive(worker, diag->arena, patience_s, ret_result);
-    if (r == 0 && ret_result->status == JOB_HINDERED) {
-        diag->messages = ret_result->messages;
+        r = worker_process_receive(worker, arena, patience_s, &result);
+    *ret_stalled = r == -ETIMEDOUT;
+    if (r == 0 && result.outcome == OUTCOME_UNAVAILABLE)
         worker->prefers_tmpdir = !worker->prefers_tmpdir;
-        r = -ENOLINK;
-    }
     if (!toolchain_is_current(&toolchain, tools))
-        r = -ESTALE;
+        result = (struct job_result){OUTCOME_TOOLCHAIN_CHANGED};
 
     pthread_mutex_lock(lock);
     slot->active = NULL;
-    if (r < 0 || !slot->waiters) {
+    if (!outcome_is_verdict(result.outcome) || !slot->waiters) {
         pthread_mutex_unlock(lock);
         const char *fault = unfitness(worker_process_stop(worker));
-        if (fault && r != -ESTALE)
-            r = diag_error(diag, -ENOLINK, "%s %s", toolchain.worker, fault);
+        if (fault && result.outcome != OUTCOME_TOOLCHAIN_CHANGED) {
+            diag.messages = result.messages;
+            diag_add(&diag, "error: %s %s", toolchain.worker, fault);
+            result = (struct job_result){OUTCOME_UNAVAILABLE, diag.messages};
+        }
         pthread_mutex_lock(lock);
     }
-    return r;
+    return result;
 }
 
 static void run_with_retries(struct slot *slot, struct delivery *delivery) {
-    struct diag diag = {.arena = &delivery->arena};
-    int r = -ECANCELED;
+    delivery->result = (struct job_result){OUTCOME_CANCELLED};
     for (int i = 1; slot->waiters; i++) {
         /* A tool may rightly be idle, as one that runs elsewhere is, so in the end we just wait. */
-        bool is_last = i == ATTEMPTS;
-        diag.messages.count = 0;
-        r = attempt(slot, is_last ? 0 : slot->pool->limits.stall_timeout_s, &delivery->result,
-                    &diag);
-        if (r == 0 || r == -ESTALE || is_last || !slot->waiters)
+        bool is_last = i == ATTEMPTS, stalled;
+        delivery->result = try_job(slot, &delivery->arena,
+                                   is_last ? 0 : slot->pool->limits.stall_timeout_s, &stalled);
+        enum outcome outcome = delivery->result.outcome;
+        if ((outcome != OUTCOME_KILLED && outcome != OUTCOME_UNAVAILABLE) || is_last ||
+            !slot->waiters)
             break;
-        if (r == -ETIMEDOUT) {
-            delivery->facts.retries[RETRY_STALLED]++;
-        } else if (r != -ENOLINK) {
-            delivery->facts.retries[RETRY_KILLED]++;
+        if (outcome == OUTCOME_KILLED)
+            delivery->facts.retries[stalled ? RETRY_STALLED : RETRY_KILLED]++;
+        if (outcome == OUTCOME_KILLED && !stalled)
             wait_to_run_alone(slot);
-        }
     }
-    delivery->facts.is_stale = r == -ESTALE;
-    if (r == -ENOLINK)
-        delivery->result = (struct job_result){JOB_HINDERED, diag.messages};
-    else if (r < 0)
-        delivery->result = (struct job_result){JOB_KILLED};
 }
 
 void slot_run_job(struct slot *slot, struct delivery *delivery) {
@@ -128,7 +127,7 @@ void slot_run_job(struct slot *slot, struct delivery *delivery) {
     result->work_ms = (end_us - start_us) / 1000;
 
     /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
-    if (result->status == JOB_SUCCEEDED && kind != JOB_LINK && kind != JOB_WRAP) {
+    if (result->outcome == OUTCOME_DONE && kind != JOB_LINK && kind != JOB_WRAP) {
         pthread_mutex_unlock(&pool->lock);
         /* The entry may have been stored since the link looked, and is about to be replaced. */
         delivery->facts.contradicts_cache =

@@ -83,7 +83,8 @@ struct pool {
     struct slot *slots; /* there may be more than the limits now allow to be busy */
     size_t slot_count;
     size_t busy;
-    uint64_t memory_in_use;
+    uint64_t memory_in_use; /* by jobs */
+    uint64_t request_bytes;
     size_t waiting_to_run_alone;
     bool is_stopping;
 };

@@ -11,7 +11,6 @@ struct pool_limits {
 };
 
 struct job_facts {
-    bool is_stale;          /* the toolchain changed under it, so its result is no use */
     bool contradicts_cache; /* it verifies, and the cache had another result when it ended */
     struct span span;       /* if a worker ran it for this task */
     uint32_t retries[RETRY_COUNT];

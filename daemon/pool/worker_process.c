@@ -68,22 +68,21 @@ void worker_process_interrupt(const struct worker_process *worker) {
     shutdown(worker->fd, SHUT_RDWR);
 }
 
-struct bytes_list worker_process_encode(struct arena *arena, const struct toolchain *toolchain,
-                                        const struct job *job) {
-    struct job_request request = {.kind = job->kind, .parameters = job->parameters};
+struct job_request worker_process_request(const struct toolchain *toolchain,
+                                          const struct job *job) {
+    struct job_request request = {job->kind, .parameters = job->parameters, .inputs = job->inputs};
     for (size_t i = 0; i < TOOL_COUNT; i++)
         if (job->tools & TOOL_BIT(i))
             request.tools.paths[i] = toolchain->tools.paths[i];
-    VEC_EACH (input, job->inputs)
-        VEC_PUSH(arena, request.inputs, input->bytes);
-    return ENCODE_PIECES(arena, job_request_code, &request);
+    return request;
 }
 
 int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
                         const struct job *job, uint64_t patience_s) {
     AUTO_ARENA struct arena arena = {0};
     frame_set_timeout(worker->fd, patience_s);
-    return frame_send(worker->fd, FRAME_JOB, worker_process_encode(&arena, toolchain, job));
+    struct job_request request = worker_process_request(toolchain, job);
+    return frame_send(worker->fd, FRAME_JOB, ENCODE_MESSAGE(&arena, job_request_code, &request));
 }
 
 /* A job may take hours, so what is limited is the time in which it uses no processor. */
@@ -112,13 +111,11 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena, u
     if (r == 0)
         r = frame_receive(worker->fd, arena, &frame);
     if (r == 0)
-        r = DECODE(arena, frame.payload, job_reply_code, &reply);
+        r = DECODE_FRAME(arena, frame, job_reply_code, &reply);
     if (r != 0)
         return r;
-    struct job_result result = {
-        .status = reply.status, .messages = reply.messages, .files = reply.files};
     VEC_EACH (output, reply.outputs)
-        VEC_PUSH(arena, result.outputs, digest_blob(*output));
-    *ret_result = result;
+        digest_identify(output);
+    *ret_result = (struct job_result){reply.outcome, reply.messages, reply.outputs, reply.files};
     return 0;
 }

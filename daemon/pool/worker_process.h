@@ -21,9 +21,8 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
 /* Returns its wait status, or 0 if it was not running. */
 int worker_process_stop(struct worker_process *worker);
 
-/* Returns a job as a worker reads it. It borrows the job's inputs. */
-struct bytes_list worker_process_encode(struct arena *arena, const struct toolchain *toolchain,
-                                        const struct job *job);
+/* Returns a job as a worker is sent it. It borrows from the job. */
+struct job_request worker_process_request(const struct toolchain *toolchain, const struct job *job);
 
 /* These return -ETIMEDOUT if the worker and its job do nothing for `patience_s`, unless that is 0.
  */

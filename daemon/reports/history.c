@@ -46,11 +46,11 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
 
     struct link_record record = {report->output, clock_us(CLOCK_REALTIME), ENDING_FAILED,
                                  report->subject, report->elapsed_ms};
-    if (report->outcome == LINK_SUCCEEDED) {
+    if (report->outcome == OUTCOME_DONE) {
         record.ending = ENDING_LINKED;
         record.host_ms = link->host_ms;
         compare_images(store, arena, user, link, &baselines, &record);
-    } else if (report->outcome == LINK_DELEGATED) {
+    } else if (report->outcome == OUTCOME_UNSUPPORTED) {
         record.ending = ENDING_DELEGATED;
         record.subject = delegation_describe(arena, report->delegation, report->subject);
     } else {

@@ -51,7 +51,9 @@ const struct metric gauges_table[] = {
     {"workers.awaited", "awaited_jobs", NULL,
      "Running jobs, counted for each link that awaits them."},
     {"workers.links", "running_links", NULL, "Device links under way."},
-    {"workers.memory_limit_bytes", "memory_limit_bytes", NULL, "The memory that jobs may use."},
+    {"workers.memory_limit_bytes", "memory_limit_bytes", NULL,
+     "The memory that jobs and requests may use."},
+    {"workers.request_bytes", "request_bytes", NULL, "The memory that links' requests take."},
     {"remote.queued_uploads", "remote_queued_uploads", NULL, "Entries waiting to be uploaded."},
     {"slurm.open_tasks", "slurm_open_tasks", NULL, "Submitted tasks that are still wanted."},
 };

@@ -37,6 +37,7 @@ static void add_work(json_t *report, struct arena *arena, const struct service *
     set_number(report, "workers.awaited", load.awaited);
     set_number(report, "workers.links", links.count);
     set_number(report, "workers.memory_limit_bytes", load.memory_bytes);
+    set_number(report, "workers.request_bytes", load.request_bytes);
 
     json_t *visible = json_array();
     VEC_EACH (link, links)

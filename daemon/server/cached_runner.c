@@ -3,8 +3,6 @@
 #include "daemon/pool/worker_process.h"
 #include "lib/inputs/format.h"
 
-#include <errno.h>
-
 /* The other kinds take less time to run than to fetch. */
 static bool is_shared(const struct job *job) {
     return job->kind == JOB_COMPILE || job->kind == JOB_SHORTCUT;
@@ -55,17 +53,16 @@ static void add_mismatch(struct cached_runner *self, const struct digest *key) {
 /* Called with the lock held. The job is for our own worker, and its inputs for LLVM's tools. */
 static void keep_reproducer(struct cached_runner *self, const struct job *job) {
     struct arena *arena = &self->arena;
-    struct bytes_list pieces = worker_process_encode(arena, &self->toolchain, job);
-    struct buffer file = {.arena = arena};
-    VEC_EACH (piece, pieces)
-        buffer_append(&file, *piece);
-    VEC_PUSH(arena, self->reproducer, (struct side_file){".crash.job", buffer_bytes(&file)});
+    struct job_request request = worker_process_request(&self->toolchain, job);
+    VEC_PUSH(arena, self->reproducer,
+             (struct side_file){".crash.job",
+                                bytes_copy(arena, ENCODE(arena, job_request_code, &request))});
     VEC_EACH (input, job->inputs)
         VEC_PUSH(
             arena, self->reproducer,
             (struct side_file){text_format(arena, ".crash.%td.%s", input - job->inputs.items,
                                            format_of(input->bytes) == FORMAT_BITCODE ? "bc" : "o"),
-                               input->bytes});
+                               bytes_copy(arena, input->bytes)});
 }
 
 static void ask_cluster(struct cached_runner *self, const struct pool_task *tasks, size_t count) {
@@ -80,7 +77,7 @@ static void ask_cluster(struct cached_runner *self, const struct pool_task *task
                  count, earlier_ms);
 }
 
-static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
+static enum outcome run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
     const bool *was_found = look_up(self, arena, jobs);
     VEC(struct pool_task) tasks = {0};
@@ -95,7 +92,7 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct pool_batch *batch =
         pool_submit(self->client, &self->toolchain, arena, tasks.items, tasks.count);
     ask_cluster(self, tasks.items, tasks.count);
-    int r = pool_await(batch, arena);
+    enum outcome outcome = pool_await(batch, arena);
 
     pthread_mutex_lock(&self->lock);
     VEC_EACH (job, jobs)
@@ -106,26 +103,26 @@ static int run(struct runner *runner, struct arena *arena, struct jobs jobs) {
             VEC_PUSH(&self->arena, self->spans, facts->span);
         for (size_t i = 0; i < RETRY_COUNT; i++)
             self->retries[i] += facts->retries[i];
-        if (task->job->result.status == JOB_CRASHED && self->keeps_reproducer &&
+        if (task->job->result.outcome == OUTCOME_CRASHED && self->keeps_reproducer &&
             !self->reproducer.count)
             keep_reproducer(self, task->job);
-        if (task->job->result.status == JOB_HINDERED && r == 0) {
-            self->hindrance = text_clone(
+        if (task->job->result.outcome == OUTCOME_UNAVAILABLE && outcome == OUTCOME_DONE) {
+            self->machine_fault = text_clone(
                 &self->arena, diag_cause(&(struct diag){.messages = task->job->result.messages}));
-            r = -ENOLINK;
+            outcome = OUTCOME_UNAVAILABLE;
         }
-        if (task->job->result.status == JOB_KILLED && r == 0) {
+        if (task->job->result.outcome == OUTCOME_KILLED && outcome == OUTCOME_DONE) {
             self->killed_kind = task->job->kind;
-            r = -EINTR;
+            outcome = OUTCOME_KILLED;
         }
         size_t index = (size_t)(task->job - jobs.items);
-        if (task->verifies && r == 0 &&
+        if (task->verifies && outcome == OUTCOME_DONE &&
             (facts->contradicts_cache ||
              (was_found[index] && !digest_results_agree(&cached[index], &task->job->result))))
             add_mismatch(self, &task->job->key);
     }
     pthread_mutex_unlock(&self->lock);
-    return r;
+    return outcome;
 }
 
 static bool recall(struct runner *runner, struct arena *arena, struct job *job) {

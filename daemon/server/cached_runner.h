@@ -26,8 +26,8 @@ struct cached_runner {
     uint64_t estimate_ms;              /* of the units that it has not found */
     struct remote_allowance allowance; /* which the remote's lock guards */
     struct words notices;
-    const char *hindrance;     /* why it last gave -ENOLINK */
-    enum job_kind killed_kind; /* of the job for which it last gave -EINTR */
+    const char *machine_fault; /* why it last gave OUTCOME_UNAVAILABLE */
+    enum job_kind killed_kind; /* of the job for which it last gave OUTCOME_KILLED */
     uint64_t retries[RETRY_COUNT];
     struct side_files reproducer;
     struct digests used;
@@ -39,7 +39,8 @@ struct cached_runner {
 void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user);
 void cached_runner_clear(struct cached_runner *runner);
 
-/* After -EINTR, and once the link's threads have ended, puts the error before the link's notes. */
+/* After OUTCOME_KILLED, and once the link's threads have ended, puts the error before the link's
+ * notes. */
 void cached_runner_explain_kill(const struct cached_runner *runner, struct diag *diag);
 
 /* Does the writing that was put off so as not to delay the link, and adds `counters` to its own. */

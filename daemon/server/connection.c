@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -22,7 +24,9 @@ struct connection {
     uv_write_t write;
     uv_thread_t thread;
     uid_t user;
-    uint64_t held_bytes; /* of its requests and replies, which last as long as it does */
+    uint64_t held_bytes;    /* of its requests and replies, which last as long as it does */
+    uint64_t request_bytes; /* of the requests alone, once they have been let in */
+    bool waits_for_memory;  /* with a request's header read, and not its payload */
     size_t requests;
     enum state state;
     bool is_closing;
@@ -36,10 +40,17 @@ struct connection {
     struct arena payloads;
 
     struct session *session; /* from the first request on */
-    struct bytes_list reply;
+    struct message reply;
     int result;
     struct connection *prev, *next;
 };
+
+static void count_request_bytes(struct connections *connections) {
+    uint64_t total = 0;
+    for (const struct connection *each = connections->list; each; each = each->next)
+        total += each->request_bytes;
+    pool_set_request_bytes(connections->service->pool, total);
+}
 
 static void on_handle_closed(uv_handle_t *handle) {
     struct connection *connection = handle->data;
@@ -47,6 +58,8 @@ static void on_handle_closed(uv_handle_t *handle) {
         return;
     struct connections *owner = connection->owner;
     DL_DELETE(owner->list, connection);
+    if (connection->request_bytes)
+        count_request_bytes(owner);
     free(connection);
     if (--owner->count == 0) {
         uv_timer_stop(&owner->ticker);
@@ -104,18 +117,28 @@ static void on_written(uv_write_t *write, int status) {
     await_request(write->handle->data, status < 0);
 }
 
+static int socket_of(const struct connection *connection) {
+    uv_os_fd_t fd = -1;
+    uv_fileno((const uv_handle_t *)&connection->pipe, &fd);
+    return fd;
+}
+
+/* libuv cannot send a file's descriptor, so we send the header ourselves. There is room for it,
+ * since the client has at most one sign of life to read. */
 static int write_reply(struct connection *connection) {
     AUTO_ARENA struct arena arena = {0};
     VEC(uv_buf_t) buffers = {0};
-    frame_write_header(connection->header, connection->request.type, connection->reply);
-    VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)connection->header, FRAME_HEADER_SIZE});
-    VEC_EACH (piece, connection->reply) {
+    VEC_PUSH(&arena, buffers, (uv_buf_t){"", 0}); /* libuv wants at least one */
+    VEC_EACH (piece, connection->reply.pieces)
         VEC_PUSH(&arena, buffers, (uv_buf_t){(char *)piece->data, piece->size});
-        connection->held_bytes += piece->size;
-    }
+    connection->held_bytes += bytes_total(connection->reply.pieces);
+    VEC_EACH (file, connection->reply.files)
+        connection->held_bytes += (*file)->bytes.size;
     connection->state = WRITING;
-    return uv_write(&connection->write, (uv_stream_t *)&connection->pipe, buffers.items,
-                    (unsigned)buffers.count, on_written);
+    int r = frame_send_header(socket_of(connection), connection->request.type, connection->reply);
+    return r < 0 ? r
+                 : uv_write(&connection->write, (uv_stream_t *)&connection->pipe, buffers.items,
+                            (unsigned)buffers.count, on_written);
 }
 
 static void on_thread_done(uv_async_t *async) {
@@ -132,9 +155,7 @@ static void answer(struct connection *connection) {
     if (connection->request.type == FRAME_STOP && service_is_administrator(connection->user)) {
         /* This copy of the socket stays open, so that the client sees the very end of the process.
          */
-        uv_os_fd_t fd;
-        if (uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
-            fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        fcntl(socket_of(connection), F_DUPFD_CLOEXEC, 0);
         close_connection(connection);
         owner->on_stop_request(owner);
         return;
@@ -160,16 +181,45 @@ static bool user_is_within_limits(const struct connection *connection) {
             bytes <= settings->user_max_queued);
 }
 
+/* A large request waits, behind earlier ones, while all requests together would not fit in
+ * MAX_MEMORY. Waiting helps only if an earlier link is going to end, and one user's links must not
+ * hold up another's. So a link waits only for its own user's, and only before its first request. */
+static bool must_wait_for_memory(const struct connection *connection) {
+    uint64_t size = connection->request.payload.size;
+    if (size < LARGE_BLOB_BYTES || connection->session)
+        return false;
+    bool holds_any = false, is_earlier = true;
+    for (const struct connection *other = connection->owner->list; other; other = other->next) {
+        is_earlier &= other != connection;
+        if (other->user != connection->user || other->is_closing)
+            continue;
+        if (is_earlier && other->waits_for_memory)
+            return true;
+        holds_any |= other->request_bytes >= LARGE_BLOB_BYTES;
+    }
+    struct pool_load load = pool_load(connection->owner->service->pool);
+    return holds_any && load.request_bytes + size > load.memory_bytes;
+}
+
+static int make_room_for_payload(struct connection *connection) {
+    struct bytes *payload = &connection->request.payload;
+    connection->request_bytes += payload->size;
+    if (payload->size)
+        count_request_bytes(connection->owner);
+    payload->data = arena_try_alloc(&connection->payloads, payload->size);
+    return payload->data ? 0 : -ENOMEM;
+}
+
 static int begin_payload(struct connection *connection) {
     int r = frame_read_header(connection->header, &connection->request);
     if (r < 0)
         return r;
-    struct bytes *payload = &connection->request.payload;
-    connection->held_bytes += payload->size;
+    connection->held_bytes += connection->request.payload.size;
     if (++connection->requests > MAX_REQUESTS || !user_is_within_limits(connection))
         return -EDQUOT;
-    payload->data = arena_try_alloc(&connection->payloads, payload->size);
-    return payload->data ? 0 : -ENOMEM;
+    connection->waits_for_memory = must_wait_for_memory(connection);
+    return connection->waits_for_memory ? uv_read_stop((uv_stream_t *)&connection->pipe)
+                                        : make_room_for_payload(connection);
 }
 
 /* Bytes go straight to their place. Any that come out of turn end the connection. */
@@ -206,15 +256,29 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
         answer(connection);
 }
 
-/* So small a write is whole or nothing. */
-static void show_life(struct connection *connection) {
+/* So small a write is whole or nothing. Returns a negative errno if the client has gone. */
+static int show_life(struct connection *connection) {
+    int unread = 0;
+    if (ioctl(socket_of(connection), SIOCOUTQ, &unread) == 0 && unread)
+        return 0;
     AUTO_ARENA struct arena arena = {0};
-    struct progress progress = session_progress(connection->session);
+    struct progress progress =
+        connection->session ? session_progress(connection->session) : (struct progress){0};
     struct bytes payload = ENCODE(&arena, progress_code, &progress);
     uint8_t header[FRAME_HEADER_SIZE];
     frame_write_header(header, FRAME_WORKING, (struct bytes_list){&payload, 1, 1});
     uv_buf_t buffers[] = {{(char *)header, sizeof header}, {(char *)payload.data, payload.size}};
-    uv_try_write((uv_stream_t *)&connection->pipe, buffers, COUNT_OF(buffers));
+    int r = uv_try_write((uv_stream_t *)&connection->pipe, buffers, COUNT_OF(buffers));
+    return r == UV_EAGAIN ? 0 : r;
+}
+
+/* Nothing is being read, so only a write can show that the client has gone. */
+static int go_on_waiting(struct connection *connection) {
+    if (must_wait_for_memory(connection))
+        return show_life(connection);
+    connection->waits_for_memory = false;
+    int r = make_room_for_payload(connection);
+    return r < 0 ? r : uv_read_start((uv_stream_t *)&connection->pipe, on_allocate, on_read);
 }
 
 /* Between two requests a link has work of its own, which may take any time. */
@@ -237,6 +301,11 @@ static void on_tick(uv_timer_t *timer) {
     DL_FOREACH(connections->list, connection) {
         if (connection->is_closing)
             continue;
+        if (connection->waits_for_memory) {
+            if (go_on_waiting(connection) < 0)
+                close_connection(connection);
+            continue;
+        }
         if (connection->state == WORKING && connection->request.type != FRAME_STATUS)
             show_life(connection);
         connection->quiet_ticks =
@@ -269,9 +338,7 @@ static void start_reading(struct connection *connection, int open_result) {
     /* Replies are megabytes, and each refill costs both ends a wake-up. The kernel caps this. */
     int send_buffer_bytes = 4 << 20;
     uv_send_buffer_size((uv_handle_t *)&connection->pipe, &send_buffer_bytes);
-    uv_os_fd_t fd = -1;
-    uv_fileno((uv_handle_t *)&connection->pipe, &fd);
-    connection->user = endpoint_peer(fd).uid;
+    connection->user = endpoint_peer(socket_of(connection)).uid;
     if (open_result < 0 || connection->owner->count > MAX_CONNECTIONS ||
         !user_is_within_limits(connection) ||
         uv_read_start((uv_stream_t *)&connection->pipe, on_allocate, on_read) < 0)

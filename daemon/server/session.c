@@ -5,7 +5,7 @@
 #include "daemon/server/admin.h"
 #include "daemon/server/cached_runner.h"
 #include "lib/base/clock.h"
-#include "lib/pipeline/linker.h"
+#include "lib/pipeline/pipeline.h"
 #include "lib/targets/target.h"
 #include "proto/release.h"
 
@@ -65,88 +65,94 @@ void session_free(struct session *session) {
     arena_clear(&arena);
 }
 
-static int open_linker(struct session *session, struct toolchain_request *request,
-                       struct linker *ret_linker, struct link_reply *reply, struct diag *diag) {
+static enum outcome open_pipeline(struct session *session, struct toolchain_request *request,
+                                  struct pipeline *ret_pipeline, struct link_reply *reply,
+                                  struct diag *diag) {
     const struct service *service = session->service;
     struct toolchain *toolchain = &session->runner.toolchain;
     if (!text_equal(request->release, release_version))
-        return -EPROTO;
+        return OUTCOME_MALFORMED;
     if (!service_accepts_toolchain(service, diag->arena, request))
-        return -EREMOTE;
-    int r = toolchain_open(&service->installation, service->store, request, toolchain, diag);
+        return OUTCOME_DECLINED;
+    enum outcome outcome =
+        toolchain_open(&service->installation, service->store, request, toolchain, diag);
     toolchain->is_confined = service_settings(service)->shared;
-    reply->report.delegation = r < 0 ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
-    *ret_linker = (struct linker){.runner = &session->runner.runner, .version = toolchain->version};
-    return r;
+    reply->report.delegation = outcome != OUTCOME_DONE ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
+    *ret_pipeline =
+        (struct pipeline){.runner = &session->runner.runner, .version = toolchain->version};
+    return outcome;
 }
 
-/* Fails a request, whose own result is `r`, if verifying has found a stale entry. */
-static int add_mismatches(const struct session *session, int r, struct diag *diag) {
+/* Fails a request, whose own result is `outcome`, if verifying has found a stale entry. */
+static enum outcome add_mismatches(const struct session *session, enum outcome outcome,
+                                   struct diag *diag) {
     words_append(diag->arena, &diag->messages, session->runner.mismatches);
-    return r == 0 && session->runner.mismatches.count ? -EBADMSG : r;
+    return outcome == OUTCOME_DONE && session->runner.mismatches.count ? OUTCOME_FAILED : outcome;
 }
 
-static int answer_link(struct session *session, struct bytes payload, struct link_reply *reply,
-                       struct diag *diag) {
+static enum outcome answer_link(struct session *session, struct bytes payload,
+                                struct link_reply *reply, struct diag *diag) {
     struct link_request request = {0};
     if (DECODE(diag->arena, payload, link_request_code, &request) < 0)
-        return -EPROTO;
+        return OUTCOME_MALFORMED;
     VEC_EACH (image, request.images)
         if (!target_find(image->options.codegen.triple) ||
             device_options_find_unsafe(&image->options))
-            return -EPROTO;
+            return OUTCOME_MALFORMED;
 
-    struct linker linker = {0};
-    int r = open_linker(session, &request.toolchain, &linker, reply, diag);
-    if (r < 0)
-        return r;
+    struct pipeline pipeline = {0};
+    enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
     active_links_set_output(session->service->active_links, &session->entry, request.output);
     session->link = (struct finished_link){
         .circumstances = {
             bytes_hash((struct bytes){(const uint8_t *)&session->runner.toolchain.fingerprint,
                                       sizeof(struct fingerprint)}),
             request.verifies}};
-    linker.provenances = &session->link.provenances;
-    linker.split = request.split;
-    linker.cpu_units_failed = request.is_retry;
+    pipeline.provenances = &session->link.provenances;
+    pipeline.split = request.split;
+    pipeline.cpu_units_failed = request.is_retry;
     session->runner.verifies = request.verifies;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
-    r = link_program(&linker, request.images, &request.wrap, &reply->result, diag);
+    outcome = pipeline_link(&pipeline, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.is_retry || reply->result.was_retried;
     session->was_replanned |= reply->result.was_replanned;
-    return add_mismatches(session, r, diag);
+    return add_mismatches(session, outcome, diag);
 }
 
-static int answer_wrap(struct session *session, struct bytes payload, struct link_reply *reply,
-                       struct diag *diag) {
+static enum outcome answer_wrap(struct session *session, struct bytes payload,
+                                struct link_reply *reply, struct diag *diag) {
     struct wrap_request request = {0};
     if (DECODE(diag->arena, payload, wrap_request_code, &request) < 0)
-        return -EPROTO;
+        return OUTCOME_MALFORMED;
     VEC_EACH (image, request.images)
         if (image->parts.count != 1)
-            return -EPROTO;
-    struct linker linker = {0};
-    int r = open_linker(session, &request.toolchain, &linker, reply, diag);
-    return r < 0 ? r : link_wrap(&linker, &request.wrap, request.images, &reply->result, diag);
+            return OUTCOME_MALFORMED;
+    struct pipeline pipeline = {0};
+    enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
+    return outcome != OUTCOME_DONE
+               ? outcome
+               : pipeline_wrap(&pipeline, &request.wrap, request.images, &reply->result, diag);
 }
 
-static int answer_extract(struct session *session, struct bytes payload, struct link_reply *reply,
-                          struct diag *diag) {
+static enum outcome answer_extract(struct session *session, struct bytes payload,
+                                   struct link_reply *reply, struct diag *diag) {
     struct extract_request request = {0};
     if (DECODE(diag->arena, payload, extract_request_code, &request) < 0)
-        return -EPROTO;
-    struct linker linker = {0};
-    int r = open_linker(session, &request.toolchain, &linker, reply, diag);
-    if (r < 0)
-        return r;
+        return OUTCOME_MALFORMED;
+    struct pipeline pipeline = {0};
+    enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
     session->runner.verifies = request.verifies;
-    r = link_extract(&linker, request.modules, request.names, &reply->result, diag);
-    return add_mismatches(session, r, diag);
+    outcome = pipeline_extract(&pipeline, request.modules, request.names, &reply->result, diag);
+    return add_mismatches(session, outcome, diag);
 }
 
-typedef int answerer(struct session *session, struct bytes payload, struct link_reply *reply,
-                     struct diag *diag);
+typedef enum outcome answerer(struct session *session, struct bytes payload,
+                              struct link_reply *reply, struct diag *diag);
 
 static void add_reproducer(struct cached_runner *runner, struct link_reply *reply,
                            struct diag *diag) {
@@ -162,31 +168,24 @@ static void add_reproducer(struct cached_runner *runner, struct link_reply *repl
 }
 
 static int answer_with_reply(struct session *session, answerer *answer, struct bytes payload,
-                             struct bytes_list *ret_reply) {
+                             struct message *ret_reply) {
     struct diag diag = {.arena = &session->arena};
     struct link_reply reply = {0};
-    int r = answer(session, payload, &reply, &diag);
-    for (int i = 0; r == -ESTALE && i < MAX_TOOLCHAIN_CHANGES; i++) {
+    enum outcome outcome = answer(session, payload, &reply, &diag);
+    for (int i = 0; outcome == OUTCOME_TOOLCHAIN_CHANGED && i < MAX_TOOLCHAIN_CHANGES; i++) {
         session->runner.retries[RETRY_TOOLCHAIN]++;
         diag.messages = (struct words){0};
-        r = answer(session, payload, &reply, &diag);
+        reply = (struct link_reply){0};
+        outcome = answer(session, payload, &reply, &diag);
     }
-    if (r == -ESTALE)
-        reply.report = (struct link_report){
-            .delegation = DELEGATED_FAULT,
-            .subject = "the toolchain keeps changing, or a tool's --version does"};
-    else if (r == -ENOLINK)
-        reply.report.subject = session->runner.hindrance;
-    else if (r == -EINTR)
+    if (outcome == OUTCOME_MALFORMED || outcome == OUTCOME_CANCELLED)
+        return -EPROTO;
+    reply.report.outcome = outcome;
+    if (outcome == OUTCOME_UNAVAILABLE)
+        reply.report.subject = session->runner.machine_fault;
+    else if (outcome == OUTCOME_KILLED)
         cached_runner_explain_kill(&session->runner, &diag);
-    if (r == -EPROTO || r == -ECANCELED)
-        return r;
-    reply.report.outcome = r == 0                          ? LINK_SUCCEEDED
-                           : r == -ENOTSUP || r == -ESTALE ? LINK_DELEGATED
-                           : r == -ENOLINK                 ? LINK_HINDERED
-                           : r == -EREMOTE                 ? LINK_DECLINED
-                                                           : LINK_FAILED;
-    if (r == -EREMOTE)
+    else if (outcome == OUTCOME_DECLINED)
         store_count(session->service->store, "service.declined", 1);
     if (!session->has_noticed_remote)
         words_append(diag.arena, &diag.messages, session->runner.notices);
@@ -199,7 +198,7 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
     reply.messages = diag.messages;
     reply.spans = session->runner.spans;
     session->runner.spans = (struct spans){0};
-    *ret_reply = ENCODE_PIECES(diag.arena, link_reply_code, &reply);
+    *ret_reply = ENCODE_MESSAGE(diag.arena, link_reply_code, &reply);
     return 0;
 }
 
@@ -214,17 +213,17 @@ static int answer_report(struct session *session, struct bytes payload) {
     const uint64_t *units = session->runner.units;
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
-    if (report.outcome == LINK_DELEGATED)
+    if (report.outcome == OUTCOME_UNSUPPORTED)
         WORDS_ADD(arena, names, "links.delegated",
                   text_format(arena, "delegations.%s", delegation_names[report.delegation]));
-    else if (report.outcome == LINK_FAILED)
+    else if (report.outcome == OUTCOME_FAILED)
         WORDS_ADD(arena, names, "links.failed");
     else
         WORDS_ADD(arena, names,
                   units[FROM_WORKER] || units[FROM_CLUSTER] ? "links.miss" : "links.hit");
-    if (report.outcome == LINK_SUCCEEDED && session->was_retried)
+    if (report.outcome == OUTCOME_DONE && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
-    if (report.outcome == LINK_SUCCEEDED && session->was_replanned)
+    if (report.outcome == OUTCOME_DONE && session->was_replanned)
         WORDS_ADD(arena, names, "links.replanned");
 
     session->runner.retries[RETRY_DAEMON] += report.daemons_lost;
@@ -235,19 +234,18 @@ static int answer_report(struct session *session, struct bytes payload) {
     return 0;
 }
 
-static int answer_admin(struct session *session, struct bytes payload,
-                        struct bytes_list *ret_reply) {
+static int answer_admin(struct session *session, struct bytes payload, struct message *ret_reply) {
     struct admin_request request = {0};
     if (DECODE(&session->arena, payload, admin_request_code, &request) < 0)
         return -EPROTO;
     struct admin_reply reply =
         admin_answer(session->service, session->entry.user, &request, &session->arena);
-    *ret_reply = ENCODE_PIECES(&session->arena, admin_reply_code, &reply);
+    *ret_reply = ENCODE_MESSAGE(&session->arena, admin_reply_code, &reply);
     return 0;
 }
 
-int session_answer(struct session *session, struct frame request, struct bytes_list *ret_reply) {
-    *ret_reply = (struct bytes_list){0};
+int session_answer(struct session *session, struct frame request, struct message *ret_reply) {
+    *ret_reply = (struct message){0};
     switch (request.type) {
     case FRAME_LINK:
         return answer_with_reply(session, answer_link, request.payload, ret_reply);
@@ -258,7 +256,7 @@ int session_answer(struct session *session, struct frame request, struct bytes_l
     case FRAME_REPORT:
         return answer_report(session, request.payload);
     case FRAME_STATUS:
-        VEC_PUSH(&session->arena, *ret_reply,
+        VEC_PUSH(&session->arena, ret_reply->pieces,
                  status_as_json(&session->arena, session->service, session->entry.user));
         return 0;
     case FRAME_ADMIN:

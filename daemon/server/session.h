@@ -9,9 +9,9 @@ struct session;
 
 struct session *session_new(const struct service *service, uid_t user);
 
-/* Returns -EPROTO for a request that no client of ours sends. The request must last as long as the
- * session, and the reply does. */
-int session_answer(struct session *session, struct frame request, struct bytes_list *ret_reply);
+/* Fails for a request that no client of ours sends, or if it was cancelled. The request must last
+ * as long as the session, and the reply does. */
+int session_answer(struct session *session, struct frame request, struct message *ret_reply);
 
 /* The client has gone. Does not block. */
 void session_cancel(struct session *session);

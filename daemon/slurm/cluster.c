@@ -104,8 +104,7 @@ static struct job copy_job(struct arena *arena, struct copier *copier, const str
         uint32_t next = (uint32_t)copier->inputs.count;
         uint32_t number = *map_at(&copier->numbers, digest_bytes(&input->digest), next);
         if (number == next)
-            VEC_PUSH(arena, copier->inputs,
-                     (struct blob){bytes_copy(arena, input->bytes), input->digest});
+            VEC_PUSH(arena, copier->inputs, blob_copy(arena, *input));
         VEC_PUSH(arena, copy.inputs, copier->inputs.items[number]);
     }
     return copy;

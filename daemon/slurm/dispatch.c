@@ -67,7 +67,7 @@ static void take_result(struct dispatch *dispatch, const char *folder, const cha
         dispatch->on_news(dispatch, (const char *)file.data);
     } else if (r == 0 && OPENSSL_hexstr2buf_ex(key.bytes, sizeof key.bytes, &size, name, 0) &&
                map_get(&dispatch->keys, (struct bytes){key.bytes, size}) != MAP_ABSENT &&
-               entry_unpack(&arena, &key, file, &result) == 0) {
+               entry_unpack(&arena, &key, (struct blob){file}, &result) == 0) {
         dispatch->on_news(dispatch, NULL);
         pool_offer(dispatch->pool, &key, &result);
     }

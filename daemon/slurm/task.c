@@ -30,7 +30,7 @@ static void on_cancel(int number) {
 /* Whatever goes wrong with a unit is left for the daemon's own workers to find. */
 static void compile(struct task *task, struct worker_process *worker, const struct job *job) {
     AUTO_ARENA struct arena arena = {0};
-    struct job_result result = {JOB_FAILED};
+    struct job_result result = {OUTCOME_FAILED};
     uint64_t start_us = clock_us(CLOCK_MONOTONIC);
     int r = worker_process_start(worker, &task->toolchain, &(struct diag){&arena});
     if (r == 0)
@@ -39,15 +39,15 @@ static void compile(struct task *task, struct worker_process *worker, const stru
         r = worker_process_receive(worker, &arena, 0, &result);
     if (r < 0)
         worker_process_stop(worker);
-    if (result.status != JOB_SUCCEEDED || !toolchain_is_current(&task->toolchain, job->tools))
+    if (result.outcome != OUTCOME_DONE || !toolchain_is_current(&task->toolchain, job->tools))
         return;
     result.units = 1;
     result.work_ms = (clock_us(CLOCK_MONOTONIC) - start_us) / 1000;
-    struct bytes entry;
+    struct blob entry;
     const char *path = text_format(&arena, "%s/%s", task->results, digest_text(&arena, &job->key));
     /* The daemon removes the folder when it needs no more. */
     if (entry_pack(&arena, &job->key, &result, &entry) == 0 &&
-        file_replace(&arena, path, entry, 0600) < 0)
+        file_replace(&arena, path, entry.bytes, 0600) < 0)
         is_over = true;
 }
 
@@ -69,11 +69,12 @@ static int prepare(struct task *task, const char *path, const struct installatio
         r = batch_decode(diag->arena, file, &batch);
     if (r != 0)
         return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
-    r = toolchain_open(installation, NULL, &batch.toolchain, &task->toolchain, diag);
-    if (r < 0)
-        return r == -ENOTSUP
-                   ? diag_error(diag, r, "it has no worker for LLVM %u", batch.toolchain.llvm_major)
-                   : r;
+    enum outcome outcome =
+        toolchain_open(installation, NULL, &batch.toolchain, &task->toolchain, diag);
+    if (outcome == OUTCOME_UNSUPPORTED)
+        diag_add(diag, "error: it has no worker for LLVM %u", batch.toolchain.llvm_major);
+    if (outcome != OUTCOME_DONE)
+        return -ENOENT;
     task->toolchain.is_confined = batch.is_confined;
     task->jobs = batch.jobs;
     VEC_EACH (job, batch.jobs) {

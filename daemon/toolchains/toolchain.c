@@ -54,60 +54,60 @@ static int identify_program(struct store *store, struct arena *arena, const char
     return r;
 }
 
-static int open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
-                     struct diag *diag) {
+static enum outcome open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
+                              struct diag *diag) {
     const char *path = toolchain->tools.paths[tool], *version = script_version(diag->arena, path);
     if (!version)
-        return -ENOTSUP;
+        return OUTCOME_UNSUPPORTED;
     toolchain->stamps.tools[tool] = stamp_of(diag->arena, WORDS(path), version);
     struct digest file;
     int r = identify_program(store, diag->arena, path, &file);
     if (r < 0)
-        return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
+        return diag_error(diag, OUTCOME_FAILED, "cannot read %s: %s", path, strerror(-r));
     struct bytes pieces[] = {digest_bytes(&file), bytes_of(version)};
     toolchain->fingerprint.tools[tool] =
         digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
-    return 0;
+    return OUTCOME_DONE;
 }
 
-static int open_llvm(struct store *store, struct arena *arena, struct toolchain *toolchain,
-                     const char *callers_library) {
+static enum outcome open_llvm(struct store *store, struct arena *arena, struct toolchain *toolchain,
+                              const char *callers_library) {
     toolchain->stamps.llvm = stamp_of(arena, WORDS(toolchain->worker, toolchain->library), "");
     /* The daemon counts too, since its planner decides what a shortcut stands for. */
     const char *paths[] = {"/proc/self/exe", toolchain->worker, toolchain->library};
     struct digest digests[COUNT_OF(paths)], callers;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (identify_program(store, arena, paths[i], &digests[i]) < 0)
-            return -ENOTSUP;
+            return OUTCOME_UNSUPPORTED;
     /* It is usually the same file by another path, which a new cache need not read twice. */
     struct digest ours = stamp_of(arena, WORDS(toolchain->library), ""),
                   theirs = stamp_of(arena, WORDS(callers_library), "");
     if (*callers_library && !digest_equal(&ours, &theirs) &&
         (identify_program(store, arena, callers_library, &callers) < 0 ||
          !digest_equal(&callers, &digests[2])))
-        return -ENOTSUP;
+        return OUTCOME_UNSUPPORTED;
     toolchain->fingerprint.llvm =
         digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
-    return 0;
+    return OUTCOME_DONE;
 }
 
-int toolchain_open(const struct installation *installation, struct store *store,
-                   const struct toolchain_request *request, struct toolchain *ret_toolchain,
-                   struct diag *diag) {
+enum outcome toolchain_open(const struct installation *installation, struct store *store,
+                            const struct toolchain_request *request,
+                            struct toolchain *ret_toolchain, struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct llvm_version *version = llvm_version_find(request->llvm_major);
     if (!version)
-        return -ENOTSUP;
+        return OUTCOME_UNSUPPORTED;
     struct toolchain toolchain = {version, installation_worker(arena, installation, version),
                                   installation_library(arena, installation, version),
                                   request->tools};
-    int r = open_llvm(store, arena, &toolchain, request->llvm_library);
-    for (size_t i = 0; r == 0 && i < TOOL_COUNT; i++)
+    enum outcome outcome = open_llvm(store, arena, &toolchain, request->llvm_library);
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < TOOL_COUNT; i++)
         if (*request->tools.paths[i])
-            r = open_tool(store, &toolchain, i, diag);
-    if (r == 0)
+            outcome = open_tool(store, &toolchain, i, diag);
+    if (outcome == OUTCOME_DONE)
         *ret_toolchain = toolchain;
-    return r;
+    return outcome;
 }
 
 struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain) {

@@ -16,11 +16,11 @@ struct toolchain {
     struct fingerprint stamps; /* of the files' identities, just before they were read */
 };
 
-/* Checks the files anew at each call. Returns -ENOTSUP if the caller's LLVM is no worker's, or a
- * script does not tell its version. `store` remembers digests, and may be NULL. */
-int toolchain_open(const struct installation *installation, struct store *store,
-                   const struct toolchain_request *request, struct toolchain *ret_toolchain,
-                   struct diag *diag);
+/* Checks the files anew at each call. Returns OUTCOME_UNSUPPORTED if the caller's LLVM is no
+ * worker's, or a script does not tell its version. `store` remembers digests, and may be NULL. */
+enum outcome toolchain_open(const struct installation *installation, struct store *store,
+                            const struct toolchain_request *request,
+                            struct toolchain *ret_toolchain, struct diag *diag);
 
 struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain);
 

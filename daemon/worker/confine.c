@@ -21,10 +21,11 @@ static const char allowed_calls[] =
     "access arch_prctl brk clock_getres clock_gettime clock_nanosleep close close_range dup dup2 "
     "dup3 execve exit exit_group faccessat faccessat2 fallocate fstat fstatfs ftruncate futex "
     "getcwd getdents64 getegid geteuid getgid getpid getppid getrandom getrlimit getrusage gettid "
-    "gettimeofday getuid lseek lstat madvise mmap mprotect mremap munmap nanosleep "
+    "gettimeofday getuid lseek lstat madvise memfd_create mmap mprotect mremap munmap nanosleep "
     "newfstatat pipe pipe2 poll ppoll pread64 pwrite64 read readlink readlinkat readv "
     "rename renameat restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-    "sched_getaffinity sched_yield sendto set_robust_list set_tid_address sigaltstack stat statx "
+    "sched_getaffinity sched_yield sendmsg sendto set_robust_list set_tid_address sigaltstack stat "
+    "statx "
     "sysinfo time times umask uname unlink unlinkat vfork wait4 waitid write writev";
 
 static struct sock_fprog filter;
@@ -43,7 +44,8 @@ static int allow_opening(scmp_filter_ctx context, int call, unsigned flags_at) {
 }
 
 static int add_rules(scmp_filter_ctx context, struct arena *arena) {
-    static const int harmless_controls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL};
+    static const int harmless_controls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD,    F_SETFD,
+                                            F_GETFL, F_ADD_SEALS,     F_GET_SEALS};
     enum {
         NAMESPACES = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |
                      CLONE_NEWPID | CLONE_NEWNET

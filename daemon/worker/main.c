@@ -57,7 +57,7 @@ static int replay(const char *path) {
     } else {
         struct execution execution = {request.tools, request.parameters, request.inputs,
                                       .diag = &diag};
-        r = job_execute(request.kind, &execution) == JOB_SUCCEEDED ? 0 : -EINVAL;
+        r = job_execute(request.kind, &execution) == OUTCOME_DONE ? 0 : -EINVAL;
         file_remove_tree(directory);
     }
     diag_print(&diag);

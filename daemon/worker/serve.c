@@ -56,7 +56,7 @@ static struct words tools_of(struct arena *arena, const struct job_request *requ
 static bool may_have_lacked_room(const struct job_request *request) {
     uint64_t needed_bytes = 1 << 20;
     VEC_EACH (input, request->inputs)
-        needed_bytes += 8 * input->size;
+        needed_bytes += 8 * input->bytes.size;
     /* A confined job may ask only about what it can open. */
     AUTO_CLOSE int here = open(".", O_RDONLY | O_CLOEXEC);
     struct statvfs disk;
@@ -74,26 +74,26 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};
     mallopt(M_PERTURB, 0);
-    struct job_reply reply = {JOB_HINDERED};
+    struct job_reply reply = {OUTCOME_UNAVAILABLE};
     if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
-        reply.status = job_execute(request->kind, &execution);
+        reply.outcome = job_execute(request->kind, &execution);
     add_printed(printed_fd, &diag);
-    if (reply.status == JOB_FAILED && may_have_lacked_room(request)) {
-        reply.status = JOB_HINDERED;
+    if (reply.outcome == OUTCOME_FAILED && may_have_lacked_room(request)) {
+        reply.outcome = OUTCOME_UNAVAILABLE;
         diag.messages.count = 0;
         diag_add(&diag, "error: there is no room for temporaries in /tmp or TMPDIR");
     }
     reply.messages = diag.messages;
-    if (reply.status == JOB_SUCCEEDED) {
+    if (reply.outcome == OUTCOME_DONE) {
         reply.outputs = execution.outputs;
         reply.files = execution.files;
     }
-    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_PIECES(arena, job_reply_code, &reply)) < 0);
+    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_MESSAGE(arena, job_reply_code, &reply)) < 0);
 }
 
-static int send_failure(enum job_status status, struct diag *diag) {
-    struct job_reply reply = {.status = status, .messages = diag->messages};
-    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_PIECES(diag->arena, job_reply_code, &reply));
+static int send_failure(enum outcome outcome, struct diag *diag) {
+    struct job_reply reply = {.outcome = outcome, .messages = diag->messages};
+    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_MESSAGE(diag->arena, job_reply_code, &reply));
 }
 
 static int reap(pid_t pid) {
@@ -111,9 +111,9 @@ static int supervise(struct child child, struct diag *diag) {
         continue;
     struct frame reply;
     if (watched[0].revents || frame_receive(child.reply_fd, diag->arena, &reply) == 0) {
-        int r = watched[0].revents
-                    ? -ECANCELED
-                    : frame_send(DAEMON_FD, FRAME_JOB, (struct bytes_list){&reply.payload, 1, 1});
+        int r = watched[0].revents ? -ECANCELED
+                                   : frame_send(DAEMON_FD, FRAME_JOB,
+                                                (struct message){{&reply.payload, 1}, reply.files});
         reap(child.pid);
         return r;
     }
@@ -124,13 +124,13 @@ static int supervise(struct child child, struct diag *diag) {
         return -EINTR;
     add_printed(child.printed_fd, diag);
     if (process_failed_to_load(status))
-        return send_failure(JOB_HINDERED, diag);
+        return send_failure(OUTCOME_UNAVAILABLE, diag);
     if (WIFSIGNALED(status))
         diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),
                  strsignal(WTERMSIG(status)));
     else
         diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
-    return send_failure(JOB_CRASHED, diag);
+    return send_failure(OUTCOME_CRASHED, diag);
 }
 
 static int run_in(const char *directory, const struct job_request *request, struct diag *diag) {
@@ -145,7 +145,7 @@ static int run_in(const char *directory, const struct job_request *request, stru
     if (pid < 0)
         diag_add(diag, "error: cannot start a job: %s", strerror(errno));
     file_close(&ends[1]);
-    return pid < 0 ? send_failure(JOB_HINDERED, diag)
+    return pid < 0 ? send_failure(OUTCOME_UNAVAILABLE, diag)
                    : supervise((struct child){pid, reply_fd, printed_fd}, diag);
 }
 
@@ -156,7 +156,7 @@ static int serve_one_job(const char *home) {
     struct job_request request = {0};
     int r = frame_receive(DAEMON_FD, &arena, &frame);
     if (r == 0)
-        r = DECODE(&arena, frame.payload, job_request_code, &request);
+        r = DECODE_FRAME(&arena, frame, job_request_code, &request);
     if (r != 0)
         return r;
 
@@ -164,7 +164,7 @@ static int serve_one_job(const char *home) {
     r = file_make_directories(&arena, directory);
     if (r < 0) {
         diag_add(&diag, "error: cannot create %s: %s", directory, strerror(-r));
-        return send_failure(JOB_HINDERED, &diag);
+        return send_failure(OUTCOME_UNAVAILABLE, &diag);
     }
     r = run_in(directory, &request, &diag);
     file_remove_tree(directory);

@@ -10,6 +10,7 @@
 struct arena_block {
     struct arena_block *next;
     size_t mapped_size; /* 0 if it is from the heap */
+    void (*cleanup)(void *data);
     alignas(max_align_t) char data[];
 };
 
@@ -28,7 +29,7 @@ enum { BLOCK_SIZE = 32 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 #define LARGEST_FROM_HEAP (HUGE_PAGE_SIZE / 2)
 #endif
 
-static _Noreturn void out_of_memory(void) {
+_Noreturn void out_of_memory(void) {
     fputs("offload-linkd: out of memory\n", stderr);
     abort();
 }
@@ -82,6 +83,12 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     return memory;
 }
 
+void *arena_alloc_with_cleanup(struct arena *arena, size_t size, void (*cleanup)(void *object)) {
+    void *object = add_block(arena, size);
+    arena->blocks->cleanup = cleanup;
+    return object;
+}
+
 void *heap_alloc(size_t size) {
     void *memory = calloc(1, size);
     if (!memory)
@@ -93,6 +100,8 @@ void arena_clear(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
+        if (block->cleanup)
+            block->cleanup(block->data);
         if (block->mapped_size)
             munmap(block, block->mapped_size);
         else

@@ -17,6 +17,12 @@ __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t c
 /* For a size that another process chose. Returns NULL if there is not that much memory. */
 void *arena_try_alloc(struct arena *arena, size_t size);
 
+/* Clearing the arena calls `cleanup` on the object, as for a descriptor that it holds. */
+__attribute__((returns_nonnull)) void *arena_alloc_with_cleanup(struct arena *arena, size_t size,
+                                                                void (*cleanup)(void *object));
+
+_Noreturn void out_of_memory(void);
+
 void arena_clear(struct arena *arena);
 
 /* Moves everything in `from` to `arena`. Pointers stay valid. */

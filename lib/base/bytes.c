@@ -31,6 +31,23 @@ bool bytes_range(struct bytes bytes, uint64_t offset, uint64_t size, struct byte
     return true;
 }
 
+size_t bytes_total(struct bytes_list pieces) {
+    size_t size = 0;
+    VEC_EACH (piece, pieces)
+        size += piece->size;
+    return size;
+}
+
+struct bytes bytes_join(struct arena *arena, struct bytes_list pieces) {
+    if (pieces.count == 1)
+        return pieces.items[0];
+    struct buffer whole = {.arena = arena};
+    whole.data = arena_reserve(arena, NULL, &whole.capacity, bytes_total(pieces) + 1, 1);
+    VEC_EACH (piece, pieces)
+        buffer_append(&whole, *piece);
+    return buffer_bytes(&whole);
+}
+
 char *bytes_to_text(struct arena *arena, struct bytes bytes) {
     char *text = arena_alloc(arena, bytes.size + 1, 1);
     if (bytes.size)

@@ -25,6 +25,11 @@ bool bytes_contain(struct bytes bytes, const char *text);
 /* Returns false, and sets nothing, unless the range lies inside `bytes`. */
 bool bytes_range(struct bytes bytes, uint64_t offset, uint64_t size, struct bytes *ret_range);
 
+size_t bytes_total(struct bytes_list pieces);
+
+/* A single piece is borrowed. */
+struct bytes bytes_join(struct arena *arena, struct bytes_list pieces);
+
 /* Returns a terminated copy. */
 char *bytes_to_text(struct arena *arena, struct bytes bytes);
 

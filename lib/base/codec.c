@@ -25,13 +25,7 @@ struct bytes_list codec_pieces(struct codec *codec) {
 }
 
 struct bytes codec_flatten(struct codec *codec) {
-    struct bytes_list pieces = codec_pieces(codec);
-    if (pieces.count == 1)
-        return pieces.items[0];
-    struct buffer whole = {.arena = codec->arena};
-    VEC_EACH (piece, pieces)
-        buffer_append(&whole, *piece);
-    return buffer_bytes(&whole);
+    return bytes_join(codec->arena, codec_pieces(codec));
 }
 
 static struct bytes take(struct codec *codec, uint64_t size) {

@@ -7,6 +7,7 @@
  * never copies: the results point into the input. After a fault every read gives an empty value. */
 #pragma once
 
+#include "lib/base/sealed_file.h"
 #include "lib/base/text.h"
 
 struct codec {
@@ -16,6 +17,10 @@ struct codec {
     struct bytes unread;
     struct bytes_list pieces; /* written so far; large runs are borrowed, not copied */
     struct buffer tail;
+
+    /* In a frame, large blobs travel as files beside the bytes. A writer adds at most so many. */
+    struct sealed_files files;
+    size_t most_files;
 };
 
 struct codec codec_writer(struct arena *arena);

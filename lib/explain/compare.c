@@ -37,7 +37,7 @@ static bool set_has(const struct map *set, uint64_t hash) {
 }
 
 static uint64_t key_hash(const struct unit_provenance *unit) {
-    return load_le(unit->job->key.bytes, HASH_SIZE);
+    return load_le(unit->key.bytes, HASH_SIZE);
 }
 
 struct comparison {
@@ -84,7 +84,7 @@ static void find_change(struct comparison *comparison, uint32_t node,
 static struct kernel_record kernel_record(struct comparison *comparison,
                                           const struct unit_provenance *unit, uint32_t node) {
     struct kernel_record kernel = {graph_symbol(&comparison->graph, node)->name};
-    if (!unit_was_compiled(unit->job->origin))
+    if (!unit_was_compiled(unit->origin))
         return kernel;
     if (comparison->common_cause)
         kernel.cause = comparison->common_cause;
@@ -100,9 +100,8 @@ static struct kernel_record kernel_record(struct comparison *comparison,
 static struct unit_record unit_record(struct comparison *comparison,
                                       const struct unit_provenance *unit) {
     const struct graph *graph = &comparison->graph;
-    const struct job *job = unit->job;
-    struct unit_record record = {job->origin, job->cost, job->result.work_ms, unit->ties};
-    bool was_compiled = unit_was_compiled(job->origin);
+    struct unit_record record = {unit->origin, unit->cost, unit->work_ms, unit->ties};
+    bool was_compiled = unit_was_compiled(unit->origin);
     enum cause for_the_rest = CAUSE_UNIT;
     VEC_EACH (root, unit->roots) {
         if (!(graph_symbol(graph, *root)->flags & SYMBOL_KERNEL) || !(was_compiled || unit->ties))

@@ -5,7 +5,7 @@
 
 enum { ALIGNMENT = 4096 };
 
-struct bytes bundle_write(struct arena *arena, struct words ids, struct bytes_list images) {
+struct bytes_list bundle_write(struct arena *arena, struct words ids, struct bytes_list images) {
     struct buffer out = {.arena = arena};
     size_t *offset_fields = ARENA_NEW(arena, size_t, images.count);
     buffer_append(&out, bytes_of("__CLANG_OFFLOAD_BUNDLE__"));
@@ -17,12 +17,17 @@ struct bytes bundle_write(struct arena *arena, struct words ids, struct bytes_li
         buffer_append_le(&out, strlen(ids.items[i]), 8);
         buffer_append(&out, bytes_of(ids.items[i]));
     }
-    for (size_t i = 0; i < images.count; i++) {
-        buffer_align(&out, ALIGNMENT);
-        store_le(out.data + offset_fields[i], out.size, 8);
-        buffer_append(&out, images.items[i]);
+    static const uint8_t zeros[ALIGNMENT];
+    struct bytes_list pieces = {0};
+    VEC_PUSH(arena, pieces, buffer_bytes(&out));
+    for (size_t i = 0, size = out.size; i < images.count; i++) {
+        struct bytes padding = {zeros, -size % ALIGNMENT};
+        store_le(out.data + offset_fields[i], size + padding.size, 8);
+        VEC_PUSH(arena, pieces, padding);
+        VEC_PUSH(arena, pieces, images.items[i]);
+        size += padding.size + images.items[i].size;
     }
-    return buffer_bytes(&out);
+    return pieces;
 }
 
 bool bundle_compress(struct arena *arena, struct bytes bundle, uint16_t version, uint64_t hash,

@@ -6,8 +6,8 @@
 
 #include "lib/base/text.h"
 
-/* The first entry is the host's, which is empty. */
-struct bytes bundle_write(struct arena *arena, struct words ids, struct bytes_list images);
+/* The first entry is the host's, which is empty. The pieces borrow the images. */
+struct bytes_list bundle_write(struct arena *arena, struct words ids, struct bytes_list images);
 
 /* The compressed form: "CCOB", u16 version, u16 method (1, zstd), the total size and the bundle's
  * (u32 each in version 2, u64 in 3), a u64 hash of the bundle, and the zstd frame.

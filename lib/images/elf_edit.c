@@ -25,6 +25,8 @@ bool elf_edit_open(struct arena *arena, struct bytes file, struct elf_edit *ret_
                                                                              : header.e_shstrndx};
     if (edit.section_count > (file.size - header.e_shoff) / sizeof first)
         return false;
+    /* With room for new string tables, so that adding one does not copy the file again. */
+    edit.file.data = arena_reserve(arena, NULL, &edit.file.capacity, file.size + file.size / 4, 1);
     buffer_append(&edit.file, file);
     *ret_edit = edit;
     return true;
@@ -57,6 +59,37 @@ void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents
     header.sh_size = contents.size;
     buffer_append(&edit->file, contents);
     elf_edit_set_header(edit, index, header);
+}
+
+size_t elf_edit_find(const struct elf_edit *edit, const char *name) {
+    struct bytes names = elf_edit_contents(edit, edit->names_section);
+    for (size_t i = 1; i < edit->section_count; i++)
+        if (strcmp(elf_string_at(names, elf_edit_header(edit, i).sh_name), name) == 0)
+            return i;
+    return 0;
+}
+
+static void resize_variables(struct elf_edit *edit, size_t table, size_t section, size_t size) {
+    struct bytes symbols = elf_edit_contents(edit, table);
+    for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size; at += sizeof(Elf64_Sym)) {
+        Elf64_Sym symbol;
+        memcpy(&symbol, symbols.data + at, sizeof symbol);
+        if (symbol.st_shndx != section || ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT)
+            continue;
+        symbol.st_size = size;
+        memcpy((uint8_t *)symbols.data + at, &symbol, sizeof symbol);
+    }
+}
+
+void elf_edit_move_to_end(struct elf_edit *edit, size_t index, size_t size) {
+    Elf64_Shdr header = elf_edit_header(edit, index);
+    buffer_align(&edit->file, header.sh_addralign ? header.sh_addralign : 1);
+    header.sh_offset = edit->file.size;
+    header.sh_size = size;
+    elf_edit_set_header(edit, index, header);
+    for (size_t i = 1; i < edit->section_count; i++)
+        if (elf_edit_header(edit, i).sh_type == SHT_SYMTAB)
+            resize_variables(edit, i, index, size);
 }
 
 const char *elf_string_at(struct bytes table, uint64_t offset) {

@@ -24,5 +24,12 @@ void elf_edit_set_header(struct elf_edit *edit, size_t index, Elf64_Shdr header)
 struct bytes elf_edit_contents(const struct elf_edit *edit, size_t index);
 void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents);
 
+/* Returns the section of that name, or 0. */
+size_t elf_edit_find(const struct elf_edit *edit, const char *name);
+
+/* Makes a section that holds one variable `size` bytes long. Its new contents are whatever the
+ * caller writes straight after the file. */
+void elf_edit_move_to_end(struct elf_edit *edit, size_t index, size_t size);
+
 /* Returns "" for an offset that is not in the table. */
 const char *elf_string_at(struct bytes table, uint64_t offset);

@@ -48,13 +48,11 @@ static const char *declare_entries(struct buffer *ir, struct registration_style 
     return section;
 }
 
-static void declare_payload(struct buffer *ir, struct registration *registration,
-                            struct bytes payload, const char *section, int alignment) {
+static void declare_payload(struct buffer *ir, size_t size, const char *section, int alignment) {
     buffer_printf(ir,
                   "@" REGISTRATION_PAYLOAD
                   " = internal constant [%zu x i8] zeroinitializer, section \"%s\", align %d\n",
-                  registration->payloads.count, payload.size, section, alignment);
-    VEC_PUSH(ir->arena, registration->payloads, payload);
+                  size, section, alignment);
 }
 
 /* Registration comes before the program's own constructors, which may launch kernels. Unregistering
@@ -77,23 +75,23 @@ static void define_constructor(struct buffer *ir, const char *registers, const c
 }
 
 struct registration registration_for_openmp(struct arena *arena, struct registration_style style,
+                                            size_t payload_size,
                                             const struct contained_image *images, size_t count) {
-    struct registration registration = {0};
+    struct registration registration = {.payload_section = style.is_relocatable
+                                                               ? ".llvm.offloading.relocatable"
+                                                               : ".llvm.offloading"};
     struct buffer ir = {.arena = arena};
     const char *section = declare_entries(&ir, style, "omp");
     const char *bounds = text_format(arena, "ptr @__start_%s, ptr @__stop_%s", section, section);
     struct words descriptions = {0};
+    declare_payload(&ir, payload_size, registration.payload_section, 8);
     for (size_t i = 0; i < count; i++) {
-        declare_payload(&ir, &registration, images[i].container,
-                        style.is_relocatable ? ".llvm.offloading.relocatable" : ".llvm.offloading",
-                        8);
         WORDS_ADD(arena, descriptions,
                   text_format(arena,
                               "%%image { ptr getelementptr (i8, ptr @" REGISTRATION_PAYLOAD
                               ", i64 %zu), ptr getelementptr (i8, ptr @" REGISTRATION_PAYLOAD
                               ", i64 %zu), %s }",
-                              i, images[i].image_offset, i,
-                              images[i].image_offset + images[i].image_size, bounds));
+                              images[i].offset, images[i].offset + images[i].size, bounds));
     }
     buffer_printf(
         &ir,
@@ -221,13 +219,13 @@ static void define_entry_loop(struct buffer *ir, const struct llvm_version *vers
 
 struct registration registration_for_fat_binary(struct arena *arena,
                                                 struct registration_style style,
-                                                enum language language, struct bytes fat_binary) {
+                                                size_t payload_size, enum language language) {
     const struct runtime *runtime = &runtimes[language == runtimes[0].language ? 0 : 1];
     const char *name = runtime->name;
-    struct registration registration = {0};
+    struct registration registration = {.payload_section = runtime->payload_section};
     struct buffer ir = {.arena = arena};
     const char *section = declare_entries(&ir, style, name);
-    declare_payload(&ir, &registration, fat_binary, runtime->payload_section, runtime->alignment);
+    declare_payload(&ir, payload_size, runtime->payload_section, runtime->alignment);
     buffer_printf(&ir,
                   "@wrapper = internal constant { i32, i32, ptr, ptr } { i32 %u, i32 1, ptr "
                   "@" REGISTRATION_PAYLOAD ", ptr null }, section \"%s\", align 8\n"
@@ -235,7 +233,7 @@ struct registration registration_for_fat_binary(struct arena *arena,
                   "declare ptr @__%sRegisterFatBinary(ptr)\n"
                   "declare void @__%sRegisterFatBinaryEnd(ptr)\n"
                   "declare void @__%sUnregisterFatBinary(ptr)\n",
-                  runtime->magic, (size_t)0, runtime->wrapper_section, name, name, name);
+                  runtime->magic, runtime->wrapper_section, name, name, name);
     define_entry_loop(&ir, style.version, runtime, section);
     define_constructor(
         &ir,

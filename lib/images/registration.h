@@ -4,8 +4,9 @@
 #include "lib/job/request.h"
 #include "lib/targets/version.h"
 
-/* The name of the global that payload N initialises. */
-#define REGISTRATION_PAYLOAD "payload.%zu"
+/* The global that holds the fat binary. Its contents are kept out of the text, which would be three
+ * times their size. */
+#define REGISTRATION_PAYLOAD "payload"
 
 struct registration_style {
     const struct llvm_version *version;
@@ -15,20 +16,20 @@ struct registration_style {
 
 struct registration {
     const char *ir;
-    struct bytes_list payloads; /* kept out of the text, which would be three times their size */
+    const char *payload_section; /* which holds nothing else */
 };
 
-/* An image in its container, which the OpenMP runtime and LLVM's tools read too. */
+/* Where an image lies in OpenMP's payload, which is its containers one after another. */
 struct contained_image {
-    struct bytes container;
-    size_t image_offset;
-    size_t image_size;
+    size_t offset;
+    size_t size;
 };
 
 struct registration registration_for_openmp(struct arena *arena, struct registration_style style,
+                                            size_t payload_size,
                                             const struct contained_image *images, size_t count);
 
 /* For CUDA and HIP. */
 struct registration registration_for_fat_binary(struct arena *arena,
                                                 struct registration_style style,
-                                                enum language language, struct bytes fat_binary);
+                                                size_t payload_size, enum language language);

@@ -66,8 +66,7 @@ const char *container_read(struct bytes *rest, struct container *ret_container) 
     return NULL;
 }
 
-struct bytes container_write(struct arena *arena, const struct container *container,
-                             size_t *ret_image_offset) {
+struct bytes_list container_write(struct arena *arena, const struct container *container) {
     const char *strings[] = {"triple", container->triple, "arch", container->arch};
     enum { MAP_OFFSET = HEADER_SIZE + ENTRY_SIZE };
     struct buffer out = {.arena = arena};
@@ -78,21 +77,24 @@ struct bytes container_write(struct arena *arena, const struct container *contai
         buffer_extend(&out, 1);
     }
     buffer_align(&out, ALIGNMENT);
-    *ret_image_offset = out.size;
-    buffer_append(&out, container->image);
-    buffer_align(&out, ALIGNMENT);
+    static const uint8_t zeros[ALIGNMENT];
+    struct bytes padding = {zeros, -container->image.size % ALIGNMENT};
 
     uint8_t *header = out.data, *entry = out.data + HEADER_SIZE;
     store_le(header, load_le((const uint8_t *)CONTAINER_MAGIC, 4), 4);
     store_le(header + 4, VERSION, 4);
-    store_le(header + 8, out.size, 8);
+    store_le(header + 8, out.size + container->image.size + padding.size, 8);
     store_le(header + 16, HEADER_SIZE, 8);
     store_le(header + 24, ENTRY_SIZE, 8);
     store_le(entry, container->image_kind, 2);
     store_le(entry + 2, container->offload_kind, 2);
     store_le(entry + 8, MAP_OFFSET, 8);
     store_le(entry + 16, COUNT_OF(strings) / 2, 8);
-    store_le(entry + 24, *ret_image_offset, 8);
+    store_le(entry + 24, out.size, 8);
     store_le(entry + 32, container->image.size, 8);
-    return buffer_bytes(&out);
+    struct bytes_list pieces = {0};
+    VEC_PUSH(arena, pieces, buffer_bytes(&out));
+    VEC_PUSH(arena, pieces, container->image);
+    VEC_PUSH(arena, pieces, padding);
+    return pieces;
 }

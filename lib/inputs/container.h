@@ -27,5 +27,5 @@ struct container {
  * Returns NULL, or what is wrong with it. */
 const char *container_read(struct bytes *rest, struct container *ret_container);
 
-struct bytes container_write(struct arena *arena, const struct container *container,
-                             size_t *ret_image_offset);
+/* Returns its pieces: what comes before the image, the image itself, and padding. */
+struct bytes_list container_write(struct arena *arena, const struct container *container);

@@ -1,25 +1,13 @@
-/* Jobs, and the interface through which the linker has them run.
+/* Jobs, and the interface through which the pipeline has them run.
  *
  * A job is a pure function of its kind, its parameters, its inputs' bytes and the toolchain. That
  * is what lets a runner cache it, share it between links, and run it anywhere. */
 #pragma once
 
-#include "lib/base/codec.h"
 #include "lib/base/diag.h"
+#include "lib/job/blob.h"
+#include "lib/job/outcome.h"
 #include "lib/targets/tool.h"
-
-struct digest {
-    uint8_t bytes[32];
-};
-
-struct blob {
-    struct bytes bytes;
-    struct digest digest;
-};
-
-struct blobs {
-    VEC_FIELDS(struct blob);
-};
 
 /* What --save-temps and the like ask for. The name is what follows the output's. */
 struct side_file {
@@ -40,22 +28,12 @@ enum job_kind {
     JOB_COMPILE,   /* a unit's bitcode, to objects */
     JOB_LINK,      /* objects, to an image */
     JOB_WRAP,      /* images, to a registration object */
-    JOB_SHORTCUT,  /* never run: the remembered result of many jobs */
+    JOB_SHORTCUT,  /* never run: the remembered result of many jobs; see pipeline/shortcut.h */
     JOB_KIND_COUNT
 };
 
-enum job_status {
-    JOB_SUCCEEDED,
-    JOB_FAILED,
-    JOB_NOT_PURE, /* it would read a file that its key does not cover */
-    JOB_CRASHED,
-    JOB_HINDERED, /* by the machine, as by a full disk: no verdict on its inputs */
-    JOB_KILLED,   /* from outside, at each try: no verdict either */
-    JOB_STATUS_COUNT
-};
-
 struct job_result {
-    enum job_status status;
+    enum outcome outcome;
     struct words messages;
     struct blobs outputs;
     struct side_files files;
@@ -96,11 +74,9 @@ struct jobs {
 
 /* One runner serves one link, from any of its threads. Results are put in `arena`. */
 struct runner {
-    /* Gives every job its result, or fails as a whole: with -ECANCELED if nobody wants them,
-     * -ESTALE if the toolchain has changed, -ENOLINK if a job was hindered, and -EINTR if one was
-     * killed. None of these says anything about the program, so none is a reason to compile it in
-     * another way. After -EINTR the runner reports the error, and the jobs' statuses say which. */
-    int (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
+    /* OUTCOME_DONE means that every job has its own verdict. Anything else is no verdict on any of
+     * them. After OUTCOME_KILLED the runner reports the error, and the jobs' outcomes say which. */
+    enum outcome (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
 
     /* Looks for a JOB_SHORTCUT's result. */
     bool (*recall)(struct runner *runner, struct arena *arena, struct job *job);

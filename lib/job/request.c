@@ -8,6 +8,11 @@ const char *language_name(uint32_t language) {
     return language == LANGUAGE_OPENMP ? "openmp" : language == LANGUAGE_CUDA ? "cuda" : "hip";
 }
 
+const char *image_file_name(struct arena *arena, const char *triple, const char *arch) {
+    return text_format(arena, ".%.*s.%s.img", (int)strcspn(triple, "-"), triple,
+                       *arch ? arch : "native");
+}
+
 static void code_side_file(struct codec *codec, struct side_file *file) {
     codec_text(codec, &file->name);
     codec_bytes(codec, &file->bytes);
@@ -35,6 +40,7 @@ static void code_host_symbol(struct codec *codec, struct host_symbol *symbol) {
 
 static void code_host_member(struct codec *codec, struct host_member *member) {
     codec_text(codec, &member->name);
+    codec_bool(codec, &member->is_linked_whole);
     CODEC_VEC(codec, member->symbols, code_host_symbol);
 }
 
@@ -53,7 +59,7 @@ void device_image_code(struct codec *codec, struct device_image *image) {
     codec_text(codec, &image->triple);
     codec_text(codec, &image->arch);
     CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
-    codec_bytes_list(codec, &image->parts);
+    CODEC_VEC(codec, image->parts, blob_code);
     CODEC_VEC(codec, image->imports, code_import);
     CODEC_VEC(codec, image->overriding_members, codec_u32);
 }
@@ -70,7 +76,7 @@ void wrap_options_code(struct codec *codec, struct wrap_options *options) {
 
 void link_result_code(struct codec *codec, struct link_result *result) {
     CODEC_VEC(codec, result->images, device_image_code);
-    codec_bytes_list(codec, &result->objects);
+    CODEC_VEC(codec, result->objects, blob_code);
     codec_words(codec, &result->details);
     side_files_code(codec, &result->files);
     codec_bool(codec, &result->was_split);

@@ -36,6 +36,7 @@ struct host_symbol {
 /* A member of one of the host's archives, which the shim's link of a CPU image may take. */
 struct host_member {
     const char *name;
+    bool is_linked_whole; /* by the host link, under --whole-archive */
     VEC(struct host_symbol) symbols;
     struct bytes bytes; /* which stay in the shim */
 };
@@ -70,7 +71,7 @@ struct device_image {
     uint32_t languages;
 
     /* One linked image. For a CPU target, until the shim has linked them, its objects. */
-    struct bytes_list parts;
+    struct blobs parts;
 
     /* These come only with objects. */
     struct imports imports;
@@ -93,13 +94,16 @@ struct wrap_options {
 
 struct link_result {
     struct device_images images; /* if a target is a CPU: the caller has to link, then wrap */
-    struct bytes_list objects;   /* otherwise: for the host link, one for each language */
+    struct blobs objects;        /* otherwise: for the host link, one for each language */
     struct words details;        /* how each image was made */
     struct side_files files;
     bool was_split;
     bool was_retried;   /* a split link failed, and an unsplit one took its place */
     bool was_replanned; /* compiling added a reference that the first plan did not provide for */
 };
+
+/* What follows the output's name in that of the image's own file, under --save-temps. */
+const char *image_file_name(struct arena *arena, const char *triple, const char *arch);
 
 void image_request_code(struct codec *codec, struct image_request *request);
 void device_image_code(struct codec *codec, struct device_image *image);

@@ -6,7 +6,12 @@
 struct unit_provenance {
     struct node_list roots;
     uint32_t ties;
-    const struct job *job;
+
+    /* Of its compile job. */
+    struct digest key;
+    enum job_origin origin;
+    uint64_t cost;
+    uint64_t work_ms;
 };
 
 struct unit_provenances {

@@ -20,7 +20,8 @@ static bool provide_for(struct arena *arena, const struct program *program, cons
     }
     /* We cannot tell which of the unit's roots it was. */
     VEC_EACH (root, unit->roots)
-        VEC_PUSH(arena, late->calls, (struct late_call){program->nodes.items[*root].symbol, name});
+        VEC_PUSH(arena, late->calls,
+                 (struct late_call){program->nodes.items[*root].symbol, symbol->name});
     return true;
 }
 
@@ -65,7 +66,7 @@ bool late_check_members(struct arena *arena, const struct program *program,
     VEC_EACH (name, undefined)
         if (map_get(&program->globals, bytes_of(*name)) == MAP_ABSENT &&
             map_add(&seen, bytes_of(*name)))
-            VEC_PUSH(arena, wanted, *name);
+            VEC_PUSH(arena, wanted, text_clone(arena, *name));
     if (wanted.count == late->wanted.count)
         return false;
 

@@ -43,7 +43,9 @@ static bool compete(struct program *program, uint32_t *holder, uint32_t challeng
     bool holder_is_spare = program_module_of(program, *holder)->is_speculative;
     bool challenger_is_spare = program_module_of(program, challenger)->is_speculative;
     bool both_strong = held == BINDING_STRONG && offered == BINDING_STRONG;
-    if (offered > held || (offered == held && holder_is_spare && !challenger_is_spare))
+    bool is_library = program_module_of(program, challenger)->input->source > INPUT_MEMBER;
+    bool gives_way = holder_is_spare && !challenger_is_spare && (both_strong || !is_library);
+    if (offered > held || (offered == held && gives_way))
         *holder = challenger;
     return !both_strong || holder_is_spare || challenger_is_spare;
 }

@@ -17,8 +17,9 @@ struct module {
     struct summary summary;
     uint32_t host_member; /* for an INPUT_HOST_LIBRARY, its index in the request */
     uint32_t first_node;
-    bool is_runtime;     /* the OpenMP device runtime */
-    bool is_speculative; /* an archive member taken for its kernels, which nothing refers to */
+    bool is_runtime;      /* the OpenMP device runtime */
+    bool is_linked_whole; /* a host member that the host link takes, needed or not */
+    bool is_speculative;  /* an archive member taken for its kernels, which nothing refers to */
 };
 
 struct modules {

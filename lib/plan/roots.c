@@ -8,10 +8,7 @@
 /* The GPU back ends stop inlining a function with several callers at about this size. */
 enum { OUT_OF_LINE_INSTRUCTIONS = 800 };
 
-struct variable_use {
-    uint32_t variable;
-    uint32_t root;
-};
+#define UNKNOWN_TIES UINT32_MAX
 
 struct survey {
     struct graph *graph;
@@ -23,7 +20,8 @@ struct survey {
     uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
     bool *reaches_block;    /* for each root */
     bool *takes_addresses;  /* for each root: of functions, or calls through them */
-    VEC(struct variable_use) variable_uses;
+    uint32_t *ties;         /* for each node, those that it gives its users; or UNKNOWN_TIES */
+    bool *is_plain_data;    /* it leads to nothing that ties or costs anything */
     bool has_indirect_call;
     uint32_t together; /* any root in the unit of those that cannot be parted, or NO_ROOT */
 };
@@ -153,16 +151,42 @@ static struct node_list only(uint32_t *node) {
     return (struct node_list){.items = node, .count = 1};
 }
 
+/* Thousands of kernels may read one table of thousands of pointers, and walking it for each of them
+ * would take their product in time. A few sweeps find such tables, and tables of them. */
+static void find_plain_data(struct survey *survey) {
+    enum { SWEEPS = 4 };
+    const struct graph *graph = survey->graph;
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (uint32_t node = 0; node < graph->program->nodes.count; node++) {
+            if (survey->is_plain_data[node] || !program_has_body(graph->program, node))
+                continue;
+            bool is_plain =
+                graph->sharing[node] != SHARING_CODE && graph->sharing[node] != SHARING_PER_BLOCK &&
+                !survey->is_pinned[node] &&
+                !(graph->program->late_callees && graph->program->late_callees[node].count);
+            const struct symbol *symbol = graph_symbol(graph, node);
+            for (size_t i = 0; is_plain && i < symbol->references.count; i++) {
+                uint32_t next = program_follow(graph->program, node, symbol->references.items[i]);
+                is_plain = next == NO_NODE || survey->is_plain_data[next];
+            }
+            survey->is_plain_data[node] = is_plain;
+        }
+    }
+}
+
+static bool may_lead_to_code(const void *context, uint32_t node) {
+    const struct survey *survey = context;
+    return !survey->is_plain_data[node];
+}
+
 static void survey_root(struct survey *survey, uint32_t index) {
     struct graph *graph = survey->graph;
     struct root *root = &survey->roots.items[index];
     const struct symbol *symbol = graph_symbol(graph, root->node);
-    struct node_list reached = graph_walk(graph, only(&root->node), NULL, NULL);
+    struct node_list reached = graph_walk(graph, only(&root->node), may_lead_to_code, survey);
     uint32_t ties = 0;
     VEC_EACH (node, reached) {
         survey->reachers[*node]++;
-        if (graph_has_one_owner(graph, *node))
-            VEC_PUSH(graph->arena, survey->variable_uses, (struct variable_use){*node, index});
         if (symbol->flags & SYMBOL_KERNEL && survey->first_kernel[*node] == NO_ROOT)
             survey->first_kernel[*node] = index;
         if (survey->is_pinned[*node])
@@ -170,7 +194,9 @@ static void survey_root(struct survey *survey, uint32_t index) {
         if (*node != root->node && graph_symbol(graph, *node)->flags & SYMBOL_KERNEL &&
             symbol->flags & SYMBOL_KERNEL)
             root->ties |= TIE_KERNEL_REFERENCE;
-        ties |= ties_of(survey, *node);
+        if (survey->ties[*node] == UNKNOWN_TIES)
+            survey->ties[*node] = ties_of(survey, *node);
+        ties |= survey->ties[*node];
         survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
         root->uses_runtime |= *node == graph->kernel_start;
     }
@@ -225,9 +251,13 @@ static bool is_own_code(const void *context, uint32_t node) {
     return !is_out_of_line || survey->reachers[node] < 2;
 }
 
+static bool leads_to_own_code(const void *context, uint32_t node) {
+    return may_lead_to_code(context, node) && is_own_code(context, node);
+}
+
 static void measure_root(struct survey *survey, struct root *root) {
     struct graph *graph = survey->graph;
-    struct node_list reached = graph_walk(graph, only(&root->node), is_own_code, survey);
+    struct node_list reached = graph_walk(graph, only(&root->node), leads_to_own_code, survey);
     AUTO_ARENA struct arena scratch = {0};
     struct node_list shared = {0};
     VEC_EACH (node, reached) {
@@ -236,7 +266,7 @@ static void measure_root(struct survey *survey, struct root *root) {
         else
             VEC_PUSH(&scratch, shared, *node);
     }
-    reached = graph_walk(graph, shared, NULL, NULL);
+    reached = graph_walk(graph, shared, may_lead_to_code, survey);
     VEC_EACH (node, reached) {
         root->shared_cost += cost_of(graph, *node);
         if (root->heaviest_shared == NO_NODE ||
@@ -245,13 +275,30 @@ static void measure_root(struct survey *survey, struct root *root) {
     }
 }
 
+struct marking {
+    uint32_t *user;
+    uint32_t leader;
+};
+
+/* A node's mark changes at most twice, and what is behind it needs a visit only if it does. */
+static bool mark_user(const void *context, uint32_t node) {
+    const struct marking *marking = context;
+    uint32_t *known = &marking->user[node];
+    if (*known == marking->leader || *known == SEVERAL_ROOTS)
+        return false;
+    *known = *known == NO_ROOT ? marking->leader : SEVERAL_ROOTS;
+    return true;
+}
+
 static uint32_t *find_users(const struct survey *survey) {
-    uint32_t *user = no_roots(survey->graph->arena, survey->graph->program->nodes.count);
-    VEC_EACH (use, survey->variable_uses) {
-        uint32_t leader = roots_leader(survey->roots, use->root);
-        uint32_t *known = &user[use->variable];
-        *known = *known == NO_ROOT || *known == leader ? leader : SEVERAL_ROOTS;
-    }
+    struct graph *graph = survey->graph;
+    uint32_t *user = no_roots(graph->arena, graph->program->nodes.count);
+    for (uint32_t i = 0; i < survey->roots.count; i++)
+        graph_walk(graph, only(&survey->roots.items[i].node), mark_user,
+                   &(struct marking){user, roots_leader(survey->roots, i)});
+    for (uint32_t node = 0; node < graph->program->nodes.count; node++)
+        if (!graph_has_one_owner(graph, node))
+            user[node] = NO_ROOT;
     return user;
 }
 
@@ -268,6 +315,8 @@ struct roots roots_find(struct graph *graph) {
                             .first_kernel = no_roots(arena, node_count),
                             .reaches_block = ARENA_NEW(arena, bool, roots.count),
                             .takes_addresses = ARENA_NEW(arena, bool, roots.count),
+                            .ties = no_roots(arena, node_count),
+                            .is_plain_data = ARENA_NEW(arena, bool, node_count),
                             .together = NO_ROOT};
     for (uint32_t i = 0; i < roots.count; i++) {
         survey.root_of[roots.items[i].node] = roots.items[i].parent = i;
@@ -277,6 +326,7 @@ struct roots roots_find(struct graph *graph) {
     for (uint32_t i = 0; i < roots.count; i++)
         if (graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL)
             pin_companions(&survey, i);
+    find_plain_data(&survey);
     for (uint32_t i = 0; i < roots.count; i++)
         survey_root(&survey, i);
     unite_block_memory_for_objects(&survey);

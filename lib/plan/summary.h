@@ -84,6 +84,7 @@ static inline bool symbol_is_strong_reference(const struct symbol *symbol) {
 struct summary {
     bool is_native; /* an object: it has only global symbols, with no references */
     bool has_debug_info;
+    bool reads_files; /* its assembly may. Such a summary never leaves the worker */
     const char
         *unsplit_reason;      /* what it has that cutting could break; NULL or empty for nothing */
     const char *module_flags; /* those that affect other modules' code, as LLVM IR; or likewise */

@@ -272,7 +272,7 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     builder->uses_placeholders =
         graph->program->target->renames_symbols && !builder->has_debug_info;
 
-    struct unit unit = {.roots = planned->roots, .cost = planned->cost};
+    struct unit unit = {.roots = planned->roots, .ties = planned->ties, .cost = planned->cost};
     VEC_EACH (root, planned->roots)
         if (!stays_local(builder, *root))
             VEC_PUSH(graph->arena, unit.exports, name_in_unit(builder, *root));

@@ -5,13 +5,15 @@
 
 struct unit_slice {
     uint32_t module;
-    struct bytes recipe; /* an encoded struct slice */
-    uint64_t size;       /* instructions */
+    struct bytes recipe;     /* an encoded struct slice */
+    uint64_t size;           /* instructions */
+    struct words overridden; /* of a whole module, the definitions that do not prevail */
 };
 
 struct unit {
     VEC(struct unit_slice) slices; /* in the order in which they are linked */
     struct node_list roots;
+    uint32_t ties;
 
     /* These names have placeholders. */
     struct words exports;

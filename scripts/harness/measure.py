@@ -1,9 +1,11 @@
 """Wall time, CPU time and memory of commands and of a running daemon."""
 
 import os
+import re
 import resource
 import statistics
 import subprocess
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,3 +75,39 @@ def tree_cpu_s(pid: int) -> float:
 def resident_mb(pid: int) -> float:
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * resource.getpagesize() / 1e6
+
+
+class Peaks:
+    """Within a `with` block, samples the memory of each kind of our processes, in megabytes."""
+
+    KINDS = {"offload-linkd": "daemon", "worker": "worker or job", "clang-linker-wrapper": "shim"}
+
+    def __init__(self) -> None:
+        self.resident: dict[str, float] = {}
+        # Without the pages of files on disk, which the kernel takes back when it needs them.
+        self.needed: dict[str, float] = {}
+        self._is_over = threading.Event()
+
+    def __enter__(self) -> "Peaks":
+        self._is_over.clear()
+        self._thread = threading.Thread(target=self._watch)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        while not self._is_over.wait(0.02):
+            with suppress(OSError):  # A process may end at any point.
+                for pid in process_tree(os.getpid()):
+                    self._sample(pid)
+
+    def _sample(self, pid: int) -> None:
+        kind = self.KINDS.get(re.sub(r"-\d+$", "", Path(f"/proc/{pid}/exe").readlink().name))
+        status = Path(f"/proc/{pid}/status").read_text()
+        mb = {name: int(kb) * 1024 / 1e6 for name, kb in re.findall(r"(\w+):\s+(\d+) kB", status)}
+        if kind and mb:
+            self.resident[kind] = max(self.resident.get(kind, 0), mb["VmHWM"])
+            self.needed[kind] = max(self.needed.get(kind, 0), mb["RssAnon"] + mb["RssShmem"])

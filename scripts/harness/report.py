@@ -2,11 +2,12 @@
 
 import statistics
 
-from .measure import Sample, median
+from .measure import Peaks, Sample, median
 from .scenarios import Results
 
 ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
 BASELINES = {"stock": None, "cold": "stock", "checkout": "stock", "one edit": "stock",
+             "restarted": "stock",
              "file": "stock", "http": "stock", "redis": "stock",
              "host only": None, "unchanged": "host only"}
 
@@ -33,11 +34,19 @@ def print_link(results: Results) -> None:
         print(ROW.format(name, len(results.samples[name]), f"{sample.wall_s:.3f}",
                          f"{sample.cpu_s:.3f}", f"{sample.peak_mb:.0f}",
                          statistics.median_high(units) if units else "", comparison).rstrip())
+    if "one edit" in medians and "host only" in medians:
+        print(f"  one edit: {_comparison(medians['one edit'], medians['host only'], 'host only')}")
     if results.idle_daemon_mb:
         print(f"  idle daemon: {results.idle_daemon_mb:.1f} MB, "
               f"and {results.idle_workers_mb:.1f} MB in waiting workers")
     if results.fallbacks:
         print(f"  warning: {results.fallbacks} links were delegated or retried unsplit")
+
+
+def print_peaks(peaks: Peaks) -> None:
+    for kind, resident in sorted(peaks.resident.items()):
+        print(f"  {kind}: at most {resident:.0f} MB resident, "
+              f"and {peaks.needed[kind]:.0f} MB without mapped files")
 
 
 def print_growth(scenario: str, small: Sample, large: Sample) -> None:

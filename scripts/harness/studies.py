@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from . import cluster, farm, measure, report, simulation
+from . import cluster, farm, large, measure, report, simulation
 from .daemon import Daemon
 from .measure import Sample
 from .program import Program
@@ -100,4 +100,5 @@ def confinement(directory: Path, size: int | None, repeats: int) -> None:
 
 STUDIES = {"second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
-           "slurm-simulation": cluster.simulate, "confinement": confinement}
+           "slurm-simulation": cluster.simulate, "confinement": confinement,
+           "large-image": large.large_image, "pointer-table": large.pointer_table}

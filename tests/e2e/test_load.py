@@ -17,7 +17,7 @@ import pytest
 from harness.measure import process_tree
 from harness.proxy import Proxy
 from harness.toolchain import REPO, llvm_dir, system_tool
-from support.frames import HEADER, LINK, connect, first_frame
+from support.frames import HEADER, LINK, VERSION, connect, first_frame
 from support.linkers import TIMEOUT_S, lld_path, run_link
 from support.packer import amdgpu, kernel
 from support.processes import daemons_of, eventually
@@ -130,10 +130,10 @@ def is_dropped(client):
 def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
     ours = new_linker(STALL_TIMEOUT="0")
     with ExitStack() as clients:
-        for wrong in [b"GET / HTTP/1.1\r\n\r\n", struct.pack(HEADER, b"OLKD", 1, LINK, 3) + b"bad",
-                      struct.pack(HEADER, b"OLKD", 1, LINK, 1 << 60),
-                      struct.pack(HEADER, b"OLKD", 2, LINK, 0),
-                      struct.pack(HEADER, b"OLKD", 1, 99, 0)]:
+        for wrong in [b"GET / HTTP/1.1\r\n\r\n", struct.pack(HEADER, b"OLKD", VERSION, LINK, 3) + b"bad",
+                      struct.pack(HEADER, b"OLKD", VERSION, LINK, 1 << 60),
+                      struct.pack(HEADER, b"OLKD", 99, LINK, 0),
+                      struct.pack(HEADER, b"OLKD", VERSION, 99, 0)]:
             assert is_dropped(clients.enter_context(connect(ours, wrong)))
         clients.enter_context(connect(ours, b"OLKD\1"))
         assert not ours.link(program).was_hit

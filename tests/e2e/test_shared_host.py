@@ -267,7 +267,7 @@ SEND = """\
 import socket, struct, sys
 with socket.socket(socket.AF_UNIX) as daemon:
     daemon.connect(sys.argv[1])
-    daemon.sendall(struct.pack("<4sHHQ", b"OLKD", 1, int(sys.argv[2]), 64) + bytes(64))
+    daemon.sendall(struct.pack("<4sHHQ", b"OLKD", 2, int(sys.argv[2]), 64) + bytes(64))
     stream, answers = daemon.makefile("rb"), 0
     while not answers and (header := stream.read(16)):
         _, _, kind, size = struct.unpack("<4sHHQ", header)

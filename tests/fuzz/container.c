@@ -3,8 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 static void check_round_trip(struct arena *arena, const struct container *container) {
-    size_t offset;
-    struct bytes written = container_write(arena, container, &offset);
+    struct bytes written = bytes_join(arena, container_write(arena, container));
     struct container again;
     REQUIRE(!container_read(&written, &again) && !written.size);
     REQUIRE(again.image_kind == container->image_kind &&

@@ -33,17 +33,19 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct digest key = {{1}}, other_key = {{2}};
     struct job_result result = {0};
-    REQUIRE(entry_unpack(arena, &key, input, &result) < 0);
+    REQUIRE(entry_unpack(arena, &key, (struct blob){input}, &result) < 0);
 
     /* A large size is only reserved, but a sanitizer would count it as used. */
-    struct bytes frame = frame_of(arena, input), packed, again;
+    struct bytes frame = frame_of(arena, input);
+    struct blob packed, again;
     unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
     if ((size > LARGEST_CONTENTS && size <= PTRDIFF_MAX) ||
-        entry_unpack(arena, &key, sealed(arena, &key, frame), &result) < 0)
+        entry_unpack(arena, &key, (struct blob){sealed(arena, &key, frame)}, &result) < 0)
         return;
 
     REQUIRE(entry_pack(arena, &key, &result, &packed) == 0);
     REQUIRE(entry_unpack(arena, &other_key, packed, &result) < 0);
     REQUIRE(entry_unpack(arena, &key, packed, &result) == 0);
-    REQUIRE(entry_pack(arena, &key, &result, &again) == 0 && bytes_equal(again, packed));
+    REQUIRE(entry_pack(arena, &key, &result, &again) == 0 &&
+            bytes_equal(again.bytes, packed.bytes));
 }

@@ -6,10 +6,9 @@
 #include "tests/unit/support.h"
 
 static struct bytes sample_container(void) {
-    size_t offset;
     struct container container = {CONTAINER_IMAGE_BITCODE, CONTAINER_KIND_CUDA,
                                   "nvptx64-nvidia-cuda", "sm_80", .image = bytes_of("image")};
-    return container_write(arena, &container, &offset);
+    return bytes_join(arena, container_write(arena, &container));
 }
 
 TEST(containers_are_read_one_after_another) {

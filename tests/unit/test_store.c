@@ -24,7 +24,7 @@ TEST(key_changes_with_everything_that_a_job_reads) {
 
 TEST(entry_with_any_bit_flipped_is_refused) {
     struct job_result original = random_result(1, 200), read = {0};
-    struct bytes entry = {0};
+    struct blob entry = {0};
     assert_int_equal(entry_pack(arena, key(1), &original, &entry), 0);
     assert_int_equal(entry_unpack(arena, key(1), entry, &read), 0);
     assert_words(read.messages, "warning: w");
@@ -32,10 +32,10 @@ TEST(entry_with_any_bit_flipped_is_refused) {
     VEC_EACH (output, read.outputs)
         assert_true(digest_equal(&output->digest, &original.outputs.items[0].digest));
     assert_true(entry_unpack(arena, key(2), entry, &read) < 0);
-    for (size_t bit = 0; bit < entry.size * 8; bit++) {
-        struct bytes damaged = bytes_copy(arena, entry);
+    for (size_t bit = 0; bit < entry.bytes.size * 8; bit++) {
+        struct bytes damaged = bytes_copy(arena, entry.bytes);
         ((uint8_t *)damaged.data)[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        assert_true(entry_unpack(arena, key(1), damaged, &read) < 0);
+        assert_true(entry_unpack(arena, key(1), (struct blob){damaged}, &read) < 0);
     }
 }
 

@@ -98,7 +98,7 @@ static void add_unit(struct words *words, const struct unit_record *unit) {
     }
 }
 
-TEST(stories_of_version_1_keep_their_meaning) {
+TEST(link_records_of_version_1_keep_their_meaning) {
     assert_int_equal(story_of("cache-1.sql", "/src/failed").ending, ENDING_FAILED);
     assert_int_equal(story_of("cache-1.sql", "/src/delegated").ending, ENDING_DELEGATED);
     struct link_record record = story_of("cache-1.sql", "/src/solver");
@@ -119,7 +119,7 @@ TEST(stories_of_version_1_keep_their_meaning) {
             add_usage(&read, &change->after);
         }
     }
-    assert_words(read, "amdgcn-amd-amdhsa gfx90a|remote|unsplit_reason|"
+    assert_words(read, "amdgcn-amd-amdhsa gfx90a|remote|obstacle|"
                        "cache 100 200 addresses|remote 101 201 printf|"
                        "compiled 102 202 constructors|first_seen|code|helper|option|toolchain|"
                        "evicted|neighbour|debug_info|unit|verify|"
@@ -153,7 +153,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(entries_and_digests_of_version_1),
         CASE(counters_of_version_1_are_all_still_reported),
-        CASE(stories_of_version_1_keep_their_meaning),
+        CASE(link_records_of_version_1_keep_their_meaning),
         CASE(baselines_of_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "lib/targets/target.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* ptxas looks up the time and size of a source file unless its .file directive gives them. */
 static struct bytes pin_source_files(struct arena *arena, struct bytes ptx) {
@@ -42,17 +43,20 @@ static int assemble_ptx(struct execution *execution, const struct codegen_option
     int r = scratch_write("unit.s", pin_source_files(diag->arena, *code), diag);
     if (r == 0)
         r = tool_run(execution, TOOL_PTXAS, arguments);
-    return r < 0 ? r : scratch_read("unit.cubin", code, diag);
+    if (r == 0)
+        r = scratch_read("unit.cubin", code, diag);
+    unlink("unit.cubin"); /* ThinLTO gives several outputs, and the next needs a file of its own */
+    return r;
 }
 
 static void keep(struct execution *execution, const struct codegen_options *options, size_t output,
-                 const char *extension) {
+                 const char *extension, struct bytes contents) {
     struct arena *arena = execution->diag->arena;
     if (options->keeps_temporaries)
         VEC_PUSH(
             arena, execution->files,
             (struct side_file){output ? text_format(arena, "%zu.%s", output, extension) : extension,
-                               execution->outputs.items[output]});
+                               contents});
 }
 
 /* The daemon holds this list against its plan. One module may give several objects, which refer to
@@ -63,8 +67,8 @@ static int list_undefined(struct execution *execution) {
     struct map known = {.arena = arena};
     VEC_EACH (object, execution->outputs) {
         struct summary summary = {0};
-        int r = format_of(*object) == FORMAT_ELF_OBJECT
-                    ? execution_summarise(*object, &summary, execution->diag)
+        int r = format_of(object->bytes) == FORMAT_ELF_OBJECT
+                    ? execution_summarise(object->bytes, &summary, execution->diag)
                     : 0;
         if (r < 0)
             return r;
@@ -91,16 +95,21 @@ int execute_compile(struct execution *execution) {
         !(target = target_find(parameters.options.triple)))
         return execution_refuse(execution);
     const struct codegen_options *options = &parameters.options;
-    int r = backend_compile(&parameters, execution->inputs, &execution->outputs, &execution->files,
-                            execution->diag);
-    for (size_t i = 0; r == 0 && !options->emits_bitcode && i < execution->outputs.count; i++) {
+    struct bytes_list outputs = {0};
+    int r = backend_compile(&parameters, blobs_bytes(execution->diag->arena, execution->inputs),
+                            &outputs, &execution->files, execution->diag);
+    for (size_t i = 0; r == 0 && !options->emits_bitcode && i < outputs.count; i++) {
         if (target->family == TARGET_NVPTX)
-            keep(execution, options, i, "s");
+            keep(execution, options, i, "s", outputs.items[i]);
         if (target->image_is_assembly)
             continue;
         if (target->family == TARGET_NVPTX)
-            r = assemble_ptx(execution, options, &execution->outputs.items[i]);
-        keep(execution, options, i, "o");
+            r = assemble_ptx(execution, options, &outputs.items[i]);
+        keep(execution, options, i, "o", outputs.items[i]);
     }
-    return r < 0 ? r : list_undefined(execution);
+    if (r < 0)
+        return r;
+    VEC_EACH (output, outputs)
+        execution_add_output(execution, *output);
+    return list_undefined(execution);
 }

@@ -10,12 +10,17 @@ int execution_refuse(struct execution *execution) {
     return diag_error(execution->diag, -EPROTO, "a worker was given a malformed job");
 }
 
+void execution_add_output(struct execution *execution, struct bytes output) {
+    struct arena *arena = execution->diag->arena;
+    VEC_PUSH(arena, execution->outputs, blob_of_pieces(arena, (struct bytes_list){&output, 1}));
+}
+
 static int execute_extract(struct execution *execution) {
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
     struct bytes containers = {0};
-    int r = backend_extract(execution->inputs.items[0], &containers, execution->diag);
-    VEC_PUSH(execution->diag->arena, execution->outputs, containers);
+    int r = backend_extract(execution->inputs.items[0].bytes, &containers, execution->diag);
+    execution_add_output(execution, containers);
     return r;
 }
 
@@ -35,7 +40,7 @@ int execution_summarise(struct bytes input, struct summary *ret_summary, struct 
  * of an archive, whether or not anything refers to it. */
 static int summarise_nvcc_library(struct execution *execution, struct summary *ret_summary) {
     struct diag *diag = execution->diag;
-    struct bytes input = execution->inputs.items[0], cubin;
+    struct bytes input = execution->inputs.items[0].bytes, cubin;
     const char *name = format_of(input) == FORMAT_ARCHIVE ? "library.a" : "library.o";
     const char *arch = bytes_to_text(diag->arena, execution->parameters);
     int r = scratch_write(name, input, diag);
@@ -55,11 +60,15 @@ static int execute_summarise(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
-    struct bytes input = execution->inputs.items[0];
+    struct bytes input = execution->inputs.items[0].bytes;
     struct summary summary = {.is_native = true};
     int r = execution->parameters.size ? summarise_nvcc_library(execution, &summary)
                                        : execution_summarise(input, &summary, execution->diag);
-    VEC_PUSH(arena, execution->outputs, ENCODE(arena, summary_code, &summary));
+    if (summary.reads_files) {
+        execution->failure = OUTCOME_UNSUPPORTED;
+        return -EPERM;
+    }
+    execution_add_output(execution, ENCODE(arena, summary_code, &summary));
     return r;
 }
 
@@ -73,20 +82,21 @@ static int execute_slice(struct execution *execution) {
     for (size_t i = 0; i < recipes.count; i++)
         if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0)
             return execution_refuse(execution);
-    return backend_slice(execution->inputs.items[0], slices, recipes.count, &execution->outputs,
-                         execution->diag);
+    struct bytes_list bitcode = {0};
+    int r = backend_slice(execution->inputs.items[0].bytes, slices, recipes.count, &bitcode,
+                          execution->diag);
+    VEC_EACH (slice, bitcode)
+        execution_add_output(execution, *slice);
+    return r;
 }
 
-enum job_status job_execute(enum job_kind kind, struct execution *execution) {
+enum outcome job_execute(enum job_kind kind, struct execution *execution) {
     static int (*const executors[JOB_KIND_COUNT])(struct execution *) = {
         [JOB_EXTRACT] = execute_extract,   [JOB_SUMMARISE] = execute_summarise,
         [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
         [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
         [JOB_SHORTCUT] = execution_refuse,
     };
-    int r = executors[kind](execution);
-    return r == 0          ? JOB_SUCCEEDED
-           : r == -ENOTSUP ? JOB_NOT_PURE
-           : r == -EAGAIN  ? JOB_HINDERED
-                           : JOB_FAILED;
+    execution->failure = OUTCOME_FAILED;
+    return executors[kind](execution) == 0 ? OUTCOME_DONE : execution->failure;
 }

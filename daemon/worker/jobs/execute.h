@@ -7,22 +7,25 @@
 struct execution {
     struct tool_paths tools;
     struct bytes parameters;
-    struct bytes_list inputs;
-    struct bytes_list outputs;
+    struct blobs inputs;
+    struct blobs outputs;
     struct side_files files;
     struct diag *diag;
+    enum outcome failure; /* what an error means: OUTCOME_FAILED, unless its finder knows better */
 };
 
 /* The process ends with this status if its tool was killed, so that the job is tried again. */
 enum { JOB_EXIT_TOOL_KILLED = 75 };
 
-enum job_status job_execute(enum job_kind kind, struct execution *execution);
+enum outcome job_execute(enum job_kind kind, struct execution *execution);
 
-/* The kinds that need more than a few lines. They return -ENOTSUP for JOB_NOT_PURE, and -EAGAIN
- * for JOB_HINDERED. */
+/* The kinds that need more than a few lines. */
 int execute_compile(struct execution *execution);
 int execute_link(struct execution *execution);
 int execute_wrap(struct execution *execution);
+
+/* A large output is moved to a file. */
+void execution_add_output(struct execution *execution, struct bytes output);
 
 /* Summarises bitcode or a device object. */
 int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag);

@@ -13,7 +13,7 @@ int scratch_write(const char *name, struct bytes contents, struct diag *diag) {
 }
 
 int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag) {
-    int r = file_read(diag->arena, name, ret_contents);
+    int r = file_map(name, &(struct stat){0}, ret_contents);
     return r < 0 ? diag_error(diag, r, "cannot read the temporary %s: %s", name, strerror(-r)) : 0;
 }
 
@@ -28,8 +28,8 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     if (r == -EINTR)
         _exit(JOB_EXIT_TOOL_KILLED);
     /* The machine had no room to start the tool, or an upgrade was just writing it. */
-    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -ETXTBSY)
-        r = -EAGAIN;
+    if (r == -EAGAIN || r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -ETXTBSY)
+        execution->failure = OUTCOME_UNAVAILABLE;
 
     /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
      */

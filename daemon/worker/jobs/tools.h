@@ -5,6 +5,8 @@
 #include "daemon/worker/jobs/execute.h"
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag);
+
+/* Maps the file, so it must not be written again. */
 int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag);
 
 /* What the tool prints becomes the job's messages. */

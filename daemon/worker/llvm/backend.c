@@ -72,9 +72,11 @@ int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct 
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
-    int r = module ? summarise_module(diag->arena, module, ret_summary) : -EBADMSG;
-    if (r < 0 || ret_summary->unsplit_reason)
-        return r;
+    if (!module)
+        return -EBADMSG;
+    *ret_summary = summarise_module(diag->arena, module);
+    if (ret_summary->unsplit_reason)
+        return 0;
     bridge_print_flags(module, flags_of_own_module, &sink);
     ret_summary->module_flags = bytes_to_text(diag->arena, results.outputs.items[0]);
     return 0;
@@ -266,7 +268,7 @@ static int registration_error(struct diag *diag, const char *host_triple, const 
                       cause);
 }
 
-int backend_compile_registration(const struct registration *registration, const char *host_triple,
+int backend_compile_registration(const char *ir, struct bytes payload, const char *host_triple,
                                  struct bytes *ret_object, struct diag *diag) {
     char *error = NULL;
     LLVMTargetRef target;
@@ -278,18 +280,15 @@ int backend_compile_registration(const struct registration *registration, const 
 
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module;
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-        registration->ir, strlen(registration->ir), "offload.registration", true);
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRange(ir, strlen(ir), "offload.registration", true);
     if (LLVMParseIRInContext(context, buffer, &module, &error))
         return registration_error(diag, host_triple, error);
     LLVMSetTarget(module, host_triple);
     LLVMSetModuleDataLayout(module, LLVMCreateTargetDataLayout(machine));
-    for (size_t i = 0; i < registration->payloads.count; i++) {
-        struct bytes payload = registration->payloads.items[i];
-        LLVMSetInitializer(
-            LLVMGetNamedGlobal(module, text_format(diag->arena, REGISTRATION_PAYLOAD, i)),
-            LLVMConstStringInContext2(context, (const char *)payload.data, payload.size, true));
-    }
+    LLVMSetInitializer(
+        LLVMGetNamedGlobal(module, REGISTRATION_PAYLOAD),
+        LLVMConstStringInContext2(context, (const char *)payload.data, payload.size, true));
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &error, &buffer))
         return registration_error(diag, host_triple, error);
     *ret_object =

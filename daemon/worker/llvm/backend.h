@@ -10,7 +10,6 @@ void backend_initialise(void);
 
 uint32_t backend_llvm_major(void);
 
-/* Returns -ENOTSUP if the module has assembly that reads files. */
 int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
 
 int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
@@ -31,5 +30,6 @@ uint64_t backend_short_md5(struct bytes bytes);
 
 int backend_run_lld(struct words command, struct diag *diag);
 
-int backend_compile_registration(const struct registration *registration, const char *host_triple,
+/* `payload` has the size that the IR gives it. */
+int backend_compile_registration(const char *ir, struct bytes payload, const char *host_triple,
                                  struct bytes *ret_object, struct diag *diag);

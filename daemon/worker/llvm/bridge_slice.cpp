@@ -332,6 +332,18 @@ void dropSummaryFlags(Module &module) {
     }
 }
 
+// Flang gives each kernel a list of its own, as llvm.compiler.used.1 and so on.
+void mergeUsedLists(Module &module) {
+    SmallVector<GlobalValue *> members;
+    for (GlobalVariable &list : module.globals())
+        if (list.hasAppendingLinkage() && list.getName().starts_with("llvm.compiler.used."))
+            for (Value *member : list.getInitializer()->operand_values())
+                if (auto *global = dyn_cast<GlobalValue>(member->stripPointerCasts()))
+                    members.push_back(global);
+    if (!members.empty())
+        appendToCompilerUsed(module, members);
+}
+
 } // namespace
 
 bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
@@ -343,6 +355,7 @@ bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
         source.getMDKindID(kind);
     emptyCompileUnits(source);
     dropSummaryFlags(source);
+    mergeUsedLists(source);
     // Only the compiler reads the second, and it holds inode and line numbers.
     for (const char *name : {"llvm.dbg.cu", "omp_offload.info"})
         if (NamedMDNode *list = source.getNamedMetadata(name))

@@ -8,7 +8,6 @@
 #include "lib/base/map.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -20,7 +19,6 @@ struct summariser {
     struct summary summary;
     VEC(LLVMValueRef) values; /* for each symbol */
     struct map by_name;
-    bool reads_files;
 
     /* For the symbol in hand: the references it has, and the constants already searched. */
     uint32_t user;
@@ -102,14 +100,19 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
     }
 }
 
-/* Their members must be kept. The last lists what host code uses from other files. Nothing reads
- * it, and as a variable it would tie all those kernels into one unit. */
-static const char *const used_lists[] = {"llvm.used", "llvm.compiler.used",
-                                         "__clang_gpu_used_external", NULL};
+/* Such a list's members must be kept. Flang writes several, numbered. Clang's own lists what host
+ * code uses from other files: nothing reads it, and as a variable it would tie all those kernels
+ * into one unit. */
+static bool is_used_list(LLVMValueRef global) {
+    const char *name = value_name(global);
+    return text_equal(name, "llvm.used") || text_equal(name, "__clang_gpu_used_external") ||
+           (text_starts_with(name, "llvm.compiler.used") &&
+            LLVMGetLinkage(global) == LLVMAppendingLinkage);
+}
 
 static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum symbol_kind kind) {
     const char *name = value_name(global);
-    if (text_is_one_of(name, used_lists))
+    if (is_used_list(global))
         return;
     if (kind == SYMBOL_FUNCTION && text_starts_with(name, "llvm.")) {
         keep_whole(summariser, understood_check_intrinsic(name));
@@ -186,7 +189,7 @@ static void read_assembly(struct summariser *summariser, const char *data, size_
     AUTO_ARENA struct arena scratch = {0};
     const char *text = text_copy(&scratch, data, size);
     bool is_ptx = text_starts_with(LLVMGetTarget(summariser->module), "nvptx");
-    summariser->reads_files |= assembly_may_read_files(&scratch, text, is_ptx);
+    summariser->summary.reads_files |= assembly_may_read_files(&scratch, text, is_ptx);
     if (summariser->summary.unsplit_reason)
         return;
     const char *directive = assembly_find_foreign_directive(&scratch, text, is_ptx);
@@ -283,9 +286,8 @@ static void read_variable(struct summariser *summariser, LLVMValueRef variable,
     }
 }
 
-static void read_used_list(struct summariser *summariser, const char *name) {
-    LLVMValueRef list = LLVMGetNamedGlobal(summariser->module, name);
-    LLVMValueRef members = list ? LLVMGetInitializer(list) : NULL;
+static void read_used_list(struct summariser *summariser, LLVMValueRef list) {
+    LLVMValueRef members = LLVMGetInitializer(list);
     for (int i = 0; members && i < LLVMGetNumOperands(members); i++)
         flag(summariser, value_name(value_strip_casts(LLVMGetOperand(members, (unsigned)i))),
              SYMBOL_KEPT);
@@ -340,7 +342,7 @@ static void add_symbols(struct summariser *summariser) {
     }
 }
 
-int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *ret_summary) {
+struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
     struct summariser summariser = {.arena = arena,
                                     .module = module,
                                     .by_name = {.arena = arena},
@@ -348,8 +350,9 @@ int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
     add_symbols(&summariser);
-    for (const char *const *list = used_lists; *list; list++)
-        read_used_list(&summariser, *list);
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        if (is_used_list(at))
+            read_used_list(&summariser, at);
     keep_whole(&summariser, understood_check_module(arena, module));
     for (size_t i = 0; i < summary->symbols.count && !summary->unsplit_reason; i++)
         keep_whole(&summariser, understood_check_global(arena, summariser.values.items[i],
@@ -373,8 +376,5 @@ int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *
         else
             refer(&summariser, LLVMGetOperand(global, 0), REFERENCE_CALL);
     }
-    if (summariser.reads_files)
-        return -ENOTSUP;
-    *ret_summary = *summary;
-    return 0;
+    return *summary;
 }

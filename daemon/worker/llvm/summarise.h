@@ -5,5 +5,4 @@
 
 #include <llvm-c/Types.h>
 
-/* Returns -ENOTSUP if the module has assembly that reads files. */
-int summarise_module(struct arena *arena, LLVMModuleRef module, struct summary *ret_summary);
+struct summary summarise_module(struct arena *arena, LLVMModuleRef module);

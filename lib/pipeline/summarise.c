@@ -1,9 +1,7 @@
-#include "lib/pipeline/candidates.h"
-
+/* Summarises everything that could take part in an image's symbol resolution. */
 #include "lib/inputs/format.h"
-#include "lib/pipeline/objects.h"
-
-#include <errno.h>
+#include "lib/pipeline/job_messages.h"
+#include "lib/pipeline/steps.h"
 
 static struct job summarise_job(const struct device_options *options, struct blob *input) {
     struct job job = {JOB_SUMMARISE, .inputs = {input, 1, 1}, .cost = input->bytes.size};
@@ -20,7 +18,8 @@ static struct module module_of_host_member(struct arena *arena, struct host_memb
     const struct host_member *member = &members.items[index];
     struct device_input *input = ARENA_NEW(arena, struct device_input, 1);
     *input = (struct device_input){member->name, .is_optional = true, .source = INPUT_HOST_LIBRARY};
-    struct module module = {input, .summary = {.is_native = true}, .host_member = index};
+    struct module module = {input, .summary = {.is_native = true}, .host_member = index,
+                            .is_linked_whole = member->is_linked_whole};
     VEC_EACH (symbol, member->symbols) {
         enum binding defined = symbol->is_weak ? BINDING_WEAK : BINDING_STRONG;
         enum binding undefined = symbol->is_weak ? BINDING_WEAK_UNDEFINED : BINDING_UNDEFINED;
@@ -31,31 +30,31 @@ static struct module module_of_host_member(struct arena *arena, struct host_memb
     return module;
 }
 
-int candidates_summarise(struct runner *runner, const struct image_request *request,
-                         struct blobs inputs, struct modules *ret_candidates, struct diag *diag) {
-    struct arena *arena = diag->arena;
+enum outcome step_summarise(struct image_link *link) {
+    struct arena *arena = &link->arena;
+    const struct image_request *request = link->request;
     struct jobs jobs = {0};
-    VEC_EACH (input, inputs)
+    VEC_EACH (input, link->inputs)
         VEC_PUSH(arena, jobs, summarise_job(&request->options, input));
-    int r = runner->run(runner, arena, jobs);
+    enum outcome outcome = link->pipeline->runner->run(link->pipeline->runner, arena, jobs);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
 
-    struct modules modules = {0};
-    for (size_t i = 0; r == 0 && i < jobs.count; i++) {
+    for (size_t i = 0; i < jobs.count; i++) {
         const struct job_result *result = &jobs.items[i].result;
-        struct module module = {.input = &request->inputs.items[i], .blob = inputs.items[i]};
-        if (result->status == JOB_NOT_PURE)
-            return -ENOTSUP;
-        if (result->status != JOB_SUCCEEDED || result->outputs.count != 1 ||
+        struct module module = {&request->inputs.items[i], link->inputs.items[i]};
+        if (result->outcome == OUTCOME_UNSUPPORTED)
+            return OUTCOME_UNSUPPORTED;
+        if (result->outcome != OUTCOME_DONE || result->outputs.count != 1 ||
             DECODE(arena, result->outputs.items[0].bytes, summary_code, &module.summary) < 0) {
-            r = diag_error(diag, -EBADMSG, "%s: cannot read its device code for %s",
-                           module.input->name, request->options.codegen.triple);
-            job_conclude(&jobs.items[i], (struct words){0}, diag);
+            diag_add(&link->diag, "error: %s: cannot read its device code for %s",
+                     module.input->name, request->options.codegen.triple);
+            job_pass_on(&jobs.items[i], &link->diag);
+            return OUTCOME_FAILED;
         }
-        VEC_PUSH(arena, modules, module);
+        VEC_PUSH(arena, link->candidates, module);
     }
     for (uint32_t i = 0; i < request->host_members.count; i++)
-        VEC_PUSH(arena, modules, module_of_host_member(arena, request->host_members, i));
-    if (r == 0)
-        *ret_candidates = modules;
-    return r;
+        VEC_PUSH(arena, link->candidates, module_of_host_member(arena, request->host_members, i));
+    return OUTCOME_DONE;
 }

@@ -1,0 +1,121 @@
+/* Has the units compiled, and checks what their objects refer to. */
+#include "lib/job/parameters.h"
+#include "lib/pipeline/job_messages.h"
+#include "lib/pipeline/steps.h"
+#include "lib/plan/names.h"
+
+#include <stdlib.h>
+
+/* A late callee may have late callees of its own, but a long chain is not worth its compiles. */
+enum { MAX_PLANS = 4 };
+
+/* Stock compiles all code under the merged flags of all modules, such as the version of the code
+ * object. A unit has slices of only some modules, so it is given the others' flags too. */
+static struct words differing_module_flags(struct arena *arena, const struct program *program) {
+    struct words distinct = {0};
+    struct map seen = {.arena = arena};
+    VEC_EACH (module, program->modules) {
+        const char *flags = module->summary.module_flags;
+        if (flags && *flags && map_add(&seen, bytes_of(flags)))
+            VEC_PUSH(arena, distinct, flags);
+    }
+    VEC_SORT(distinct, words_compare);
+    return distinct.count > 1 ? distinct : (struct words){0};
+}
+
+static struct compile_parameters common_parameters(struct image_link *link) {
+    const struct program *program = link->provenance.program;
+    struct compile_parameters parameters = {link->request->options.codegen,
+                                            .is_unit = image_is_split(link)};
+    /* SPLIT=off promises stock's instructions, even where they are wrong. */
+    parameters.guards_openmp = program->languages & LANGUAGE_OPENMP &&
+                               link->pipeline->split != SPLIT_OFF && program->target->unit_cost &&
+                               !*parameters.options.pipeline;
+    if (parameters.is_unit) {
+        parameters.options.partitions = 0;
+        parameters.module_flags = differing_module_flags(&link->attempt.arena, program);
+    }
+    return parameters;
+}
+
+static struct job compile_job(struct arena *arena, struct compile_parameters parameters,
+                              const struct unit *unit, struct blobs bitcode) {
+    parameters.exports = unit->exports;
+    parameters.late_callees = unit->late_callees;
+    for (size_t i = 0; !parameters.is_unit && i < unit->slices.count; i++)
+        VEC_PUSH(arena, parameters.overridden, unit->slices.items[i].overridden);
+    return (struct job){.kind = JOB_COMPILE,
+                        .parameters = ENCODE(arena, compile_parameters_code, &parameters),
+                        .inputs = bitcode,
+                        .tools = codegen_options_tools(&parameters.options),
+                        .cost = unit->cost};
+}
+
+static void note_failed_unit(struct image_link *link, const struct unit *unit) {
+    const struct program *program = link->provenance.program;
+    job_note_subject(link, image_is_split(link) ? job_subject_of_unit(&link->arena, program, unit)
+                                                : job_subject_of_program(&link->arena, program));
+}
+
+enum outcome step_compile(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    struct compile_parameters common = common_parameters(link);
+    for (size_t i = 0; i < attempt->units.count; i++)
+        VEC_PUSH(&attempt->arena, attempt->compiled,
+                 compile_job(&attempt->slice_arena, common, &attempt->units.items[i],
+                             attempt->bitcode[i]));
+    struct runner *runner = link->pipeline->runner;
+    enum outcome of_all = runner->run(runner, &attempt->arena, attempt->compiled);
+    arena_clear(&attempt->slice_arena);
+
+    for (size_t i = 0; i < attempt->compiled.count; i++) {
+        const struct job *job = &attempt->compiled.items[i];
+        const struct unit *unit = &attempt->units.items[i];
+        bool names_file = of_all == OUTCOME_DONE && job_pass_on_for_unit(link, job, unit);
+        link->is_particular |= names_file;
+        bool is_cause = of_all == OUTCOME_DONE ? job->result.outcome != OUTCOME_DONE
+                                               : job->result.outcome == OUTCOME_KILLED;
+        if (is_cause && !names_file)
+            note_failed_unit(link, unit);
+        if (is_cause)
+            return of_all == OUTCOME_DONE ? job->result.outcome : of_all;
+    }
+    return of_all;
+}
+
+static bool read_undefined(struct arena *arena, const struct job *job, struct words *ret_names) {
+    VEC_EACH (file, job->result.files)
+        if (text_equal(file->name, UNDEFINED_FILE))
+            return DECODE(arena, file->bytes, codec_words, ret_names) == 0;
+    return false;
+}
+
+bool step_check_references(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    const struct program *program = link->provenance.program;
+    struct late_references *late = &link->late;
+    struct words all_undefined = {0};
+    bool has_surprise = false;
+    for (size_t i = 0; i < attempt->compiled.count; i++) {
+        const struct unit *unit = &attempt->units.items[i];
+        struct words undefined = {0};
+        if (!read_undefined(&attempt->arena, &attempt->compiled.items[i], &undefined) &&
+            image_is_split(link)) {
+            late->unsplit_reason = "a worker did not say what a unit refers to";
+            return false;
+        }
+        if (image_is_split(link))
+            has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
+        VEC_EACH (name, undefined)
+            VEC_PUSH(&attempt->arena, all_undefined,
+                     names_restore(&attempt->arena, unit->originals, *name));
+    }
+    bool needs_members =
+        late_check_members(&link->arena, program, link->candidates, all_undefined, late);
+    if (!needs_members && !has_surprise)
+        return true;
+    if (link->plans >= MAX_PLANS && !late->unsplit_reason)
+        late->unsplit_reason = "compiling kept adding calls that no plan had foreseen";
+    link->was_replanned |= needs_members || !late->unsplit_reason;
+    return false;
+}

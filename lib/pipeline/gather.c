@@ -1,0 +1,78 @@
+#include "lib/pipeline/gather.h"
+
+struct program_link gather_requests(const struct pipeline *pipeline, struct image_requests requests,
+                                    struct wrap_options *options, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    struct program_link link = {pipeline, options, .diag = diag};
+    link.images =
+        (struct image_links){ARENA_NEW(arena, struct image_link, requests.count), requests.count};
+    for (size_t i = 0; i < requests.count; i++) {
+        struct image_request *request = &requests.items[i];
+        const struct codegen_options *codegen = &request->options.codegen;
+        struct image_link *image = &link.images.items[i];
+        *image = (struct image_link){pipeline, request, .diag = {.arena = &image->arena},
+                                     .image = {codegen->triple, codegen->arch}};
+        image->provenance.target =
+            text_format(arena, "%s%s%s", codegen->triple, *codegen->arch ? " " : "", codegen->arch);
+        VEC_EACH (input, request->inputs)
+            VEC_PUSH(arena, image->inputs, pipeline->runner->identify(input->bytes));
+        link.has_cpu_image |=
+            target_find(codegen->triple)->family == TARGET_CPU && !codegen->emits_bitcode;
+    }
+    return link;
+}
+
+/* For --wrapper-verbose. */
+static const char *describe(struct arena *arena, const struct image_link *link) {
+    const char *target = text_format(arena, "%s %s", link->image.triple, link->image.arch);
+    if (link->retry_cause.count)
+        return text_format(arena, "note: %s: linked as one module, after units gave:\n%s", target,
+                           words_join(arena, link->retry_cause, "\n"));
+    if (link->was_retried)
+        return text_format(arena, "note: %s: linked as one module, because %s", target,
+                           link->provenance.unsplit_reason);
+    return text_format(
+        arena, "note: %s: %u unit%s%s", target, link->units, link->units == 1 ? "" : "s",
+        link->was_replanned ? ", planned again for a call that compiling added" : "");
+}
+
+static void add_result(struct program_link *link, const struct image_link *image) {
+    struct arena *arena = link->diag->arena;
+    struct link_result *result = &link->result;
+    VEC_PUSH(arena, result->images, image->image);
+    VEC_PUSH(arena, result->details, describe(arena, image));
+    VEC_EACH (file, image->files)
+        VEC_PUSH(arena, result->files, *file);
+    result->was_split |= image_is_split(image);
+    result->was_retried |= image->was_retried;
+    result->was_replanned |= image->was_replanned;
+    VEC_PUSH(arena, *link->pipeline->provenances, image->provenance);
+}
+
+enum outcome gather_images(struct program_link *link) {
+    struct diag *diag = link->diag;
+    enum outcome outcome = OUTCOME_DONE;
+    VEC_EACH (image, link->images) {
+        arena_adopt(diag->arena, &image->arena);
+        words_append(diag->arena, &diag->messages, image->diag.messages);
+        /* A changed toolchain may be why another image failed. */
+        if (outcome == OUTCOME_DONE || image->outcome == OUTCOME_TOOLCHAIN_CHANGED)
+            outcome = image->outcome;
+    }
+    VEC_EACH (image, link->images)
+        if (outcome == OUTCOME_DONE && image->image.parts.count)
+            add_result(link, image);
+    return outcome;
+}
+
+void gather_release_images(struct program_link *link) {
+    bool are_needed = link->has_cpu_image || link->options->keeps_temporaries;
+    VEC_EACH (image, link->images) {
+        if (are_needed)
+            arena_adopt(link->diag->arena, &image->image_arena);
+        else
+            arena_clear(&image->image_arena);
+    }
+    if (!link->has_cpu_image)
+        link->result.images.count = 0;
+}

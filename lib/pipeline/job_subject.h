@@ -1,9 +1,0 @@
-/* Says what a job that failed was working on, since LLVM's own messages name no input file. */
-#pragma once
-
-#include "lib/plan/unit.h"
-
-const char *job_subject_of_unit(struct arena *arena, const struct program *program,
-                                const struct unit *unit);
-
-const char *job_subject_of_program(struct arena *arena, const struct program *program);

@@ -1,0 +1,137 @@
+/* Has the objects linked, and keeps what must outlast the attempt that made them. */
+#include "lib/job/parameters.h"
+#include "lib/pipeline/job_messages.h"
+#include "lib/pipeline/steps.h"
+#include "lib/plan/names.h"
+
+/* The offload runtime reads a profile's counters and records in the order of their symbols, and
+ * takes that for their order in memory. It is so when lld runs LTO itself and reads the symbols
+ * from the bitcode, but an object lists them as its code first uses them. */
+static struct words profile_symbols(struct arena *arena, const struct program *program) {
+    struct words names = {0};
+    for (uint32_t i = 0; i < program->nodes.count; i++) {
+        const struct node *node = &program->nodes.items[i];
+        const char *name = node->symbol->name;
+        if (node->is_exported && node->definition == i &&
+            (text_starts_with(name, "__profc_") || text_starts_with(name, "__profd_")))
+            VEC_PUSH(arena, names, name);
+    }
+    return names;
+}
+
+static struct job link_job(struct image_link *link) {
+    struct arena *arena = &link->attempt.arena;
+    const struct program *program = link->provenance.program;
+    const struct device_options *options = &link->request->options;
+    struct link_parameters parameters = {.triple = options->codegen.triple,
+                                         .arch = options->codegen.arch,
+                                         .linker_args = options->linker_args,
+                                         .is_bitcode = options->codegen.emits_bitcode,
+                                         .runs_spirv_opt = options->runs_spirv_opt,
+                                         .kernels = program_kernels(arena, program)};
+    if (program->target->family == TARGET_AMDGPU && !link->pipeline->version->wrapper_runs_lto)
+        parameters.symbol_order = profile_symbols(arena, program);
+    struct job job = {.kind = JOB_LINK, .tools = device_options_link_tools(options)};
+    for (size_t i = 0; i < link->attempt.compiled.count; i++) {
+        VEC_EACH (object, link->attempt.compiled.items[i].result.outputs) {
+            VEC_PUSH(arena, job.inputs, *object);
+            VEC_PUSH(arena, parameters.originals, link->attempt.units.items[i].originals);
+        }
+    }
+    VEC_EACH (module, program->modules) {
+        if (module->summary.is_native && module->input->source != INPUT_HOST_LIBRARY) {
+            VEC_PUSH(arena, job.inputs, module->blob);
+            VEC_PUSH(arena, parameters.originals, (struct words){0});
+        }
+    }
+    job.parameters = ENCODE(arena, link_parameters_code, &parameters);
+    return job;
+}
+
+/* All units' optimisation records go into `record`. Their other files stay apart. */
+static void keep_side_files(struct image_link *link, size_t index, struct buffer *record) {
+    struct arena *arena = &link->arena;
+    const struct codegen_options *options = &link->request->options.codegen;
+    struct words originals = link->attempt.units.items[index].originals;
+    VEC_EACH (file, link->attempt.compiled.items[index].result.files) {
+        if (text_equal(file->name, UNDEFINED_FILE))
+            continue;
+        struct bytes bytes = bytes_copy(arena, file->bytes);
+        if (text_equal(file->name, "s") || text_equal(file->name, "yaml"))
+            bytes = bytes_of(names_restore(arena, originals, (const char *)bytes.data));
+        if (text_equal(file->name, options->record_format)) {
+            buffer_append(record, bytes);
+            continue;
+        }
+        const char *unit = image_is_split(link) ? text_format(arena, ".unit%zu", index) : "";
+        const char *name =
+            text_format(arena, ".%s.%s%s.%s", options->triple, options->arch, unit, file->name);
+        VEC_PUSH(arena, link->files, (struct side_file){name, bytes});
+    }
+}
+
+static void keep_units(struct image_link *link) {
+    struct arena *arena = &link->arena;
+    const struct codegen_options *options = &link->request->options.codegen;
+    struct buffer record = {.arena = arena};
+    for (size_t i = 0; i < link->attempt.compiled.count; i++) {
+        const struct job *job = &link->attempt.compiled.items[i];
+        const struct unit *unit = &link->attempt.units.items[i];
+        struct unit_provenance provenance = {.ties = unit->ties,
+                                             .key = job->key,
+                                             .origin = job->origin,
+                                             .cost = job->cost,
+                                             .work_ms = job->result.work_ms};
+        VEC_EACH (root, unit->roots)
+            VEC_PUSH(arena, provenance.roots, *root);
+        VEC_PUSH(arena, link->provenance.units, provenance);
+        link->units++;
+        link->work_ms += job->result.work_ms;
+        keep_side_files(link, i, &record);
+    }
+    if (*options->record_format) {
+        const char *image = image_file_name(arena, options->triple, options->arch);
+        VEC_PUSH(
+            arena, link->files,
+            (struct side_file){text_format(arena, "%s.opt.ld.%s", image, options->record_format),
+                               buffer_bytes(&record)});
+    }
+}
+
+/* The shim finishes a CPU image, and needs to know this for it. */
+static void describe_for_host_linker(struct image_link *link) {
+    const struct program *program = link->provenance.program;
+    link->image.imports = program_imports(&link->arena, program);
+    VEC_EACH (module, program->modules)
+        if (module->input->source == INPUT_HOST_LIBRARY &&
+            program_module_overrides(program, module))
+            VEC_PUSH(&link->arena, link->image.overriding_members, module->host_member);
+}
+
+enum outcome step_link_objects(struct image_link *link) {
+    struct arena *arena = &link->arena;
+    const struct program *program = link->provenance.program;
+    struct job job = link_job(link);
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = runner->run(runner, &link->image_arena, (struct jobs){&job, 1});
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    if (job.result.outcome != OUTCOME_DONE)
+        imports_explain(program_imports(arena, program),
+                        words_join(arena, job.result.messages, "\n"), &link->diag);
+    outcome = job_pass_on(&job, &link->diag);
+    if (outcome == OUTCOME_CRASHED)
+        diag_add(&link->diag, "note: while linking %s", job_subject_of_program(arena, program));
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+
+    keep_units(link);
+    link->image.parts = job.result.outputs;
+    link->image.languages = program->languages;
+    link->work_ms += job.result.work_ms;
+    VEC_EACH (usage, job.result.files)
+        link->provenance.usage = bytes_copy(arena, usage->bytes);
+    if (program->target->family == TARGET_CPU)
+        describe_for_host_linker(link);
+    return OUTCOME_DONE;
+}

@@ -1,0 +1,78 @@
+/* What the steps of a link read and write. */
+#pragma once
+
+#include "lib/config/settings.h"
+#include "lib/pipeline/provenance.h"
+#include "lib/plan/late.h"
+
+#define UNITS_DID_NOT_LINK "its units did not link"
+
+struct pipeline {
+    struct runner *runner;
+    const struct llvm_version *version;
+    enum split_mode split;
+    bool cpu_units_failed;                 /* the shim could not link a CPU image from units */
+    struct image_provenances *provenances; /* a link adds to these */
+};
+
+/* One plan for an image, and what was made from it. It is thrown away whole, either for another
+ * plan or once the image is linked, so all of it is in its own arena. */
+struct attempt {
+    struct arena arena;
+    struct units units;       /* if the program stays whole, just one */
+    struct arena slice_arena; /* freed earlier, as soon as the units are compiled */
+    struct blobs *bitcode;    /* for each unit, its slices; or the whole modules */
+    struct jobs compiled;     /* for each unit */
+};
+
+/* The link of one image, on one thread. */
+struct image_link {
+    const struct pipeline *pipeline;
+    struct image_request *request;
+    struct blobs inputs; /* the request's, with their digests */
+    bool has_shortcut;   /* of its own, to look for and then to store */
+    struct arena arena;
+    struct diag diag;
+
+    /* What the steps have found so far. */
+    struct modules candidates;   /* every input, with its summary */
+    struct late_references late; /* what compiling has shown, for the next plan */
+    int plans;
+    struct attempt attempt;
+    struct words retry_cause;   /* the messages of a split link that failed */
+    const char *failed_subject; /* what its failed job was working on, or NULL */
+
+    /* The result. The image has no parts if nothing needed any of its archive members. */
+    struct device_image image;
+    struct arena image_arena; /* of the parts, which only wrapping needs */
+    struct side_files files;
+    struct image_provenance provenance;
+    uint32_t units;
+    uint64_t work_ms;
+    bool was_retried; /* as one module */
+    bool was_replanned;
+
+    /* Its result is not for another link with the same key: its messages name files, or what made
+     * its units fail may pass. */
+    bool is_particular;
+
+    enum outcome outcome;
+};
+
+struct image_links {
+    VEC_FIELDS(struct image_link);
+};
+
+static inline bool image_is_split(const struct image_link *link) {
+    return link->provenance.program && !link->provenance.unsplit_reason;
+}
+
+/* The link of all of a program's images. */
+struct program_link {
+    const struct pipeline *pipeline;
+    struct wrap_options *options;
+    struct image_links images;
+    bool has_cpu_image; /* which the shim has to link, before anything can be wrapped */
+    struct link_result result;
+    struct diag *diag;
+};

@@ -1,0 +1,72 @@
+/* The steps that the daemon does itself, with lib/plan: resolving symbols, and planning units. */
+#include "lib/pipeline/steps.h"
+#include "lib/plan/unsplit.h"
+#include "lib/plan/whole.h"
+
+enum outcome step_resolve(struct image_link *link) {
+    struct arena *arena = &link->arena;
+    struct program *program = ARENA_NEW(arena, struct program, 1);
+    struct modules selected = program_select_modules(arena, link->candidates, link->late.wanted);
+    if (program_resolve(selected, &link->request->options, link->pipeline->version, program,
+                        &link->diag) < 0)
+        return OUTCOME_FAILED;
+    program_add_late_calls(arena, program, link->late.calls);
+    link->provenance.program = program;
+    return OUTCOME_DONE;
+}
+
+/* LLVM's standard pipelines are safe on units. Another pass could, say, instrument each of them. */
+static const char *find_unknown_pass(struct arena *arena, const char *passes) {
+    static const char *const standard[] = {"default<", "lto<", "thinlto<", "no-op-module", NULL};
+    struct words names = text_split(arena, passes, ",()");
+    VEC_EACH (name, names)
+        if (!text_starts_with_one_of(*name, standard))
+            return *name;
+    return NULL;
+}
+
+/* Returns NULL if nothing that is known before compiling keeps the program whole. */
+static const char *why_one_module(struct image_link *link) {
+    const struct program *program = link->provenance.program;
+    const struct codegen_options *options = &link->request->options.codegen;
+    if (link->pipeline->split == SPLIT_OFF)
+        return "SPLIT is off";
+    if (!program->target->unit_cost || options->emits_bitcode)
+        return "this kind of image cannot be linked from parts";
+    if (*options->pipeline && program->languages & LANGUAGE_OPENMP)
+        return "only the default pipeline has the guard that OpenMP units need";
+    const char *pass = find_unknown_pass(&link->arena, options->pipeline);
+    if (pass)
+        return text_format(&link->arena, "the pass '%s' may need the whole program", pass);
+    if (text_equal(options->record_format, "bitstream"))
+        return "optimisation records in the bitstream format cannot be joined";
+    const char *reason = unsplit_reason_of(&link->arena, program, options);
+    return !reason && link->pipeline->cpu_units_failed && program->target->family == TARGET_CPU
+               ? UNITS_DID_NOT_LINK
+               : reason;
+}
+
+void step_plan(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    struct image_provenance *provenance = &link->provenance;
+    arena_clear(&attempt->slice_arena);
+    arena_clear(&attempt->arena);
+    *attempt = (struct attempt){0};
+    link->plans++;
+    provenance->options_hash =
+        bytes_hash(ENCODE(&attempt->arena, codegen_options_code, &link->request->options.codegen)) +
+        link->pipeline->split;
+    provenance->unsplit_reason = why_one_module(link);
+    if (!provenance->unsplit_reason && link->late.unsplit_reason) {
+        provenance->unsplit_reason = link->late.unsplit_reason;
+        link->was_retried = true;
+    }
+    if (provenance->unsplit_reason) {
+        attempt->units =
+            whole_program_units(&attempt->arena, provenance->program, link->late.wanted);
+        return;
+    }
+    struct graph graph = graph_build(&attempt->arena, provenance->program);
+    struct plan plan = plan_units(&graph, link->pipeline->split);
+    attempt->units = units_from_plan(&graph, &plan);
+}

@@ -1,0 +1,31 @@
+/* The steps of a link, in order. pipeline.c runs them, and each has a file of its own. A step does
+ * not know whether its jobs run or come from the cache, nor that a shortcut may skip it. */
+#pragma once
+
+#include "lib/pipeline/link_state.h"
+
+/* Reads each input's symbols and references into `candidates`. */
+enum outcome step_summarise(struct image_link *link);
+
+/* Chooses archive members and resolves symbols, which gives the provenance its program. */
+enum outcome step_resolve(struct image_link *link);
+
+/* Starts an attempt: cuts the program into units, or decides to keep it whole. */
+void step_plan(struct image_link *link);
+
+/* Gives each unit its bitcode. */
+enum outcome step_slice(struct image_link *link);
+
+/* Turns each unit into objects. */
+enum outcome step_compile(struct image_link *link);
+
+/* Holds what the objects leave undefined against the plan. Returns false, having noted what the
+ * next plan must provide, if they refer to something that it did not give them. */
+bool step_check_references(struct image_link *link);
+
+/* Links the objects into the image. */
+enum outcome step_link_objects(struct image_link *link);
+
+/* Adds each language's registration object, with its fat binary inside, to `result`. */
+enum outcome step_wrap(struct runner *runner, const struct wrap_options *options,
+                       struct device_images images, struct link_result *result, struct diag *diag);
