@@ -47,6 +47,7 @@ class RandomBuild:
 
     def __init__(self, directory: Path, model: RandomProgram, level: str, shared: Path) -> None:
         self.model = model
+        self.level = level
         recipe = model.target.recipe(level, model.features)
         if model.features & {"library_callback", "library_override"}:
             directory.mkdir(parents=True, exist_ok=True)
@@ -89,6 +90,9 @@ class RandomBuild:
         if target.arch == "cpu":
             # From -O1 on, stock's OpenMPOpt deletes calls that have effects.
             flags.append("-O0")
+        if (target.language, target.llvm, self.level) == ("hip", 19, "-O0"):
+            # At -O0, stock 19 crashes on a function that nothing calls.
+            flags.append("-O1")
         if target.is_nvptx and target.llvm == 19:
             flags.append(f"--cuda-path={self._toolkit}")
         return [*self.program.link_command(output, inputs), *flags]
