@@ -25,6 +25,9 @@ bool store_is_safe(const struct store *store);
 /* True if the directory holds a store. The first use of one creates it. */
 bool store_exists(const struct store *store);
 
+/* Quick, and only a hint: the entry may be damaged, or gone a moment later. */
+bool store_has(struct store *store, const struct digest *key);
+
 bool store_load(struct store *store, struct arena *arena, const struct digest *key,
                 struct job_result *ret_result);
 

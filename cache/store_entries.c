@@ -31,6 +31,16 @@ bool store_load_packed(struct store *store, struct arena *arena, const struct di
     return r == SQLITE_OK && ret_entry->bytes.size;
 }
 
+bool store_has(struct store *store, const struct digest *key) {
+    int64_t count = 0;
+    struct database *database = store_begin_reading(store);
+    store_end(store, database,
+              database_query(database, "SELECT count(*) FROM entries WHERE key = ?",
+                             SQL_VALUES(SQL_BLOB(digest_bytes(key))), database_read_number,
+                             &count));
+    return count;
+}
+
 /* A damaged entry is a miss, and saving the fresh result replaces it. */
 bool store_load(struct store *store, struct arena *arena, const struct digest *key,
                 struct job_result *ret_result) {

@@ -3,8 +3,8 @@ add_subdirectory(worker)
 add_library(daemon STATIC
   pool/activity.c pool/pool.c pool/resources.c pool/schedule.c pool/slot.c pool/worker_process.c
   reports/history.c reports/json.c reports/metrics.c reports/status.c
-  server/admin.c server/cached_runner.c server/connection.c server/listener.c server/server.c
-  server/session.c
+  server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
+  server/server.c server/session.c
   service/active_links.c service/configuration.c service/service.c
   toolchains/script_version.c toolchains/toolchain.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)

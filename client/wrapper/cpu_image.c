@@ -4,6 +4,7 @@
 #include "client/wrapper/host_link.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
+#include "lib/inputs/archive.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -63,13 +64,11 @@ static void add_host_libraries(struct arena *arena, const struct linker_line *ho
 /* There may be more objects than the shim can have descriptors, so they go in one archive. */
 static int add_objects(struct blobs objects, struct words *arguments, struct diag *diag) {
     struct buffer archive = {.arena = diag->arena};
-    buffer_append(&archive, bytes_of("!<arch>\n"));
-    VEC_EACH (object, objects) {
-        buffer_printf(&archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n",
-                      text_format(diag->arena, "unit%td.o/", object - objects.items), 0, 0, 0, 644,
-                      object->bytes.size);
-        buffer_append(&archive, object->bytes);
-        buffer_append(&archive, bytes_of(object->bytes.size % 2 ? "\n" : ""));
+    buffer_append(&archive, bytes_of(ARCHIVE_MAGIC));
+    for (size_t i = 0; i < objects.count; i++) {
+        struct bytes_list pieces = archive_write_unit(diag->arena, i, objects.items[i].bytes);
+        VEC_EACH (piece, pieces)
+            buffer_append(&archive, *piece);
     }
     const char *path = NULL;
     int r = host_memory_file("device objects", buffer_bytes(&archive), &path, diag);

@@ -1,6 +1,7 @@
 #include "daemon/server/cached_runner.h"
 
 #include "daemon/pool/worker_process.h"
+#include "daemon/server/manifest.h"
 #include "lib/inputs/format.h"
 
 /* The other kinds take less time to run than to fetch. */
@@ -8,31 +9,65 @@ static bool is_shared(const struct job *job) {
     return job->kind == JOB_COMPILE || job->kind == JOB_SHORTCUT;
 }
 
-/* Sets each job's key, and the result of each that it says was found. */
-static bool *look_up(struct cached_runner *self, struct arena *arena, struct jobs jobs) {
-    bool *was_found = ARENA_NEW(arena, bool, jobs.count);
-    VEC(struct job *) missing = {0};
-    VEC_EACH (job, jobs) {
-        job->key = digest_job_key(&self->toolchain.fingerprint, job);
-        job->origin = FROM_CACHE;
-        was_found[job - jobs.items] =
-            store_load(self->service->store, arena, &job->key, &job->result);
-        if (!was_found[job - jobs.items] && is_shared(job))
-            VEC_PUSH(arena, missing, job);
-    }
-    struct diag diag = {.arena = arena};
-    remote_load(self->service->remote, &self->allowance, missing.items, missing.count, &diag);
-    VEC_EACH (job, missing)
-        was_found[*job - jobs.items] = (*job)->origin == FROM_REMOTE;
+struct job_list {
+    VEC_FIELDS(struct job *);
+};
 
+static void note_use(struct cached_runner *self, struct digest key) {
     pthread_mutex_lock(&self->lock);
+    VEC_PUSH(&self->arena, self->used, key);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static bool load_manifest(struct cached_runner *self, struct arena *arena, struct job *job) {
+    struct digest key = manifest_key(&job->key);
+    if (!job->defers_outputs || self->verifies ||
+        !store_load(self->service->store, arena, &key, &job->result) || !manifest_open(job))
+        return false;
+    note_use(self, key);
+    return true;
+}
+
+/* Returns false if the store does not have the job's result. */
+static bool load(struct cached_runner *self, struct arena *arena, struct job *job) {
+    if (!load_manifest(self, arena, job) &&
+        !store_load(self->service->store, arena, &job->key, &job->result))
+        return false;
+    note_use(self, job->key);
+    return true;
+}
+
+/* Returns those of the jobs that the remote does not have either. */
+static struct job_list load_remotely(struct cached_runner *self, struct arena *arena,
+                                     struct job_list jobs) {
+    struct job_list asked = {0}, missing = {0};
     VEC_EACH (job, jobs)
-        if (was_found[job - jobs.items])
-            VEC_PUSH(&self->arena, self->used, job->key);
+        if (is_shared(*job))
+            VEC_PUSH(arena, asked, *job);
+    struct diag diag = {.arena = arena};
+    remote_load(self->service->remote, &self->allowance, asked.items, asked.count, &diag);
+    VEC_EACH (job, jobs) {
+        if ((*job)->origin == FROM_REMOTE)
+            note_use(self, (*job)->key);
+        else
+            VEC_PUSH(arena, missing, *job);
+    }
+    pthread_mutex_lock(&self->lock);
     if (diag.messages.count && !self->notices.count)
         VEC_PUSH(&self->arena, self->notices, text_clone(&self->arena, diag.messages.items[0]));
     pthread_mutex_unlock(&self->lock);
-    return was_found;
+    return missing;
+}
+
+static void set_key(const struct cached_runner *self, struct job *job) {
+    job->key = digest_job_key(&self->toolchain.fingerprint, job);
+    job->origin = FROM_CACHE;
+}
+
+/* Sets a job's key, and returns true if it has found its result here or in the remote. */
+static bool look_up(struct cached_runner *self, struct arena *arena, struct job *job) {
+    set_key(self, job);
+    return load(self, arena, job) || !load_remotely(self, arena, (struct job_list){&job, 1}).count;
 }
 
 /* Called with the lock held. */
@@ -77,49 +112,145 @@ static void ask_cluster(struct cached_runner *self, const struct pool_task *task
                  count, earlier_ms);
 }
 
+/* Jobs that have been given to the pool. */
+struct submission {
+    VEC(struct pool_task) tasks;
+    struct pool_batch *batch;
+};
+
+static struct submission submit(struct cached_runner *self, struct arena *arena,
+                                struct job_list jobs) {
+    struct submission submission = {0};
+    VEC_EACH (job, jobs) {
+        (*job)->result = (struct job_result){0};
+        VEC_PUSH(arena, submission.tasks, (struct pool_task){*job, .verifies = self->verifies});
+    }
+    submission.batch = pool_submit(self->client, &self->toolchain, arena, submission.tasks.items,
+                                   submission.tasks.count);
+    ask_cluster(self, submission.tasks.items, submission.tasks.count);
+    return submission;
+}
+
+static enum outcome await(struct cached_runner *self, struct arena *arena,
+                          struct submission submission) {
+    enum outcome outcome = pool_await(submission.batch, arena);
+    pthread_mutex_lock(&self->lock);
+    VEC_EACH (task, submission.tasks) {
+        const struct job *job = task->job;
+        if (job->origin == FROM_WORKER)
+            VEC_PUSH(&self->arena, self->spans, task->facts.span);
+        for (size_t i = 0; i < RETRY_COUNT; i++)
+            self->retries[i] += task->facts.retries[i];
+        if (job->result.outcome == OUTCOME_CRASHED && self->keeps_reproducer &&
+            !self->reproducer.count)
+            keep_reproducer(self, job);
+        if (outcome != OUTCOME_DONE)
+            continue;
+        if (job->result.outcome == OUTCOME_UNAVAILABLE)
+            self->machine_fault = text_clone(
+                &self->arena, diag_cause(&(struct diag){.messages = job->result.messages}));
+        if (job->result.outcome == OUTCOME_KILLED)
+            self->killed_kind = job->kind;
+        if (!outcome_is_verdict(job->result.outcome))
+            outcome = job->result.outcome;
+        else if (task->facts.contradicts_cache)
+            add_mismatch(self, &job->key);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return outcome;
+}
+
+/* Gives the jobs' deferred inputs their bytes, from the store or by running their makers again. */
+static enum outcome fetch_inputs(struct cached_runner *self, struct arena *arena,
+                                 struct job_list jobs) {
+    struct job_list evicted = {0};
+    VEC_EACH (job, jobs) {
+        VEC_EACH (input, (*job)->inputs) {
+            struct job *maker = input->maker;
+            if (!maker || !maker->defers_outputs)
+                continue;
+            maker->defers_outputs = false;
+            if (!load(self, arena, maker))
+                VEC_PUSH(arena, evicted, maker);
+        }
+    }
+    enum outcome outcome = await(self, arena, submit(self, arena, evicted));
+    VEC_EACH (job, jobs) {
+        VEC_EACH (input, (*job)->inputs) {
+            if (!input->maker || outcome != OUTCOME_DONE)
+                continue;
+            if (input->number < input->maker->result.outputs.count)
+                *input = input->maker->result.outputs.items[input->number];
+            else
+                outcome = OUTCOME_FAILED;
+        }
+        /* A key must be that of the very bytes that the job is given. */
+        set_key(self, *job);
+    }
+    return outcome;
+}
+
+/* The jobs that have to run start first, and the others are loaded meanwhile. */
+static enum outcome find_or_run(struct cached_runner *self, struct arena *arena, struct jobs jobs) {
+    struct job_list stored = {0}, missing = {0}, lost = {0};
+    VEC_EACH (job, jobs) {
+        set_key(self, job);
+        struct job_list *list = store_has(self->service->store, &job->key) ? &stored : &missing;
+        VEC_PUSH(arena, *list, job);
+    }
+    missing = load_remotely(self, arena, missing);
+    enum outcome outcome = fetch_inputs(self, arena, missing);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    struct submission first = submit(self, arena, missing);
+    VEC_EACH (job, stored)
+        if (!load(self, arena, *job))
+            VEC_PUSH(arena, lost, *job);
+    outcome = await(self, arena, first);
+    if (outcome != OUTCOME_DONE || !lost.count)
+        return outcome;
+    lost = load_remotely(self, arena, lost);
+    outcome = fetch_inputs(self, arena, lost);
+    return outcome == OUTCOME_DONE ? await(self, arena, submit(self, arena, lost)) : outcome;
+}
+
+/* Runs every job, and notes each whose result differs from the cached one. */
+static enum outcome verify(struct cached_runner *self, struct arena *arena, struct jobs jobs) {
+    struct job_list all = {0};
+    struct job *cached = ARENA_NEW(arena, struct job, jobs.count);
+    bool *was_found = ARENA_NEW(arena, bool, jobs.count);
+    for (size_t i = 0; i < jobs.count; i++) {
+        set_key(self, &jobs.items[i]);
+        VEC_PUSH(arena, all, &jobs.items[i]);
+        cached[i] = jobs.items[i];
+        was_found[i] = look_up(self, arena, &cached[i]);
+    }
+    struct submission submission = submit(self, arena, all);
+    enum outcome outcome = await(self, arena, submission);
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs.count; i++)
+        if (was_found[i] && !submission.tasks.items[i].facts.contradicts_cache &&
+            !digest_results_agree(&cached[i].result, &jobs.items[i].result))
+            add_mismatch(self, &cached[i].key);
+    pthread_mutex_unlock(&self->lock);
+    return outcome;
+}
+
+static bool lacks_manifest(const struct job *job) {
+    const struct blobs *outputs = &job->result.outputs;
+    return job->defers_outputs && outputs->count && !outputs->items[0].maker;
+}
+
 static enum outcome run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
-    const bool *was_found = look_up(self, arena, jobs);
-    VEC(struct pool_task) tasks = {0};
-    struct job_result *cached = ARENA_NEW(arena, struct job_result, jobs.count);
-    VEC_EACH (job, jobs) {
-        if (was_found[job - jobs.items] && !self->verifies)
-            continue;
-        cached[job - jobs.items] = job->result;
-        job->result = (struct job_result){0};
-        VEC_PUSH(arena, tasks, (struct pool_task){job, .verifies = self->verifies});
-    }
-    struct pool_batch *batch =
-        pool_submit(self->client, &self->toolchain, arena, tasks.items, tasks.count);
-    ask_cluster(self, tasks.items, tasks.count);
-    enum outcome outcome = pool_await(batch, arena);
-
+    enum outcome outcome = (self->verifies ? verify : find_or_run)(self, arena, jobs);
     pthread_mutex_lock(&self->lock);
-    VEC_EACH (job, jobs)
+    VEC_EACH (job, jobs) {
         tally(self, job);
-    VEC_EACH (task, tasks) {
-        const struct job_facts *facts = &task->facts;
-        if (task->job->origin == FROM_WORKER)
-            VEC_PUSH(&self->arena, self->spans, facts->span);
-        for (size_t i = 0; i < RETRY_COUNT; i++)
-            self->retries[i] += facts->retries[i];
-        if (task->job->result.outcome == OUTCOME_CRASHED && self->keeps_reproducer &&
-            !self->reproducer.count)
-            keep_reproducer(self, task->job);
-        if (task->job->result.outcome == OUTCOME_UNAVAILABLE && outcome == OUTCOME_DONE) {
-            self->machine_fault = text_clone(
-                &self->arena, diag_cause(&(struct diag){.messages = task->job->result.messages}));
-            outcome = OUTCOME_UNAVAILABLE;
-        }
-        if (task->job->result.outcome == OUTCOME_KILLED && outcome == OUTCOME_DONE) {
-            self->killed_kind = task->job->kind;
-            outcome = OUTCOME_KILLED;
-        }
-        size_t index = (size_t)(task->job - jobs.items);
-        if (task->verifies && outcome == OUTCOME_DONE &&
-            (facts->contradicts_cache ||
-             (was_found[index] && !digest_results_agree(&cached[index], &task->job->result))))
-            add_mismatch(self, &task->job->key);
+        if (outcome == OUTCOME_DONE && lacks_manifest(job))
+            VEC_PUSH(&self->arena, self->pending,
+                     (struct pending_entry){manifest_key(&job->key),
+                                            manifest_of(&self->arena, &job->result)});
     }
     pthread_mutex_unlock(&self->lock);
     return outcome;
@@ -129,7 +260,7 @@ static bool recall(struct runner *runner, struct arena *arena, struct job *job) 
     struct cached_runner *self = (struct cached_runner *)runner;
     /* When verifying, this still brings the remote's entry to where `remember` compares it. */
     struct job found = *job;
-    if (!*look_up(self, arena, (struct jobs){&found, 1, 1}) || self->verifies)
+    if (!look_up(self, arena, &found) || self->verifies)
         return false;
     *job = found;
     pthread_mutex_lock(&self->lock);
@@ -140,13 +271,14 @@ static bool recall(struct runner *runner, struct arena *arena, struct job *job) 
 
 static void remember(struct runner *runner, const struct job *job) {
     struct cached_runner *self = (struct cached_runner *)runner;
-    struct pending_entry entry = {digest_job_key(&self->toolchain.fingerprint, job), job->result};
+    struct pending_entry entry = {digest_job_key(&self->toolchain.fingerprint, job), job->result,
+                                  .is_shared = true};
     bool differs =
         self->verifies && store_contradicts(self->service->store, &entry.key, &entry.result);
     pthread_mutex_lock(&self->lock);
     if (differs)
         add_mismatch(self, &entry.key);
-    VEC_PUSH(&self->arena, self->shortcuts, entry);
+    VEC_PUSH(&self->arena, self->pending, entry);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -198,9 +330,10 @@ void cached_runner_flush(struct cached_runner *runner, struct counters counters)
     move_count(runner, &counters, "time.worked_ms", &runner->worked_ms);
     if (counters.count || runner->used.count)
         store_record(runner->service->store, counters, runner->used);
-    VEC_EACH (entry, runner->shortcuts) {
+    VEC_EACH (entry, runner->pending) {
         store_save(runner->service->store, &entry->key, &entry->result);
-        remote_share(runner->service->remote, &entry->key);
+        if (entry->is_shared)
+            remote_share(runner->service->remote, &entry->key);
     }
-    runner->used.count = runner->shortcuts.count = 0;
+    runner->used.count = runner->pending.count = 0;
 }

@@ -6,9 +6,11 @@
 
 #include <pthread.h>
 
+/* It is stored once the link has its reply. */
 struct pending_entry {
     struct digest key;
     struct job_result result;
+    bool is_shared; /* with the remote */
 };
 
 struct cached_runner {
@@ -33,7 +35,7 @@ struct cached_runner {
     struct digests used;
     struct spans spans;
     struct words mismatches; /* a message for each */
-    VEC(struct pending_entry) shortcuts;
+    VEC(struct pending_entry) pending;
 };
 
 void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user);

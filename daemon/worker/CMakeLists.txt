@@ -1,7 +1,8 @@
 add_subdirectory(llvm)
 
 # These call LLVM through llvm/backend.h, which each worker provides.
-add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/tools.c jobs/wrap.c)
+add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/objects.c jobs/tools.c
+            jobs/wrap.c)
 target_link_libraries(jobs PUBLIC linker)
 
 # Keys cover our programs' bytes, so those hold no path of this machine. What the build found is in

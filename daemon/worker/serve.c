@@ -23,7 +23,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DAEMON_FD = STDIN_FILENO, STACK_BYTES = 256 << 20 };
+enum { DAEMON_FD = STDIN_FILENO, STACK_BYTES = 256 << 20, UNTRIMMED_BYTES = 64 << 20 };
 
 static bool confines_jobs;
 
@@ -74,6 +74,8 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     struct execution execution = {request->tools, request->parameters, request->inputs,
                                   .diag = &diag};
     mallopt(M_PERTURB, 0);
+    /* Giving the heap's top back would have the kernel clear another huge page at each regrowth. */
+    mallopt(M_TRIM_THRESHOLD, UNTRIMMED_BYTES);
     struct job_reply reply = {OUTCOME_UNAVAILABLE};
     if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
         reply.outcome = job_execute(request->kind, &execution);

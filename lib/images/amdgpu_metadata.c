@@ -9,19 +9,23 @@
 enum { NT_AMDGPU_METADATA = 32, NOTE_ALIGNMENT = 4 };
 static const char owner[] = "AMDGPU";
 
-/* Copies one value with everything in it. */
+/* Copies one value with everything in it, in runs between the strings that have placeholders. */
 static bool copy_value(struct bytes *rest, struct buffer *out, struct words originals) {
+    const uint8_t *copied = rest->data;
     for (uint64_t pending = 1; pending > 0; pending--) {
         struct msgpack_item item;
         if (!msgpack_read(rest, &item))
             return false;
-        if (item.type == MSGPACK_STRING && bytes_contain(item.text, PLACEHOLDER_PREFIX))
+        if (originals.count && item.type == MSGPACK_STRING &&
+            bytes_contain(item.text, PLACEHOLDER_PREFIX)) {
+            buffer_append(out, (struct bytes){copied, (size_t)(item.encoded.data - copied)});
             msgpack_write_string(
                 out, names_restore(out->arena, originals, bytes_to_text(out->arena, item.text)));
-        else
-            buffer_append(out, item.encoded);
+            copied = rest->data;
+        }
         pending += (uint64_t)item.count * (item.type == MSGPACK_MAP ? 2 : 1);
     }
+    buffer_append(out, (struct bytes){copied, (size_t)(rest->data - copied)});
     return true;
 }
 
@@ -48,10 +52,14 @@ static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest,
     if (entry->is_list && (!msgpack_read(rest, &list) || list.type != MSGPACK_ARRAY))
         return false;
     for (uint32_t i = 0; i < list.count; i++) {
+        /* Kernels go straight in. Formats of printf are listed once, however many units have them.
+         */
+        bool is_kernel = text_equal(entry->key, "amdhsa.kernels");
         struct buffer value = {.arena = metadata->listed.arena};
-        if (!copy_value(rest, &value, originals))
+        if (!copy_value(rest, is_kernel ? &entry->contents : &value, originals))
             return false;
-        if (entry->is_list ? map_add(&metadata->listed, buffer_bytes(&value)) : !entry->count) {
+        if (is_kernel ||
+            (entry->is_list ? map_add(&metadata->listed, buffer_bytes(&value)) : !entry->count)) {
             buffer_append(&entry->contents, buffer_bytes(&value));
             entry->count++;
         }

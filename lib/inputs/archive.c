@@ -126,3 +126,14 @@ const char *archive_read(struct arena *arena, struct bytes file,
     *ret_members = members;
     return NULL;
 }
+
+struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct bytes object) {
+    const char *name = text_format(arena, "unit%zu.o/", number);
+    struct bytes_list pieces = {0};
+    VEC_PUSH(arena, pieces,
+             bytes_of(text_format(arena, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n", name, 0, 0, 0, 644,
+                                  object.size)));
+    VEC_PUSH(arena, pieces, object);
+    VEC_PUSH(arena, pieces, bytes_of(object.size % 2 ? "\n" : ""));
+    return pieces;
+}

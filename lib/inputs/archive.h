@@ -3,6 +3,8 @@
 
 #include "lib/base/text.h"
 
+#define ARCHIVE_MAGIC "!<arch>\n"
+
 struct archive_member {
     const char *name;
     struct bytes contents;
@@ -18,3 +20,6 @@ struct archive_members {
 /* Lists the members, without the symbol and name tables. Returns NULL, or what is wrong. */
 const char *archive_read(struct arena *arena, struct bytes file,
                          struct archive_members *ret_members);
+
+/* Returns the pieces that add an object to an archive, as unitNUMBER.o. They borrow the object. */
+struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct bytes object);

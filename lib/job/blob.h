@@ -16,6 +16,11 @@ struct blob {
     struct bytes bytes;
     struct digest digest;           /* only the daemon computes it, and it trusts no other's */
     const struct sealed_file *file; /* whose mapping the bytes are, or NULL */
+
+    /* An output of a job that `defers_outputs` may have only its size and digest. Then it is that
+     * job's output of this number, which a runner fetches if a job that reads it has to run. */
+    struct job *maker;
+    uint32_t number;
 };
 
 struct blobs {

@@ -54,8 +54,9 @@ struct job {
     enum job_kind kind;
     struct bytes parameters;
     struct blobs inputs;
-    uint32_t tools; /* a bit for each tool that it runs */
-    uint64_t cost;  /* a guess at its length, for scheduling; a unit's is in instructions */
+    uint32_t tools;      /* a bit for each tool that it runs */
+    uint64_t cost;       /* a guess at its length, for scheduling; a unit's is in instructions */
+    bool defers_outputs; /* only other jobs will read them, and those may be in the cache too */
 
     /* The runner sets the rest. */
     struct digest key;

@@ -54,7 +54,8 @@ static enum outcome run_batches(struct image_link *link, const struct slicing *s
                  (struct job){.kind = JOB_SLICE,
                               .parameters = ENCODE(arena, codec_bytes_list, &batch->recipes),
                               .inputs = {&modules[batch->module].blob, 1},
-                              .cost = batch->size});
+                              .cost = batch->size,
+                              .defers_outputs = true});
     enum outcome outcome = link->pipeline->runner->run(link->pipeline->runner, arena, *jobs);
     for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs->count; i++) {
         const struct batch *batch = &slicing->batches.items[i];

@@ -1,103 +1,13 @@
-/* JOB_LINK: restores the objects' names, links them, and checks that no kernel was lost. */
+/* JOB_LINK: links the objects, and checks that no kernel was lost. */
+#include "daemon/worker/jobs/objects.h"
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
-#include "lib/images/amdgpu_metadata.h"
-#include "lib/images/rename.h"
-#include "lib/images/usage.h"
 #include "lib/inputs/format.h"
 #include "lib/plan/names.h"
 #include "lib/targets/target.h"
 
 #include <errno.h>
 #include <string.h>
-
-/* lld would open the libraries that such a section names, as `#pragma comment(lib)` does. */
-static bool names_libraries(const struct elf_edit *object) {
-    enum { SHT_LLVM_DEPENDENT_LIBRARIES = 0x6fff4c04 };
-    for (size_t i = 0; i < object->section_count; i++) {
-        Elf64_Shdr header = elf_edit_header(object, i);
-        if (header.sh_type == SHT_LLVM_DEPENDENT_LIBRARIES && header.sh_size)
-            return true;
-    }
-    return false;
-}
-
-/* The objects are prepared one at a time, so that no more than two are in memory. */
-struct preparation {
-    struct execution *execution;
-    const struct link_parameters *parameters;
-    enum target_family family;
-    struct words files; /* for the linker */
-    struct amdgpu_metadata metadata;
-};
-
-static const char *file_name_of(const struct preparation *preparation, size_t index) {
-    /* nvlink goes by the extension. */
-    struct bytes input = preparation->execution->inputs.items[index].bytes;
-    bool is_cubin = preparation->family == TARGET_NVPTX && !format_is_from_nvcc(input);
-    return text_format(preparation->execution->diag->arena, "unit%zu.%s", index,
-                       format_of(input) == FORMAT_ARCHIVE ? "a"
-                       : is_cubin                         ? "cubin"
-                                                          : "o");
-}
-
-static int restore_names(struct preparation *preparation, size_t index, struct arena *arena,
-                         struct elf_edit *ret_edit) {
-    struct execution *execution = preparation->execution;
-    struct words originals = preparation->parameters->originals.items[index];
-    bool is_amdgpu = preparation->family == TARGET_AMDGPU;
-    if (!elf_edit_open(arena, execution->inputs.items[index].bytes, ret_edit) ||
-        (is_amdgpu && !amdgpu_metadata_take(&preparation->metadata, ret_edit, originals)))
-        return diag_error(execution->diag, -EBADMSG, "a device object is damaged, or not for %s",
-                          preparation->parameters->triple);
-    if (is_amdgpu && names_libraries(ret_edit)) {
-        execution->failure = OUTCOME_UNSUPPORTED;
-        return -EPERM;
-    }
-    return !originals.count || rename_restore(ret_edit, originals)
-               ? 0
-               : diag_error(execution->diag, -EINVAL, "cannot restore the names in a unit");
-}
-
-/* A CPU target's objects are the job's outputs, for the shim to link. */
-static int put_object(struct preparation *preparation, size_t index, struct bytes object) {
-    struct execution *execution = preparation->execution;
-    if (preparation->family != TARGET_CPU)
-        return scratch_write(preparation->files.items[index], object, execution->diag);
-    execution_add_output(execution, bytes_copy(execution->diag->arena, object));
-    return 0;
-}
-
-static int prepare_objects(struct preparation *preparation) {
-    struct execution *execution = preparation->execution;
-    struct arena *arena = execution->diag->arena;
-    size_t carrier = 0; /* of AMDGPU's merged note, which has to wait for all the others */
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {
-        const struct blob *input = &execution->inputs.items[i];
-        WORDS_ADD(arena, preparation->files, file_name_of(preparation, i));
-        AUTO_ARENA struct arena scratch = {0};
-        struct elf_edit *edit = ARENA_NEW(arena, struct elf_edit, 1);
-        if (preparation->family == TARGET_AMDGPU ||
-            preparation->parameters->originals.items[i].count)
-            r = restore_names(preparation, i,
-                              preparation->metadata.carrier || preparation->family != TARGET_AMDGPU
-                                  ? &scratch
-                                  : arena,
-                              edit);
-        if (preparation->metadata.carrier == edit)
-            carrier = i;
-        else if (r == 0)
-            r = put_object(preparation, i,
-                           edit->file.size ? buffer_bytes(&edit->file) : input->bytes);
-        if (input->file)
-            sealed_file_drop_pages(input->file, 0, input->bytes.size);
-    }
-    if (r < 0 || !preparation->metadata.carrier)
-        return r;
-    amdgpu_metadata_put_back(&preparation->metadata);
-    return put_object(preparation, carrier, buffer_bytes(&preparation->metadata.carrier->file));
-}
 
 static int link_spirv(struct execution *execution, const struct link_parameters *parameters,
                       struct words command) {
@@ -183,19 +93,17 @@ int execute_link(struct execution *execution) {
                           "an image of %s needs all of its device code as bitcode, for full LTO",
                           parameters.is_bitcode ? "bitcode" : "PTX");
     struct arena *arena = execution->diag->arena;
-    struct preparation preparation = {execution, &parameters, target->family,
-                                      .metadata = {.listed = {.arena = arena}}};
+    struct words files = {0};
+    struct usage usage = {0};
     if (is_linked_already)
         execution->outputs = execution->inputs;
-    int r = is_linked_already ? 0 : prepare_objects(&preparation);
+    int r = is_linked_already
+                ? 0
+                : objects_prepare(execution, &parameters, target->family, &files, &usage);
     if (r == 0 && !is_linked_already && target->family != TARGET_CPU)
-        r = run_linker(execution, &parameters, target->family, preparation.files);
+        r = run_linker(execution, &parameters, target->family, files);
     if (r < 0)
         return r;
-    struct usage usage = {0};
-    VEC_EACH (entry, preparation.metadata.entries)
-        if (text_equal(entry->key, "amdhsa.kernels"))
-            usage = usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
     if (target->family == TARGET_NVPTX && !is_linked_already)
         usage = usage_of_cubin(arena, execution->outputs.items[0].bytes);
     VEC_PUSH(arena, execution->files,
