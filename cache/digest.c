@@ -56,10 +56,6 @@ static struct digest widened(XXH128_hash_t hash) {
     return digest_of((struct bytes){canonical.digest, sizeof canonical.digest});
 }
 
-struct digest digest_quickly(struct bytes bytes) {
-    return widened(XXH3_128bits(bytes.data, bytes.size));
-}
-
 struct quick_hasher *quick_hasher_new(void) {
     XXH3_state_t *state = XXH3_createState();
     require(state && XXH3_128bits_reset(state) == XXH_OK);

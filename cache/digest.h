@@ -12,7 +12,6 @@ void digest_identify(struct blob *blob);
 
 /* The SHA-256 of the 128-bit XXH3, which is twenty times as fast on many processors. It does not
  * resist a deliberate collision, so it is only for toolchains, which are trusted, and checksums. */
-struct digest digest_quickly(struct bytes bytes);
 int digest_file_quickly(int fd, struct digest *ret_digest);
 
 /* The same, a piece at a time. Ending frees the hasher. */

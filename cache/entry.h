@@ -1,7 +1,7 @@
 /* A job's result, as it is stored.
  *
  *   u8      format version (1)
- *   32 B    checksum: SHA-256 of the key and of the digest_quickly of what follows
+ *   32 B    checksum: SHA-256 of the key and of a quick_hasher's digest of what follows
  *   zstd    in the encoding of lib/base/codec.h: units, work_ms, messages, side files, and each
  *           output's SHA-256 and bytes
  *

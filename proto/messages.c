@@ -41,7 +41,7 @@ void link_request_code(struct codec *codec, struct link_request *request) {
     toolchain_request_code(codec, &request->toolchain);
     codec_text(codec, &request->output);
     CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
-    codec_bool(codec, &request->is_retry);
+    codec_bool(codec, &request->cpu_units_failed);
     codec_bool(codec, &request->verifies);
     codec_u32(codec, &request->max_jobs);
     wrap_options_code(codec, &request->wrap);

@@ -22,9 +22,9 @@ struct link_request {
     struct toolchain_request toolchain;
     const char *output; /* only to be shown */
     enum split_mode split;
-    bool is_retry;     /* the shim could not link the split objects of a CPU target */
-    bool verifies;     /* run every job, and compare with what the cache has */
-    uint32_t max_jobs; /* 0 for no limit */
+    bool cpu_units_failed; /* the shim could not link the split objects of a CPU target */
+    bool verifies;         /* run every job, and compare with what the cache has */
+    uint32_t max_jobs;     /* 0 for no limit */
     struct wrap_options wrap;
     struct image_requests images;
 };
@@ -75,7 +75,8 @@ struct link_report {
     enum outcome outcome; /* from the shim: DONE, FAILED, or UNSUPPORTED if it was delegated */
     enum delegation delegation;
 
-    /* The rest is from the shim. */
+    /* The rest is from the shim, except that a reply with OUTCOME_UNAVAILABLE has the fault as its
+     * `subject`. */
     uint32_t daemons_lost; /* those that it gave up on */
     uint32_t elapsed_ms;
     const char *output;

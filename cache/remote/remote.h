@@ -36,7 +36,8 @@ void remote_load(struct remote *remote, struct remote_allowance *allowance, stru
 void remote_share(struct remote *remote, const struct digest *key);
 
 /* Puts a job's result in the store, and shares it if it is a unit. */
-void remote_save(struct remote *remote, const struct digest *key, const struct job_result *result);
+void remote_store_and_share(struct remote *remote, const struct digest *key,
+                            const struct job_result *result);
 
 /* Waits for the uploads so far. Fails if any since the last flush was not made. */
 int remote_flush(struct remote *remote, struct diag *diag);

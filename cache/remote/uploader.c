@@ -36,7 +36,8 @@ void remote_share(struct remote *remote, const struct digest *key) {
         store_count(remote->store, "remote.failed_uploads", 1);
 }
 
-void remote_save(struct remote *remote, const struct digest *key, const struct job_result *result) {
+void remote_store_and_share(struct remote *remote, const struct digest *key,
+                            const struct job_result *result) {
     store_save(remote->store, key, result);
     if (result->units)
         remote_share(remote, key);

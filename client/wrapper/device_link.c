@@ -80,10 +80,10 @@ static int link_and_wrap(struct shim *shim, struct prepared_link *link, struct b
     int r = shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, request), &result);
     if (r == 0 && result.images.count) {
         enum outcome outcome = link_cpu_images(shim, link, result.images);
-        if (outcome == OUTCOME_FAILED && result.was_split && !request->is_retry) {
+        if (outcome == OUTCOME_FAILED && result.was_split && !request->cpu_units_failed) {
             if (!shim->prints_details)
                 shim->diag.messages.count = 0;
-            request->is_retry = true;
+            request->cpu_units_failed = true;
             return link_and_wrap(shim, link, ret_objects);
         }
         struct wrap_request wrap = {request->toolchain, request->wrap, result.images};

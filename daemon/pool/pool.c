@@ -356,7 +356,7 @@ bool pool_wants(struct pool *pool, const struct digest *key) {
 bool pool_offer(struct pool *pool, const struct digest *key, const struct job_result *result) {
     if (!pool_wants(pool, key))
         return false;
-    remote_save(pool->remote, key, result);
+    remote_store_and_share(pool->remote, key, result);
     enum job_origin origin = FROM_CLUSTER;
     pthread_mutex_lock(&pool->lock);
     for (struct ticket *ticket; (ticket = find_ticket(pool, key, false));) {

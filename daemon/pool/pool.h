@@ -1,10 +1,10 @@
-/* Runs jobs on a fixed number of slots, each a thread that drives its own worker processes.
+/* Runs jobs on slots, each a thread that drives its own worker processes.
  *
  * A free slot serves the user, and then the link, that has the fewest jobs running, so that nobody
- * is starved; and of that link's jobs it takes the longest, so the last ones finish together. A job
- * starts only when the memory that it is thought to need is free. A job that is already running for
- * another link is not run again, unless to verify it, and one that nobody awaits any more is
- * killed. */
+ * is starved. It takes that link's other jobs before its units, and the longest first, so that the
+ * last ones finish together. A job starts only when the memory that it is thought to need is free.
+ * A job that is already running for another link is not run again, unless to verify it, and one
+ * that nobody awaits any more is killed. */
 #pragma once
 
 #include "cache/remote/remote.h"
@@ -35,6 +35,11 @@ size_t pool_size(struct pool *pool);
 /* The memory that the daemon's copies of requests take is not there for jobs. Does not block. */
 void pool_set_request_bytes(struct pool *pool, uint64_t bytes);
 
+/* The rest of MAX_MEMORY is always for jobs, so that no user's requests can stop another's jobs. */
+static inline uint64_t pool_share_for_requests(uint64_t memory_bytes) {
+    return memory_bytes / 2;
+}
+
 /* A client is one link, which may have several threads. */
 struct pool_client *pool_client_new(struct pool *pool, uid_t user);
 void pool_client_free(struct pool_client *client);
@@ -54,8 +59,9 @@ struct pool_batch;
 struct pool_batch *pool_submit(struct pool_client *client, const struct toolchain *toolchain,
                                struct arena *arena, struct pool_task *tasks, size_t count);
 
-/* Sets each job's result and origin, in `arena`, and stores those worth keeping. Returns
- * OUTCOME_DONE, OUTCOME_CANCELLED, or OUTCOME_TOOLCHAIN_CHANGED if that is any job's. */
+/* Waits for the jobs, and moves their results into `arena`. The slots have already stored those
+ * worth keeping. Returns OUTCOME_DONE, OUTCOME_CANCELLED, or OUTCOME_TOOLCHAIN_CHANGED if that is
+ * any job's. */
 enum outcome pool_await(struct pool_batch *batch, struct arena *arena);
 
 /* True if a link is waiting for that job, and would take its result from the cluster. */

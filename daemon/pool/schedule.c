@@ -1,5 +1,7 @@
 #include "daemon/pool/schedule.h"
 
+#include "daemon/pool/pool.h"
+
 #include <utlist.h>
 
 /* Smaller jobs may pass one that waits for memory, but not for ever. */
@@ -27,10 +29,11 @@ typedef bool client_filter(const struct pool_client *client);
 
 static bool job_fits(const struct pool_client *client) {
     const struct pool *pool = client->pool;
+    uint64_t limit = pool->limits.memory_bytes, share = pool_share_for_requests(limit);
+    uint64_t requests = pool->request_bytes < share ? pool->request_bytes : share;
     /* One job may always run, or the requests would never be done with. */
     return !pool->memory_in_use ||
-           pool->memory_in_use + pool->request_bytes + next_jobs_memory(client) <=
-               pool->limits.memory_bytes;
+           pool->memory_in_use + requests + next_jobs_memory(client) <= limit;
 }
 
 static bool job_is_small(const struct pool_client *client) {

@@ -132,7 +132,7 @@ void slot_run_job(struct slot *slot, struct delivery *delivery) {
         /* The entry may have been stored since the link looked, and is about to be replaced. */
         delivery->facts.contradicts_cache =
             verifies && store_contradicts(pool->store, &slot->key, result);
-        remote_save(pool->remote, &slot->key, result);
+        remote_store_and_share(pool->remote, &slot->key, result);
         pthread_mutex_lock(&pool->lock);
     }
 }

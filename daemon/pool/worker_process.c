@@ -114,6 +114,11 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena, u
         r = DECODE_FRAME(arena, frame, job_reply_code, &reply);
     if (r != 0)
         return r;
+    /* Many outputs may name one file, so the frame's own limit does not bound them. */
+    uint64_t total = 0;
+    VEC_EACH (output, reply.outputs)
+        if ((total += output->bytes.size) > FRAME_MAX_PAYLOAD)
+            return -EMSGSIZE;
     VEC_EACH (output, reply.outputs)
         digest_identify(output);
     *ret_result = (struct job_result){reply.outcome, reply.messages, reply.outputs, reply.files};

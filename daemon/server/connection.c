@@ -13,6 +13,9 @@
 
 enum { TICKS_PER_SECOND = 4, MAX_CONNECTIONS = 4096, MAX_REQUESTS = 4096 };
 
+/* A link that is away for longer, in its host linker or suspended, is not waited for. */
+enum { AWAITED_AWAY_TICKS = 30 * TICKS_PER_SECOND };
+
 /* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
  */
 enum state { READING, WORKING, WRITING, RELEASING };
@@ -32,6 +35,7 @@ struct connection {
     bool is_closing;
     int open_handles;
     uint64_t quiet_ticks; /* for which the client has owed us bytes, or room for ours */
+    uint64_t away_ticks;  /* since its last request was answered */
     size_t unwritten;     /* at the last tick */
 
     uint8_t header[FRAME_HEADER_SIZE];
@@ -182,8 +186,9 @@ static bool user_is_within_limits(const struct connection *connection) {
 }
 
 /* A large request waits, behind earlier ones, while all requests together would not fit in
- * MAX_MEMORY. Waiting helps only if an earlier link is going to end, and one user's links must not
- * hold up another's. So a link waits only for its own user's, and only before its first request. */
+ * their share of MAX_MEMORY. Waiting helps only if an earlier link is going to end, and one user's
+ * links must not hold up another's. So a link waits only for its own user's, and only before its
+ * first request. */
 static bool must_wait_for_memory(const struct connection *connection) {
     uint64_t size = connection->request.payload.size;
     if (size < LARGE_BLOB_BYTES || connection->session)
@@ -195,10 +200,11 @@ static bool must_wait_for_memory(const struct connection *connection) {
             continue;
         if (is_earlier && other->waits_for_memory)
             return true;
-        holds_any |= other->request_bytes >= LARGE_BLOB_BYTES;
+        holds_any |=
+            other->request_bytes >= LARGE_BLOB_BYTES && other->away_ticks < AWAITED_AWAY_TICKS;
     }
     struct pool_load load = pool_load(connection->owner->service->pool);
-    return holds_any && load.request_bytes + size > load.memory_bytes;
+    return holds_any && load.request_bytes + size > pool_share_for_requests(load.memory_bytes);
 }
 
 static int make_room_for_payload(struct connection *connection) {
@@ -308,6 +314,8 @@ static void on_tick(uv_timer_t *timer) {
         }
         if (connection->state == WORKING && connection->request.type != FRAME_STATUS)
             show_life(connection);
+        bool is_away = connection->state == READING && !connection->received;
+        connection->away_ticks = is_away ? connection->away_ticks + 1 : 0;
         connection->quiet_ticks =
             is_held_up_by_client(connection) ? connection->quiet_ticks + 1 : 0;
         if (limit && connection->quiet_ticks > limit)

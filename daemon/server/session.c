@@ -112,12 +112,12 @@ static enum outcome answer_link(struct session *session, struct bytes payload,
             request.verifies}};
     pipeline.provenances = &session->link.provenances;
     pipeline.split = request.split;
-    pipeline.cpu_units_failed = request.is_retry;
+    pipeline.cpu_units_failed = request.cpu_units_failed;
     session->runner.verifies = request.verifies;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     outcome = pipeline_link(&pipeline, request.images, &request.wrap, &reply->result, diag);
-    session->was_retried |= request.is_retry || reply->result.was_retried;
+    session->was_retried |= request.cpu_units_failed || reply->result.was_retried;
     session->was_replanned |= reply->result.was_replanned;
     return add_mismatches(session, outcome, diag);
 }

@@ -142,8 +142,10 @@ static int run_in(const char *directory, const struct job_request *request, stru
         printed_fd >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     AUTO_CLOSE int reply_fd = ends[0];
     pid_t pid = is_ready ? fork() : -1;
-    if (pid == 0)
+    if (pid == 0) {
+        file_close(&reply_fd);
         be_child(diag->arena, request, directory, ends[1], printed_fd);
+    }
     if (pid < 0)
         diag_add(diag, "error: cannot start a job: %s", strerror(errno));
     file_close(&ends[1]);

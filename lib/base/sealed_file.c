@@ -34,6 +34,9 @@ const struct sealed_file *sealed_file_adopt(struct arena *arena, int fd) {
     int seals = fcntl(fd, F_GET_SEALS);
     if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) < 0)
         return NULL;
+    /* A hole costs its maker nothing, but takes memory once it is read. */
+    if (lseek(fd, 0, SEEK_HOLE) < status.st_size)
+        return NULL;
     size_t size = (size_t)status.st_size;
     const void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)

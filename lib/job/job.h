@@ -9,7 +9,8 @@
 #include "lib/job/outcome.h"
 #include "lib/targets/tool.h"
 
-/* What --save-temps and the like ask for. The name is what follows the output's. */
+/* A job's extra output, such as --save-temps asks for. In a link_result, the name is a suffix for
+ * the output's file name. */
 struct side_file {
     const char *name;
     struct bytes bytes;
@@ -56,7 +57,7 @@ struct job {
     struct blobs inputs;
     uint32_t tools;      /* a bit for each tool that it runs */
     uint64_t cost;       /* a guess at its length, for scheduling; a unit's is in instructions */
-    bool defers_outputs; /* only other jobs will read them, and those may be in the cache too */
+    bool defers_outputs; /* a hit may give only its outputs' digests: see `maker` in blob.h */
 
     /* The runner sets the rest. */
     struct digest key;
@@ -75,8 +76,9 @@ struct jobs {
 
 /* One runner serves one link, from any of its threads. Results are put in `arena`. */
 struct runner {
-    /* OUTCOME_DONE means that every job has its own verdict. Anything else is no verdict on any of
-     * them. After OUTCOME_KILLED the runner reports the error, and the jobs' outcomes say which. */
+    /* Returns OUTCOME_DONE if each job ended with a verdict, even a failure: see its
+     * `result.outcome`. With anything else, use no result. After OUTCOME_KILLED the runner reports
+     * the error, and the killed jobs have that outcome. */
     enum outcome (*run)(struct runner *runner, struct arena *arena, struct jobs jobs);
 
     /* Looks for a JOB_SHORTCUT's result. */

@@ -1,4 +1,4 @@
-/* How a job, a step or a whole link ended. The same value goes from the worker to the shim. */
+/* How a job, a step or a whole link ended. The worker, the daemon and the shim all use these. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,9 +24,4 @@ enum outcome {
 
 static inline bool outcome_is_verdict(enum outcome outcome) {
     return outcome <= OUTCOME_UNSUPPORTED;
-}
-
-/* For a function that returns a negative errno, and has described its failure. */
-static inline enum outcome outcome_of(int result) {
-    return result < 0 ? OUTCOME_FAILED : OUTCOME_DONE;
 }

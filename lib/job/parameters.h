@@ -3,7 +3,7 @@
 
 #include "lib/job/request.h"
 
-/* JOB_SUMMARISE has the architecture's name, if its input is from nvcc. */
+/* JOB_SUMMARISE has none, unless its input is from nvcc: then they are the architecture's name. */
 
 /* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
 
@@ -33,7 +33,7 @@ struct link_parameters {
     struct words linker_args;
     bool is_bitcode; /* the one input is the image */
     bool runs_spirv_opt;
-    VEC(struct words) originals; /* for each input, of its placeholders */
+    VEC(struct words) originals; /* for each input, the text that each placeholder stands for */
     struct words kernels;        /* all of which must be in the result */
     struct words symbol_order;   /* lld lists these first in the image's symbol table */
 };

@@ -3,7 +3,7 @@
 
 #include "lib/pipeline/link_state.h"
 
-/* Computes the digest of every input. */
+/* Sets up an image_link for each request, with the digest of every input. */
 struct program_link gather_requests(const struct pipeline *pipeline, struct image_requests requests,
                                     struct wrap_options *options, struct diag *diag);
 

@@ -52,8 +52,8 @@ struct image_link {
     bool was_retried; /* as one module */
     bool was_replanned;
 
-    /* Its result is not for another link with the same key: its messages name files, or what made
-     * its units fail may pass. */
+    /* No shortcut is stored for it: its messages name input files, which are in no key, or its
+     * units failed for a reason that may be temporary. */
     bool is_particular;
 
     enum outcome outcome;

@@ -25,8 +25,8 @@ struct slicing {
 };
 
 /* Units that need the same part of a module share one slice. */
-static void order_slice(struct arena *arena, struct slicing *slicing,
-                        const struct unit_slice *slice) {
+static void request_slice(struct arena *arena, struct slicing *slicing,
+                          const struct unit_slice *slice) {
     slicing->known[slice->module].arena = arena;
     uint32_t next = (uint32_t)slicing->places.count;
     uint32_t first = *map_at(&slicing->known[slice->module], slice->recipe, next);
@@ -78,7 +78,7 @@ enum outcome step_slice(struct image_link *link) {
     bool is_split = image_is_split(link);
     for (size_t i = 0; is_split && i < attempt->units.count; i++)
         VEC_EACH (slice, attempt->units.items[i].slices)
-            order_slice(arena, &slicing, slice);
+            request_slice(arena, &slicing, slice);
     struct jobs jobs = {0};
     enum outcome outcome = run_batches(link, &slicing, &jobs);
     if (outcome != OUTCOME_DONE)

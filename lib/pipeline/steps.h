@@ -1,5 +1,6 @@
-/* The steps of a link, in order. pipeline.c runs them, and each has a file of its own. A step does
- * not know whether its jobs run or come from the cache, nor that a shortcut may skip it. */
+/* The steps of a link, in order. pipeline.c runs them. Resolving and planning are in plan.c,
+ * checking is in compile.c, and each other step has a file of its name. A step does not know
+ * whether its jobs run or come from the cache, nor that a shortcut may skip it. */
 #pragma once
 
 #include "lib/pipeline/link_state.h"

@@ -34,7 +34,7 @@ static enum sharing sharing_of(const struct program *program, uint32_t index) {
 }
 
 struct graph graph_build(struct arena *arena, const struct program *program) {
-    static const char *const late_callees[] = {
+    static const char *const openmp_callees[] = {
         "__kmpc_barrier_simple_generic",
         "__kmpc_barrier_simple_spmd",
         "__kmpc_get_hardware_num_threads_in_block",
@@ -51,10 +51,10 @@ struct graph graph_build(struct arena *arena, const struct program *program) {
     for (uint32_t i = 0; i < program->nodes.count; i++)
         if (program_has_body(program, i))
             graph.sharing[i] = sharing_of(program, i);
-    for (size_t i = 0; i < COUNT_OF(late_callees); i++) {
-        uint32_t node = program_find_body(program, late_callees[i]);
+    for (size_t i = 0; i < COUNT_OF(openmp_callees); i++) {
+        uint32_t node = program_find_body(program, openmp_callees[i]);
         if (node != NO_NODE)
-            VEC_PUSH(arena, graph.late_callees, node);
+            VEC_PUSH(arena, graph.openmp_callees, node);
     }
     return graph;
 }
@@ -87,7 +87,7 @@ struct node_list graph_walk(struct graph *graph, struct node_list starts, graph_
         if (enter && !enter(context, node))
             continue;
         if (node == graph->kernel_start)
-            VEC_EACH (callee, graph->late_callees)
+            VEC_EACH (callee, graph->openmp_callees)
                 push(graph, *callee);
         if (graph->program->late_callees)
             VEC_EACH (callee, graph->program->late_callees[node])

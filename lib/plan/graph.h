@@ -19,7 +19,7 @@ struct graph {
 
     /* OpenMPOpt adds calls to these, so whatever starts an OpenMP kernel reaches them. */
     uint32_t kernel_start;
-    struct node_list late_callees;
+    struct node_list openmp_callees;
 
     uint32_t *visited; /* the number of the last walk to reach each node */
     uint32_t walks;

@@ -161,7 +161,8 @@ static int compare_variables(const void *a, const void *b) {
 }
 
 /* A variable that only one root reaches stays private to its unit, and is optimised as under stock.
- * One that several reach goes with its module's other data, so that no boundary's move moves it. */
+ * One that several reach goes with its module's other data, and stays there when kernels change
+ * units. */
 static void assign_variables(const struct graph *graph, struct roots roots, struct plan *plan,
                              struct map *data_units) {
     struct arena *arena = graph->arena;
@@ -204,14 +205,14 @@ struct plan plan_units(struct graph *graph, enum split_mode split) {
     plan.units.items =
         arena_reserve(arena, NULL, &plan.units.capacity, roots.count, sizeof *plan.units.items);
 
-    uint32_t *unit_after = ARENA_NEW(arena, uint32_t, roots.count); /* 0 for none yet */
+    uint32_t *unit_plus_one = ARENA_NEW(arena, uint32_t, roots.count); /* for each leader, or 0 */
     struct map data_units = {.arena = arena};
     for (uint32_t i = 0; i < roots.count; i++) {
         const struct root *root = &roots.items[i];
         uint32_t leader = roots_leader(roots, i);
-        if (!unit_after[leader])
-            unit_after[leader] = add_unit(arena, &plan) + 1;
-        uint32_t unit = unit_after[leader] - 1;
+        if (!unit_plus_one[leader])
+            unit_plus_one[leader] = add_unit(arena, &plan) + 1;
+        uint32_t unit = unit_plus_one[leader] - 1;
         give(arena, &plan, unit, root->node);
         if (graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL)
             plan.units.items[unit].ties |=

@@ -1,5 +1,39 @@
-/* Cuts a program into units. The result depends on the program alone, and a change to one kernel
- * leaves the units of the others as they were. */
+/* The planner cuts a program into units. The result depends on the program alone, and a change to
+ * one kernel nearly always leaves the units of the others as they were: docs/caching.md has the
+ * exceptions. It reads no bitcode, only summaries.
+ *
+ *   summary.h   what a worker found in one module: its symbols, and what each refers to
+ *   program.h   which archive members are needed, and which definition of each name prevails
+ *   order.h     the order in which modules are linked
+ *   unsplit.h   the reasons for which a program is not cut; whole.h plans its one unit
+ *   graph.h     what each definition reaches, and whether it may be copied or must exist once
+ *   roots.h     what the image must have, and which of those must share a unit
+ *   plan.h      the units, and the owner of each variable
+ *   unit.h      one unit's contents; slice.h says what to cut from each module for it
+ *   names.h     placeholders for the parts of names that change while the code does not
+ *   late.h      what compiling showed the plan to lack, for the next plan
+ *
+ * Take three HIP kernels. HIP hides device functions; an exported `scale` would be a root too.
+ *
+ *     __device__ int total;                       // the host can read it
+ *     static __device__ int calls;
+ *     __device__ int scale(int x) { return 3 * x; }
+ *     __global__ void add(int *p)   { total += scale(*p); }
+ *     __global__ void count(int *p) { *p = scale(++calls); }
+ *     __global__ void reset()       { total = 0; }
+ *
+ * The roots are the kernels and `total`. `scale` is only called, so it may be copied. The variables
+ * are written, so each must exist once: `calls` with the only root that reaches it, and `total` in
+ * its module's data unit. With SPLIT=max, the plan is:
+ *
+ *     unit   defines   has privately   only declares
+ *     1      add       scale           total
+ *     2      count     scale, calls
+ *     3      reset                     total
+ *     4      total
+ *
+ * Editing `count` changes the slices of unit 2 alone, and editing `scale` those of 1 and 2. With
+ * SPLIT=on, kernels so small would share a unit, since each unit has a fixed cost. */
 #pragma once
 
 #include "lib/config/settings.h"
@@ -10,7 +44,7 @@
 struct unit_plan {
     struct node_list roots; /* what it defines for the image and for other units */
     uint64_t cost;
-    uint32_t ties; /* its kernels' */
+    uint32_t ties; /* the `enum tie` bits of its kernels */
 };
 
 struct plan {

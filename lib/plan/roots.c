@@ -19,7 +19,7 @@ struct survey {
     uint32_t *reachers;     /* how many roots */
     uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
     bool *reaches_block;    /* for each root */
-    bool *takes_addresses;  /* for each root: of functions, or calls through them */
+    bool *has_ties;         /* for each root: it uses function addresses, or printf */
     uint32_t *ties;         /* for each node, those that it gives its users; or UNKNOWN_TIES */
     bool *is_plain_data;    /* it leads to nothing that ties or costs anything */
     bool has_indirect_call;
@@ -200,7 +200,7 @@ static void survey_root(struct survey *survey, uint32_t index) {
         survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
         root->uses_runtime |= *node == graph->kernel_start;
     }
-    survey->takes_addresses[index] = ties;
+    survey->has_ties[index] = ties;
     /* Constructors run from one list, in link order. Unoptimised, each unit would keep a whole copy
      * of the runtime. */
     ties |= (symbol->binding == BINDING_LIST ? TIE_CONSTRUCTORS : 0) |
@@ -228,7 +228,7 @@ static void unite_block_memory_for_objects(struct survey *survey) {
         has_object |= module->summary.is_native;
     for (uint32_t i = 0; has_object && i < survey->roots.count; i++)
         is_needed |= survey->reaches_block[i] &&
-                     (survey->takes_addresses[i] ||
+                     (survey->has_ties[i] ||
                       program->nodes.items[survey->roots.items[i].node].is_named_by_object);
     for (uint32_t i = 0; is_needed && i < survey->roots.count; i++)
         if (survey->reaches_block[i])
@@ -314,7 +314,7 @@ struct roots roots_find(struct graph *graph) {
                             .reachers = ARENA_NEW(arena, uint32_t, node_count),
                             .first_kernel = no_roots(arena, node_count),
                             .reaches_block = ARENA_NEW(arena, bool, roots.count),
-                            .takes_addresses = ARENA_NEW(arena, bool, roots.count),
+                            .has_ties = ARENA_NEW(arena, bool, roots.count),
                             .ties = no_roots(arena, node_count),
                             .is_plain_data = ARENA_NEW(arena, bool, node_count),
                             .together = NO_ROOT};

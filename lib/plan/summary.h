@@ -85,9 +85,9 @@ struct summary {
     bool is_native; /* an object: it has only global symbols, with no references */
     bool has_debug_info;
     bool reads_files; /* its assembly may. Such a summary never leaves the worker */
-    const char
-        *unsplit_reason;      /* what it has that cutting could break; NULL or empty for nothing */
-    const char *module_flags; /* those that affect other modules' code, as LLVM IR; or likewise */
+    /* Each is NULL or empty for none. */
+    const char *unsplit_reason; /* what it has that cutting could break */
+    const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
     VEC(struct symbol) symbols;
 };
 

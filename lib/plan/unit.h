@@ -20,7 +20,7 @@ struct unit {
     struct words imports;      /* all that it may take from other units */
     struct words late_callees; /* private functions that it must keep as they are */
 
-    struct words originals; /* of its placeholders */
+    struct words originals; /* the text that each placeholder stands for */
     uint64_t cost;
 };
 

@@ -59,6 +59,13 @@ def test_bench_shows_that_shared_code_is_not_cut_apart(build):
     assert units_by_scenario("--workload=dispatcher", "--size=20") == {"stock": "", "cold": "2"}
 
 
+def test_bench_times_large_programs(build):
+    build.recipe("hip-gfx90a-22")
+    assert units_by_scenario("--workload=many-kernels", "--size=30")["one edit"] == "1"
+    for workload, size in [("large-image", 4), ("pointer-table", 30)]:
+        assert re.search(r"daemon: at most \d+ MB", bench(f"--workload={workload}", f"--size={size}"))
+
+
 def test_bench_times_remotes_and_confinement(build):
     build.recipe("cuda-sm_80-22"), system_tool("nginx"), system_tool("redis-server")
     assert units_by_scenario("--workload=second-machine", "--size=2") == {

@@ -88,5 +88,8 @@ def test_fortran_links_as_under_stock(ours, tmp_path, device):
                                 for each in [cold, stock])
         assert len(stocks) == 2
         assert ours_kernels == stocks
+        compiled = ours.daemon.status()["units"]["compiled"]
+        link("env", "OFFLOAD_LINKD_SPLIT=max", ours.daemon.executable, "run", "--")
+        assert ours.daemon.status()["units"]["compiled"] >= compiled + 2
     else:
         assert cold.run() == stock.run() == "109\n"

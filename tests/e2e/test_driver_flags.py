@@ -112,6 +112,21 @@ def test_hip_with_its_default_partitions(both, hip):
 
 
 @only_llvm_22
+def test_hip_partitions_each_keep_their_copy_of_an_inline_function(build, both, llvm):
+    recipe = build.recipe(f"hip-gfx90a-{llvm}").with_flags("-O0")
+    link, expected = both(build(recipe, {"main.cu": """\
+#include "bare.h"
+inline __device__ int twice(int x) { return 2 * x; }
+extern "C" __global__ void one(int *out) { *out = twice(*out); }
+extern "C" __global__ void other(int *out) { out[1] = twice(out[2]) + twice(out[3]); }
+int main() {}
+"""}))
+    assert_same_kernels(link, expected)
+    for each in [link, expected]:
+        assert images.only_image(each.output).read_bytes().count(b"_Z5twicei\0") >= 2
+
+
+@only_llvm_22
 def test_hip_without_relocatable_device_code(ours, llvm, tmp_path):
     """Here the compiler itself calls the wrapper, for a bundle to embed."""
     (tmp_path / "one.hip").write_text(ONE_KERNEL["main.cu"])

@@ -150,16 +150,16 @@ def test_slow_host_linker_is_blamed(ours, program, tmp_path):
     assert "ld.slow, took most of the time. Try -fuse-ld=lld." in ours.daemon.command("explain")
 
 
-def test_each_output_keeps_its_story_after_the_daemon_stops(ours, program, tmp_path):
+def test_each_output_keeps_its_record_after_the_daemon_stops(ours, program, tmp_path):
     assert "no link" in ours.daemon.run("explain").stderr
     linked = ours.link(program).output
     delegated = ours.link(program, "-Xoffload-linker", "--print-gc-sections", delegated=1).output
     odd = tmp_path / os.fsdecode(b"caf\xe9 \x1b[31m\n")
     failed = ours.link(program, inputs=program.objects[:1], check=False)
-    story = ours.daemon.explanation()
-    assert (story["result"], story["host_linker"], story["delegated_for"]) == ("failed", None, None)
-    assert f"error: {story['error']}\n" in failed.stderr
-    assert story["error"] in ours.daemon.command("explain")
+    record = ours.daemon.explanation()
+    assert (record["result"], record["host_linker"], record["delegated_for"]) == ("failed", None, None)
+    assert f"error: {record['error']}\n" in failed.stderr
+    assert record["error"] in ours.daemon.command("explain")
     ours.link(program, "-o", odd)
     ours.daemon.stop()
 

@@ -30,6 +30,13 @@ extern "C" __global__ void shares(int *p) {
 extern "C" __global__ void hooks(int *p) { *p = hook(); }
 int main() {}
 """
+CALLS_HOOK = """\
+#include "bare.h"
+extern "C" __device__ int hook();
+extern "C" __global__ void hooks(int *p) { *p = hook(); }
+int main() {}
+"""
+DEFINES_HOOK = '#include "bare.h"\nextern "C" __device__ int hook() { return 0x2222; }\n'
 
 ON_DEVICE = """\
 #include <stdio.h>
@@ -67,21 +74,26 @@ int main(int count, char **words) {
 """
 
 
+def compile_with_nvcc(directory, text):
+    (directory / "library.cu").write_text(text)
+    subprocess.run([toolchain.cuda_tool("nvcc"), "-arch=sm_80", "-rdc=true", "-Xcompiler", "-fPIC",
+                    "-c", "library.cu"], cwd=directory, check=True)
+    return directory / "library.o"
+
+
 @pytest.fixture(scope="module")
 def nvcc_object(tmp_path_factory):
-    source = tmp_path_factory.mktemp("nvcc") / "library.cu"
-    source.write_text(NVCC_LIBRARY)
-    subprocess.run([toolchain.cuda_tool("nvcc"), "-arch=sm_80", "-rdc=true", "-Xcompiler", "-fPIC",
-                    "-c", source], cwd=source.parent, check=True)
-    return source.with_suffix(".o")
+    return compile_with_nvcc(tmp_path_factory.mktemp("nvcc"), NVCC_LIBRARY)
+
+
+def constants(link):
+    code = images.only_image(link.output).read_bytes()
+    return {value for value in [0x1111, 0x2222, 0x3333] if value.to_bytes(4, "little") in code}
 
 
 def facts(link):
     """Which constants are in the code, and the kernel's shared memory."""
-    image = images.only_image(link.output)
-    return ({value for value in [0x1111, 0x2222, 0x3333]
-             if value.to_bytes(4, "little") in image.read_bytes()},
-            images.kernels(image)["shares"]["SHARED"])
+    return constants(link), images.kernels(images.only_image(link.output))["shares"]["SHARED"]
 
 
 @pytest.mark.parametrize("form", ["archive", "object", "thin", "twice"])
@@ -100,6 +112,17 @@ def test_those_are_stocks_values(build, stock, nvcc_object, tmp_path):
     assert facts(stock.link(program, "-Xoffload-linker", library)) == ({0x2222, 0x3333}, 256)
 
 
+def test_member_overrides_the_weak_default_of_an_nvcc_library(build, ours, stock, tmp_path):
+    weak = compile_with_nvcc(tmp_path, 'extern "C" __device__ __attribute__((nv_weak, noinline)) '
+                                       "int hook() { return 0x1111; }\n")
+    program = build.for_target("cuda-sm_80-22", {"main.cu": CALLS_HOOK})
+    member = build.for_target("cuda-sm_80-22", {"hook.cu": DEFINES_HOOK})
+    words = [archive(tmp_path / "libhook.a", member.objects),
+             "-Xoffload-linker", archive(tmp_path / "libnv.a", [weak])]
+    for linker in [ours, stock]:
+        assert constants(linker.link(program, *words)) == {0x2222}
+
+
 def plain_library(build, llvm, directory, source, *flags):
     objects = build(Recipe(llvm, ("-O2", "-fPIC", *flags)), {"library.c": source}).objects
     return archive(directory / "libplain.a", objects)
@@ -114,6 +137,30 @@ def test_plain_archive_overrides_a_weak_function(build, ours, stock, tmp_path, l
     # LLVM 19 makes the weak function hidden, and inlines it before it has seen the library.
     if llvm == 22:
         assert stock.link(program, f"-L{tmp_path}", "-lplain").run() == "host 102 device 102"
+
+
+def test_whole_plain_archive_overrides_a_weak_function(build, ours, stock, tmp_path):
+    """Only --whole-archive brings the member in."""
+    program = build.for_target("openmp-cpu-22", {"main.c": ON_DEVICE.format(
+        declarations="__attribute__((weak)) int hook(void) { return 1; }", expression="hook()")})
+    library = plain_library(build, 22, tmp_path, OVERRIDES_HOOK)
+    words = ["-Wl,--whole-archive", library, "-Wl,--no-whole-archive"]
+    assert ours.link(program, *words).run() == stock.link(program, *words).run() == \
+        "host 2 device 2"
+
+
+def test_member_overrides_the_weak_default_of_a_plain_archive(build, ours, stock, tmp_path):
+    program = build.for_target("openmp-cpu-22", {"main.c": ON_DEVICE.format(
+        declarations="int hook(void);", expression="from_library() + hook()")})
+    member = build.for_target("openmp-cpu-22", {"hook.c": (
+        "#pragma omp begin declare target device_type(nohost)\n"
+        "int hook(void) { return 2; }\n#pragma omp end declare target\n")})
+    weak = "__attribute__((weak)) int hook(void) { return 1; }\n" \
+           "int from_library(void) { return 100; }\n"
+    words = [plain_library(build, 22, tmp_path, weak),
+             archive(tmp_path / "libhook.a", member.objects)]
+    assert ours.link(program, *words).run() == stock.link(program, *words).run() == \
+        "host 101 device 102"
 
 
 def test_override_comes_from_the_member_that_is_needed(build, ours, stock, tmp_path):

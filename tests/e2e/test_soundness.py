@@ -39,7 +39,7 @@ def test_random_edits_never_give_a_stale_or_wrong_program(seed, tmp_path):
     (TARGETS[3], "sections"),
     (TARGETS[5], "library_override library_callback"),
 ], ids=lambda value: str(value).replace(" ", "+"))
-def test_random_program_with_features_that_hinder_splitting(target, features, tmp_path):
+def test_random_program_with_features_that_limit_splitting(target, features, tmp_path):
     run(soundness.Series(0, target, "max", "-O2", frozenset(features.split())), 1, tmp_path)
 
 

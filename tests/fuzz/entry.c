@@ -19,7 +19,9 @@ static struct bytes frame_of(struct arena *arena, struct bytes input) {
 }
 
 static struct bytes sealed(struct arena *arena, const struct digest *key, struct bytes frame) {
-    struct digest contents = digest_quickly(frame);
+    struct quick_hasher *hasher = quick_hasher_new();
+    quick_hasher_add(hasher, frame);
+    struct digest contents = quick_hasher_end(hasher);
     struct bytes pieces[] = {digest_bytes(key), digest_bytes(&contents)};
     struct digest checksum = digest_of_pieces((struct bytes_list){pieces, COUNT_OF(pieces)});
     struct buffer entry = {.arena = arena};

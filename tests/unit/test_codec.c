@@ -1,8 +1,10 @@
+#include "lib/base/file.h"
 #include "proto/frame.h"
 #include "proto/messages.h"
 #include "tests/unit/support.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static struct bytes sample_request(void) {
     struct image_request image = {.options.codegen = {"amdgcn-amd-amdhsa", "gfx90a:xnack+", 3, 2}};
@@ -74,6 +76,21 @@ TEST(control_characters_do_not_reach_the_terminal) {
                         "a\\x1b[2J\\x0d\xc3\xa9\n");
 }
 
+static int file_holding(const char *text) {
+    int fd = sealed_file_begin(strlen(text));
+    assert_int_equal(file_write_fd(fd, bytes_of(text)), 0);
+    return fd;
+}
+
+TEST(file_is_taken_only_if_sealed_and_without_holes) {
+    assert_true(
+        bytes_equal(sealed_file_finish(arena, file_holding("image"))->bytes, bytes_of("image")));
+    assert_null(sealed_file_adopt(arena, file_holding("image")));
+    int sparse = file_holding("image");
+    assert_int_equal(ftruncate(sparse, 1 << 30), 0);
+    assert_null(sealed_file_finish(arena, sparse));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(request_survives_the_round_trip),
@@ -81,6 +98,7 @@ int main(void) {
         CASE(false_count_claims_no_memory),
         CASE(text_with_an_inner_nul_is_refused),
         CASE(frame_of_another_version_or_past_the_limit_is_refused),
+        CASE(file_is_taken_only_if_sealed_and_without_holes),
         CASE(repeated_messages_fold_but_remarks_do_not),
         CASE(control_characters_do_not_reach_the_terminal),
     };

@@ -69,7 +69,7 @@ static struct history history_of(const char *dump, const char *output) {
     return history;
 }
 
-static struct link_record story_of(const char *dump, const char *output) {
+static struct link_record record_of(const char *dump, const char *output) {
     struct link_record record = {0};
     struct history history = history_of(dump, output);
     assert_int_equal(DECODE(arena, history.record, link_record_code, &record), 0);
@@ -99,9 +99,9 @@ static void add_unit(struct words *words, const struct unit_record *unit) {
 }
 
 TEST(link_records_of_version_1_keep_their_meaning) {
-    assert_int_equal(story_of("cache-1.sql", "/src/failed").ending, ENDING_FAILED);
-    assert_int_equal(story_of("cache-1.sql", "/src/delegated").ending, ENDING_DELEGATED);
-    struct link_record record = story_of("cache-1.sql", "/src/solver");
+    assert_int_equal(record_of("cache-1.sql", "/src/failed").ending, ENDING_FAILED);
+    assert_int_equal(record_of("cache-1.sql", "/src/delegated").ending, ENDING_DELEGATED);
+    struct link_record record = record_of("cache-1.sql", "/src/solver");
     assert_int_equal(record.ending, ENDING_LINKED);
     assert_int_equal(record.time_us, 1800000000000000);
     assert_int_equal(record.device_ms, 250);

@@ -99,7 +99,7 @@ static int prepare_object(struct preparation *preparation, size_t index) {
         preparation->carrier_file = add_file(preparation, index, object);
     else if (preparation->family == TARGET_CPU)
         execution_add_output(execution, bytes_copy(arena, object));
-    else if (is_amdgpu)
+    else if (is_amdgpu && format_of(object) == FORMAT_ELF_OBJECT)
         return add_to_archive(preparation, index, object);
     else
         return scratch_write(add_file(preparation, index, object), object, execution->diag);

@@ -77,6 +77,15 @@ void dropBorrowedValues(Module &module) {
     }
 }
 
+// lld ignores the comdats of the objects that its own LTO makes, but ours reach it as ordinary
+// objects. It would keep one partition's copy of a local function, and drop the others' copies.
+void takeLocalsOutOfComdats(Module &module) {
+    for (GlobalObject &object : module.global_objects())
+        if (object.hasLocalLinkage() && object.hasComdat() &&
+            object.getComdat()->getSelectionKind() == Comdat::Any)
+            object.setComdat(nullptr);
+}
+
 void placeAfterDependencies(Constant &value, SmallPtrSetImpl<Constant *> &seen,
                             SmallVectorImpl<GlobalVariable *> &order) {
     auto *variable = dyn_cast<GlobalVariable>(&value);
@@ -168,6 +177,7 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     };
     config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
         dropBorrowedValues(const_cast<Module &>(module));
+        takeLocalsOutOfComdats(const_cast<Module &>(module));
         if (Triple(request.triple).isNVPTX())
             orderVariables(const_cast<Module &>(module));
         if (request.opt_level < 2 && Triple(request.triple).isAMDGPU())
