@@ -141,9 +141,10 @@ def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
 
 @pytest.mark.threads
 def test_silent_clients_are_dropped(build, new_linker):
+    """The reply must be under 1 MiB, or it would be a descriptor, which never fills a socket."""
     program = build.for_target("hip-gfx90a-22", {"main.cu": """\
 #include "bare.h"
-__device__ char larger_than_a_sockets_buffer[16 << 20] = {1};
+__device__ char larger_than_a_sockets_buffer[900 << 10] = {1};
 __global__ void read(int *at) { *at = larger_than_a_sockets_buffer[*at]; }
 int main() {}
 """})

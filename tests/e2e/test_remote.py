@@ -187,7 +187,7 @@ def test_wrong_credentials_are_reported_and_never_shown(new_remote, new_linker, 
 
     credentials.write_text(f"  {right.strip()} \r\n")
     ours.daemon.command("flush")
-    assert remote_status(ours)["uploads"] == ours.daemon.status()["units"]["compiled"] + 2
+    assert remote_status(ours)["uploads"] == ours.daemon.status()["units"]["compiled"] + 1
 
 
 def test_redis_reader_needs_only_the_rights_in_the_manual(new_remote, publish, new_reader, program,
@@ -269,7 +269,7 @@ def test_stop_waits_for_uploads(new_remote, new_linker, new_reader, key, program
         writer.link_uncounted(program, SPLIT="max")
         writer.daemon.command("stop")
     units = writer.daemon.status()["units"]["compiled"]
-    assert len(remote.entries()) == remote_status(writer)["uploads"] == units + 2
+    assert len(remote.entries()) == remote_status(writer)["uploads"] == units + 1
     assert new_reader(remote.settings).link(program, SPLIT="max").was_hit
 
 
