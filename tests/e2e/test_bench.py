@@ -63,7 +63,8 @@ def test_bench_times_large_programs(build):
     build.recipe("hip-gfx90a-22")
     assert units_by_scenario("--workload=many-kernels", "--size=30")["one edit"] == "1"
     for workload, size in [("large-image", 4), ("pointer-table", 30)]:
-        assert re.search(r"daemon: at most \d+ MB", bench(f"--workload={workload}", f"--size={size}"))
+        report = bench(f"--workload={workload}", f"--size={size}")
+        assert re.search(r"daemon: at most \d+ MB", report)
 
 
 def test_bench_times_remotes_and_confinement(build):

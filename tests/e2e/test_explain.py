@@ -157,7 +157,8 @@ def test_each_output_keeps_its_record_after_the_daemon_stops(ours, program, tmp_
     odd = tmp_path / os.fsdecode(b"caf\xe9 \x1b[31m\n")
     failed = ours.link(program, inputs=program.objects[:1], check=False)
     record = ours.daemon.explanation()
-    assert (record["result"], record["host_linker"], record["delegated_for"]) == ("failed", None, None)
+    assert (record["result"], record["host_linker"], record["delegated_for"]) == (
+        "failed", None, None)
     assert f"error: {record['error']}\n" in failed.stderr
     assert record["error"] in ours.daemon.command("explain")
     ours.link(program, "-o", odd)

@@ -170,7 +170,8 @@ def test_libcall_is_not_fitted_to_the_callers_that_a_unit_can_see(build, ours, s
 def test_libcall_prefers_a_device_library_to_the_hosts(build, ours, tmp_path, form):
     program = build.for_target("openmp-cpu-22", {"main.c": DIVIDES})
     member = tmp_path / "divide.o"
-    subprocess.run([toolchain.llvm_tool(22, "clang"), "-O2", "-fPIC", "-xc", "-c", "-", "-o", member,
+    subprocess.run([toolchain.llvm_tool(22, "clang"), "-O2", "-fPIC", "-xc", "-c", "-",
+                    "-o", member,
                     *["-flto"] * (form == "bitcode")], input=NOT_QUITE_DIVISION, text=True,
                    check=True)
     library = archive(tmp_path / "libdivide.a", [member])

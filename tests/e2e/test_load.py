@@ -130,7 +130,8 @@ def is_dropped(client):
 def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
     ours = new_linker(STALL_TIMEOUT="0")
     with ExitStack() as clients:
-        for wrong in [b"GET / HTTP/1.1\r\n\r\n", struct.pack(HEADER, b"OLKD", VERSION, LINK, 3) + b"bad",
+        for wrong in [b"GET / HTTP/1.1\r\n\r\n",
+                      struct.pack(HEADER, b"OLKD", VERSION, LINK, 3) + b"bad",
                       struct.pack(HEADER, b"OLKD", VERSION, LINK, 1 << 60),
                       struct.pack(HEADER, b"OLKD", 99, LINK, 0),
                       struct.pack(HEADER, b"OLKD", VERSION, 99, 0)]:

@@ -97,7 +97,7 @@ def facts(link):
 
 
 @pytest.mark.parametrize("form", ["archive", "object", "thin", "twice"])
-def test_nvcc_library_overrides_and_calls_back(build, ours, stock, nvcc_object, tmp_path, llvm, form):
+def test_nvcc_library_overrides_and_calls_back(build, ours, nvcc_object, tmp_path, llvm, form):
     program = build.for_target(f"cuda-sm_80-{llvm}", {"main.cu": USES_NVCC_LIBRARY})
     library = archive(tmp_path / "libnv.a", [nvcc_object], thin=form == "thin")
     words = ["-Xoffload-linker", nvcc_object if form == "object" else library]

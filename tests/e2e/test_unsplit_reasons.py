@@ -116,7 +116,8 @@ NEVER_SEEN = {
     "the unknown global 'llvm.vendor.table'":
         "@llvm.vendor.table = internal addrspace(1) global i32 0",
     "the named section '.vendor'": 'define hidden void @f() section ".vendor" { ret void }',
-    "the named section 'pragma'": '@v = protected addrspace(1) global i32 1 "data-section"="pragma"',
+    "the named section 'pragma'":
+        '@v = protected addrspace(1) global i32 1 "data-section"="pragma"',
     "'member', which is kept or dropped with a comdat":
         "$key = comdat any\n@key = linkonce_odr addrspace(1) global i32 0, comdat\n"
         f"@member = internal addrspace(1) global i32 0, comdat($key)\n{USED}",
@@ -151,14 +152,16 @@ def test_section_has_stocks_members_in_order(build, ours, stock, llvm, sources, 
 
 
 def test_table_keeps_the_hidden_rows_that_nothing_names(build, ours, stock):
-    sources = {name: text.replace("used, ", 'visibility("hidden"), ') for name, text in TABLE.items()}
+    sources = {name: text.replace("used, ", 'visibility("hidden"), ')
+               for name, text in TABLE.items()}
     program = build.for_target("openmp-cpu-22", sources)
     assert ours.link(program).run() == stock.link(program).run() == "host 12345 device 12345"
 
 
 def test_profile_counts_an_inline_function_once(build, ours, stock):
     recipe = build.recipe("openmp-cpu-22")
-    program = build(recipe.compiling_with("-fprofile-instr-generate", "-fcoverage-mapping"), PROFILED)
+    program = build(recipe.compiling_with("-fprofile-instr-generate", "-fcoverage-mapping"),
+                    PROFILED)
     runtime = toolchain.require(
         toolchain.llvm_dir(22) / "lib/clang/22/lib/linux/libclang_rt.profile-x86_64.a")
 
