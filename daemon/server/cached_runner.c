@@ -228,7 +228,7 @@ static enum outcome verify(struct cached_runner *self, struct arena *arena, stru
     struct submission submission = submit(self, arena, all);
     enum outcome outcome = await(self, arena, submission);
     pthread_mutex_lock(&self->lock);
-    for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs.count; i++)
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < submission.tasks.count; i++)
         if (was_found[i] && !submission.tasks.items[i].facts.contradicts_cache &&
             !digest_results_agree(&cached[i].result, &jobs.items[i].result))
             add_mismatch(self, &cached[i].key);

@@ -54,8 +54,8 @@ static void *link_image_on_thread(void *argument) {
 
 static enum outcome link_images(struct program_link *link) {
     struct image_links images = link->images;
-    pthread_t threads[MAX_IMAGES];
-    bool has_thread[MAX_IMAGES];
+    pthread_t threads[MAX_IMAGES] = {0};
+    bool has_thread[MAX_IMAGES] = {0};
     for (size_t i = images.count; i-- > 0;) {
         has_thread[i] =
             i > 0 && pthread_create(&threads[i], NULL, link_image_on_thread, &images.items[i]) == 0;
