@@ -142,21 +142,21 @@ def test_bad_clients_are_dropped_and_nobody_waits_for_them(new_linker, program):
 
 @pytest.mark.threads
 def test_silent_clients_are_dropped(build, new_linker):
-    """The reply must be under 1 MiB, or it would be a descriptor, which never fills a socket."""
+    """A large image goes as a descriptor, so it takes side files to fill the socket."""
     program = build.for_target("hip-gfx90a-22", {"main.cu": """\
 #include "bare.h"
-__device__ char larger_than_a_sockets_buffer[900 << 10] = {1};
+__device__ char larger_than_a_sockets_buffer[16 << 20] = {1};
 __global__ void read(int *at) { *at = larger_than_a_sockets_buffer[*at]; }
 int main() {}
 """})
     ours = new_linker(STALL_TIMEOUT="2")
     address = ours.daemon.settings["SOCKET"]
     with Proxy(socket.AF_UNIX, f"{address}-proxy", address) as proxy:
-        ours.link(program, SOCKET=proxy.address)
+        ours.link(program, "-Wl,--save-temps", SOCKET=proxy.address)
     request = first_frame(proxy.sent)
     with connect(ours) as mute, connect(ours, request[:100]) as halting, \
             connect(ours, request) as deaf:
-        assert ours.link(program).was_hit
+        assert ours.link(program, "-Wl,--save-temps").was_hit
         assert is_dropped(mute) and is_dropped(halting) and is_dropped(deaf)
 
 

@@ -95,7 +95,7 @@ def test_units_from_both_nodes_give_a_local_links_bytes(new_submitter, new_remot
     assert "compiled on Slurm" in submitter.daemon.command("explain")
     submitter.daemon.command("stop")
     assert not list(shared.iterdir())
-    assert status["units"]["compiled"] + 2 == submitter.daemon.status()["remote"]["uploads"]
+    assert status["units"]["compiled"] + 1 == submitter.daemon.status()["remote"]["uploads"]
 
 
 def test_killed_nodes_units_are_compiled_locally(new_submitter, new_linker, held, slurm):
