@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.daemon import BUILD_DIR
 from support.linkers import TIMEOUT_S
 
 FAILING = """\
@@ -34,7 +35,8 @@ def test_failed_test_leaves_no_process_and_no_error(trapped, tmp_path):
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-c", here / "pytest.ini", "-p", "conftest",
          f"--basetemp={tmp_path / 'inner'}", "test_failing.py"], cwd=tmp_path, text=True,
-        env=inherited | {"PYTHONPATH": f"{here}:{here.parents[1] / 'scripts'}"},
+        env=inherited | {"PYTHONPATH": f"{here}:{here.parents[1] / 'scripts'}",
+                         "OFFLOAD_LINKD_BUILD_DIR": str(BUILD_DIR)},
         stdout=subprocess.PIPE, timeout=TIMEOUT_S)
     assert " 1 failed in " in run.stdout.splitlines()[-1], run.stdout
     started = (tmp_path / "started").read_text().split()
