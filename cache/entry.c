@@ -1,6 +1,7 @@
 #include "cache/entry.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -81,6 +82,22 @@ int entry_pack(struct arena *arena, const struct digest *key, const struct job_r
     blob_overwrite(&packer.entry, CHECKSUM_AT, digest_bytes(&sum));
     *ret_entry = blob_end(&packer.entry);
     return is_packed ? 0 : -EIO;
+}
+
+/* A new context asks the processor for its features, which under a hypervisor takes longer than
+ * unpacking a unit does. So one is kept for the next entry. */
+static _Atomic(ZSTD_DCtx *) spare_context;
+
+static ZSTD_DCtx *take_context(void) {
+    ZSTD_DCtx *context = atomic_exchange(&spare_context, NULL);
+    if (!context)
+        return ZSTD_createDCtx();
+    ZSTD_DCtx_reset(context, ZSTD_reset_session_only);
+    return context;
+}
+
+static void give_back_context(ZSTD_DCtx *context) {
+    ZSTD_freeDCtx(atomic_exchange(&spare_context, context));
 }
 
 /* After a fault, every read gives an empty value. */
@@ -189,12 +206,12 @@ int entry_unpack(struct arena *arena, const struct digest *key, struct blob entr
     if (!is_intact(key, entry))
         return -EBADMSG;
     uint8_t window[WINDOW_BYTES];
-    struct unpacker unpacker = {arena, ZSTD_createDCtx(), {entry, HEADER_SIZE}, .window = window};
+    struct unpacker unpacker = {arena, take_context(), {entry, HEADER_SIZE}, .window = window};
     unpacker.left =
         ZSTD_getFrameContentSize(entry.bytes.data + HEADER_SIZE, entry.bytes.size - HEADER_SIZE);
     unpacker.failed = !unpacker.zstd || unpacker.left > PTRDIFF_MAX;
     struct job_result result = read_contents(&unpacker);
-    ZSTD_freeDCtx(unpacker.zstd);
+    give_back_context(unpacker.zstd);
     if (unpacker.failed || unpacker.left)
         return -EBADMSG;
     *ret_result = result;

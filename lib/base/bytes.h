@@ -16,6 +16,9 @@ struct bytes_list {
     VEC_FIELDS(struct bytes);
 };
 
+/* An initialiser, from a string literal. */
+#define BYTES_LITERAL(text) {(const uint8_t *)(text), sizeof(text) - 1}
+
 struct bytes bytes_of(const char *text);
 struct bytes bytes_copy(struct arena *arena, struct bytes bytes);
 bool bytes_equal(struct bytes a, struct bytes b);

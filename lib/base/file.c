@@ -89,12 +89,18 @@ int file_write_fd(int fd, struct bytes contents) {
 }
 
 int file_write(const char *path, struct bytes contents) {
+    return file_write_pieces(path, (struct bytes_list){&contents, 1});
+}
+
+int file_write_pieces(const char *path, struct bytes_list pieces) {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return -errno;
-    int r = file_write_fd(fd, contents);
-    if (r < 0)
-        return r;
+    VEC_EACH (piece, pieces) {
+        int r = file_write_fd(fd, *piece);
+        if (r < 0)
+            return r;
+    }
     return close(file_take(&fd)) < 0 ? -errno : 0;
 }
 

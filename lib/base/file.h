@@ -25,6 +25,7 @@ int file_map(const char *path, struct stat *ret_status, struct bytes *ret_conten
 void file_unmap(struct bytes contents);
 
 int file_write(const char *path, struct bytes contents);
+int file_write_pieces(const char *path, struct bytes_list pieces);
 int file_write_fd(int fd, struct bytes contents);
 
 /* Writes a temporary beside `path`, and renames it, so that no reader sees a part. */

@@ -11,19 +11,20 @@ static const char owner[] = "AMDGPU";
 
 /* Copies one value with everything in it, in runs between the strings that have placeholders. */
 static bool copy_value(struct bytes *rest, struct buffer *out, struct words originals) {
-    const uint8_t *copied = rest->data;
-    for (uint64_t pending = 1; pending > 0; pending--) {
-        struct msgpack_item item;
-        if (!msgpack_read(rest, &item))
-            return false;
-        if (originals.count && item.type == MSGPACK_STRING &&
-            bytes_contain(item.text, PLACEHOLDER_PREFIX)) {
+    struct bytes value = *rest;
+    struct msgpack_item item;
+    if (!msgpack_read_whole(rest, &item))
+        return false;
+    value.size -= rest->size;
+    const uint8_t *copied = value.data;
+    bool has_placeholder = originals.count && bytes_contain(value, PLACEHOLDER_PREFIX);
+    while (has_placeholder && msgpack_read(&value, &item)) {
+        if (item.type == MSGPACK_STRING && bytes_contain(item.text, PLACEHOLDER_PREFIX)) {
             buffer_append(out, (struct bytes){copied, (size_t)(item.encoded.data - copied)});
             msgpack_write_string(
                 out, names_restore(out->arena, originals, bytes_to_text(out->arena, item.text)));
-            copied = rest->data;
+            copied = value.data;
         }
-        pending += (uint64_t)item.count * (item.type == MSGPACK_MAP ? 2 : 1);
     }
     buffer_append(out, (struct bytes){copied, (size_t)(rest->data - copied)});
     return true;
@@ -127,26 +128,42 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const struct metadata_entry *)a)->key, ((const struct metadata_entry *)b)->key);
 }
 
-void amdgpu_metadata_put_back(struct amdgpu_metadata *metadata) {
+struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata) {
+    struct arena *arena = metadata->listed.arena;
+    struct bytes_list document = {0}, file = {0};
     if (!metadata->carrier)
-        return;
-    struct buffer document = {.arena = metadata->listed.arena};
+        return file;
+    struct buffer map = {.arena = arena};
     VEC_SORT(metadata->entries, compare_entries);
-    msgpack_write_header(&document, MSGPACK_MAP, (uint32_t)metadata->entries.count);
+    msgpack_write_header(&map, MSGPACK_MAP, (uint32_t)metadata->entries.count);
+    VEC_PUSH(arena, document, buffer_bytes(&map));
     VEC_EACH (entry, metadata->entries) {
-        msgpack_write_string(&document, entry->key);
+        struct buffer key = {.arena = arena};
+        msgpack_write_string(&key, entry->key);
         if (entry->is_list)
-            msgpack_write_header(&document, MSGPACK_ARRAY, entry->count);
-        buffer_append(&document, buffer_bytes(&entry->contents));
+            msgpack_write_header(&key, MSGPACK_ARRAY, entry->count);
+        VEC_PUSH(arena, document, buffer_bytes(&key));
+        VEC_PUSH(arena, document, buffer_bytes(&entry->contents));
     }
 
-    struct buffer notes = {.arena = metadata->listed.arena};
-    Elf64_Nhdr header = {sizeof owner, (Elf64_Word)document.size, NT_AMDGPU_METADATA};
-    buffer_append(&notes, elf_edit_contents(metadata->carrier, metadata->carrier_section));
+    /* The section's new contents end the file, so the document can follow without being copied. */
+    struct elf_edit *carrier = metadata->carrier;
+    size_t size = bytes_total(document);
+    struct buffer notes = {.arena = arena};
+    Elf64_Nhdr header = {sizeof owner, (Elf64_Word)size, NT_AMDGPU_METADATA};
+    buffer_append(&notes, elf_edit_contents(carrier, metadata->carrier_section));
     buffer_append(&notes, (struct bytes){(const uint8_t *)&header, sizeof header});
     buffer_append(&notes, (struct bytes){(const uint8_t *)owner, sizeof owner});
     buffer_align(&notes, NOTE_ALIGNMENT);
-    buffer_append(&notes, buffer_bytes(&document));
-    buffer_align(&notes, NOTE_ALIGNMENT);
-    elf_edit_replace(metadata->carrier, metadata->carrier_section, buffer_bytes(&notes));
+    elf_edit_replace(carrier, metadata->carrier_section, buffer_bytes(&notes));
+    Elf64_Shdr section = elf_edit_header(carrier, metadata->carrier_section);
+    section.sh_size += padded(size);
+    elf_edit_set_header(carrier, metadata->carrier_section, section);
+
+    static const uint8_t zeros[NOTE_ALIGNMENT];
+    VEC_PUSH(arena, file, buffer_bytes(&carrier->file));
+    VEC_EACH (piece, document)
+        VEC_PUSH(arena, file, *piece);
+    VEC_PUSH(arena, file, (struct bytes){zeros, padded(size) - size});
+    return file;
 }

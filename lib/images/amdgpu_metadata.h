@@ -28,4 +28,5 @@ struct amdgpu_metadata {
 bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
                           struct words originals);
 
-void amdgpu_metadata_put_back(struct amdgpu_metadata *metadata);
+/* Returns the carrier with the merged note, in pieces. */
+struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata);

@@ -64,14 +64,32 @@ bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item) {
     return true;
 }
 
-bool msgpack_read_whole(struct bytes *rest, struct msgpack_item *ret_item) {
-    struct msgpack_item inner, *item = ret_item;
-    for (uint64_t pending = 1; pending > 0; pending--, item = &inner) {
-        if (!msgpack_read(rest, item))
+/* A large program's metadata has millions of items. Most are short strings and small numbers. */
+static bool skip(struct bytes *rest, uint64_t items) {
+    const uint8_t *at = rest->data;
+    for (size_t left = rest->size, size; items > 0; items--, at += size, left -= size) {
+        struct msgpack_item item;
+        size = 1;
+        if (!left)
             return false;
-        pending += (uint64_t)item->count * (item->type == MSGPACK_MAP ? 2 : 1);
+        if (*at >= 0xa0 && *at < 0xc0) {
+            size += *at & 0x1f;
+        } else if (*at >= 0x80) {
+            if (!msgpack_read(&(struct bytes){at, left}, &item))
+                return false;
+            size = item.encoded.size;
+            items += msgpack_children(&item);
+        }
+        if (size > left)
+            return false;
     }
-    return true;
+    return bytes_range(*rest, (size_t)(at - rest->data), rest->size - (size_t)(at - rest->data),
+                       rest);
+}
+
+bool msgpack_read_whole(struct bytes *rest, struct msgpack_item *ret_item) {
+    return msgpack_read(rest, ret_item) &&
+           (!ret_item->count || skip(rest, msgpack_children(ret_item)));
 }
 
 uint64_t msgpack_unsigned(const struct msgpack_item *item) {

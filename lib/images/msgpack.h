@@ -12,6 +12,11 @@ struct msgpack_item {
     struct bytes encoded; /* the item, without what follows it */
 };
 
+/* How many items follow it as its direct contents. */
+static inline uint64_t msgpack_children(const struct msgpack_item *item) {
+    return (uint64_t)item->count * (item->type == MSGPACK_MAP ? 2 : 1);
+}
+
 /* Reads the item at the start of `rest`, and moves past it. */
 bool msgpack_read(struct bytes *rest, struct msgpack_item *ret_item);
 

@@ -18,18 +18,18 @@ void usage_code(struct codec *codec, struct usage *usage) {
 
 static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
                               struct kernel_usage *kernel) {
-    static const char *const keys[RESOURCE_COUNT] = {
-        [RESOURCE_REGISTERS] = ".vgpr_count",
-        [RESOURCE_SCALAR_REGISTERS] = ".sgpr_count",
-        [RESOURCE_SHARED_BYTES] = ".group_segment_fixed_size",
-        [RESOURCE_SCRATCH_BYTES] = ".private_segment_fixed_size"};
+    static const struct bytes keys[RESOURCE_COUNT] = {
+        [RESOURCE_REGISTERS] = BYTES_LITERAL(".vgpr_count"),
+        [RESOURCE_SCALAR_REGISTERS] = BYTES_LITERAL(".sgpr_count"),
+        [RESOURCE_SHARED_BYTES] = BYTES_LITERAL(".group_segment_fixed_size"),
+        [RESOURCE_SCRATCH_BYTES] = BYTES_LITERAL(".private_segment_fixed_size")};
     struct msgpack_item key, value;
     if (!msgpack_read(rest, &key) || !msgpack_read_whole(rest, &value))
         return false;
-    if (bytes_equal(key.text, bytes_of(".name")))
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
         kernel->name = bytes_to_text(arena, value.text);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        if (bytes_equal(key.text, bytes_of(keys[i])))
+        if (bytes_equal(key.text, keys[i]))
             kernel->amounts[i] = msgpack_unsigned(&value);
     return true;
 }

@@ -151,18 +151,16 @@ static const char *read_cuda(struct search *search, struct bytes *rest) {
     return fault;
 }
 
-#define SIGNATURE(text) {(const uint8_t *)(text), sizeof(text) - 1}
-
 /* A short magic number is followed by its version, so that other data does not pass for it. */
 static const struct format {
     struct bytes signature;
     const char *(*read)(struct search *search, struct bytes *rest);
 } formats[] = {
-    {SIGNATURE(CONTAINER_MAGIC "\1\0\0\0"), read_container},
-    {SIGNATURE(BUNDLE_MAGIC), read_bundle},
-    {SIGNATURE("CCOB\2\0"), read_compressed_bundle},
-    {SIGNATURE("CCOB\3\0"), read_compressed_bundle},
-    {SIGNATURE("\x50\xed\x55\xba\1\0\x10\0"), read_cuda},
+    {BYTES_LITERAL(CONTAINER_MAGIC "\1\0\0\0"), read_container},
+    {BYTES_LITERAL(BUNDLE_MAGIC), read_bundle},
+    {BYTES_LITERAL("CCOB\2\0"), read_compressed_bundle},
+    {BYTES_LITERAL("CCOB\3\0"), read_compressed_bundle},
+    {BYTES_LITERAL("\x50\xed\x55\xba\1\0\x10\0"), read_cuda},
 };
 
 static const struct format *format_at(struct bytes rest) {

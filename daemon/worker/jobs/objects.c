@@ -126,7 +126,6 @@ int objects_prepare(struct execution *execution, const struct link_parameters *p
     VEC_EACH (entry, metadata->entries)
         if (text_equal(entry->key, "amdhsa.kernels"))
             *ret_usage = usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
-    amdgpu_metadata_put_back(metadata);
-    return scratch_write(preparation.carrier_file, buffer_bytes(&metadata->carrier->file),
-                         execution->diag);
+    return scratch_write_pieces(preparation.carrier_file, amdgpu_metadata_put_back(metadata),
+                                execution->diag);
 }

@@ -8,7 +8,11 @@
 #include <unistd.h>
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag) {
-    int r = file_write(name, contents);
+    return scratch_write_pieces(name, (struct bytes_list){&contents, 1}, diag);
+}
+
+int scratch_write_pieces(const char *name, struct bytes_list pieces, struct diag *diag) {
+    int r = file_write_pieces(name, pieces);
     return r < 0 ? diag_error(diag, r, "cannot write the temporary %s: %s", name, strerror(-r)) : 0;
 }
 
