@@ -1,9 +1,21 @@
+# Apart from the program, so that a fuzzer can link it.
+add_library(unbundling STATIC
+  bundler/bundle_id.c bundler/device_archive.c bundler/host_object.c bundler/unbundle.c)
+target_link_libraries(unbundling PUBLIC common)
+
 add_executable(shim
-  caller.c channel.c main.c progress.c trace.c
+  caller.c channel.c driver.c main.c progress.c shim.c trace.c
+  bundler/bundler.c lld/inputs.c lld/lld.c
   wrapper/cpu_image.c wrapper/cpu_libraries.c wrapper/delegate.c wrapper/device_link.c
-  wrapper/finish.c wrapper/gather.c wrapper/host_link.c wrapper/requests.c wrapper/shim.c
-  wrapper/wrapper.c)
+  wrapper/finish.c wrapper/gather.c wrapper/host_link.c wrapper/requests.c wrapper/wrapper.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
-target_link_libraries(shim PRIVATE proto)
+target_link_libraries(shim PRIVATE proto unbundling)
 target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 offload_linkd_program(shim ${WORKER_DIR}/shim)
+
+set(shim_dir ${PROJECT_BINARY_DIR}/${WORKER_DIR}/shim)
+file(MAKE_DIRECTORY ${shim_dir})
+foreach(name lld clang-offload-bundler)
+  file(CREATE_LINK clang-linker-wrapper ${shim_dir}/${name} SYMBOLIC)
+  install(FILES ${shim_dir}/${name} DESTINATION ${WORKER_DIR}/shim)
+endforeach()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/args/command.h"
+#include "lib/args/driver_words.h"
 #include "lib/config/settings.h"
 #include "lib/targets/version.h"
 
@@ -17,6 +18,13 @@ struct caller caller_identify(struct arena *arena, const struct command *command
 
 /* Returns the caller's own clang-linker-wrapper, or NULL. */
 const char *caller_stock_wrapper(struct arena *arena, const struct caller *caller);
+
+/* Returns the tool of that name that the user chose with -B or COMPILER_PATH, or NULL. */
+const char *caller_chosen_tool(struct arena *arena, struct driver_line driver, const char *name);
+
+/* Returns the one that clang would have run in our place, or NULL. */
+const char *caller_stock_tool(struct arena *arena, const struct settings *settings,
+                              const char *name);
 
 /* Where the stock wrapper's inner clang looks for device libraries. */
 struct words caller_library_paths(struct arena *arena, const struct caller *caller,

@@ -101,11 +101,13 @@ static int connect_next(struct channel *channel, struct arena *arena,
 }
 
 /* `reply` is NULL for a report. */
-static int ask(int fd, struct arena *arena, enum frame_type type, struct bytes_list request,
-               struct link_reply *reply) {
+static int ask(struct channel *channel, struct arena *arena, enum frame_type type,
+               struct bytes_list request, struct link_reply *reply) {
     struct frame answer = {0};
-    int r = frame_exchange(fd, type, request, arena, reply ? progress_show : NULL, &answer);
+    int r =
+        frame_exchange(channel->fd, type, request, arena, reply ? progress_show : NULL, &answer);
     progress_erase();
+    channel->answer_size = answer.payload.size;
     if (r < 0 || !reply)
         return r;
     *reply = (struct link_reply){0};
@@ -129,7 +131,7 @@ static int exchange(struct channel *channel, struct arena *arena, enum frame_typ
     while (channel->fd >= 0 || channel->attempt < ATTEMPTS) {
         if (channel->fd < 0)
             channel->fd = connect_next(channel, arena, &settings, &installation);
-        r = channel->fd < 0 ? channel->fd : ask(channel->fd, arena, type, request, reply);
+        r = channel->fd < 0 ? channel->fd : ask(channel, arena, type, request, reply);
         if ((r == 0 && !is_for_another_daemon(reply)) || r == -EMSGSIZE)
             break;
         /* Otherwise every link of the build would wait for it in turn. */
@@ -171,7 +173,9 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
     return 0;
 }
 
-void channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
+bool channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
     report.daemons_lost = channel->daemons_lost;
-    exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report), NULL);
+    return exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report),
+                    NULL) == 0 &&
+           channel->answer_size;
 }

@@ -14,6 +14,7 @@ struct channel {
     uint64_t socket_inode;
     bool socket_is_unsafe;
     uint32_t daemons_lost;
+    size_t answer_size; /* of the last one */
 };
 
 /* Requests hold no state, so after a fault they are simply sent again. If no daemon can do the
@@ -22,5 +23,6 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
                     struct link_reply *ret_reply, struct diag *diag);
 
 /* Has the link counted, if a daemon can be reached. The daemon takes the time from then until the
- * channel closes for the host linker's. */
-void channel_report(struct channel *channel, struct arena *arena, struct link_report report);
+ * channel closes for the host linker's. Returns true if it has the same delegation on record for
+ * this run of the driver. */
+bool channel_report(struct channel *channel, struct arena *arena, struct link_report report);

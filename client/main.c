@@ -1,13 +1,26 @@
 /* The shim: the small program that clang runs in place of its own tool. It has the user's
- * authority, so it opens every input, writes every output, and runs the host linker. The daemon
- * sees only options and bytes. Each tool that it stands in for has a folder here. */
+ * authority, so it opens every input and writes every output. The daemon sees only options and
+ * bytes. The name that it is run by says which tool it stands in for, and each has a folder here.
+ */
+#include "client/bundler/bundler.h"
+#include "client/lld/lld.h"
 #include "client/progress.h"
 #include "client/wrapper/wrapper.h"
+#include "lib/base/file.h"
 
 #include <signal.h>
 
 int main(int argc, const char **argv) {
+    static struct arena arena;
+    const char *name = argc > 0 ? path_basename(argv[0]) : "";
+    struct words arguments = {.items = argv + 1, .count = argc > 0 ? (size_t)argc - 1 : 0};
+    struct shim shim;
+    shim_init(&shim, &arena, arguments);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, we could not learn how the linker ended */
     progress_start();
-    return wrapper_run((struct words){.items = argv + 1, .count = argc > 0 ? (size_t)argc - 1 : 0});
+    int r = text_equal(name, LLD_NAME)       ? lld_run(&shim)
+            : text_equal(name, BUNDLER_NAME) ? bundler_run(&shim)
+                                             : wrapper_run(&shim);
+    diag_print(&shim.diag);
+    return r < 0;
 }

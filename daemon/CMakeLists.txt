@@ -14,13 +14,13 @@ target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)
 add_library(compare STATIC
   cli/compare/amdgpu.c cli/compare/cubin.c cli/compare/difference.c cli/compare/elf_image.c cli/compare/image.c
   cli/compare/links.c cli/compare/output.c)
-target_link_libraries(compare PUBLIC linker)
+target_link_libraries(compare PUBLIC linker proto)
 
 add_executable(offload-linkd
   cli/arguments.c cli/checkup.c cli/compare.c cli/compare_json.c cli/compare_text.c
   cli/config.c cli/daemons.c cli/doctor.c
   cli/doctor_toolchains.c cli/explain.c cli/explain_json.c cli/explain_text.c
-  cli/lifecycle.c cli/main.c cli/status.c cli/status_metrics.c
+  cli/lifecycle.c cli/main.c cli/run.c cli/status.c cli/status_metrics.c
   cli/status_screen.c cli/terminal.c cli/upkeep.c)
 target_link_libraries(offload-linkd PRIVATE compare daemon)
 offload_linkd_program(offload-linkd bin)

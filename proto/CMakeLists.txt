@@ -15,5 +15,5 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
 
-add_library(proto STATIC endpoint.c frame.c messages.c ${PROJECT_BINARY_DIR}/release.c)
+add_library(proto STATIC endpoint.c frame.c messages.c receipt.c ${PROJECT_BINARY_DIR}/release.c)
 target_link_libraries(proto PUBLIC common)

@@ -14,7 +14,8 @@ enum frame_type {
     FRAME_LINK = 1, /* link_request, answered by link_reply */
     FRAME_WRAP,     /* wrap_request, answered by link_reply */
     FRAME_EXTRACT,  /* extract_request, answered by link_reply */
-    FRAME_REPORT,   /* link_report: how the link ended. The answer is empty */
+    FRAME_REPORT,   /* link_report: how the link ended. The answer is a byte for a repeat, or empty
+                     */
     FRAME_STATUS,   /* empty, answered by JSON */
     FRAME_STOP,     /* empty, answered by the end of the daemon, or by an empty refusal */
     FRAME_JOB,      /* from the daemon to a worker */

@@ -68,7 +68,7 @@ static void code_span(struct codec *codec, struct span *span) {
     codec_u64(codec, &span->end_us);
 }
 
-void link_report_code(struct codec *codec, struct link_report *report) {
+static void code_report(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
     codec_u32(codec, &report->daemons_lost);
@@ -77,8 +77,18 @@ void link_report_code(struct codec *codec, struct link_report *report) {
     codec_text(codec, &report->subject);
 }
 
+void link_report_code(struct codec *codec, struct link_report *report) {
+    code_report(codec, report);
+    /* The rest is left out when it is empty, since a daemon of an earlier release counts links too.
+     */
+    if (codec->reading ? !codec->unread.size : !report->run_id && !report->native_input)
+        return;
+    codec_u64(codec, &report->run_id);
+    codec_text(codec, &report->native_input);
+}
+
 void link_reply_code(struct codec *codec, struct link_reply *reply) {
-    link_report_code(codec, &reply->report);
+    code_report(codec, &reply->report);
     codec_words(codec, &reply->messages);
     link_result_code(codec, &reply->result);
     CODEC_VEC(codec, reply->spans, code_span);

@@ -54,7 +54,7 @@ struct spans {
     VEC_FIELDS(struct span);
 };
 
-/* Why a link goes to the stock wrapper. The names are stored with the counters. */
+/* Why a link goes to the stock tool. The names are stored with the counters. */
 enum delegation {
     DELEGATED_TOOLCHAIN,
     DELEGATED_OPTION,
@@ -81,6 +81,10 @@ struct link_report {
     uint32_t elapsed_ms;
     const char *output;
     const char *subject; /* the cause of a delegation or a failure, or else the host linker */
+
+    /* A reply does not have these. */
+    uint64_t run_id;          /* the links of one run of the driver share a record; or 0 */
+    const char *native_input; /* one that -foffload-lto would have let us split */
 };
 
 struct progress {

@@ -25,7 +25,7 @@ static void add_extra_words(struct shim *shim, struct words *command) {
     }
 }
 
-int delegate_uncounted(struct shim *shim) {
+int delegate_to_wrapper(struct shim *shim) {
     struct diag *diag = &shim->diag;
     shim->caller = caller_identify(diag->arena, &shim->command, &shim->settings);
     const char *wrapper = caller_stock_wrapper(diag->arena, &shim->caller);
@@ -40,14 +40,4 @@ int delegate_uncounted(struct shim *shim) {
     diag_print(diag);
     execv(wrapper, process_argv(diag->arena, command));
     return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", wrapper, strerror(errno));
-}
-
-int delegate_link(struct shim *shim) {
-    struct refusal refusal = shim->refusal;
-    shim_report(shim, OUTCOME_UNSUPPORTED, refusal.subject);
-    shim->diag.messages.count = 0;
-    if (shim->command.verbose || refusal.reason == DELEGATED_FAULT)
-        diag_add(&shim->diag, "note: handing this link to the stock wrapper: %s",
-                 delegation_describe(shim->diag.arena, refusal.reason, refusal.subject));
-    return delegate_uncounted(shim);
 }

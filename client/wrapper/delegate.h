@@ -1,10 +1,7 @@
-/* Handing a link to the caller's own clang-linker-wrapper. These return only on failure. */
+/* Handing a link to the caller's own clang-linker-wrapper. */
 #pragma once
 
-#include "client/wrapper/shim.h"
+#include "client/shim.h"
 
-/* Counts it, with the shim's refusal as the reason. */
-int delegate_link(struct shim *shim);
-
-/* For the DISABLE setting. */
-int delegate_uncounted(struct shim *shim);
+/* Returns only on failure. */
+int delegate_to_wrapper(struct shim *shim);

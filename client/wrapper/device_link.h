@@ -1,7 +1,7 @@
 /* Has the device code linked and wrapped. */
 #pragma once
 
-#include "client/wrapper/shim.h"
+#include "client/shim.h"
 
 /* Gives each language's registration object, or with --emit-fatbin-only its fat binary. A dry run
  * gives none. */

@@ -38,7 +38,7 @@ int finish_relocatable(struct shim *shim) {
                                            "cuda_offloading_entries", "hip_offloading_entries"};
     struct diag *diag = &shim->diag;
     struct arena *arena = diag->arena;
-    const char *output = shim_output(shim);
+    const char *output = shim->output;
     const char *objcopy = tool_find(arena, shim->caller.prefix, "llvm-objcopy");
     if (!objcopy)
         objcopy = tool_find(arena, NULL,

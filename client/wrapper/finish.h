@@ -1,7 +1,7 @@
 /* What has to be done to the host linker's outputs. */
 #pragma once
 
-#include "client/wrapper/shim.h"
+#include "client/shim.h"
 
 /* Takes our in-memory files out of the dependency file, where they would make every build relink.
  */

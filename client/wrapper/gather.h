@@ -1,7 +1,7 @@
 /* Collects the link's device code, and sorts it into images. */
 #pragma once
 
-#include "client/wrapper/shim.h"
+#include "client/shim.h"
 
 int gather_device_code(struct shim *shim, struct image_groups *ret_groups);
 

@@ -1,5 +1,6 @@
 #include "client/wrapper/requests.h"
 
+#include "client/driver.h"
 #include "client/wrapper/cpu_libraries.h"
 #include "client/wrapper/gather.h"
 #include "lib/args/device_words.h"
@@ -7,6 +8,7 @@
 #include "lib/inputs/format.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { DEFAULT_COMPRESSION_LEVEL = 3, MAX_COMPRESSION_LEVEL = 22 };
 
@@ -24,7 +26,8 @@ static int add_input(struct shim *shim, struct image_request *image,
     else if (kind == shim->caller.version->hip_container_kind)
         input.languages = LANGUAGE_HIP;
     else if (kind != CONTAINER_KIND_NONE)
-        return shim_refuse(shim, DELEGATED_INPUT, found->name);
+        return shim_refuse(shim, DELEGATED_INPUT,
+                           text_format(arena, "%s, which is not OpenMP, CUDA or HIP", found->name));
     VEC_PUSH(arena, image->inputs, input);
 
     struct words *features = &image->options.codegen.features;
@@ -112,6 +115,20 @@ static int check_target(struct shim *shim, const struct image_group *group) {
     return 0;
 }
 
+/* Returns the name of one that the user could have compiled to bitcode, or NULL. */
+static const char *find_native_input(struct arena *arena, const struct image_request *image) {
+    enum target_family family = target_find(image->options.codegen.triple)->family;
+    VEC_EACH (input, image->inputs) {
+        if ((family != TARGET_NVPTX && family != TARGET_CPU) || !input->languages ||
+            input->is_optional || format_of(input->bytes) != FORMAT_ELF_OBJECT)
+            continue;
+        /* Flang has no -foffload-lto. */
+        const char *driver = driver_program(arena);
+        return driver && strstr(path_basename(driver), "flang") ? NULL : input->name;
+    }
+    return NULL;
+}
+
 static int add_image(struct shim *shim, const struct image_group *group,
                      struct prepared_link *link) {
     struct arena *arena = shim->diag.arena;
@@ -125,10 +142,13 @@ static int add_image(struct shim *shim, const struct image_group *group,
     if (line.unknown_word)
         return shim_refuse(shim, DELEGATED_OPTION, line.unknown_word);
     shim->prints_details |= line.reports_times;
+    shim_add_destinations(shim, &line);
 
     struct image_request image = {.options = line.options};
     struct words cpu_words = {0};
     words_append(arena, &cpu_words, line.options.linker_args);
+    if (line.map_path)
+        WORDS_ADD(arena, cpu_words, text_format(arena, "-Map=%s", line.map_path));
     for (size_t i = 0; r == 0 && i < group->members.count; i++)
         r = add_input(shim, &image, &group->members.items[i],
                       group->members.items[i].is_optional ? INPUT_MEMBER : INPUT_OBJECT);
@@ -140,6 +160,8 @@ static int add_image(struct shim *shim, const struct image_group *group,
         !image.options.codegen.emits_bitcode)
         r = cpu_libraries_members(&shim->command.host, shim->scan.libraries, &image.host_members,
                                   &shim->diag);
+    if (!shim->native_input)
+        shim->native_input = find_native_input(arena, &image);
     VEC_PUSH(arena, link->request.images, image);
     VEC_PUSH(arena, link->cpu_words, cpu_words);
 
@@ -184,7 +206,7 @@ static int read_wrap_options(const struct command *command, struct wrap_options 
 int request_for_link(struct shim *shim, struct image_groups groups,
                      struct prepared_link *ret_link) {
     struct prepared_link link = {
-        .request = {.output = path_absolute(shim->diag.arena, shim_output(shim)),
+        .request = {.output = path_absolute(shim->diag.arena, shim->output),
                     .split = (enum split_mode)shim->settings.split,
                     .verifies = shim->settings.verify}};
     int r = shim_toolchain(shim, &link.request.toolchain);

@@ -1,7 +1,7 @@
 /* Turns the command line, and the images found in its inputs, into requests for the daemon. */
 #pragma once
 
-#include "client/wrapper/shim.h"
+#include "client/shim.h"
 
 struct prepared_link {
     struct link_request request;

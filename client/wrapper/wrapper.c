@@ -5,35 +5,25 @@
 #include "client/wrapper/finish.h"
 #include "client/wrapper/gather.h"
 #include "client/wrapper/host_link.h"
-#include "lib/base/file.h"
 #include "lib/base/process.h"
-#include "proto/receipt.h"
+#include "lib/inputs/host_members.h"
 #include "proto/release.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum { DEFAULT_GRANULARITY_US = 500 };
-
-/* A receipt that cannot be written needs no message: `compare` fails for the lack of it. */
-static void leave_receipt(struct shim *shim, enum receipt_kind kind) {
-    struct arena *arena = shim->diag.arena;
-    const char *path = getenv(RECEIPT_VARIABLE);
-    if (!path || shim->command.dry_run)
-        return;
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd >= 0)
-        dprintf(fd, "%c%c%s%c%s%c", kind,
-                shim->command.emit_fatbin_only ? RECEIPT_FAT_BINARY : RECEIPT_HOST_FILE,
-                path_absolute(arena, shim_output(shim)), 0,
-                kind == RECEIPT_DELEGATED
-                    ? delegation_describe(arena, shim->refusal.reason, shim->refusal.subject)
-                    : "",
-                0);
+/* Such an object has its device code in a form that only the old driver's link reads. */
+static const char *describe_old_object(struct shim *shim, bool that_fails) {
+    const char *name =
+        host_members_find_bundled(shim->diag.arena, &shim->scan, &shim->command.host, that_fails);
+    return name
+               ? text_format(
+                     shim->diag.arena,
+                     "%s is from HIP's old driver, so its device code cannot be in this link; "
+                     "compile it with --offload-new-driver, or compile and link everything without",
+                     name)
+               : NULL;
 }
 
 static int link_device_code(struct shim *shim, bool *ret_has_any, struct blobs *ret_objects) {
@@ -46,11 +36,16 @@ static int link_device_code(struct shim *shim, bool *ret_has_any, struct blobs *
     int r = gather_device_code(shim, &groups);
     trace_add(&shim->trace, "ExtractDeviceCode", start_us);
     *ret_has_any = groups.count;
+    const char *old_object = r == 0 ? describe_old_object(shim, true) : NULL;
+    if (old_object)
+        return diag_error(&shim->diag, -EINVAL, "%s", old_object);
     if (r < 0 || !groups.count)
         return r;
     start_us = trace_now_us();
     r = device_link(shim, groups, ret_objects);
     trace_add(&shim->trace, "Handle all device input", start_us);
+    if (r < 0 && (old_object = describe_old_object(shim, false)))
+        diag_add(&shim->diag, "note: %s", old_object);
     return r;
 }
 
@@ -60,7 +55,7 @@ static int write_fat_binary(struct shim *shim, struct blobs fat_binaries) {
     if (fat_binaries.count != 1)
         return diag_error(&shim->diag, -EINVAL,
                           "--emit-fatbin-only needs device code of exactly one language");
-    return shim_write_file(shim, shim_output(shim), fat_binaries.items[0].bytes);
+    return shim_write_file(shim, shim->output, fat_binaries.items[0].bytes);
 }
 
 static int link_host_code(struct shim *shim, bool has_device_code, struct blobs objects) {
@@ -90,12 +85,9 @@ static int link_host_code(struct shim *shim, bool has_device_code, struct blobs 
     return r;
 }
 
-/* As a failed linker does, so that no build mistakes an old output for this one's. */
 static int fail(struct shim *shim, int error) {
-    const char *output = shim->command.host.output;
-    struct stat status;
-    if (!shim->command.dry_run && output && lstat(output, &status) == 0 && S_ISREG(status.st_mode))
-        unlink(output);
+    if (!shim->command.dry_run && shim->command.host.output)
+        shim_remove_output(shim->command.host.output);
     return error;
 }
 
@@ -104,11 +96,12 @@ static int link_everything(struct shim *shim) {
     struct blobs objects = {0};
     int r = link_device_code(shim, &has_device_code, &objects);
     if (shim->refusal.is_made) {
-        leave_receipt(shim, RECEIPT_DELEGATED);
-        return delegate_link(shim);
+        shim_report_refusal(shim, "wrapper");
+        return delegate_to_wrapper(shim);
     }
-    if (r == 0)
-        leave_receipt(shim, has_device_code ? RECEIPT_LINKED : RECEIPT_HOST_ONLY);
+    shim_leave_receipt(shim, r < 0             ? RECEIPT_FAILED
+                             : has_device_code ? RECEIPT_LINKED
+                                               : RECEIPT_HOST_ONLY);
     if (r == 0 && shim->command.emit_fatbin_only)
         r = write_fat_binary(shim, objects);
     const char *cause = r < 0 ? diag_cause(&shim->diag) : NULL;
@@ -127,7 +120,7 @@ static int link_everything(struct shim *shim) {
     return r < 0 ? fail(shim, r) : 0;
 }
 
-static int run(struct shim *shim) {
+int wrapper_run(struct shim *shim) {
     struct diag *diag = &shim->diag;
     const struct command *command = &shim->command;
     int r = command_parse(shim->arguments, &shim->command, diag);
@@ -135,9 +128,12 @@ static int run(struct shim *shim) {
         r = settings_load(&shim->settings, diag);
     if (r < 0)
         return r;
+    const char *default_output = command->host.is_microsoft ? "a.exe" : "a.out";
+    shim->output = command->host.output ? command->host.output : default_output;
+    shim->product = command->emit_fatbin_only ? RECEIPT_FAT_BINARY : RECEIPT_HOST_FILE;
     if (shim->settings.disable) {
-        leave_receipt(shim, RECEIPT_DISABLED);
-        return delegate_uncounted(shim);
+        shim_leave_receipt(shim, RECEIPT_DISABLED);
+        return delegate_to_wrapper(shim);
     }
     if (command->help || command->version) {
         if (command->help)
@@ -160,16 +156,4 @@ static int run(struct shim *shim) {
     r = link_everything(shim);
     int written = shim_write_file(shim, command->time_trace, trace_finish(&shim->trace));
     return r < 0 ? r : written;
-}
-
-int wrapper_run(struct words arguments) {
-    static struct arena arena;
-    struct shim shim = {
-        .arguments = arguments,
-        .channel = {.settings = &shim.settings, .fd = -1},
-        .trace = {.start_us = trace_now_us(), .granularity_us = DEFAULT_GRANULARITY_US},
-        .diag = {.arena = &arena}};
-    int r = run(&shim);
-    diag_print(&shim.diag);
-    return r < 0;
 }

@@ -2,7 +2,7 @@
  * host linker. */
 #pragma once
 
-#include "lib/base/text.h"
+#include "client/shim.h"
 
-/* `arguments` do not include the program's name. Returns the exit status, unless it execs. */
-int wrapper_run(struct words arguments);
+/* Returns 0 or an error, unless it execs. */
+int wrapper_run(struct shim *shim);

@@ -30,7 +30,7 @@ int command_task(struct invocation *invocation);
 int command_zero_stats(struct invocation *invocation);
 
 /* Has every clang that this process starts run our shim. */
-int lifecycle_enable_shim(const struct invocation *invocation);
+int run_enable_shim(const struct invocation *invocation);
 
 /* A mistyped variable would otherwise do nothing, silently. */
 void config_warn_of_unknown_variables(struct diag *diag);

@@ -58,10 +58,11 @@ void explain_print_json(struct arena *arena, const struct link_record *record) {
     const char *subjects[ENDING_COUNT] = {"", "", ""};
     subjects[record->ending] = record->subject;
     json_auto_t *all = json_pack(
-        "{so sI ss so so so sI sI so}", "output", json_text(record->output), "linked_at",
+        "{so sI ss so so so sI sI so so}", "output", json_text(record->output), "linked_at",
         (json_int_t)(record->time_us / 1000000), "result", endings[record->ending], "host_linker",
         text_or_null(subjects[ENDING_LINKED]), "error", text_or_null(subjects[ENDING_FAILED]),
         "delegated_for", text_or_null(subjects[ENDING_DELEGATED]), "device_ms",
-        (json_int_t)record->device_ms, "host_ms", (json_int_t)record->host_ms, "images", images);
+        (json_int_t)record->device_ms, "host_ms", (json_int_t)record->host_ms, "needs_offload_lto",
+        text_or_null(record->native_input), "images", images);
     fputs((const char *)json_bytes(arena, all).data, stdout);
 }

@@ -138,11 +138,20 @@ static void print_image(struct page page, const struct image_record *image) {
 
 static void print_times(struct page page, const struct link_record *record) {
     const char *linker = text_for_line(page.arena, path_basename(record->subject));
+    if (!*record->subject) {
+        printf("Its device code took %s.\n", text_of_duration(page.arena, record->device_ms));
+        return;
+    }
     printf("It took %s: %s for device code, and %s in the host linker.\n",
            text_of_duration(page.arena, record->device_ms + record->host_ms),
            text_of_duration(page.arena, record->device_ms),
            text_of_duration(page.arena, record->host_ms));
-    if (record->host_ms > record->device_ms && record->host_ms >= NOTICEABLE_MS)
+    /* Then the device code's time went into compiling, and would dwarf the host linker's. */
+    if (*record->native_input)
+        printf("The device code of %s is not bitcode, so it cannot be split or cached. Compile "
+               "with -foffload-lto.\n",
+               text_for_line(page.arena, record->native_input));
+    else if (record->host_ms > record->device_ms && record->host_ms >= NOTICEABLE_MS)
         printf("The host linker, %s, took most of the time.%s\n", linker,
                strstr(linker, "lld") || strstr(linker, "mold") ? "" : " Try -fuse-ld=lld.");
 }
@@ -157,7 +166,7 @@ void explain_print_text(struct arena *arena, const struct link_record *record, b
         printf("The device link failed after %s: %s\n", text_of_duration(arena, record->device_ms),
                text_for_line(arena, record->subject));
     else if (record->ending == ENDING_DELEGATED)
-        printf("It went to the stock wrapper, uncached: %s.\n",
+        printf("It went to the stock %s, uncached: %s.\n", record->run_id ? "linker" : "wrapper",
                text_for_line(arena, record->subject));
     else
         print_times(page, record);

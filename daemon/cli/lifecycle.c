@@ -1,19 +1,13 @@
-/* The commands that start and stop things: serve, stop, run, shim-dir and task. */
+/* The commands that start and stop things: serve, stop, shim-dir and task. */
 #include "daemon/cli/arguments.h"
 #include "daemon/cli/daemons.h"
 #include "daemon/server/server.h"
 #include "daemon/slurm/task.h"
 #include "lib/base/file.h"
-#include "lib/base/process.h"
 #include "proto/frame.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 int command_serve(struct invocation *invocation) {
     /* These two are how the shim starts us. */
@@ -50,33 +44,6 @@ int command_shim_dir(struct invocation *invocation) {
     if (arguments_remain(invocation->arguments, (struct words){0}, invocation->diag))
         return EXIT_USAGE;
     return puts(invocation->installation.shim_dir) < 0;
-}
-
-int lifecycle_enable_shim(const struct invocation *invocation) {
-    struct diag *diag = invocation->diag;
-    /* Clang looks for its tools there before it looks beside itself. */
-    const char *shim = invocation->installation.shim_dir, *others = getenv("COMPILER_PATH");
-    if (strchr(shim, ':'))
-        return diag_error(diag, -EINVAL, "%s has a colon, so it cannot go in COMPILER_PATH; use -B",
-                          shim);
-    setenv("COMPILER_PATH",
-           others && *others ? text_format(diag->arena, "%s:%s", shim, others) : shim, true);
-    return 0;
-}
-
-int command_run(struct invocation *invocation) {
-    struct diag *diag = invocation->diag;
-    struct words command = invocation->arguments;
-    if (command.count && text_equal(command.items[0], "--"))
-        command = (struct words){.items = command.items + 1, .count = command.count - 1};
-    if (!command.count)
-        return diag_error(diag, EXIT_USAGE, "usage: offload-linkd run -- COMMAND [ARGUMENT...]");
-    if (lifecycle_enable_shim(invocation) < 0)
-        return 1;
-    execvp(command.items[0], process_argv(diag->arena, command));
-    int error = errno;
-    return diag_error(diag, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
-                      "cannot run '%s': %s", command.items[0], strerror(error));
 }
 
 int command_task(struct invocation *invocation) {

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 
+#include <pthread.h>
 #include <string.h>
 
 static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t link_hash) {
@@ -31,12 +32,34 @@ static void compare_images(struct store *store, struct arena *arena, uid_t user,
     if (!was_planned)
         return;
     baselines->link_hash = link_hash;
-    struct blob encoded = {ENCODE(arena, baselines_code, baselines)};
+    /* The output's other architectures may be other links', which change without this one. */
+    struct baselines own = {.link_hash = link_hash};
+    VEC_EACH (baseline, *baselines)
+        VEC_EACH (provenance, link->provenances)
+            if (text_equal(baseline->target, provenance->target))
+                VEC_PUSH(arena, own, *baseline);
+    struct blob encoded = {ENCODE(arena, baselines_code, &own)};
     store_save(store, &key, &(struct job_result){.outputs = {&encoded, 1, 1}});
 }
 
-void history_record(struct store *store, struct arena *arena, uid_t user,
-                    const struct finished_link *link) {
+/* A failure says more than a delegation, and that more than a success. */
+static int weight_of(enum ending ending) {
+    return ending == ENDING_FAILED ? 2 : ending == ENDING_DELEGATED;
+}
+
+static void merge(struct arena *arena, struct link_record *record, struct link_record earlier) {
+    VEC_EACH (image, record->images)
+        VEC_PUSH(arena, earlier.images, *image);
+    record->images = earlier.images;
+    record->device_ms += earlier.device_ms;
+    if (weight_of(earlier.ending) > weight_of(record->ending)) {
+        record->ending = earlier.ending;
+        record->subject = earlier.subject;
+    }
+}
+
+static bool update_history(struct store *store, struct arena *arena, uid_t user,
+                           const struct finished_link *link) {
     const struct link_report *report = &link->report;
     struct history history = {0};
     struct baselines baselines = {0};
@@ -44,11 +67,16 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
         DECODE(arena, history.baselines, baselines_code, &baselines) < 0)
         baselines = (struct baselines){0};
 
-    struct link_record record = {report->output, clock_us(CLOCK_REALTIME), ENDING_FAILED,
-                                 report->subject, report->elapsed_ms};
+    struct link_record record = {report->output,
+                                 clock_us(CLOCK_REALTIME),
+                                 ENDING_FAILED,
+                                 report->subject,
+                                 report->elapsed_ms,
+                                 .run_id = report->run_id,
+                                 .native_input = report->native_input};
     if (report->outcome == OUTCOME_DONE) {
         record.ending = ENDING_LINKED;
-        record.host_ms = link->host_ms;
+        record.host_ms = *report->subject ? link->host_ms : 0;
         compare_images(store, arena, user, link, &baselines, &record);
     } else if (report->outcome == OUTCOME_UNSUPPORTED) {
         record.ending = ENDING_DELEGATED;
@@ -56,7 +84,28 @@ void history_record(struct store *store, struct arena *arena, uid_t user,
     } else {
         record.subject = text_copy(arena, report->subject, strcspn(report->subject, "\n"));
     }
+    struct link_record earlier = {0};
+    bool is_same_run = record.run_id &&
+                       DECODE(arena, history.record, link_record_code, &earlier) == 0 &&
+                       earlier.run_id == record.run_id;
+    bool is_repeat = is_same_run && earlier.ending == record.ending &&
+                     text_equal(earlier.subject, record.subject);
+    if (is_same_run)
+        merge(arena, &record, earlier);
     store_save_history(store, user, report->output,
                        (struct history){ENCODE(arena, link_record_code, &record),
                                         ENCODE(arena, baselines_code, &baselines)});
+    return is_repeat;
+}
+
+bool history_record(struct store *store, struct arena *arena, uid_t user,
+                    const struct finished_link *link) {
+    if (!link->report.run_id)
+        return update_history(store, arena, user, link);
+    /* The driver starts its next link while we are still recording the last. */
+    static pthread_mutex_t merging = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&merging);
+    bool is_repeat = update_history(store, arena, user, link);
+    pthread_mutex_unlock(&merging);
+    return is_repeat;
 }

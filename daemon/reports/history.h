@@ -12,5 +12,7 @@ struct finished_link {
     uint64_t host_ms;
 };
 
-void history_record(struct store *store, struct arena *arena, uid_t user,
+/* The links of one run of the driver make one record. Returns true if that already had this link's
+ * ending and cause. */
+bool history_record(struct store *store, struct arena *arena, uid_t user,
                     const struct finished_link *link);

@@ -78,8 +78,7 @@ static enum outcome open_pipeline(struct session *session, struct toolchain_requ
         toolchain_open(&service->installation, service->store, request, toolchain, diag);
     toolchain->is_confined = service_settings(service)->shared;
     reply->report.delegation = outcome != OUTCOME_DONE ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
-    *ret_pipeline =
-        (struct pipeline){.runner = &session->runner.runner, .version = toolchain->version};
+    *ret_pipeline = (struct pipeline){.runner = &session->runner.runner};
     return outcome;
 }
 
@@ -183,6 +182,8 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
     reply.report.outcome = outcome;
     if (outcome == OUTCOME_UNAVAILABLE)
         reply.report.subject = session->runner.machine_fault;
+    else if (outcome == OUTCOME_UNSUPPORTED && diag.messages.count)
+        reply.report.subject = diag_cause(&diag);
     else if (outcome == OUTCOME_KILLED)
         cached_runner_explain_kill(&session->runner, &diag);
     else if (outcome == OUTCOME_DECLINED)
@@ -202,14 +203,18 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
     return 0;
 }
 
-static int answer_report(struct session *session, struct bytes payload) {
+static int answer_report(struct session *session, struct bytes payload, struct message *ret_reply) {
     struct arena *arena = &session->arena;
     struct link_report report = {0};
     if (DECODE(arena, payload, link_report_code, &report) < 0)
         return -EPROTO;
     active_links_set_output(session->service->active_links, &session->entry, NULL);
     session->link.report = report;
-    session->reported_us = clock_us(CLOCK_MONOTONIC);
+    /* Any other link is recorded when it closes, since its host linker is still running. */
+    if (report.outcome != OUTCOME_UNSUPPORTED)
+        session->reported_us = clock_us(CLOCK_MONOTONIC);
+    else if (history_record(session->service->store, arena, session->entry.user, &session->link))
+        VEC_PUSH(arena, ret_reply->pieces, bytes_of("r"));
     const uint64_t *units = session->runner.units;
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
@@ -254,7 +259,7 @@ int session_answer(struct session *session, struct frame request, struct message
     case FRAME_EXTRACT:
         return answer_with_reply(session, answer_extract, request.payload, ret_reply);
     case FRAME_REPORT:
-        return answer_report(session, request.payload);
+        return answer_report(session, request.payload, ret_reply);
     case FRAME_STATUS:
         VEC_PUSH(&session->arena, ret_reply->pieces,
                  status_as_json(&session->arena, session->service, session->entry.user));

@@ -17,6 +17,7 @@ void codegen_options_code(struct codec *codec, struct codegen_options *options) 
     codec_bool(codec, &options->optimises_twice);
     codec_bool(codec, &options->sees_whole_program);
     codec_bool(codec, &options->emits_bitcode);
+    codec_bool(codec, &options->runs_in_linker);
     codec_bool(codec, &options->keeps_temporaries);
     codec_text(codec, &options->record_format);
     codec_text(codec, &options->record_passes);
@@ -27,6 +28,7 @@ void device_options_code(struct codec *codec, struct device_options *options) {
     codec_words(codec, &options->linker_args);
     codec_bool(codec, &options->allow_multiple_definition);
     codec_bool(codec, &options->runs_spirv_opt);
+    codec_bool(codec, &options->writes_map);
 }
 
 uint32_t codegen_options_tools(const struct codegen_options *options) {

@@ -19,6 +19,7 @@ struct codegen_options {
     bool optimises_twice; /* as clang would, after LTO */
     bool sees_whole_program;
     bool emits_bitcode;
+    bool runs_in_linker; /* stock's LTO would, rather than in the wrapper of LLVM 19 */
 
     /* These ask for side files. */
     bool keeps_temporaries;
@@ -31,6 +32,7 @@ struct device_options {
     struct words linker_args;
     bool allow_multiple_definition;
     bool runs_spirv_opt;
+    bool writes_map; /* lld's, as a side file */
 };
 
 void codegen_options_code(struct codec *codec, struct codegen_options *options);

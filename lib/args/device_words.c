@@ -1,22 +1,10 @@
 #include "lib/args/device_words.h"
 
+#include "lib/args/device_linker.h"
 #include "lib/targets/target.h"
 
 #include <errno.h>
 #include <string.h>
-
-enum { LEVEL_UNSET = -1, DEFAULT_LEVEL = 2 };
-
-struct reading {
-    struct arena *arena;
-    struct device_line line;
-    struct words linker_words;
-    int level;
-    int linker_level;
-    int codegen_level;
-    bool debug;
-    bool lto;
-};
 
 /* Picks the words of a [TRIPLE=]WORD list that apply to `triple`. */
 static struct words words_for_triple(struct arena *arena, struct words list, const char *triple) {
@@ -29,47 +17,6 @@ static struct words words_for_triple(struct arena *arena, struct words list, con
             VEC_PUSH(arena, picked, *entry + size + 1);
     }
     return picked;
-}
-
-/* Reads what follows the O of -O2. */
-static int parse_level(const char *text) {
-    uint64_t number;
-    if (text_to_number(text, &number))
-        return number > 3 ? 3 : (int)number;
-    if (text_equal(text, "s") || text_equal(text, "z"))
-        return 2;
-    if (text_equal(text, "fast"))
-        return 3;
-    return !*text || text_equal(text, "g") ? 1 : LEVEL_UNSET;
-}
-
-static bool read_level(const char *word, const char *prefix, int *ret_level) {
-    const char *rest = text_after(word, prefix);
-    if (!rest || parse_level(rest) == LEVEL_UNSET)
-        return false;
-    *ret_level = parse_level(rest);
-    return true;
-}
-
-static bool read_partitions(struct reading *reading, const char *word, const char *prefix) {
-    const char *rest = text_after(word, prefix);
-    uint64_t count;
-    if (!rest || !text_to_number(rest, &count) || count > MAX_PARTITIONS)
-        return false;
-    reading->line.options.codegen.partitions = (uint32_t)count;
-    return true;
-}
-
-static void add_llvm_arg(struct reading *reading, const char *word) {
-    struct codegen_options *codegen = &reading->line.options.codegen;
-    const char *features = text_after(word + strspn(word, "-"), "mattr=");
-    const char *pipeline = text_after(word + strspn(word, "-"), "passes=");
-    if (pipeline)
-        codegen->pipeline = pipeline;
-    else if (features)
-        words_append(reading->arena, &codegen->features, text_split(reading->arena, features, ","));
-    else
-        VEC_PUSH(reading->arena, codegen->llvm_args, word);
 }
 
 /* These matter when compiling source, or only to tools that we do not run. */
@@ -99,7 +46,7 @@ static bool read_report_option(struct reading *reading, const char *word) {
     if (text_starts_with(word, "-ftime-report"))
         reading->line.reports_times = true;
     else if ((rest = text_after(word, "-Rpass")) && strchr(rest, '='))
-        add_llvm_arg(reading, text_format(reading->arena, "-pass-remarks%s", rest));
+        reading_add_llvm_arg(reading, text_format(reading->arena, "-pass-remarks%s", rest));
     else if (text_starts_with(word, "-R"))
         return true; /* the compiler's own remarks */
     else if ((rest = text_after(word, "-fsave-optimization-record")))
@@ -113,16 +60,17 @@ static bool read_report_option(struct reading *reading, const char *word) {
     return true;
 }
 
-static void read_clang_words(struct reading *reading, struct words words) {
+/* With `may_be_linkers`, a word that is not clang's is taken for the linker's. */
+static void read_clang_words(struct reading *reading, struct words words, bool may_be_linkers) {
     struct arena *arena = reading->arena;
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i], *rest;
         bool has_next = i + 1 < words.count;
-        if (read_level(word, "-O", &reading->level) ||
-            read_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word) ||
+        if (reading_level(word, "-O", &reading->level) ||
+            reading_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word) ||
             read_report_option(reading, word))
             continue;
-        if (text_starts_with(word, "-g"))
+        if (text_starts_with(word, "-g") && !text_equal(word, "-gc-sections"))
             reading->debug = !text_equal(word, "-g0");
         else if (text_equal(word, "-flto") || text_starts_with(word, "-flto="))
             reading->lto = true;
@@ -131,73 +79,18 @@ static void read_clang_words(struct reading *reading, struct words words) {
         else if ((rest = text_after(word, "--cuda-path=")))
             reading->line.cuda_path = rest;
         else if (text_equal(word, "-mllvm") && has_next)
-            add_llvm_arg(reading, words.items[++i]);
+            reading_add_llvm_arg(reading, words.items[++i]);
         else if (text_equal(word, "-Xcuda-ptxas") && has_next)
             VEC_PUSH(arena, reading->line.options.codegen.ptxas_args, words.items[++i]);
         else if (text_equal(word, "-Xlinker") && has_next)
             VEC_PUSH(arena, reading->linker_words, words.items[++i]);
         else if ((rest = text_after(word, "-Wl,")))
             words_append(arena, &reading->linker_words, text_split(arena, rest, ","));
-        else if (word[0] != '-' || word[1] == 'l' || word[1] == 'L' ||
+        else if (may_be_linkers || word[0] != '-' || word[1] == 'l' || word[1] == 'L' ||
                  text_equal(word, "--allow-multiple-definition") || text_equal(word, "--spirv-opt"))
             VEC_PUSH(arena, reading->linker_words, word);
         else
             reading->line.unknown_word = word;
-    }
-}
-
-/* Returns how many words the option has, or 0 if it is not one that steers LTO. */
-static size_t read_lto_option(struct reading *reading, struct words words, size_t at) {
-    if (words.items[at][0] != '-')
-        return 0;
-    const char *name = words.items[at] + strspn(words.items[at], "-"), *rest;
-    struct device_options *options = &reading->line.options;
-    if (text_equal(name, "save-temps"))
-        return options->codegen.keeps_temporaries = true;
-    if (text_equal(name, "spirv-opt"))
-        return options->runs_spirv_opt = true;
-    if (text_equal(name, "lto-emit-llvm") || text_equal(name, "plugin-opt=emit-llvm"))
-        return options->codegen.emits_bitcode = true;
-    if (text_equal(name, "lto-whole-program-visibility"))
-        return options->codegen.sees_whole_program = true;
-    if ((rest = text_after(name, "lto-newpm-passes="))) {
-        options->codegen.pipeline = rest;
-        return 1;
-    }
-    if (text_equal(name, "mllvm") && at + 1 < words.count) {
-        add_llvm_arg(reading, words.items[at + 1]);
-        return 2;
-    }
-    if (((rest = text_after(name, "mllvm=")) || (rest = text_after(name, "plugin-opt="))) &&
-        rest[0] == '-') {
-        add_llvm_arg(reading, rest);
-        return 1;
-    }
-    return read_level(name, "plugin-opt=O", &reading->linker_level) ||
-           read_level(name, "lto-O", &reading->linker_level) ||
-           read_level(name, "lto-CGO", &reading->codegen_level) ||
-           read_partitions(reading, name, "lto-partitions=");
-}
-
-static bool only_selects_inputs(const char *word) {
-    static const char *const names[] = {"Bdynamic",      "Bstatic",     "allow-multiple-definition",
-                                        "end-group",     "start-group", "no-whole-archive",
-                                        "whole-archive", NULL};
-    return text_is_one_of(word + strspn(word, "-"), names);
-}
-
-static void read_linker_words(struct reading *reading) {
-    struct words words = reading->linker_words;
-    struct linker_line *libraries = &reading->line.libraries;
-    for (size_t at = 0, size; at < words.count; at += size) {
-        if ((size = read_lto_option(reading, words, at)))
-            continue;
-        size_t named = libraries->inputs.count + libraries->library_paths.count;
-        size = linker_line_add(reading->arena, libraries, words, at);
-        if (named == libraries->inputs.count + libraries->library_paths.count &&
-            !only_selects_inputs(words.items[at]))
-            words_append(reading->arena, &reading->line.options.linker_args,
-                         (struct words){.items = words.items + at, .count = size});
     }
 }
 
@@ -214,23 +107,22 @@ static void read_wrapper_options(struct reading *reading, const struct command *
                                 {"-analysis", command->pass_remarks_analysis}};
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i][1])
-            add_llvm_arg(reading,
-                         text_format(arena, "-pass-remarks%s=%s", remarks[i][0], remarks[i][1]));
+            reading_add_llvm_arg(
+                reading, text_format(arena, "-pass-remarks%s=%s", remarks[i][0], remarks[i][1]));
     VEC_EACH (word, command->llvm_args)
-        add_llvm_arg(reading, *word);
+        reading_add_llvm_arg(reading, *word);
 }
 
 /* A level among them overrides every other way of giving one. */
 static void read_extra_words(struct reading *reading, struct words words) {
     int level = reading->level;
     reading->level = LEVEL_UNSET;
-    reading->linker_words = (struct words){0};
-    read_clang_words(reading, words);
+    read_clang_words(reading, words, false);
     if (reading->level == LEVEL_UNSET)
         reading->level = level;
     else
         reading->linker_level = reading->codegen_level = reading->level;
-    read_linker_words(reading);
+    reading_take_linker_words(reading);
 }
 
 /* Puts what each version's driver gives NVIDIA's tools before the user's own words. */
@@ -253,22 +145,42 @@ static void add_nvidia_defaults(struct reading *reading, const struct llvm_versi
     options->codegen.ptxas_args = args;
 }
 
-static void settle_levels(struct reading *reading, const struct llvm_version *version,
-                          enum target_family family) {
+static void settle_levels(struct reading *reading, enum target_family family) {
+    struct codegen_options *codegen = &reading->line.options.codegen;
     /* Clang tells a linker the level only when it knows that there will be LTO. */
     if (reading->linker_level == LEVEL_UNSET &&
-        (version->wrapper_runs_lto || reading->lto || family != TARGET_NVPTX))
+        (!codegen->runs_in_linker || reading->lto || family != TARGET_NVPTX))
         reading->linker_level = reading->level;
-    /* For AMDGPU it gives code generation the level separately. */
-    if (reading->codegen_level == LEVEL_UNSET && family == TARGET_AMDGPU &&
-        !version->wrapper_runs_lto)
-        reading->codegen_level = reading->level;
-    struct codegen_options *codegen = &reading->line.options.codegen;
-    codegen->opt_level =
-        reading->linker_level == LEVEL_UNSET ? DEFAULT_LEVEL : (uint32_t)reading->linker_level;
-    codegen->codegen_level = reading->codegen_level == LEVEL_UNSET
-                                 ? codegen->opt_level
-                                 : (uint32_t)reading->codegen_level;
+    int level = reading->linker_level == LEVEL_UNSET ? DEFAULT_LEVEL : reading->linker_level;
+    /* For AMDGPU it gives code generation the level separately. Left to itself, lld uses at
+     * least 2. */
+    if (reading->codegen_level == LEVEL_UNSET && family == TARGET_AMDGPU && codegen->runs_in_linker)
+        reading->codegen_level = reading->level != LEVEL_UNSET ? reading->level
+                                 : level > DEFAULT_LEVEL       ? level
+                                                               : DEFAULT_LEVEL;
+    codegen->opt_level = (uint32_t)level;
+    codegen->codegen_level =
+        (uint32_t)(reading->codegen_level == LEVEL_UNSET ? level : reading->codegen_level);
+}
+
+/* A CPU image is linked by the shim, so there the linker can write the map itself. */
+static void settle_map(struct reading *reading, enum target_family family) {
+    struct device_line *line = &reading->line;
+    line->options.writes_map = line->map_path && family == TARGET_AMDGPU;
+    if (line->map_path && family != TARGET_AMDGPU && family != TARGET_CPU)
+        line->unknown_word = text_format(reading->arena, "-Map=%s", line->map_path);
+}
+
+static struct device_line finish(struct reading *reading, enum target_family family) {
+    struct device_line *line = &reading->line;
+    settle_map(reading, family);
+    if (family != TARGET_NVPTX)
+        line->options.codegen.ptxas_args = (struct words){0};
+    line->options.runs_spirv_opt &= family == TARGET_SPIRV;
+    line->options.allow_multiple_definition |= line->libraries.allow_multiple_definition;
+    if (!line->unknown_word)
+        line->unknown_word = device_options_find_unsafe(&line->options);
+    return *line;
 }
 
 int device_line_read(const struct command *command, const struct llvm_version *version,
@@ -278,42 +190,101 @@ int device_line_read(const struct command *command, const struct llvm_version *v
     enum target_family family = target_find(triple)->family;
     struct reading reading = {
         .arena = arena,
-        .line.options.codegen = {triple, arch, .features = target_id_features(arena, arch)},
+        .line.options.codegen = {triple, arch, .features = target_id_features(arena, arch),
+                                 .runs_in_linker = !version->wrapper_runs_lto},
+        .line.options.allow_multiple_definition = command->host.allow_multiple_definition,
         .line.cuda_path = command->cuda_path,
         .level = version->wrapper_runs_lto ? DEFAULT_LEVEL : LEVEL_UNSET,
         .linker_level = LEVEL_UNSET,
         .codegen_level = LEVEL_UNSET,
         .debug = command->device_debug,
     };
-    if (command->opt_level && !read_level(command->opt_level, "O", &reading.level))
+    if (command->opt_level && !reading_level(command->opt_level, "O", &reading.level))
         return diag_error(diag, -EINVAL, "--opt-level=%s: expected O0, O1, O2 or O3",
                           command->opt_level);
-    struct device_options *options = &reading.line.options;
     read_wrapper_options(&reading, command);
 
     struct words for_linker = words_for_triple(arena, command->device_linker, triple);
     if (version->device_linker_words_are_clangs)
-        read_clang_words(&reading, for_linker);
+        read_clang_words(&reading, for_linker, true);
     else
         reading.linker_words = for_linker;
-    read_clang_words(&reading, words_for_triple(arena, command->device_compiler, triple));
+    read_clang_words(&reading, words_for_triple(arena, command->device_compiler, triple), false);
     if (!command->triple || text_equal(command->triple, triple)) {
         words_append(arena, &reading.linker_words, command->linker_args);
-        read_clang_words(&reading, command->compiler_args);
+        read_clang_words(&reading, command->compiler_args, false);
     }
-    read_linker_words(&reading);
+    reading_take_linker_words(&reading);
     read_extra_words(&reading, command->extra_compile_words);
 
-    settle_levels(&reading, version, family);
+    settle_levels(&reading, family);
     if (family == TARGET_NVPTX)
         add_nvidia_defaults(&reading, version);
-    else
-        options->codegen.ptxas_args = (struct words){0};
-    options->runs_spirv_opt &= family == TARGET_SPIRV;
-    options->allow_multiple_definition =
-        command->host.allow_multiple_definition || reading.line.libraries.allow_multiple_definition;
-    if (!reading.line.unknown_word)
-        reading.line.unknown_word = device_options_find_unsafe(options);
-    *ret_line = reading.line;
+    *ret_line = finish(&reading, family);
     return 0;
+}
+
+/* lld is given a processor and features. A target ID has two of those features as its settings. */
+static const char *target_id_of(struct arena *arena, const struct codegen_options *codegen) {
+    static const char *const settings[] = {"sramecc", "xnack"};
+    const char *id = codegen->arch;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const char *last = NULL;
+        VEC_EACH (feature, codegen->features)
+            last = text_equal(*feature + 1, settings[i]) ? *feature : last;
+        if (last)
+            id = text_format(arena, "%s:%s%c", id, settings[i], *last);
+    }
+    return id;
+}
+
+struct device_line device_line_read_lld(struct arena *arena, struct words words) {
+    struct reading reading = {
+        .arena = arena,
+        .line.options.codegen = {LLD_TRIPLE, "", .runs_in_linker = true},
+        .linker_words = words,
+        .level = LEVEL_UNSET,
+        .linker_level = LEVEL_UNSET,
+        .codegen_level = LEVEL_UNSET,
+        .is_command = true,
+    };
+    struct device_options *options = &reading.line.options;
+    reading_take_linker_words(&reading);
+    settle_levels(&reading, TARGET_AMDGPU);
+    if (!*options->codegen.arch || strchr(options->codegen.arch, ':'))
+        reading.line.unknown_word = "-plugin-opt=mcpu= without a plain processor";
+    else if (!reading.is_shared || !reading.forbids_undefined)
+        reading.line.unknown_word = "-m elf64_amdgpu without -shared and --no-undefined";
+    options->codegen.arch = target_id_of(arena, &options->codegen);
+    return finish(&reading, TARGET_AMDGPU);
+}
+
+struct words device_words_for_lld(struct arena *arena, struct words clang_words,
+                                  const char *output) {
+    struct reading reading = {.arena = arena, .level = LEVEL_UNSET};
+    read_clang_words(&reading, clang_words, false);
+    const struct codegen_options *codegen = &reading.line.options.codegen;
+    struct words words = reading.linker_words, for_plugin = codegen->llvm_args;
+    if (reading.level != LEVEL_UNSET)
+        WORDS_ADD(arena, words, text_format(arena, "--lto-O%d", reading.level),
+                  text_format(arena, "--lto-CGO%d", reading.level));
+    if (codegen->partitions)
+        WORDS_ADD(arena, words, text_format(arena, "--lto-partitions=%u", codegen->partitions));
+    if (codegen->pipeline)
+        WORDS_ADD(arena, words, text_format(arena, "--lto-newpm-passes=%s", codegen->pipeline));
+    VEC_EACH (feature, codegen->features)
+        WORDS_ADD(arena, for_plugin, text_format(arena, "-mattr=%s", *feature));
+    if (reading.line.reports_times)
+        WORDS_ADD(arena, for_plugin, "-time-passes");
+    if (codegen->record_format)
+        WORDS_ADD(arena, for_plugin,
+                  text_format(arena, "opt-remarks-format=%s", codegen->record_format),
+                  text_format(arena, "opt-remarks-filename=%s.opt.ld.%s", output,
+                              codegen->record_format));
+    if (codegen->record_passes)
+        WORDS_ADD(arena, for_plugin,
+                  text_format(arena, "opt-remarks-passes=%s", codegen->record_passes));
+    VEC_EACH (word, for_plugin)
+        WORDS_ADD(arena, words, text_format(arena, "-plugin-opt=%s", *word));
+    return words;
 }

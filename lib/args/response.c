@@ -121,3 +121,11 @@ int response_expand(struct words words, struct words *ret_words, struct diag *di
         *ret_words = expanded;
     return r;
 }
+
+bool response_names_a_stream(struct words words) {
+    struct stat status;
+    VEC_EACH (word, words)
+        if (**word == '@' && stat(*word + 1, &status) == 0 && !S_ISREG(status.st_mode))
+            return true;
+    return false;
+}

@@ -13,3 +13,6 @@ const char *response_quote(struct arena *arena, struct words words);
 
 /* Replaces each @FILE by the file's words, at any depth. One that names no file stays a word. */
 int response_expand(struct words words, struct words *ret_words, struct diag *diag);
+
+/* True if a word is @FILE for a pipe or the like, which only one reader can have. */
+bool response_names_a_stream(struct words words);

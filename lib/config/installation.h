@@ -3,7 +3,8 @@
  *   libexec/offload-linkd/worker-N
  *   libexec/offload-linkd/llvm-N      a link to the folder of the libLLVM that it loads
  *   libexec/offload-linkd/tool-dirs   where the build found other tools, a folder on each line
- *   libexec/offload-linkd/shim/clang-linker-wrapper */
+ *   libexec/offload-linkd/shim/        clang-linker-wrapper, and links to it under its other names
+ */
 #pragma once
 
 #include "lib/targets/version.h"

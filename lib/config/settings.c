@@ -18,6 +18,7 @@ const struct setting setting_table[] = {
     {"SPLIT", SETTING_SPLIT, SCOPE_LINK, FIELD(split)},
     {"DISABLE", SETTING_SWITCH, SCOPE_LINK, FIELD(disable)},
     {"VERIFY", SETTING_SWITCH, SCOPE_LINK, FIELD(verify)},
+    {"NOTICES", SETTING_SWITCH, SCOPE_LINK, FIELD(notices)},
     {"LLVM_DIR", SETTING_PATH, SCOPE_LINK, FIELD(llvm_dir)},
     {"SYSTEM_SOCKET", SETTING_PATH, SCOPE_LINK, FIELD(system_socket)},
     {"SOCKET", SETTING_PATH, SCOPE_DAEMON, FIELD(socket)},
@@ -46,7 +47,8 @@ const struct setting setting_table[] = {
     {"USER_MAX_QUEUED", SETTING_SIZE, SCOPE_SHARED_DAEMON, FIELD(user_max_queued)},
 };
 
-static const struct settings defaults = {.system_socket = "/run/offload-linkd/socket",
+static const struct settings defaults = {.notices = true,
+                                         .system_socket = "/run/offload-linkd/socket",
                                          .max_size = UINT64_C(10) << 30,
                                          .idle_timeout_s = 30 * 60,
                                          .stall_timeout_s = 15,

@@ -8,7 +8,7 @@
 enum split_mode { SPLIT_ON, SPLIT_OFF, SPLIT_MAX, SPLIT_MODE_COUNT };
 enum remote_layout { LAYOUT_FOLDERS, LAYOUT_BAZEL };
 
-enum { SETTING_COUNT = 29, MAX_JOBS = 4096 };
+enum { SETTING_COUNT = 30, MAX_JOBS = 4096 };
 
 /* Paths are absolute. Text that is not set is NULL. */
 struct settings {
@@ -16,6 +16,7 @@ struct settings {
     uint64_t split; /* enum split_mode */
     uint64_t disable;
     uint64_t verify;
+    uint64_t notices;
     const char *llvm_dir;
     const char *system_socket;
 

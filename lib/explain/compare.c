@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { HASH_SIZE = 8, MOST_BASELINES = 256 };
+enum { BASELINES_VERSION = 1, HASH_SIZE = 8, MOST_BASELINES = 256 };
 
 static void code_baseline(struct codec *codec, struct baseline *baseline) {
     codec_text(codec, &baseline->target);
@@ -18,7 +18,7 @@ static void code_baseline(struct codec *codec, struct baseline *baseline) {
 }
 
 void baselines_code(struct codec *codec, struct baselines *baselines) {
-    codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
+    codec_below(codec, BASELINES_VERSION, BASELINES_VERSION + 1);
     codec_u64(codec, &baselines->link_hash);
     CODEC_VEC(codec, *baselines, code_baseline);
 }

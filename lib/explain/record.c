@@ -29,7 +29,7 @@ static void code_image(struct codec *codec, struct image_record *image) {
 }
 
 void link_record_code(struct codec *codec, struct link_record *record) {
-    codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
+    uint32_t version = codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
     codec_text(codec, &record->output);
     codec_u64(codec, &record->time_us);
     CODEC_ENUM(codec, record->ending, ENDING_COUNT);
@@ -37,4 +37,10 @@ void link_record_code(struct codec *codec, struct link_record *record) {
     codec_u64(codec, &record->device_ms);
     codec_u64(codec, &record->host_ms);
     CODEC_VEC(codec, record->images, code_image);
+    if (version < 2) {
+        record->native_input = "";
+        return;
+    }
+    codec_u64(codec, &record->run_id);
+    codec_text(codec, &record->native_input);
 }

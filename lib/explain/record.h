@@ -6,7 +6,7 @@
 #include "lib/images/usage.h"
 #include "lib/job/job.h"
 
-enum { RECORD_VERSION = 1 };
+enum { RECORD_VERSION = 2 };
 
 enum cause {
     CAUSE_NONE, /* its unit was not compiled */
@@ -57,10 +57,15 @@ struct link_record {
     const char *output;
     uint64_t time_us; /* since 1970 */
     enum ending ending;
-    const char *subject; /* the cause of a delegation or a failure, or else the host linker */
+    const char *
+        subject; /* the cause of a delegation or a failure, or else the host linker, if we ran it */
     uint64_t device_ms;
     uint64_t host_ms;
     VEC(struct image_record) images;
+
+    /* Version 1 has neither of these. */
+    uint64_t run_id;          /* of the driver, if it ran a link for each image; or 0 */
+    const char *native_input; /* one that -foffload-lto would have let us split, or "" */
 };
 
 /* Reading fails for a later version's. */

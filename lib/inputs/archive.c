@@ -1,5 +1,7 @@
 #include "lib/inputs/archive.h"
 
+#include "lib/base/file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,8 +129,14 @@ const char *archive_read(struct arena *arena, struct bytes file,
     return NULL;
 }
 
-struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct bytes object) {
-    const char *name = text_format(arena, "unit%zu.o/", number);
+const char *archive_member_path(struct arena *arena, const char *path,
+                                const struct archive_member *member) {
+    return member->name[0] == '/'
+               ? member->name
+               : text_format(arena, "%s/%s", path_dirname(arena, path), member->name);
+}
+
+struct bytes_list archive_write_member(struct arena *arena, const char *name, struct bytes object) {
     struct bytes_list pieces = {0};
     VEC_PUSH(arena, pieces,
              bytes_of(text_format(arena, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n", name, 0, 0, 0, 644,
@@ -136,4 +144,8 @@ struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct 
     VEC_PUSH(arena, pieces, object);
     VEC_PUSH(arena, pieces, bytes_of(object.size % 2 ? "\n" : ""));
     return pieces;
+}
+
+struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct bytes object) {
+    return archive_write_member(arena, text_format(arena, "unit%zu.o/", number), object);
 }

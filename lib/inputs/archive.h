@@ -21,5 +21,13 @@ struct archive_members {
 const char *archive_read(struct arena *arena, struct bytes file,
                          struct archive_members *ret_members);
 
-/* Returns the pieces that add an object to an archive, as unitNUMBER.o. They borrow the object. */
+/* Where an external member of the archive at `path` is. */
+const char *archive_member_path(struct arena *arena, const char *path,
+                                const struct archive_member *member);
+
+/* Returns the pieces that add an object to an archive, with `name` as its header spells it. They
+ * borrow the object. */
+struct bytes_list archive_write_member(struct arena *arena, const char *name, struct bytes object);
+
+/* Likewise, as unitNUMBER.o. */
 struct bytes_list archive_write_unit(struct arena *arena, size_t number, struct bytes object);

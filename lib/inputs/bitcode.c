@@ -45,14 +45,35 @@ static bool find_blob(struct bytes file, uint8_t kind, struct bytes *ret_blob) {
 }
 
 /* The layout of llvm/Object/IRSymtab.h, in little-endian 32-bit words. */
-enum { KNOWN_VERSION = 3, SYMBOLS_AT = 28, SYMBOL_SIZE = 24, FLAGS_AT = 20 };
+enum { KNOWN_VERSION = 3, SYMBOLS_AT = 28, TRIPLE_AT = 44, SOURCE_AT = 52, HEADER_SIZE = 60 };
+enum { SYMBOL_SIZE = 24, FLAGS_AT = 20 };
 enum { UNDEFINED = 1 << 3, WEAK = 1 << 4, COMMON = 1 << 5, GLOBAL = 1 << 10, INTERNAL = 1 << 11 };
+
+static bool find_tables(struct bytes file, struct bytes *ret_names, struct bytes *ret_table) {
+    return find_blob(file, STRING_TABLE, ret_names) && find_blob(file, SYMBOL_TABLE, ret_table) &&
+           ret_table->size >= HEADER_SIZE && load_le(ret_table->data, 4) == KNOWN_VERSION;
+}
+
+/* A string is an offset and a size. */
+static bool find_string(struct bytes names, const uint8_t *field, struct bytes *ret_string) {
+    return bytes_range(names, load_le(field, 4), load_le(field + 4, 4), ret_string);
+}
+
+bool bitcode_origin(struct arena *arena, struct bytes file, struct bitcode_origin *ret_origin) {
+    struct bytes names, table, triple, source;
+    if (!find_tables(file, &names, &table) ||
+        !find_string(names, table.data + TRIPLE_AT, &triple) ||
+        !find_string(names, table.data + SOURCE_AT, &source))
+        return false;
+    *ret_origin =
+        (struct bitcode_origin){bytes_to_text(arena, triple), bytes_to_text(arena, source)};
+    return true;
+}
 
 bool bitcode_global_symbols(struct arena *arena, struct bytes file,
                             struct object_symbols *ret_symbols) {
     struct bytes names, table, records;
-    if (!find_blob(file, STRING_TABLE, &names) || !find_blob(file, SYMBOL_TABLE, &table) ||
-        table.size < SYMBOLS_AT + 8 || load_le(table.data, 4) != KNOWN_VERSION ||
+    if (!find_tables(file, &names, &table) ||
         !bytes_range(table, load_le(table.data + SYMBOLS_AT, 4),
                      load_le(table.data + SYMBOLS_AT + 4, 4) * SYMBOL_SIZE, &records))
         return false;
@@ -63,7 +84,7 @@ bool bitcode_global_symbols(struct arena *arena, struct bytes file,
         struct bytes name;
         if (!(flags & GLOBAL) || flags & INTERNAL)
             continue;
-        if (!bytes_range(names, load_le(at, 4), load_le(at + 4, 4), &name) ||
+        if (!find_string(names, at, &name) ||
             (name_bytes += name.size) > elf_name_allowance(file.size))
             return false;
         VEC_PUSH(arena, symbols,

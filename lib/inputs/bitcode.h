@@ -10,3 +10,11 @@ bool bitcode_is_whole(struct bytes file);
  * Returns false if there is none, or none that we can read. */
 bool bitcode_global_symbols(struct arena *arena, struct bytes file,
                             struct object_symbols *ret_symbols);
+
+struct bitcode_origin {
+    const char *triple;
+    const char *source; /* the file's name, as the compiler was given it */
+};
+
+/* Reads these from the same table, and likewise. */
+bool bitcode_origin(struct arena *arena, struct bytes file, struct bitcode_origin *ret_origin);

@@ -27,31 +27,35 @@ static Elf *open_elf(struct bytes file) {
 static const char *const damaged = "it is truncated or damaged";
 
 const char *elf_offload_sections(struct arena *arena, struct bytes file,
-                                 struct bytes_list *ret_sections) {
+                                 struct offload_sections *ret_sections) {
     AUTO_ELF Elf *elf = open_elf(file);
     size_t names, total = 0;
     if (!elf || elf_getshdrstrndx(elf, &names) < 0)
         return damaged;
-    struct bytes_list sections = {0};
+    struct offload_sections sections = {0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         struct bytes contents;
         if (!gelf_getshdr(section, &header))
             return damaged;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        const char *bundle_id = name ? text_after(name, BUNDLE_MAGIC) : NULL;
         /* An allocated one holds the finished images of an earlier relocatable link. */
-        if (header.sh_type != SHT_LLVM_OFFLOADING || header.sh_flags & SHF_ALLOC) {
+        if (!bundle_id && (header.sh_type != SHT_LLVM_OFFLOADING || header.sh_flags & SHF_ALLOC)) {
             /* No linker looks at an excluded section, so none would notice its damage. */
-            const char *name =
-                header.sh_flags & SHF_EXCLUDE ? elf_strptr(elf, names, header.sh_name) : NULL;
-            if (name && text_equal(name, ".llvm.offloading"))
+            if (header.sh_flags & SHF_EXCLUDE && name && text_equal(name, ".llvm.offloading"))
                 return "its offloading section has the wrong type or flags";
             continue;
         }
         if (!bytes_range(file, header.sh_offset, header.sh_size, &contents))
             return "its offloading section lies outside it";
-        if ((total += contents.size) > file.size)
+        if ((total += contents.size + (bundle_id ? strlen(bundle_id) : 0)) > file.size)
             return "its offloading sections overlap";
-        VEC_PUSH(arena, sections, contents);
+        if (bundle_id)
+            VEC_PUSH(arena, sections.bundle,
+                     (struct bundle_entry){text_clone(arena, bundle_id), contents});
+        else
+            VEC_PUSH(arena, sections.containers, contents);
     }
     *ret_sections = sections;
     return NULL;

@@ -2,7 +2,7 @@
  * Functions return NULL, or what is wrong with the file. Results point into the file. */
 #pragma once
 
-#include "lib/base/text.h"
+#include "lib/inputs/bundle_entries.h"
 
 struct object_symbol {
     const char *name;
@@ -23,9 +23,14 @@ static inline size_t elf_name_allowance(size_t file_size) {
     return 16 * file_size + (1 << 20);
 }
 
-/* Lists the sections that hold containers still to be linked. */
+/* The sections with device code that is still to be linked. */
+struct offload_sections {
+    struct bytes_list containers;
+    struct bundle_entries bundle; /* of HIP's old driver */
+};
+
 const char *elf_offload_sections(struct arena *arena, struct bytes file,
-                                 struct bytes_list *ret_sections);
+                                 struct offload_sections *ret_sections);
 
 /* True if it has host entries: kernels or variables that the host will ask a runtime for. */
 bool elf_has_offload_entries(struct bytes file);

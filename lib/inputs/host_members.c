@@ -72,9 +72,10 @@ static void take(struct resolution *resolution, size_t object) {
     }
 }
 
-/* Returns whether each object is taken, or NULL if that cannot be known. As in lld, the first
- * member or shared library to define a symbol supplies it, wherever it stands. */
-static bool *resolve(struct arena *arena, const struct scan *scan, struct words wanted_symbols) {
+/* Its `is_taken` is NULL if that cannot be known. As in lld, the first member or shared library to
+ * define a symbol supplies it, wherever it stands. */
+static struct resolution resolve(struct arena *arena, const struct scan *scan,
+                                 struct words wanted_symbols) {
     size_t count = scan->objects.count;
     struct resolution resolution = {arena,
                                     ARENA_NEW(arena, struct host_symbols, count),
@@ -85,7 +86,7 @@ static bool *resolve(struct arena *arena, const struct scan *scan, struct words 
     for (uint32_t i = 0; i < count; i++) {
         bool is_optional = scan->objects.items[i].is_optional;
         if (!read_symbols(arena, &scan->objects.items[i], &resolution.symbols[i]))
-            return NULL;
+            return (struct resolution){0};
         if (!is_optional)
             take(&resolution, i);
         VEC_EACH (symbol, resolution.symbols[i].list)
@@ -99,7 +100,7 @@ static bool *resolve(struct arena *arena, const struct scan *scan, struct words 
             map_get(&resolution.defined, name) == MAP_ABSENT)
             take(&resolution, supplier);
     }
-    return resolution.is_taken;
+    return resolution;
 }
 
 static bool has_triple(struct image_groups groups, const char *triple) {
@@ -130,7 +131,7 @@ struct image_groups host_members_regroup(struct scan *scan, const struct linker_
     struct image_groups groups = group_images(arena, scan->images, wanted_archs);
     if (!host_may_take_any(arena, scan))
         return groups;
-    const bool *is_taken = resolve(arena, scan, host->wanted_symbols);
+    const bool *is_taken = resolve(arena, scan, host->wanted_symbols).is_taken;
     bool is_certain = is_taken && !host->has_hidden_references && !scan->has_hidden_references;
     bool has_kernels = false;
     VEC_EACH (image, scan->images) {
@@ -146,4 +147,29 @@ struct image_groups host_members_regroup(struct scan *scan, const struct linker_
     if (is_taken)
         warn_of_lost_kernels(scan, groups, diag);
     return groups;
+}
+
+static bool lacks_fat_binary(const struct resolution *resolution, size_t object) {
+    VEC_EACH (symbol, resolution->symbols[object].list)
+        if (!symbol->is_defined && text_starts_with(symbol->name, "__hip_gpubin_handle") &&
+            map_get(&resolution->defined, bytes_of(symbol->name)) == MAP_ABSENT)
+            return true;
+    return false;
+}
+
+const char *host_members_find_bundled(struct arena *arena, const struct scan *scan,
+                                      const struct linker_line *host, bool that_fails) {
+    const char *any = NULL;
+    VEC_EACH (object, scan->objects)
+        any = !any && object->is_bundled ? object->name : any;
+    if (!any || !that_fails)
+        return any;
+    if (host->relocatable || host->has_hidden_references || scan->has_hidden_references)
+        return NULL;
+    struct resolution resolution = resolve(arena, scan, host->wanted_symbols);
+    for (size_t i = 0; resolution.is_taken && i < scan->objects.count; i++)
+        if (scan->objects.items[i].is_bundled && resolution.is_taken[i] &&
+            lacks_fat_binary(&resolution, i))
+            return scan->objects.items[i].name;
+    return NULL;
 }

@@ -10,3 +10,8 @@
  * the host's choice cannot be known, it assumes that every member with kernels is taken. */
 struct image_groups host_members_regroup(struct scan *scan, const struct linker_line *host,
                                          struct words wanted_archs, struct diag *diag);
+
+/* Returns the name of an object from HIP's old driver, or NULL. With `that_fails`, only of one that
+ * is sure to fail the host link, for want of the fat binary that only that driver would give it. */
+const char *host_members_find_bundled(struct arena *arena, const struct scan *scan,
+                                      const struct linker_line *host, bool that_fails);

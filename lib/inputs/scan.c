@@ -64,17 +64,20 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
                                 {.triple = "", .arch = "", .features = "", .image = file},
                                 is_optional,
                                 .object = scan->objects.count};
-    VEC_PUSH(arena, scan->objects,
-             (struct host_object){name, .bytes = file, .is_optional = is_optional});
 
-    struct bytes_list sections = {0};
+    struct offload_sections found = {0};
     const char *fault = NULL;
     if (format == FORMAT_CONTAINER)
-        VEC_PUSH(arena, sections, file);
+        VEC_PUSH(arena, found.containers, file);
     else if (format == FORMAT_ELF_OBJECT)
-        fault = elf_offload_sections(arena, file, &sections);
+        fault = elf_offload_sections(arena, file, &found);
     else if (format == FORMAT_COFF_OBJECT)
-        fault = coff_offload_sections(arena, file, &sections);
+        fault = coff_offload_sections(arena, file, &found.containers);
+    VEC_PUSH(arena, scan->objects,
+             (struct host_object){name, .bytes = file, .is_optional = is_optional,
+                                  .is_bundled =
+                                      found.bundle.count || bytes_start_with(file, BUNDLE_MAGIC)});
+    struct bytes_list sections = found.containers;
     if (fault)
         return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the object: %s", name, fault);
     int r = 0;
@@ -86,9 +89,12 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
     image.is_host_bitcode =
         format == FORMAT_BITCODE && (bytes_contain(file, "llvm.embedded.object") ||
                                      (!scanner->target && !bitcode_is_whole(file)));
-    if (image.is_host_bitcode ||
-        (scanner->target && !sections.count && is_bare_device_code(scanner->target, file, format)))
+    bool is_bare =
+        scanner->target && !sections.count && is_bare_device_code(scanner->target, file, format);
+    if (image.is_host_bitcode || is_bare)
         VEC_PUSH(arena, scan->images, image);
+    if (file.size && (image.is_host_bitcode || !is_bare))
+        scan->foreign_input = name;
     return r;
 }
 
@@ -106,8 +112,9 @@ static int scan_object_file(struct scanner *scanner, const char *name, const cha
     int r = scan_object(scanner, name, file, is_optional);
     if (scan->images.count == images) {
         file_unmap(file);
-        scan->objects.items[scan->objects.count - 1] =
-            (struct host_object){name, .path = path, .is_optional = is_optional};
+        struct host_object *object = &scan->objects.items[scan->objects.count - 1];
+        object->bytes = (struct bytes){0};
+        object->path = path;
     } else if (++scanner->device_files > MAX_DEVICE_FILES) {
         return diag_error(
             scanner->diag, -E2BIG,
@@ -152,8 +159,7 @@ static int scan_archive(struct scanner *scanner, const char *path, struct bytes 
         const char *name = text_format(arena, "%s(%s)", path, member->name);
         const char *member_path = member->name;
         if (member->is_external) {
-            if (member_path[0] != '/')
-                member_path = text_format(arena, "%s/%s", path_dirname(arena, path), member_path);
+            member_path = archive_member_path(arena, path, member);
             struct stat status;
             if ((r = map_input(name, member_path, &status, &member->contents, scanner->diag)) < 0)
                 return r;
@@ -183,6 +189,7 @@ static int scan_script(struct scanner *scanner, const char *path, struct bytes f
                           MAX_SCRIPT_BYTES >> 20, MAX_DEPTH);
     struct script script = script_read(scanner->diag->arena, file);
     words_append(scanner->diag->arena, &scanner->search.library_paths, script.library_paths);
+    scanner->scan.foreign_input = path;
     scanner->scan.has_hidden_references |= script.wants_symbols;
     int r = 0;
     for (size_t i = 0; r == 0 && i < script.inputs.count; i++) {

@@ -27,6 +27,7 @@ struct host_object {
     const char *path;   /* if it is a file that is no longer mapped */
     struct bytes bytes; /* otherwise */
     bool is_optional;
+    bool is_bundled; /* its device code is in the form of HIP's old driver */
 };
 
 struct scan {
@@ -35,6 +36,8 @@ struct scan {
     bool has_hidden_references;  /* a linker script wants symbols */
     struct words libraries;      /* for a CPU image's link: see below */
     VEC(size_t) container_words; /* raw containers on the line, which no linker can read */
+    const char
+        *foreign_input; /* of a device's inputs, one that is not plain code for it; or NULL */
 };
 
 /* Scans host files for containers. Inputs that do not exist are left for the linker to report.

@@ -16,6 +16,7 @@ void link_parameters_code(struct codec *codec, struct link_parameters *parameter
     codec_words(codec, &parameters->linker_args);
     codec_bool(codec, &parameters->is_bitcode);
     codec_bool(codec, &parameters->runs_spirv_opt);
+    codec_bool(codec, &parameters->writes_map);
     CODEC_VEC(codec, parameters->originals, codec_words);
     codec_words(codec, &parameters->kernels);
     codec_words(codec, &parameters->symbol_order);

@@ -25,14 +25,18 @@ struct compile_parameters {
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
 };
 
-/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. The one side file is
- * an encoded struct usage. */
+/* The side files of a JOB_LINK: an encoded struct usage, and if it is asked for lld's map. */
+#define USAGE_FILE "usage"
+#define MAP_FILE "map"
+
+/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. */
 struct link_parameters {
     const char *triple;
     const char *arch;
     struct words linker_args;
     bool is_bitcode; /* the one input is the image */
     bool runs_spirv_opt;
+    bool writes_map;
     VEC(struct words) originals; /* for each input, the text that each placeholder stands for */
     struct words kernels;        /* all of which must be in the result */
     struct words symbol_order;   /* lld lists these first in the image's symbol table */

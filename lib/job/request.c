@@ -13,6 +13,16 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
                        *arch ? arch : "native");
 }
 
+const char *image_record_name(struct arena *arena, const struct codegen_options *options) {
+    return text_format(arena, "%s.opt.ld.%s",
+                       image_file_name(arena, options->triple, options->arch),
+                       options->record_format);
+}
+
+const char *image_map_name(struct arena *arena, const struct codegen_options *options) {
+    return text_format(arena, "%s.map", image_file_name(arena, options->triple, options->arch));
+}
+
 static void code_side_file(struct codec *codec, struct side_file *file) {
     codec_text(codec, &file->name);
     codec_bytes(codec, &file->bytes);
@@ -67,6 +77,7 @@ void device_image_code(struct codec *codec, struct device_image *image) {
 void wrap_options_code(struct codec *codec, struct wrap_options *options) {
     codec_text(codec, &options->host_triple);
     codec_bool(codec, &options->is_relocatable);
+    codec_bool(codec, &options->stops_at_images);
     codec_bool(codec, &options->stops_at_fat_binary);
     codec_bool(codec, &options->compresses);
     codec_u32(codec, &options->compression_level);

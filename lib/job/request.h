@@ -14,6 +14,7 @@ enum input_source {
     INPUT_OBJECT,         /* on the host linker's line, or in an archive that it links whole */
     INPUT_MEMBER,         /* of an archive that the host linker searches */
     INPUT_DEVICE_LIBRARY, /* given to the device linker */
+    INPUT_LLD_COMMAND,    /* of a link that has no wrapper, and so no other source */
     INPUT_HOST_LIBRARY,   /* a struct host_member, which has no bytes */
 };
 
@@ -85,6 +86,7 @@ struct device_images {
 struct wrap_options {
     const char *host_triple;
     bool is_relocatable;
+    bool stops_at_images;     /* the caller packs and registers them */
     bool stops_at_fat_binary; /* which takes the registration object's place */
     bool compresses;
     uint32_t compression_level;
@@ -93,7 +95,7 @@ struct wrap_options {
 };
 
 struct link_result {
-    struct device_images images; /* if a target is a CPU: the caller has to link, then wrap */
+    struct device_images images; /* if it stops at them, or the caller has to link a CPU's */
     struct blobs objects;        /* otherwise: for the host link, one for each language */
     struct words details;        /* how each image was made */
     struct side_files files;
@@ -104,6 +106,10 @@ struct link_result {
 
 /* What follows the output's name in that of the image's own file, under --save-temps. */
 const char *image_file_name(struct arena *arena, const char *triple, const char *arch);
+
+/* Likewise, for its optimisation record and for lld's map. */
+const char *image_record_name(struct arena *arena, const struct codegen_options *options);
+const char *image_map_name(struct arena *arena, const struct codegen_options *options);
 
 void image_request_code(struct codec *codec, struct image_request *request);
 void device_image_code(struct codec *codec, struct device_image *image);

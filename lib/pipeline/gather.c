@@ -3,7 +3,8 @@
 struct program_link gather_requests(const struct pipeline *pipeline, struct image_requests requests,
                                     struct wrap_options *options, struct diag *diag) {
     struct arena *arena = diag->arena;
-    struct program_link link = {pipeline, options, .diag = diag};
+    struct program_link link = {pipeline, options, .returns_images = options->stops_at_images,
+                                .diag = diag};
     link.images =
         (struct image_links){ARENA_NEW(arena, struct image_link, requests.count), requests.count};
     for (size_t i = 0; i < requests.count; i++) {
@@ -16,7 +17,7 @@ struct program_link gather_requests(const struct pipeline *pipeline, struct imag
             text_format(arena, "%s%s%s", codegen->triple, *codegen->arch ? " " : "", codegen->arch);
         VEC_EACH (input, request->inputs)
             VEC_PUSH(arena, image->inputs, pipeline->runner->identify(input->bytes));
-        link.has_cpu_image |=
+        link.returns_images |=
             target_find(codegen->triple)->family == TARGET_CPU && !codegen->emits_bitcode;
     }
     return link;
@@ -66,13 +67,13 @@ enum outcome gather_images(struct program_link *link) {
 }
 
 void gather_release_images(struct program_link *link) {
-    bool are_needed = link->has_cpu_image || link->options->keeps_temporaries;
+    bool are_needed = link->returns_images || link->options->keeps_temporaries;
     VEC_EACH (image, link->images) {
         if (are_needed)
             arena_adopt(link->diag->arena, &image->image_arena);
         else
             arena_clear(&image->image_arena);
     }
-    if (!link->has_cpu_image)
+    if (!link->returns_images)
         link->result.images.count = 0;
 }

@@ -28,8 +28,9 @@ static struct job link_job(struct image_link *link) {
                                          .linker_args = options->linker_args,
                                          .is_bitcode = options->codegen.emits_bitcode,
                                          .runs_spirv_opt = options->runs_spirv_opt,
+                                         .writes_map = options->writes_map,
                                          .kernels = program_kernels(arena, program)};
-    if (program->target->family == TARGET_AMDGPU && !link->pipeline->version->wrapper_runs_lto)
+    if (program->target->family == TARGET_AMDGPU && options->codegen.runs_in_linker)
         parameters.symbol_order = profile_symbols(arena, program);
     struct job job = {.kind = JOB_LINK, .tools = device_options_link_tools(options)};
     for (size_t i = 0; i < link->attempt.compiled.count; i++) {
@@ -89,12 +90,21 @@ static void keep_units(struct image_link *link) {
         link->work_ms += job->result.work_ms;
         keep_side_files(link, i, &record);
     }
-    if (*options->record_format) {
-        const char *image = image_file_name(arena, options->triple, options->arch);
-        VEC_PUSH(
-            arena, link->files,
-            (struct side_file){text_format(arena, "%s.opt.ld.%s", image, options->record_format),
-                               buffer_bytes(&record)});
+    if (*options->record_format)
+        VEC_PUSH(arena, link->files,
+                 (struct side_file){image_record_name(arena, options), buffer_bytes(&record)});
+}
+
+static void keep_link_files(struct image_link *link, struct side_files files) {
+    struct arena *arena = &link->arena;
+    VEC_EACH (file, files) {
+        struct bytes bytes = bytes_copy(arena, file->bytes);
+        if (text_equal(file->name, USAGE_FILE))
+            link->provenance.usage = bytes;
+        else
+            VEC_PUSH(
+                arena, link->files,
+                (struct side_file){image_map_name(arena, &link->request->options.codegen), bytes});
     }
 }
 
@@ -129,8 +139,7 @@ enum outcome step_link_objects(struct image_link *link) {
     link->image.parts = job.result.outputs;
     link->image.languages = program->languages;
     link->work_ms += job.result.work_ms;
-    VEC_EACH (usage, job.result.files)
-        link->provenance.usage = bytes_copy(arena, usage->bytes);
+    keep_link_files(link, job.result.files);
     if (program->target->family == TARGET_CPU)
         describe_for_host_linker(link);
     return OUTCOME_DONE;

@@ -9,7 +9,6 @@
 
 struct pipeline {
     struct runner *runner;
-    const struct llvm_version *version;
     enum split_mode split;
     bool cpu_units_failed;                 /* the shim could not link a CPU image from units */
     struct image_provenances *provenances; /* a link adds to these */
@@ -72,7 +71,7 @@ struct program_link {
     const struct pipeline *pipeline;
     struct wrap_options *options;
     struct image_links images;
-    bool has_cpu_image; /* which the shim has to link, before anything can be wrapped */
+    bool returns_images; /* to a caller that wraps them, or that has to link a CPU image first */
     struct link_result result;
     struct diag *diag;
 };

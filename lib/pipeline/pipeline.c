@@ -78,7 +78,7 @@ enum outcome pipeline_link(const struct pipeline *pipeline, struct image_request
     enum outcome outcome = OUTCOME_DONE;
     if (!shortcut_recall_program(&link)) {
         outcome = link_images(&link);
-        if (outcome == OUTCOME_DONE && !link.has_cpu_image)
+        if (outcome == OUTCOME_DONE && !link.returns_images)
             outcome = step_wrap(pipeline->runner, options, link.result.images, &link.result, diag);
         if (outcome == OUTCOME_DONE)
             shortcut_remember(&link);

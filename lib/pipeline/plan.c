@@ -7,8 +7,7 @@ enum outcome step_resolve(struct image_link *link) {
     struct arena *arena = &link->arena;
     struct program *program = ARENA_NEW(arena, struct program, 1);
     struct modules selected = program_select_modules(arena, link->candidates, link->late.wanted);
-    if (program_resolve(selected, &link->request->options, link->pipeline->version, program,
-                        &link->diag) < 0)
+    if (program_resolve(selected, &link->request->options, program, &link->diag) < 0)
         return OUTCOME_FAILED;
     program_add_late_calls(arena, program, link->late.calls);
     link->provenance.program = program;
@@ -33,7 +32,7 @@ static const char *why_one_module(struct image_link *link) {
         return "SPLIT is off";
     if (!program->target->unit_cost || options->emits_bitcode)
         return "this kind of image cannot be linked from parts";
-    if (*options->pipeline && program->languages & LANGUAGE_OPENMP)
+    if (*options->pipeline && program->has_openmp)
         return "only the default pipeline has the guard that OpenMP units need";
     const char *pass = find_unknown_pass(&link->arena, options->pipeline);
     if (pass)

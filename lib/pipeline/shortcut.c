@@ -3,11 +3,12 @@
 /* A shortcut's only side files are its images' usage, so a link that wants others takes none. */
 static bool wants_files(const struct image_link *link) {
     const struct codegen_options *codegen = &link->request->options.codegen;
-    return codegen->keeps_temporaries || *codegen->record_format;
+    return codegen->keeps_temporaries || *codegen->record_format ||
+           link->request->options.writes_map;
 }
 
 static bool program_can_have_shortcut(const struct program_link *link) {
-    bool can = !link->has_cpu_image && !link->options->keeps_temporaries;
+    bool can = !link->returns_images && !link->options->keeps_temporaries;
     VEC_EACH (image, link->images)
         can &= !wants_files(image);
     return can;
@@ -70,7 +71,7 @@ bool shortcut_recall_program(struct program_link *link) {
     link->pipeline->provenances->link_hash = hash_of(&shortcut);
     /* A CPU image's imports name input files, which are in no key. */
     VEC_EACH (image, link->images)
-        image->has_shortcut = link->has_cpu_image && !wants_files(image) &&
+        image->has_shortcut = link->returns_images && !wants_files(image) &&
                               target_find(image->image.triple)->family != TARGET_CPU;
     if (!program_can_have_shortcut(link) || !runner->recall(runner, arena, &shortcut))
         return false;

@@ -1,9 +1,9 @@
 /* A shortcut is a cache entry that stands for many jobs: its key covers all that they depend on,
  * and its result is what the last of them gave. With one, an unchanged link costs a single look-up.
  *
- * A program's shortcut holds its registration objects. A program with a CPU image can have none,
- * since the shim links that image every time, so each of its other images gets one instead. Either
- * way, an image is stored once. */
+ * A program's shortcut holds its registration objects. Where the link returns images instead, each
+ * of those gets one, except a CPU image, which the shim links every time. Either way, an image is
+ * stored once. */
 #pragma once
 
 #include "lib/pipeline/link_state.h"

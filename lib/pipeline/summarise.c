@@ -44,7 +44,8 @@ enum outcome step_summarise(struct image_link *link) {
         const struct job_result *result = &jobs.items[i].result;
         struct module module = {&request->inputs.items[i], link->inputs.items[i]};
         if (result->outcome == OUTCOME_UNSUPPORTED)
-            return OUTCOME_UNSUPPORTED;
+            return diag_error(&link->diag, OUTCOME_UNSUPPORTED,
+                              "%s, whose assembly may read a file", module.input->name);
         if (result->outcome != OUTCOME_DONE || result->outputs.count != 1 ||
             DECODE(arena, result->outputs.items[0].bytes, summary_code, &module.summary) < 0) {
             diag_add(&link->diag, "error: %s: cannot read its device code for %s",

@@ -1,5 +1,5 @@
-/* Chooses archive members. Unlike a host linker, this does not care where an archive stands. */
-#include "lib/plan/program.h"
+/* Chooses archive members. For a wrapper's link it does not matter where an archive stands. */
+#include "lib/plan/order.h"
 
 struct selection {
     struct arena *arena;
@@ -82,6 +82,8 @@ static bool overrides_weak_definition(const struct selection *selection,
 
 struct modules program_select_modules(struct arena *arena, struct modules candidates,
                                       struct words wanted) {
+    if (candidates.count && candidates.items[0].input->source == INPUT_LLD_COMMAND)
+        return order_as_lld_selects(arena, candidates, wanted);
     struct selection selection = {.arena = arena,
                                   .candidates = candidates,
                                   .is_taken = ARENA_NEW(arena, bool, candidates.count),

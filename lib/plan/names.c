@@ -126,7 +126,14 @@ const char *names_drop_counter(struct arena *arena, const char *name) {
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 static const char *demangle(struct arena *arena, const char *name) {
-    char *demangled = text_starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    /* A static kernel or variable has its file's ID after its mangled name. */
+    static const char *const suffixes[] = {".intern.", "__intern__", ".static.", "__static__"};
+    const char *mangled = name, *suffix;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if ((suffix = strstr(mangled, suffixes[i])))
+            mangled = text_copy(arena, mangled, (size_t)(suffix - mangled));
+    char *demangled =
+        text_starts_with(name, "_Z") ? __cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
     const char *text = demangled ? text_clone(arena, demangled) : name;
     free(demangled);
     return text;

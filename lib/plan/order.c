@@ -76,38 +76,36 @@ static void place_first_needed_members(struct ordering *ordering) {
     }
 }
 
-/* lld reads its inputs once. When it takes one, it at once extracts what that needs from the
- * members that it has passed over, depth first. */
-static void place_libraries_as_lld(struct ordering *ordering) {
-    struct node_list pending = {0};
-    for (uint32_t i = 0; i < ordering->given.count; i++) {
-        const struct module *next = &ordering->given.items[i];
-        if (awaits_place(ordering, i, INPUT_DEVICE_LIBRARY) &&
-            (!next->input->is_optional || is_needed(ordering, next, false)))
-            VEC_PUSH(ordering->arena, pending, i);
-        while (pending.count) {
-            uint32_t taken = pending.items[--pending.count];
-            if (!awaits_place(ordering, taken, INPUT_DEVICE_LIBRARY))
-                continue;
-            place(ordering, taken);
-            const struct summary *summary = &ordering->given.items[taken].summary;
-            for (size_t at = summary->symbols.count; at-- > 0;) {
-                uint32_t supplier = supplier_of(ordering, &summary->symbols.items[at]);
-                if (supplier < i)
-                    VEC_PUSH(ordering->arena, pending, supplier);
-            }
+/* Places a module, and then whatever it needs from the members before `end`, depth first. */
+static void place_with_suppliers(struct ordering *ordering, enum input_source source,
+                                 uint32_t index, size_t end) {
+    VEC(const struct symbol *) pending = {0};
+    for (;;) {
+        if (index < end && awaits_place(ordering, index, source)) {
+            place(ordering, index);
+            const struct summary *summary = &ordering->given.items[index].summary;
+            for (size_t at = summary->symbols.count; at-- > 0;)
+                if (symbol_is_strong_reference(&summary->symbols.items[at]))
+                    VEC_PUSH(ordering->arena, pending, &summary->symbols.items[at]);
         }
+        if (!pending.count)
+            return;
+        index = supplier_of(ordering, pending.items[--pending.count]);
     }
 }
 
-struct modules order_modules(struct arena *arena, struct modules modules,
-                             const struct llvm_version *version) {
-    bool has_only_objects = true;
-    VEC_EACH (module, modules)
-        has_only_objects &= module->input->source == INPUT_OBJECT;
-    if (has_only_objects)
-        return modules;
+/* lld reads its inputs once. When it takes one, it at once extracts what that needs from the
+ * members that it has passed over. */
+static void place_as_lld(struct ordering *ordering, enum input_source source) {
+    for (uint32_t i = 0; i < ordering->given.count; i++) {
+        const struct module *next = &ordering->given.items[i];
+        if (awaits_place(ordering, i, source) &&
+            (!next->input->is_optional || is_needed(ordering, next, false)))
+            place_with_suppliers(ordering, source, i, i + 1);
+    }
+}
 
+static struct ordering begin_ordering(struct arena *arena, struct modules modules) {
     struct ordering ordering = {.arena = arena,
                                 .given = modules,
                                 .is_placed = ARENA_NEW(arena, bool, modules.count),
@@ -123,11 +121,35 @@ struct modules order_modules(struct arena *arena, struct modules modules,
             if (symbol_is_global_definition(symbol))
                 map_at(&ordering.definers, bytes_of(symbol->name), i);
     }
+    return ordering;
+}
+
+struct modules order_as_lld_selects(struct arena *arena, struct modules candidates,
+                                    struct words wanted) {
+    struct ordering ordering = begin_ordering(arena, candidates);
+    place_as_lld(&ordering, INPUT_LLD_COMMAND);
+    VEC_EACH (name, wanted)
+        place_with_suppliers(
+            &ordering, INPUT_LLD_COMMAND,
+            supplier_of(&ordering, &(struct symbol){*name, .binding = BINDING_UNDEFINED}),
+            candidates.count);
+    return ordering.ordered;
+}
+
+struct modules order_modules(struct arena *arena, struct modules modules, bool runs_in_linker) {
+    bool is_in_order = true;
+    VEC_EACH (module, modules)
+        is_in_order &=
+            module->input->source == INPUT_OBJECT || module->input->source == INPUT_LLD_COMMAND;
+    if (is_in_order)
+        return modules;
+
+    struct ordering ordering = begin_ordering(arena, modules);
     place_in_given_order(&ordering, INPUT_OBJECT);
-    if (version->wrapper_runs_lto)
+    if (!runs_in_linker)
         place_first_needed_members(&ordering);
     place_in_given_order(&ordering, INPUT_MEMBER);
-    place_libraries_as_lld(&ordering);
+    place_as_lld(&ordering, INPUT_DEVICE_LIBRARY);
     place_in_given_order(&ordering, INPUT_DEVICE_LIBRARY);
     place_in_given_order(&ordering, INPUT_HOST_LIBRARY);
     return ordering.ordered;

@@ -89,24 +89,21 @@ static void bind_node(struct program *program, uint32_t index) {
 }
 
 /* As the stock tools decide it, except that every kernel is exported. */
-static bool is_exported(const struct node *node, const struct module *module,
-                        const struct llvm_version *version) {
+static bool is_exported(const struct node *node, const struct module *module, bool runs_in_linker) {
     const struct symbol *symbol = node->symbol;
     if (!symbol_is_global_definition(symbol))
         return false;
     if (node->is_exported || node->is_named_by_object || symbol->flags & SYMBOL_KERNEL)
         return true;
     /* To a linker, one hidden declaration hides the symbol. */
-    bool hidden =
-        symbol->visibility == VISIBILITY_HIDDEN ||
-        (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE && !version->wrapper_runs_lto);
+    bool hidden = symbol->visibility == VISIBILITY_HIDDEN ||
+                  (node->is_declared_hidden && symbol->kind != SYMBOL_VARIABLE && runs_in_linker);
     return !hidden && !module->input->is_builtin && !(symbol->flags & SYMBOL_OMITTABLE);
 }
 
 int program_resolve(struct modules modules, const struct device_options *options,
-                    const struct llvm_version *version, struct program *ret_program,
-                    struct diag *diag) {
-    modules = order_modules(diag->arena, modules, version);
+                    struct program *ret_program, struct diag *diag) {
+    modules = order_modules(diag->arena, modules, options->codegen.runs_in_linker);
     struct program program = {.target = target_find(options->codegen.triple),
                               .modules = modules,
                               .globals = {.arena = diag->arena}};
@@ -116,10 +113,13 @@ int program_resolve(struct modules modules, const struct device_options *options
             r = -EEXIST;
     if (r < 0)
         return r;
+    program.has_openmp = program.languages & LANGUAGE_OPENMP ||
+                         map_get(&program.globals, bytes_of("__kmpc_target_init")) != MAP_ABSENT;
     for (uint32_t i = 0; i < program.nodes.count; i++)
         bind_node(&program, i);
     VEC_EACH (node, program.nodes)
-        node->is_exported = is_exported(node, &modules.items[node->module], version);
+        node->is_exported =
+            is_exported(node, &modules.items[node->module], options->codegen.runs_in_linker);
     *ret_program = program;
     return 0;
 }

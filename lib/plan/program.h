@@ -7,7 +7,6 @@
 #include "lib/job/request.h"
 #include "lib/plan/summary.h"
 #include "lib/targets/target.h"
-#include "lib/targets/version.h"
 
 #define NO_NODE UINT32_MAX
 
@@ -51,6 +50,7 @@ struct program {
     VEC(struct node) nodes;
     struct map globals; /* a name, to its prevailing node, defined or not */
     uint32_t languages;
+    bool has_openmp;                /* also where no container says so */
     struct node_list *late_callees; /* for each node, unless NULL: see late.h */
 };
 
@@ -71,8 +71,7 @@ struct modules program_select_modules(struct arena *arena, struct modules candid
 
 /* Puts the modules in link order, and resolves their symbols. Reports duplicate definitions. */
 int program_resolve(struct modules modules, const struct device_options *options,
-                    const struct llvm_version *version, struct program *ret_program,
-                    struct diag *diag);
+                    struct program *ret_program, struct diag *diag);
 
 void program_add_late_calls(struct arena *arena, struct program *program, struct late_calls calls);
 

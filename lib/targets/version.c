@@ -18,6 +18,7 @@ const struct llvm_version llvm_versions[] = {
         .hip_container_kind = 4,
         .unified_entries = true,
         .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
+        .bundle_ids_have_environment = true,
         .compressed_bundle_version = 3,
     },
 };

@@ -24,6 +24,9 @@ struct llvm_version {
     /* The ID of the empty host entry in a HIP bundle. */
     const char *hip_host_entry;
 
+    /* Its bundler takes only IDs with all four parts of a triple, even if the last is empty. */
+    bool bundle_ids_have_environment;
+
     /* Of a compressed bundle's header, whose sizes have 32 bits in 2 and 64 in 3. */
     uint16_t compressed_bundle_version;
 };

@@ -13,7 +13,11 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     struct object_symbols symbols = {0};
     enum file_format format = format_of(input);
     if (format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED) {
-        elf_offload_sections(arena, input, &sections);
+        struct offload_sections found = {0};
+        elf_offload_sections(arena, input, &found);
+        sections = found.containers;
+        VEC_EACH (entry, found.bundle)
+            VEC_PUSH(arena, sections, entry->contents);
         elf_global_symbols(arena, input, &symbols);
         elf_has_offload_entries(input);
     } else if (format == FORMAT_COFF_OBJECT) {
@@ -22,6 +26,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         spirv_symbols(arena, input, &symbols);
     } else if (format == FORMAT_BITCODE) {
         bitcode_is_whole(input);
+        bitcode_origin(arena, input, &(struct bitcode_origin){0});
         bitcode_global_symbols(arena, input, &symbols);
     }
     REQUIRE(!format_is_from_nvcc(input) || format == FORMAT_ELF_OBJECT || format == FORMAT_ARCHIVE);

@@ -44,10 +44,10 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     if (DECODE(diag->arena, input, read_modules, &modules) < 0)
         return;
     for (size_t i = 0; i < COUNT_OF(triples); i++) {
-        struct device_options options = {.codegen.triple = triples[i]};
+        struct device_options options = {.codegen = {triples[i], .runs_in_linker = i > 0}};
         struct program program;
         if (program_resolve(program_select_modules(diag->arena, modules, (struct words){0}),
-                            &options, llvm_version_find(i ? 22 : 19), &program, diag) < 0 ||
+                            &options, &program, diag) < 0 ||
             unsplit_reason_of(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);

@@ -61,6 +61,7 @@ TEST(only_a_whole_placeholder_is_found_in_data) {
 TEST(messages_give_both_spellings_of_a_mangled_name) {
     assert_string_equal(names_describe(arena, "_Z1kPi"), "'k(int*)' (_Z1kPi)");
     assert_string_equal(names_describe(arena, "i"), "'i'");
+    assert_string_equal(names_for_people(arena, "_ZL1kPi.intern.9d1a53229d113f0d"), "k(int*)");
 }
 
 int main(void) {

@@ -45,9 +45,9 @@ static uint32_t add_kernel(const char *name, uint32_t size, int referred,
 }
 
 static int resolve(struct program *ret_program) {
-    struct device_options options = {.codegen.triple = triple};
+    struct device_options options = {.codegen = {triple, .runs_in_linker = llvm_major > 19}};
     int r = program_resolve(program_select_modules(arena, modules, late.wanted), &options,
-                            llvm_version_find(llvm_major), ret_program, &diag);
+                            ret_program, &diag);
     if (r == 0)
         program_add_late_calls(arena, ret_program, late.calls);
     return r;

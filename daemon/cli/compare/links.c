@@ -1,5 +1,6 @@
 #include "daemon/cli/compare/links.h"
 
+#include "lib/args/driver_words.h"
 #include "lib/args/response.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
@@ -11,63 +12,34 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* We date stock's output to this second of 1970. If it has that date after our link, it is still
  * stock's. And if we are interrupted, a build tool will see that it is out of date. */
 enum { STOCK_DATE_S = 1 };
 
-struct receipt {
-    enum receipt_kind kind;
-    enum receipt_product product;
-    const char *output;
-    const char *reason;
-};
-
 struct run {
     const char *whose; /* for messages */
     bool succeeded;
-    VEC(struct receipt) receipts;
+    struct receipts receipts;
 };
-
-static void read_receipts(struct arena *arena, struct bytes log, struct run *run) {
-    const char *at = (const char *)log.data, *end = at + log.size;
-    while (at < end) {
-        const char *reason = at + strlen(at) + 1;
-        if (reason >= end || strlen(at) < 2)
-            return;
-        VEC_PUSH(arena, run->receipts,
-                 (struct receipt){(enum receipt_kind)at[0], (enum receipt_product)at[1], at + 2,
-                                  reason});
-        at = reason + strlen(reason) + 1;
-    }
-}
 
 /* Fails only if the command cannot be started. */
 static int run_command(struct words command, bool is_stock, struct run *run, struct diag *diag) {
     struct arena *arena = diag->arena;
-    /* It is named through our own process, so that no temporary can be left behind. */
-    AUTO_CLOSE int fd = memfd_create("receipts", MFD_CLOEXEC);
-    const char *self = path_real(arena, "/proc/self");
-    if (fd < 0 || !self)
-        return diag_error(diag, -EIO, "cannot create a file in memory: %s",
-                          fd < 0 ? strerror(errno) : "/proc is not mounted");
-    setenv(RECEIPT_VARIABLE, text_format(arena, "%s/fd/%d", self, fd), true);
+    struct receipt_file file;
+    int r = receipts_begin(&file, diag);
+    if (r < 0)
+        return r;
     setenv(SETTING_PREFIX "DISABLE", is_stock ? "on" : "off", true);
 
     pid_t pid;
-    int r =
-        process_start(command, (struct process_options){.output_fd = STDERR_FILENO}, &pid, diag);
-    if (r < 0)
-        return r;
+    r = process_start(command, (struct process_options){.output_fd = STDERR_FILENO}, &pid, diag);
     /* The command has said what went wrong, and our caller says in which run. */
     struct diag unused = {.arena = arena};
-    run->succeeded = process_finish(pid, command.items[0], &unused) == 0;
-    struct bytes log = bytes_of("");
-    file_read_fd(arena, fd, &log);
-    read_receipts(arena, log, run);
-    return 0;
+    run->succeeded = r == 0 && process_finish(pid, command.items[0], &unused) == 0;
+    run->receipts = receipts_end(arena, &file);
+    return r;
 }
 
 static int find_program(struct words *command, struct diag *diag) {
@@ -85,18 +57,9 @@ static int find_program(struct words *command, struct diag *diag) {
 
 /* Returns the value of clang's -o, or NULL. */
 static const char *output_option(struct words command, struct diag *diag) {
-    const char *output = NULL;
     if (response_expand(command, &command, diag) < 0)
         return NULL;
-    for (size_t i = 1; i < command.count; i++) {
-        const char *word = command.items[i];
-        if ((text_equal(word, "-o") || text_equal(word, "--output")) && i + 1 < command.count)
-            output = command.items[++i];
-        else if (text_starts_with(word, "--output="))
-            output = text_after(word, "--output=");
-        else if (text_starts_with(word, "-o") && !text_starts_with(word, "-obj"))
-            output = word + 2;
-    }
+    const char *output = driver_line_read(diag->arena, command).output;
     return output ? path_absolute(diag->arena, output) : NULL;
 }
 
@@ -108,11 +71,16 @@ static int find_output(struct words command, const struct run *run, const char *
     if (!run->receipts.count)
         return diag_error(diag, -EINVAL,
                           "the command did not run offload-linkd, so there is nothing to compare; "
-                          "it must be a link in which clang runs clang-linker-wrapper (see -###), "
-                          "with no -B to another wrapper");
+                          "it must be a link in which clang runs clang-linker-wrapper, or lld on "
+                          "bitcode (see -###), with no -B to another one first");
     size_t host_links = 0;
-    VEC_EACH (receipt, run->receipts)
-        host_links += receipt->product == RECEIPT_HOST_FILE;
+    for (size_t i = 0; i < run->receipts.count; i++) {
+        const struct receipt *receipt = &run->receipts.items[i];
+        /* The images of one output come in a row, and before any wrapper's link of it. */
+        bool goes_on = i > 0 && receipt[-1].product == RECEIPT_IMAGE &&
+                       text_equal(receipt[-1].output, receipt->output);
+        host_links += receipt->product != RECEIPT_FAT_BINARY && !goes_on;
+    }
     if (host_links > 1)
         return diag_error(diag, -EINVAL, "the command ran %zu links; compare takes one",
                           host_links);
@@ -174,7 +142,7 @@ static int check_that_we_linked(const struct run *run, struct diag *diag) {
                               "offload-linkd handed this link to the stock wrapper, so there is "
                               "nothing to compare: %s",
                               receipt->kind == RECEIPT_DELEGATED
-                                  ? receipt->reason
+                                  ? receipt->detail
                                   : "the command sets " SETTING_PREFIX "DISABLE");
         linked |= receipt->kind == RECEIPT_LINKED;
     }

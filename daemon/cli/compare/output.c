@@ -1,12 +1,11 @@
 #include "daemon/cli/compare/output.h"
 
 #include "lib/images/elf_edit.h"
+#include "lib/inputs/bundle_entries.h"
 #include "lib/inputs/container.h"
 
 #include <string.h>
 #include <zstd.h>
-
-#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
 
 struct search {
     struct arena *arena;
@@ -58,9 +57,8 @@ static const char *read_container(struct search *search, struct bytes *rest) {
                                       text_clone(search->arena, container.arch), container.image});
 }
 
-/* An entry's ID is KIND-TRIPLE--ARCH, as in hip-amdgcn-amd-amdhsa--gfx90a:xnack-. */
-static const char *add_bundle_entry(struct search *search, struct bytes id, struct bytes image) {
-    char *kind = bytes_to_text(search->arena, id);
+static const char *add_bundle_entry(struct search *search, const char *id, struct bytes image) {
+    char *kind = text_clone(search->arena, id);
     char *triple = strchr(kind, '-') ? strchr(kind, '-') + 1 : kind, *gap = strstr(triple, "--");
     if (text_starts_with(kind, "host-"))
         return NULL;
@@ -71,26 +69,13 @@ static const char *add_bundle_entry(struct search *search, struct bytes id, stru
 
 /* lib/images/bundle.h has the formats of this and the next. */
 static const char *read_bundle(struct search *search, struct bytes *rest) {
-    enum { COUNT_AT = sizeof BUNDLE_MAGIC - 1, ENTRY_SIZE = 24 };
-    static const char *const damaged = "a HIP bundle is cut short or damaged";
-    struct bytes count, entry, id, image;
-    if (!bytes_start_with(*rest, BUNDLE_MAGIC) || !bytes_range(*rest, COUNT_AT, 8, &count))
-        return damaged;
-    uint64_t at = COUNT_AT + count.size, end = 0;
-    for (uint64_t left = load_le(count.data, 8); left > 0; left--) {
-        if (!bytes_range(*rest, at, ENTRY_SIZE, &entry) ||
-            !bytes_range(*rest, at + ENTRY_SIZE, load_le(entry.data + 16, 8), &id) ||
-            !bytes_range(*rest, load_le(entry.data, 8), load_le(entry.data + 8, 8), &image))
-            return damaged;
-        const char *fault = add_bundle_entry(search, id, image);
-        if (fault)
-            return fault;
-        at += ENTRY_SIZE + id.size;
-        uint64_t image_end = load_le(entry.data, 8) + image.size;
-        end = image_end > end ? image_end : end;
-    }
-    skip(rest, at > end ? at : end);
-    return NULL;
+    struct bundle_entries entries = {0};
+    size_t size = bundle_entries_read(search->arena, *rest, &entries);
+    const char *fault = size ? NULL : "a HIP bundle is cut short or damaged";
+    for (size_t i = 0; !fault && i < entries.count; i++)
+        fault = add_bundle_entry(search, entries.items[i].id, entries.items[i].contents);
+    skip(rest, size);
+    return fault;
 }
 
 static const char *read_compressed_bundle(struct search *search, struct bytes *rest) {

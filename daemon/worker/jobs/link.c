@@ -32,6 +32,8 @@ static int run_linker(struct execution *execution, const struct link_parameters 
         WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle",
                   "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
+    if (parameters->writes_map)
+        WORDS_ADD(arena, command, "-Map=" MAP_FILE);
     words_append(arena, &command, parameters->linker_args);
     /* lld keeps symbols in the order in which it first hears of them. */
     VEC_EACH (name, parameters->symbol_order)
@@ -44,6 +46,11 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     if (r == 0)
         r = scratch_read("image", &image, diag);
     execution_add_output(execution, image);
+    if (r == 0 && parameters->writes_map) {
+        struct side_file map = {MAP_FILE};
+        r = scratch_read(MAP_FILE, &map.bytes, diag);
+        VEC_PUSH(arena, execution->files, map);
+    }
     return r;
 }
 
@@ -107,6 +114,6 @@ int execute_link(struct execution *execution) {
     if (target->family == TARGET_NVPTX && !is_linked_already)
         usage = usage_of_cubin(arena, execution->outputs.items[0].bytes);
     VEC_PUSH(arena, execution->files,
-             (struct side_file){"usage", ENCODE(arena, usage_code, &usage)});
+             (struct side_file){USAGE_FILE, ENCODE(arena, usage_code, &usage)});
     return check_kernels(parameters.kernels, execution->outputs, execution->diag);
 }

@@ -43,7 +43,7 @@ static int restore_names(struct preparation *preparation, size_t index, struct a
                           preparation->parameters->triple);
     if (is_amdgpu && names_libraries(ret_edit)) {
         execution->failure = OUTCOME_UNSUPPORTED;
-        return -EPERM;
+        return diag_error(execution->diag, -EPERM, "with #pragma comment(lib) in its AMDGPU code");
     }
     return !originals.count || rename_restore(ret_edit, originals)
                ? 0

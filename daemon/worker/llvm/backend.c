@@ -5,7 +5,6 @@
 #include "lib/base/file.h"
 #include "lib/base/map.h"
 #include "lib/targets/target.h"
-#include "lib/targets/version.h"
 
 #include <errno.h>
 #include <llvm-c/Core.h>
@@ -214,7 +213,6 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
 
     enum target_family family = target_find(options->triple)->family;
     bool is_elf = family == TARGET_AMDGPU || family == TARGET_CPU;
-    bool as_in_a_linker = !llvm_version_find(LLVM_VERSION_MAJOR)->wrapper_runs_lto;
     struct bridge_lto request = {
         .triple = options->triple,
         .processor = family == TARGET_SPIRV ? "" : target_id_processor(arena, options->arch),
@@ -234,7 +232,7 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
         .emits_bitcode = options->emits_bitcode,
         .emits_assembly = family == TARGET_NVPTX,
         .is_position_independent = is_elf,
-        .has_section_per_symbol = as_in_a_linker && is_elf,
+        .has_section_per_symbol = options->runs_in_linker && is_elf,
         .exports_exactly = parameters->is_unit,
         .module_flags = parameters->module_flags.items,
         .module_flags_count = parameters->module_flags.count,

@@ -23,7 +23,6 @@ bool isExported(const bridge_lto &request, StringRef name) {
 }
 
 void settleLinkage(const bridge_lto &request, Module &module) {
-    SmallVector<GlobalValue *> kept;
     for (GlobalValue &global : module.global_values()) {
         if (global.isDeclarationForLinker() || global.hasLocalLinkage() ||
             global.hasAppendingLinkage())
@@ -35,9 +34,8 @@ void settleLinkage(const bridge_lto &request, Module &module) {
             function->setVisibility(GlobalValue::ProtectedVisibility);
         if (request.exports_exactly && !isExported(request, global.getName()))
             global.setLinkage(GlobalValue::InternalLinkage);
-        else if (request.exports_exactly && isa<GlobalVariable>(global) && global.use_empty())
-            kept.push_back(&global); // -amdgpu-internalize-symbols would drop it
     }
+    SmallVector<GlobalValue *> kept;
     for (const char *name : ArrayRef(request.late_callees, request.late_callee_count))
         if (GlobalValue *callee = module.getNamedValue(name))
             kept.push_back(callee);

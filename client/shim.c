@@ -1,0 +1,155 @@
+#include "client/shim.h"
+
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+#include "proto/release.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_GRANULARITY_US = 500 };
+
+void shim_init(struct shim *shim, struct arena *arena, struct words arguments) {
+    *shim = (struct shim){
+        .arguments = arguments,
+        .channel = {.settings = &shim->settings, .fd = -1},
+        .trace = {.start_us = trace_now_us(), .granularity_us = DEFAULT_GRANULARITY_US},
+        .diag = {.arena = arena}};
+}
+
+int shim_refuse(struct shim *shim, enum delegation reason, const char *subject) {
+    shim->refusal = (struct refusal){true, reason, subject};
+    return -ENOTSUP;
+}
+
+int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
+    const struct caller *caller = &shim->caller;
+    if (!caller->version)
+        shim->caller = caller_identify(shim->diag.arena, &shim->command, &shim->settings);
+    if (!caller->version)
+        return shim_refuse(shim, DELEGATED_TOOLCHAIN, caller->prefix);
+    *ret_toolchain = (struct toolchain_request){
+        .release = release_version,
+        .llvm_major = caller->version->major,
+        .llvm_library = caller->library,
+        .llvm_identity = file_identity(shim->diag.arena, caller->library)};
+    return 0;
+}
+
+/* Returns true if this run of the driver has reported the same already. */
+static bool report(struct shim *shim, enum outcome outcome, const char *subject) {
+    struct arena *arena = shim->diag.arena;
+    uint32_t elapsed_ms = (uint32_t)((trace_now_us() - shim->trace.start_us) / 1000);
+    return !shim->command.dry_run &&
+           channel_report(&shim->channel, arena,
+                          (struct link_report){outcome, shim->refusal.reason,
+                                               .elapsed_ms = elapsed_ms,
+                                               path_resolve_folder(arena, shim->output), subject,
+                                               shim->run_id, shim->native_input});
+}
+
+void shim_report(struct shim *shim, enum outcome outcome, const char *subject) {
+    report(shim, outcome, subject);
+}
+
+void shim_leave_receipt(struct shim *shim, enum receipt_kind kind) {
+    struct arena *arena = shim->diag.arena;
+    const char *detail =
+        kind == RECEIPT_DELEGATED
+            ? delegation_describe(arena, shim->refusal.reason, shim->refusal.subject)
+            : shim->native_input;
+    if (!shim->command.dry_run)
+        receipt_leave(arena,
+                      (struct receipt){kind, shim->product, shim->output, detail ? detail : ""});
+}
+
+void shim_report_refusal(struct shim *shim, const char *tool) {
+    static const char *const remedies[DELEGATION_COUNT] = {
+        [DELEGATED_TOOLCHAIN] = "use a toolchain that offload-linkd doctor passes",
+        [DELEGATED_OPTION] = "leave that option out to have it cached",
+        [DELEGATED_INPUT] = "change that input to have it cached",
+        [DELEGATED_FAULT] = "see offload-linkd doctor",
+    };
+    struct arena *arena = shim->diag.arena;
+    struct refusal refusal = shim->refusal;
+    shim_leave_receipt(shim, RECEIPT_DELEGATED);
+    bool is_repeat = report(shim, OUTCOME_UNSUPPORTED, refusal.subject);
+    shim->diag.messages.count = 0;
+    if (shim->command.verbose || (shim->settings.notices && !is_repeat))
+        diag_add(&shim->diag, "note: handing this link to the stock %s: %s; %s", tool,
+                 text_for_line(arena, delegation_describe(arena, refusal.reason, refusal.subject)),
+                 remedies[refusal.reason]);
+}
+
+int shim_exec_stock_tool(struct shim *shim, const char *name, struct words arguments) {
+    struct diag *diag = &shim->diag;
+    const char *tool = caller_stock_tool(diag->arena, &shim->settings, name);
+    if (!tool)
+        return diag_error(diag, -ENOENT,
+                          "this needs the stock %s, which is neither beside clang nor on PATH; "
+                          "install it, or set OFFLOAD_LINKD_LLVM_DIR",
+                          name);
+    struct words command = {0};
+    WORDS_ADD(diag->arena, command, tool);
+    words_append(diag->arena, &command, arguments);
+    diag_print(diag);
+    execv(tool, process_argv(diag->arena, command));
+    return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", tool, strerror(errno));
+}
+
+void shim_remove_output(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(path);
+}
+
+int shim_write_file(struct shim *shim, const char *path, struct bytes contents) {
+    int r = file_write(path, contents);
+    return r < 0 ? diag_error(&shim->diag, -EIO, "cannot write %s: %s", path, strerror(-r)) : 0;
+}
+
+void shim_add_destinations(struct shim *shim, const struct device_line *line) {
+    struct arena *arena = shim->diag.arena;
+    const struct codegen_options *codegen = &line->options.codegen;
+    if (line->options.writes_map)
+        VEC_PUSH(arena, shim->destinations,
+                 (struct destination){image_map_name(arena, codegen), line->map_path});
+    if (line->record_path)
+        VEC_PUSH(arena, shim->destinations,
+                 (struct destination){image_record_name(arena, codegen), line->record_path});
+}
+
+static const char *path_of_side_file(const struct shim *shim, const char *name) {
+    VEC_EACH (destination, shim->destinations)
+        if (text_equal(destination->name, name))
+            return destination->path;
+    /* The names have parts from the inputs, which must not lead out of this folder. */
+    return path_basename(text_format(shim->diag.arena, "%s%s", path_basename(shim->output), name));
+}
+
+static int write_side_files(struct shim *shim, struct side_files files) {
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < files.count; i++)
+        r = shim_write_file(shim, path_of_side_file(shim, files.items[i].name),
+                            files.items[i].bytes);
+    return r;
+}
+
+int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
+             struct link_result *ret_result) {
+    struct diag *diag = &shim->diag;
+    struct link_reply reply = {0};
+    int r = channel_request(&shim->channel, type, request, &reply, diag);
+    if (r < 0)
+        return r;
+    words_append(diag->arena, &diag->messages, reply.messages);
+    if (shim->prints_details)
+        words_append(diag->arena, &diag->messages, reply.result.details);
+    trace_add_jobs(&shim->trace, reply.spans);
+    if (reply.report.outcome == OUTCOME_UNSUPPORTED)
+        return shim_refuse(shim, reply.report.delegation, reply.report.subject);
+    *ret_result = reply.result;
+    r = write_side_files(shim, reply.result.files); /* a failure's are its reproducer */
+    return reply.report.outcome == OUTCOME_DONE ? r : -EINVAL;
+}
