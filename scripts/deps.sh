@@ -39,10 +39,10 @@ install_packages() {
         apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}"
 }
 
-# Debian's OpenMP runtimes conflict with one another as packages, though not as files, so
-# installing one could remove the user's. They are unpacked into .deps/openmp instead.
-unpack_openmp() {
-    local root=$deps_dir/openmp package missing=()
+# Unpacks packages into the folder of .deps that the first argument names.
+unpack_packages() {
+    local root=$deps_dir/$1 package missing=()
+    shift
     for package in "$@"; do
         [[ -e $root/$package.unpacked ]] || missing+=("$package")
     done
@@ -57,6 +57,12 @@ unpack_openmp() {
         rm "$root/${package}"_*.deb
         touch "$root/$package.unpacked"
     done
+}
+
+# Debian's OpenMP runtimes conflict with one another as packages, though not as files, so
+# installing one could remove the user's.
+unpack_openmp() {
+    unpack_packages openmp "$@"
 }
 
 # Completes the CUDA toolkit from conda-forge. harness/toolchain.py looks in the same places.

@@ -54,11 +54,16 @@ static void add_host_libraries(struct arena *arena, const struct linker_line *ho
         WORDS_ADD(arena, *arguments, "-L", *directory);
     VEC_EACH (directory, host->run_paths)
         WORDS_ADD(arena, *arguments, "-rpath", *directory);
-    VEC_EACH (library, libraries) {
-        if (library->is_library)
-            WORDS_ADD(arena, *arguments, "-l");
-        WORDS_ADD(arena, *arguments, library->name);
-    }
+    struct words names = {0};
+    VEC_EACH (library, libraries)
+        WORDS_ADD(arena, names,
+                  library->is_library ? text_format(arena, "-l%s", library->name) : library->name);
+    words_append(arena, arguments, names);
+    /* Stock's inner clang adds these, and CMake reads implicit libraries from this line. */
+    if (words_contain(names, "-lgcc") && words_contain(names, "-lgcc_s") &&
+        words_contain(names, "-lc"))
+        WORDS_ADD(arena, *arguments, "-lgcc", "--as-needed", "-lgcc_s", "--no-as-needed", "-lc",
+                  "-lgcc", "--as-needed", "-lgcc_s", "--no-as-needed");
 }
 
 /* There may be more objects than the shim can have descriptors, so they go in one archive. */

@@ -22,6 +22,11 @@ static void announce(struct shim *shim, const struct image_request *image) {
     VEC_EACH (input, image->inputs)
         WORDS_ADD(arena, words, input->name);
     host_announce(&shim->command, arena, "offload-linkd", words);
+    /* CMake takes a compiler's implicit libraries from the first line whose program has a linker's
+     * path. Under stock, that is this one, which a worker runs. */
+    if (target_find(codegen->triple)->family == TARGET_AMDGPU && !codegen->emits_bitcode)
+        host_announce(&shim->command, arena, "offload-linkd/ld.lld",
+                      WORDS("-shared", "--no-undefined"));
 }
 
 /* Writes STEM-TRIPLE-ARCH.o for each input. A stem that comes again gets a number. */

@@ -45,6 +45,14 @@ static const char *why_one_module(struct image_link *link) {
                : reason;
 }
 
+/* A GPU's linker refuses to make an image from nothing. */
+static bool needs_an_object(const struct program *program) {
+    VEC_EACH (module, program->modules)
+        if (module->summary.is_native)
+            return false;
+    return program->target->family != TARGET_CPU;
+}
+
 void step_plan(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct image_provenance *provenance = &link->provenance;
@@ -60,12 +68,14 @@ void step_plan(struct image_link *link) {
         provenance->unsplit_reason = link->late.unsplit_reason;
         link->was_retried = true;
     }
-    if (provenance->unsplit_reason) {
+    if (!provenance->unsplit_reason) {
+        struct graph graph = graph_build(&attempt->arena, provenance->program);
+        struct plan plan = plan_units(&graph, link->pipeline->split);
+        attempt->units = units_from_plan(&graph, &plan);
+        if (!attempt->units.count && needs_an_object(provenance->program))
+            provenance->unsplit_reason = "it has no kernels or variables";
+    }
+    if (provenance->unsplit_reason)
         attempt->units =
             whole_program_units(&attempt->arena, provenance->program, link->late.wanted);
-        return;
-    }
-    struct graph graph = graph_build(&attempt->arena, provenance->program);
-    struct plan plan = plan_units(&graph, link->pipeline->split);
-    attempt->units = units_from_plan(&graph, &plan);
 }

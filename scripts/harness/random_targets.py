@@ -33,9 +33,10 @@ class Target:
     language: str  # openmp, cuda or hip
     arch: str  # cpu, or a GPU's such as gfx90a or sm_80
     llvm: int
+    new_driver: bool = True  # Without it, HIP is linked by lld and not by the wrapper.
 
     def __str__(self) -> str:
-        return f"{self.language}-{self.arch}-{self.llvm}"
+        return f"{self.language}-{self.arch}-{self.llvm}{'' if self.new_driver else '-lld'}"
 
     @property
     def is_amdgpu(self) -> bool:
@@ -83,8 +84,9 @@ class Target:
             recipe = recipe.linking_with(*toolchain.cuda_runtime())
         else:
             # A shared library needs no HIP runtime to link against.
-            recipe = toolchain.bare_hip(self.llvm, self.arch).compiling_with("-xhip", "-fPIC")
-            recipe = recipe.compiling_with("-fgpu-allow-device-init").linking_with("-shared")
+            recipe = toolchain.bare_hip(self.llvm, self.arch, new_driver=self.new_driver)
+            recipe = recipe.compiling_with("-xhip", "-fPIC", "-fgpu-allow-device-init")
+            recipe = recipe.linking_with("-shared")
         recipe = recipe.with_flags(*level.split())
         recipe = recipe.compiling_with("-w", "-fno-rtti", "-fno-exceptions")
         if self.language == "openmp" and self.arch != "cpu" and level == "-O0":
@@ -105,4 +107,5 @@ TARGETS = [
     Target("hip", "gfx90a", 19), Target("hip", "gfx90a", 22),
     Target("cuda", "sm_80", 19), Target("cuda", "sm_80", 22),
     Target("openmp", "gfx90a", 19), Target("openmp", "sm_80", 19),
+    Target("hip", "gfx90a", 19, new_driver=False), Target("hip", "gfx90a", 22, new_driver=False),
 ]

@@ -7,7 +7,7 @@ from .scenarios import Results
 
 ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
 BASELINES = {"stock": None, "cold": "stock", "checkout": "stock", "one edit": "stock",
-             "restarted": "stock",
+             "relinked": "stock", "restarted": "stock",
              "file": "stock", "http": "stock", "redis": "stock",
              "host only": None, "unchanged": "host only"}
 
@@ -55,6 +55,6 @@ def print_growth(scenario: str, small: Sample, large: Sample) -> None:
           f"{large.peak_mb / small.peak_mb:.2f}x the memory")
 
 
-def print_without_device_code(direct: Sample, shimmed: Sample) -> None:
-    print(f"  host linker {direct.wall_s * 1e3:.1f} ms, through the shim "
+def print_overhead(tool: str, direct: Sample, shimmed: Sample) -> None:
+    print(f"  {tool} {direct.wall_s * 1e3:.1f} ms, through the shim "
           f"{shimmed.wall_s * 1e3:.1f} ms: {(shimmed.wall_s - direct.wall_s) * 1e3:+.1f} ms")

@@ -12,7 +12,7 @@ from . import measure
 from .daemon import Daemon, with_wrapper
 from .measure import Sample
 from .program import Program
-from .toolchain import Recipe, environment
+from .toolchain import Recipe, environment, llvm_dir, llvm_tool
 
 
 @dataclass
@@ -50,6 +50,12 @@ class Link:
             for _ in range(samples):
                 self.results.samples["host only"].append(measure.run(baseline, environment()))
                 self._ours(daemon, "unchanged")
+
+    def relinked(self, daemon: Daemon, samples: int) -> None:
+        """Unchanged links, where no wrapper can be swapped for one that only links the host."""
+        with self._serving(daemon, "relinked", warm_up=lambda: None):
+            for _ in range(samples):
+                self._ours(daemon, "relinked")
 
     def edited(self, daemon: Daemon, edit: Callable[[], object], samples: int) -> None:
         with self._serving(daemon, "one edit", warm_up=edit):
@@ -119,4 +125,17 @@ def without_device_code(directory: Path, samples: int) -> tuple[Sample, Sample]:
         for _ in range(samples):
             direct.append(measure.run(command, environment()))
             shimmed.append(measure.run(through_shim, daemon.environment()))
+    return measure.median(direct), measure.median(shimmed)
+
+
+def passing_on_to_lld(directory: Path, samples: int) -> tuple[Sample, Sample]:
+    """Medians for a link that is no business of ours, by lld itself and through the shim's lld."""
+    program = Program(directory, Recipe(19, ()), {"main.c": "int main(void) {}\n"})
+    words = ["-flavor", "gnu", "-shared", str(*program.objects), "-o", str(directory / "main.so")]
+    direct, shimmed = [], []
+    with Daemon(LLVM_DIR=str(llvm_dir(19))) as daemon:
+        for _ in range(samples):
+            direct.append(measure.run([str(llvm_tool(19, "lld")), *words], environment()))
+            shimmed.append(measure.run([str(daemon.shim_dir / "lld"), *words],
+                                       daemon.environment()))
     return measure.median(direct), measure.median(shimmed)

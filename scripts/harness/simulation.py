@@ -1,4 +1,4 @@
-"""Generates a grid simulation, in OpenMP or CUDA, with any number of distinct kernels.
+"""Generates a grid simulation, in OpenMP, CUDA or HIP, with any number of distinct kernels.
 
 Each kernel has a constant `gain` of its own, so that an edit can change it and nothing else.
 """
@@ -164,6 +164,8 @@ OPENMP = Language(".c", _openmp_kernel, "static double grid[3 * 64 * 64];", {
 CUDA = Language(".cu", _cuda_kernel,
                 "double *grid;\n    cudaMalloc(&grid, 3 * 64 * 64 * sizeof *grid);",
                 {"begin": "", "end": "", "constant": "__constant__ ", "device": "__device__ "})
+HIP = replace(CUDA, suffix=".hip", prelude="#include <hip/hip_runtime.h>\n",
+              allocate=CUDA.allocate.replace("cudaMalloc", "(void)hipMalloc"))
 
 # For -nogpuinc: the toolkit's headers take longer to compile than a file's kernels do.
 BARE_CUDA = replace(CUDA, prelude="""\

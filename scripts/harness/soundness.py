@@ -68,6 +68,8 @@ class WrapperCommands:
         self._known: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
 
     def of(self, clang_command: list[str], env: dict[str, str]) -> list[str]:
+        if "-fgpu-rdc" in clang_command and toolchain.NEW_DRIVER[0] not in clang_command:
+            return clang_command  # The old driver runs many tools, and no wrapper.
         inputs = [word for word in clang_command if self.INPUT.search(word)]
         options = tuple(word for word in clang_command if word not in inputs)
         if options not in self._known:

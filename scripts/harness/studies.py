@@ -3,15 +3,15 @@
 import statistics
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from . import cluster, farm, large, measure, report, simulation
+from . import cluster, farm, large, measure, report, simulation, toolchain
 from .daemon import Daemon
 from .measure import Sample
 from .program import Program
 from .scenarios import Link, Results, link_of
-from .toolchain import CUDA
-from .workloads import SCALING, WORKLOADS, EditableProgram
+from .workloads import SCALING, WORKLOADS, EditableProgram, Workload
 
 OPENMP = WORKLOADS["openmp-gfx90a"]
 PROGRAMS = 20
@@ -28,6 +28,24 @@ def second_checkout(directory: Path, size: int | None, repeats: int) -> None:
                 link.stock()
                 link.each(daemon, "checkout", [link.command])
     report.print_link(link.results)
+
+
+def default_hip(directory: Path, size: int | None, repeats: int) -> None:
+    """HIP for two architectures, with no flag but -fgpu-rdc -O3: the old driver, and GNU ld."""
+    for llvm in [19, 22]:
+        workload = Workload(partial(toolchain.hip, llvm, "gfx908", "gfx90a", new_driver=False),
+                            partial(simulation.generate, simulation.HIP), 640)
+        program = EditableProgram(directory / str(llvm), workload, size)
+        link = link_of(program)
+        link.command.remove("-fuse-ld=lld")
+        for _ in range(repeats):
+            link.stock()
+            with Daemon() as daemon:
+                link.cold(daemon)
+                link.relinked(daemon, 5)
+                link.edited(daemon, program.edit_one_kernel, 2)
+        print(f"  LLVM {llvm}, {len(program.objects)} files")
+        report.print_link(link.results)
 
 
 def _total(samples: list[Sample]) -> Sample:
@@ -89,7 +107,7 @@ def confinement(directory: Path, size: int | None, repeats: int) -> None:
         link = link_of(EditableProgram(directory / name, WORKLOADS[name], size or kernels))
         for turn in range(5 * repeats):
             for shared in sorted(["on", "off"], reverse=turn % 2 == 0):
-                with Daemon(SHARED=shared, TOOL_DIRS=str(CUDA / "bin")) as daemon:
+                with Daemon(SHARED=shared, TOOL_DIRS=str(toolchain.CUDA / "bin")) as daemon:
                     link.each(daemon, shared, [link.command])
         assert link.results.units["on"] == link.results.units["off"]
         ratios = [confined.wall_s / free.wall_s for confined, free
@@ -98,7 +116,8 @@ def confinement(directory: Path, size: int | None, repeats: int) -> None:
               f"at the median of {len(ratios)} pairs")
 
 
-STUDIES = {"second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
+STUDIES = {"default-hip": default_hip, "second-checkout": second_checkout,
+           "library": library_programs, "scaling": scaling,
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
            "slurm-simulation": cluster.simulate, "confinement": confinement,
            "large-image": large.large_image, "pointer-table": large.pointer_table}

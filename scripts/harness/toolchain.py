@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ ROCM_BITCODE = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 SYSTEM_CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 CUDA = SYSTEM_CUDA if (SYSTEM_CUDA / "bin/ptxas").exists() else DEPS / "cuda"
 
-RELOCATABLE = ("-fgpu-rdc", "--offload-new-driver")
+NEW_DRIVER = ("--offload-new-driver",)
 
 
 class MissingTool(Exception):
@@ -124,7 +125,7 @@ def openmp(llvm: int, *archs: str, lto: bool = True) -> Recipe:
 
 def bare_cuda(llvm: int, *archs: str, lto: bool = True) -> Recipe:
     """CUDA without NVIDIA's headers, which clang 19 cannot parse, and without a runtime."""
-    flags = (*RELOCATABLE, *_arch_flags(archs), *_cuda_flags())
+    flags = ("-fgpu-rdc", *NEW_DRIVER, *_arch_flags(archs), *_cuda_flags())
     recipe = Recipe(llvm, flags, compile_flags=("-nogpuinc",))
     return recipe.with_flags("-foffload-lto") if lto else recipe
 
@@ -140,19 +141,24 @@ def cuda(*archs: str) -> Recipe:
                    link_flags=cuda_runtime())
 
 
-def bare_hip(llvm: int, *archs: str) -> Recipe:
+def _hip_flags(archs: tuple[str, ...], new_driver: bool) -> tuple[str, ...]:
+    """The new driver runs the wrapper. The old one, which is the default, runs lld."""
+    return ("-fgpu-rdc", *(NEW_DRIVER if new_driver else ()), *_arch_flags(archs))
+
+
+def bare_hip(llvm: int, *archs: str, new_driver: bool = True) -> Recipe:
     """HIP without ROCm's headers, device libraries or runtime."""
-    return Recipe(llvm, flags=(*RELOCATABLE, *_arch_flags(archs), "-nogpulib"),
+    return Recipe(llvm, flags=(*_hip_flags(archs, new_driver), "-nogpulib"),
                   compile_flags=("-nogpuinc",), link_flags=("--hip-link", "-no-hip-rt"))
 
 
-def hip(llvm: int, *archs: str) -> Recipe:
+def hip(llvm: int, *archs: str, new_driver: bool = True) -> Recipe:
     """HIP with Debian's ROCm 5.2 and rocPRIM."""
     require(Path("/usr/include/hip/hip_runtime.h"))
     require(Path("/usr/include/rocprim"))
     recipe = Recipe(
         llvm,
-        flags=(*RELOCATABLE, *_arch_flags(archs), "--rocm-path=/usr",
+        flags=(*_hip_flags(archs, new_driver), "--rocm-path=/usr",
                f"--rocm-device-lib-path={require(ROCM_BITCODE)}", "-mcode-object-version=5"),
         link_flags=("--hip-link", "-lamdhip64"),
     )
@@ -161,3 +167,20 @@ def hip(llvm: int, *archs: str) -> Recipe:
     # These headers rely on a macro and a device library that clang 22 no longer supplies.
     recipe = recipe.compiling_with("-D__AMDGCN_WAVEFRONT_SIZE=64")
     return recipe.linking_with("-Xoffload-linker", str(ROCM_BITCODE / "hip.bc"))
+
+
+def rocm_tree(root: Path) -> Path:
+    """Lays out Debian's clang 19, HIP and hipcc in `root` as ROCm does, which is where hipcc and
+    CMake's HIP language look for them."""
+    libraries = Path("/usr/lib/x86_64-linux-gnu")
+    clang = llvm_tool(19, "clang++")
+    version = subprocess.check_output([clang, "-dumpversion"], text=True).strip()
+    links = {"include": Path("/usr/include"), "amdgcn/bitcode": ROCM_BITCODE,
+             "lib/cmake": libraries / "cmake", "lib/libamdhip64.so": libraries / "libamdhip64.so",
+             "llvm/bin/clang++": clang, f"llvm/lib/clang/{version}": llvm_dir(19) / "lib/clang/19",
+             "llvm/bin/clang++-15": clang}  # Debian's hipcc asks for its own clang by name.
+    for name, target in links.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).symlink_to(require(target))
+    shutil.copytree(require(DEPS / "hipcc/usr/bin"), root / "hip/bin")
+    return root

@@ -22,4 +22,11 @@ function(offload_linkd_enable target)
     target_link_options(${target} ${scope}
       "$<BUILD_INTERFACE:$<$<LINK_LANG_AND_ID:${language},Clang,LLVMFlang>:-B${shim_dir}>>")
   endforeach()
+  # HIP with -foffload-lto and no -fgpu-rdc is linked while it is compiled.
+  if(NOT type STREQUAL "INTERFACE_LIBRARY")
+    foreach(language CXX HIP)
+      target_compile_options(${target} PRIVATE
+        "$<$<COMPILE_LANG_AND_ID:${language},Clang>:-B${shim_dir}>")
+    endforeach()
+  endif()
 endfunction()

@@ -8,6 +8,7 @@ from harness import toolchain
 from harness.toolchain import Recipe
 from support import images
 from support.libraries import archive
+from support.packer import ASK
 
 pytestmark = pytest.mark.alternating
 
@@ -61,6 +62,16 @@ def test_member_that_the_host_takes_beats_one_that_it_does_not(ours, main, membe
     words = ([archive(tmp_path / "lib.a", members)] if form == "archive"
              else ["-Wl,--start-lib", *members, "-Wl,--end-lib"])
     assert main(ours, *words).run() == "2"
+
+
+def test_same_code_as_a_member_and_as_an_object_is_not_one_link(ours, llvm, pack, tmp_path):
+    """Objects come before members, so the order of the weak definitions differs."""
+    first, second = (pack(f"weak{value}", f"__attribute__((weak)) int answer(void) {{ return "
+                          f"{value}; }}", host_source=f"int anchor{value};")
+                     for value in [0x1111, 0x2222])
+    for holder, value in [(first, 0x1111), (archive(tmp_path / "lib.a", [first]), 0x2222)]:
+        link = ours.call(llvm, pack("ask", ASK), f"--undefined=anchor{0x1111}", holder, second)
+        assert images.amdgpu_mentions(images.only_image(link.output), value)
 
 
 def test_duplicates_in_members_that_the_host_takes_are_an_error(ours, main, member, tmp_path):

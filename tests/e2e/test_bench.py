@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import cluster
+from harness import cluster, toolchain
 from harness.toolchain import REPO, system_tool
 
 pytestmark = pytest.mark.release
@@ -37,6 +37,14 @@ def test_bench_times_any_link_command(build, tmp_path):
     units = units_by_scenario("--", *command)
     assert int(units.pop("cold")) > 0
     assert units == {"stock": "", "host only": "", "unchanged": "0"}
+
+
+def test_bench_times_default_hip_and_what_the_shim_adds():
+    toolchain.hip(22, "gfx90a")
+    units = units_by_scenario("--workload=default-hip", "--size=2")
+    assert (units["one edit"], units["relinked"]) == ("2", "0")
+    assert re.findall(r"  (.*) [\d.]+ ms, through the shim",
+                      bench("--workload=no-device-code")) == ["host linker", "lld"]
 
 
 def test_bench_times_a_second_checkout(build):

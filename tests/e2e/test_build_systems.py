@@ -1,4 +1,4 @@
-"""The recipes of examples/integrals, as docs/builds.md gives them; and Fortran."""
+"""The recipes of the examples, as docs/builds.md gives them; and Fortran."""
 
 import os
 import re
@@ -37,6 +37,48 @@ def test_recipe_links_through_the_daemon(new_linker, installed, tmp_path, name):
                     subprocess.check_output([program], env=env, text=True))
     links = ours.daemon.status()["links"]
     assert (links["miss"], links["delegated"], links["failed"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["hipcc", "CMake's HIP language"])
+def test_hip_recipe_links_through_the_daemon(new_linker, installed, tmp_path, name):
+    rocm = toolchain.rocm_tree(tmp_path / "rocm")
+    prefix = installed.rename(tmp_path / "prefix")
+    ours = new_linker(prefix / "bin/offload-linkd", serve=False)
+    project = shutil.copytree(REPO / "examples/saxpy", tmp_path / "saxpy")
+    # Debian's device libraries are older than clang 19's default for that.
+    version = "-mcode-object-version=5"
+    env = ours.daemon.environment() | {
+        "ROCM_PATH": str(rocm), "CMAKE_PREFIX_PATH": str(rocm), "HIP_PLATFORM": "amd",
+        "HIPCXX": str(rocm / "llvm/bin/clang++"), "HIPFLAGS": version,
+        "HIPCC_COMPILE_FLAGS_APPEND": version,
+        "PATH": f"{prefix / 'bin'}:{rocm / 'hip/bin'}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-ec", RECIPES[name]], cwd=project, env=env, check=True)
+
+    [program] = [path for path in project.rglob("saxpy") if path.is_file()]
+    assert images.kernel_names(program) == {"gfx90a": {"_Z5saxpyfPf"}}
+    links = ours.daemon.status()["links"]
+    assert (links["miss"], links["delegated"], links["failed"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("llvm, device", [
+    (19, f"-fopenmp-targets={toolchain.CPU}"), (22, f"-fopenmp-targets={toolchain.CPU}"),
+    (19, "--offload-arch=gfx90a -nogpulib"), (22, "--offload-arch=gfx90a -nogpulib")],
+    ids=["cpu-19", "cpu-22", "gfx90a-19", "gfx90a-22"])
+def test_cmake_finds_the_same_implicit_libraries_as_under_stock(ours, tmp_path, llvm, device):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(probe C)\n"
+        'file(WRITE ${CMAKE_BINARY_DIR}/found "${CMAKE_C_IMPLICIT_LINK_LIBRARIES}")\n')
+    libraries = " ".join(toolchain.openmp(llvm).link_flags)
+    for folder, launcher in [("stock", []), ("ours", [ours.daemon.executable, "run", "--"])]:
+        subprocess.run([*launcher, "cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / folder,
+                        f"-DCMAKE_C_COMPILER={toolchain.llvm_tool(llvm, 'clang')}",
+                        f"-DCMAKE_C_FLAGS=-fopenmp {device}",
+                        f"-DCMAKE_EXE_LINKER_FLAGS={libraries}"],
+                       env=ours.daemon.environment(), check=True)
+    found = (tmp_path / "ours/found").read_text()
+    assert found == (tmp_path / "stock/found").read_text()
+    assert ("omptarget" in found) == (toolchain.CPU in device)
+    assert ours.daemon.status()["links"]["total"] > 0
 
 
 FORTRAN = """\

@@ -2,8 +2,10 @@
 
 import random
 import select
+import shlex
 import sqlite3
 import struct
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from support import images
 from support.frames import HEADER, LINK, VERSION, connect
 from support.processes import eventually
+from support.tools import write_script
 
 TABLE = random.Random(0).randbytes(3 << 20)
 
@@ -78,3 +81,17 @@ def test_request_waits_until_it_fits_in_max_memory(new_linker, program):
             first.close()
             assert eventually(lambda: admitted() == 70 << 20)
     assert eventually(lambda: admitted() == 0)
+
+
+def test_link_that_stays_in_its_host_linker_is_not_waited_for(new_linker, large, tmp_path):
+    """This takes the 30 seconds for which it is."""
+    ours = new_linker(MAX_MEMORY="1M")
+    started = tmp_path / "started"
+    linker = write_script(tmp_path / "ld.stuck", f"touch {shlex.quote(str(started))}; read line")
+    command = [*large.link_command(ours.new_output()), f"--ld-path={linker}"]
+    with subprocess.Popen(ours.daemon.through_shim(command), env=ours.daemon.environment(),
+                          stdin=subprocess.PIPE) as stuck:
+        assert eventually(started.exists)
+        assert ours.daemon.status()["workers"]["request_bytes"] > 1 << 20
+        assert ours.link(large).was_hit
+        assert stuck.poll() is None

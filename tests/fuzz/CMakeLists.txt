@@ -2,9 +2,9 @@
 add_library(fuzz-support OBJECT fuzz.c $<$<NOT:$<BOOL:${OFFLOAD_LINKD_FUZZ}>>:replay.c>)
 add_custom_target(fuzzers)
 foreach(name archive arguments compare container download entry frame object rename response
-             script settings summary)
+             script settings summary unbundle)
   add_executable(fuzz-${name} ${name}.c)
-  target_link_libraries(fuzz-${name} PRIVATE fuzz-support compare linker proto cache)
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-support compare linker proto cache unbundling)
   add_dependencies(fuzzers fuzz-${name})
   if(OFFLOAD_LINKD_FUZZ)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)

@@ -1,5 +1,6 @@
 /* The input is a command line, one word to a line. After a form feed come extra build options. */
 #include "lib/args/device_words.h"
+#include "lib/args/driver_words.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -12,6 +13,14 @@ static struct words lines_of(struct arena *arena, char *text) {
     return lines;
 }
 
+/* The daemon must accept what the shim does, and agree that it is safe. */
+static void check_line(struct arena *arena, struct device_line line) {
+    struct device_options received = {0};
+    struct bytes sent = ENCODE(arena, device_options_code, &line.options);
+    REQUIRE(DECODE(arena, sent, device_options_code, &received) == 0);
+    REQUIRE(line.unknown_word || !device_options_find_unsafe(&received));
+}
+
 static void read_for(const struct command *command, const struct llvm_version *version,
                      const char *triple, struct diag *diag) {
     struct device_line line;
@@ -21,11 +30,7 @@ static void read_for(const struct command *command, const struct llvm_version *v
         REQUIRE(diag->messages.count > messages);
         return;
     }
-    /* The daemon must accept what the shim does, and agree that it is safe. */
-    struct device_options received = {0};
-    struct bytes sent = ENCODE(diag->arena, device_options_code, &line.options);
-    REQUIRE(DECODE(diag->arena, sent, device_options_code, &received) == 0);
-    REQUIRE(line.unknown_word || !device_options_find_unsafe(&received));
+    check_line(diag->arena, line);
 }
 
 void fuzz_one(struct bytes input, struct diag *diag) {
@@ -38,7 +43,10 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     /* setenv would keep every value for ever. */
     putenv(text_format(diag->arena, "OFFLOAD_LINKD_EXTRA_BUILD_OPTIONS=%s", extra ? extra : ""));
     struct command command;
-    int r = command_parse(lines_of(diag->arena, text), &command, diag);
+    struct words words = lines_of(diag->arena, text);
+    check_line(diag->arena, device_line_read_lld(diag->arena, words));
+    driver_line_read(diag->arena, words);
+    int r = command_parse(words, &command, diag);
     unsetenv("OFFLOAD_LINKD_EXTRA_BUILD_OPTIONS");
     REQUIRE((r < 0) == (diag->messages.count > 0));
     if (r < 0)

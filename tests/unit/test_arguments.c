@@ -1,4 +1,5 @@
 #include "lib/args/device_words.h"
+#include "lib/args/driver_words.h"
 #include "lib/args/passthrough.h"
 #include "lib/args/response.h"
 #include "tests/unit/support.h"
@@ -141,6 +142,53 @@ TEST(words_that_may_name_files_are_not_passed_on) {
                         "--version-script=x");
 }
 
+#define LLD_START "-m elf64_amdgpu --no-undefined -shared -plugin-opt=mcpu=gfx90a "
+
+static struct device_line lld_line(const char *words) {
+    return device_line_read_lld(arena, response_split(arena, words));
+}
+
+TEST(llds_command_gives_the_target_the_levels_and_the_files) {
+    struct device_line line =
+        lld_line(LLD_START "-plugin-opt=O3 --lto-CGO1 -plugin-opt=-mattr=+xnack,-sramecc -o out "
+                           "--whole-archive a.o --no-whole-archive -lb -Map map");
+    assert_null(line.unknown_word);
+    assert_string_equal(line.options.codegen.arch, "gfx90a:sramecc-:xnack+");
+    assert_int_equal(line.options.codegen.opt_level, 3);
+    assert_int_equal(line.options.codegen.codegen_level, 1);
+    assert_string_equal(line.libraries.output, "out");
+    assert_string_equal(line.map_path, "map");
+    assert_int_equal(line.libraries.inputs.count, 2);
+    assert_true(line.libraries.inputs.items[0].whole_archive);
+    assert_false(line.libraries.inputs.items[1].whole_archive);
+    assert_words(line.options.linker_args, "");
+}
+
+TEST(llds_command_that_we_could_not_follow_has_an_unknown_word) {
+    static const char *const commands[] = {
+        "-m elf64_amdgpu --no-undefined -shared a.o",
+        "-m elf64_amdgpu --no-undefined -plugin-opt=mcpu=gfx90a a.o",
+        "-m elf64_amdgpu -shared -plugin-opt=mcpu=gfx90a a.o",
+        LLD_START "-T script",
+        LLD_START "-u symbol",
+        LLD_START "-r",
+        LLD_START "--wrap=symbol",
+        LLD_START "--load-pass-plugin=plugin.so",
+        LLD_START "--lto-sample-profile=file"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_non_null(lld_line(commands[i]).unknown_word);
+}
+
+TEST(drivers_output_and_prefixes_are_read_in_every_spelling) {
+    struct driver_line line = driver_line_read(
+        arena, response_split(arena, "clang -Ba -B b --prefix=c -o first --output=last -objcmt-x "
+                                     "-Xlinker -o -Xoffload-linker -Bstatic -mllvm -c"));
+    assert_words(line.prefixes, "a|b|c");
+    assert_string_equal(line.output, "last");
+    assert_false(line.only_compiles);
+    assert_true(driver_line_read(arena, WORDS("clang", "-c", "-o")).only_compiles);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(quotes_and_backslashes_group_words),
@@ -155,6 +203,9 @@ int main(void) {
         CASE(words_for_another_triple_are_left_out),
         CASE(ptxas_gets_what_each_versions_driver_gives_it),
         CASE(words_that_may_name_files_are_not_passed_on),
+        CASE(llds_command_gives_the_target_the_levels_and_the_files),
+        CASE(llds_command_that_we_could_not_follow_has_an_unknown_word),
+        CASE(drivers_output_and_prefixes_are_read_in_every_spelling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

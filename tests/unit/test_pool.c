@@ -1,10 +1,15 @@
 /* Who shares whose result, at moments that no real link can be held in. The test stops a slot as it
  * looks in the store. There is no worker, so a job that gets as far as one just ends as stale. */
 #include "daemon/pool/pool.h"
+#include "daemon/pool/worker_process.h"
+#include "lib/job/request.h"
+#include "proto/frame.h"
 #include "tests/unit/entries.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <sys/socket.h>
 
 static sem_t slot_is_looking, slot_may_look;
 
@@ -104,10 +109,37 @@ TEST(verifying_task_takes_nothing_from_the_cluster) {
     close_service(service);
 }
 
+/* Codes a reply whose outputs are all the frame's one file, which no worker of ours would send. */
+static void code_repeating_reply(struct codec *codec, struct blob *blob) {
+    struct job_reply reply = {OUTCOME_DONE};
+    uint64_t count = FRAME_MAX_PAYLOAD / blob->bytes.size + 1;
+    CODEC_ENUM(codec, reply.outcome, OUTCOME_COUNT);
+    codec_words(codec, &reply.messages);
+    codec_u64(codec, &count);
+    blob_code(codec, blob);
+    while (--count)
+        codec_below(codec, 1, 2);
+    side_files_code(codec, &reply.files);
+}
+
+TEST(reply_that_names_one_file_too_often_is_refused_unread) {
+    struct bytes zeros = {ARENA_NEW(arena, uint8_t, LARGE_BLOB_BYTES), LARGE_BLOB_BYTES};
+    struct blob file = blob_of_pieces(arena, (struct bytes_list){.items = &zeros, .count = 1});
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    assert_int_equal(
+        frame_send(ends[0], FRAME_JOB, ENCODE_MESSAGE(arena, code_repeating_reply, &file)), 0);
+    struct worker_process worker = {.fd = ends[1]};
+    assert_int_equal(worker_process_receive(&worker, arena, 0, &(struct job_result){0}), -EMSGSIZE);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(verifying_task_does_not_join_a_job_that_the_cache_serves),
         CASE(verifying_task_takes_nothing_from_the_cluster),
+        CASE(reply_that_names_one_file_too_often_is_refused_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,6 +107,8 @@ TEST(link_records_of_version_1_keep_their_meaning) {
     assert_int_equal(record.device_ms, 250);
     assert_int_equal(record.host_ms, 40);
     assert_string_equal(record.subject, "ld.lld");
+    assert_int_equal(record.run_id, 0);
+    assert_string_equal(record.native_input, "");
     struct words read = {0};
     VEC_EACH (image, record.images) {
         assert_true(image->was_planned);
@@ -126,6 +128,16 @@ TEST(link_records_of_version_1_keep_their_meaning) {
                        "slurm 103 203 unoptimised|cache 104 204 shared_memory|"
                        "remote 105 205 kernel_reference|compiled 106 206 shared_code|"
                        "kernel 1 2 3 4|kernel 5 6 7 8");
+}
+
+TEST(link_record_of_version_2) {
+    struct link_record record = record_of("cache-2.sql", "/src/solver");
+    assert_int_equal(record.ending, ENDING_LINKED);
+    assert_int_equal(record.device_ms, 250);
+    assert_int_equal(record.images.count, 1);
+    assert_int_equal(record.images.items[0].units.count, 7);
+    assert_int_equal(record.run_id, 77);
+    assert_string_equal(record.native_input, "native.o");
 }
 
 TEST(baselines_of_version_1) {
@@ -154,6 +166,7 @@ int main(void) {
         CASE(entries_and_digests_of_version_1),
         CASE(counters_of_version_1_are_all_still_reported),
         CASE(link_records_of_version_1_keep_their_meaning),
+        CASE(link_record_of_version_2),
         CASE(baselines_of_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

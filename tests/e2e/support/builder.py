@@ -47,13 +47,14 @@ class Builder:
         if language == "cuda":
             recipe = toolchain.bare_cuda(int(llvm), *archs, **options)
         else:
-            recipe = toolchain.bare_hip(int(llvm), *archs).compiling_with("-xhip")
+            recipe = toolchain.bare_hip(int(llvm), *archs, **options).compiling_with("-xhip")
         runtime = self(Recipe(int(llvm), ()), "recording-runtime")
         return recipe.with_flags("-O2").linking_with(*map(str, runtime.objects))
 
-    def many_kernels(self, target, count):
+    def many_kernels(self, target, count, **options):
         kernels = "".join(f"__global__ void k{n}(int *x) {{ *x = {n}; }}\n" for n in range(count))
-        return self.for_target(target, {"main.cu": f'#include "bare.h"\n{kernels}int main() {{}}'})
+        return self.for_target(target, {"main.cu": f'#include "bare.h"\n{kernels}int main() {{}}'},
+                               **options)
 
     def loader(self, llvm, *flags):
         """A program that loads each CPU image registered with it, and prints its answer()."""

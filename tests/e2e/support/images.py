@@ -199,9 +199,10 @@ def amdgpu_instructions(image):
     functions = {}
     for name, body in zip(parts[::2], parts[1::2]):
         lines = [line.strip() for line in body.splitlines() if line.strip()]
-        while lines[-1] in ("s_nop 0", "s_code_end", "..."):
+        while lines and lines[-1] in ("s_nop 0", "s_code_end", "..."):
             lines.pop()
-        functions[name] = lines
+        if lines:
+            functions[name] = lines
     return functions
 
 

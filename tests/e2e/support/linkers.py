@@ -15,6 +15,11 @@ from .toolkit import RecordingToolkit
 # Only so that a hang ends as a failure.
 TIMEOUT_S = 600
 
+WRAPPER = "clang-linker-wrapper"
+# How HIP's old driver starts lld's command.
+LLD_WORDS = ["-flavor", "gnu", "-m", "elf64_amdgpu", "--no-undefined", "-shared",
+             "-plugin-opt=-amdgpu-internalize-symbols", "-plugin-opt=mcpu=gfx90a", "-o", "program"]
+
 
 @dataclass
 class Link:
@@ -79,6 +84,10 @@ class Linker:
         return self.call_exactly(llvm, f"--host-triple={toolchain.CPU}", lld_path(llvm), "-shared",
                                  "-o", "program", *words, **options)
 
+    def call_lld(self, llvm, *words, **options):
+        """Calls lld without clang, to make an AMDGPU image."""
+        return self.call_exactly(llvm, *LLD_WORDS, *words, tool="lld", **options)
+
     def _link(self, program, flags, inputs, toolkit, env, check):
         output = self.new_output()
         command = [*program.link_command(output, inputs), *map(str, flags)]
@@ -96,9 +105,9 @@ class Stock(Linker):
             toolkit = RecordingToolkit(self.new_output().with_name("toolkit"))
         return self._link(program, flags, inputs, toolkit, toolchain.environment(), check=True)
 
-    def call_exactly(self, llvm, *words, check=True):
-        return run_link([toolchain.llvm_tool(llvm, "clang-linker-wrapper"), *words],
-                        self.new_output(), toolchain.environment(), check)
+    def call_exactly(self, llvm, *words, tool=WRAPPER, check=True):
+        return run_link([toolchain.llvm_tool(llvm, tool), *words], self.new_output(),
+                        toolchain.environment(), check)
 
 
 class Ours(Linker):
@@ -124,14 +133,14 @@ class Ours(Linker):
         """Links without asking the daemon for its counters."""
         link = self._link(program, [*flags, f"-B{self.daemon.shim_dir}"], (), None,
                           self.daemon.environment(**settings), check=True)
-        self._check_images(link, is_stocks="to the stock wrapper" in link.stderr)
+        self._check_images(link, is_stocks="this link to the stock" in link.stderr)
         return link
 
-    def call_exactly(self, llvm, *words, check=True, delegated=0, unsound_under_stock=None,
-                     **settings):
+    def call_exactly(self, llvm, *words, tool=WRAPPER, check=True, delegated=0,
+                     unsound_under_stock=None, **settings):
         env = self.daemon.environment(**{"LLVM_DIR": str(toolchain.llvm_dir(llvm)), **settings})
         return self._count(llvm, check, delegated, unsound_under_stock, lambda: run_link(
-            [self.daemon.shim_dir / "clang-linker-wrapper", *words], self.new_output(), env, check))
+            [self.daemon.shim_dir / tool, *words], self.new_output(), env, check))
 
     def _count(self, llvm, check, delegated, unsound_under_stock, run):
         toolchain.require(self.daemon.executable.parents[1]
