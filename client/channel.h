@@ -1,5 +1,6 @@
 /* The shim's line to a daemon. It tries the services, then the user's usual daemon, which it starts
- * if need be, then a private one. So the service never fails a link that would succeed without it.
+ * if need be, then a private one. So offload-linkd never fails a link that would succeed without
+ * it.
  */
 #pragma once
 

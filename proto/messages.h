@@ -17,7 +17,8 @@ struct toolchain_request {
     const char *tool_identities[TOOL_COUNT];
 };
 
-/* Unless a target is a CPU, whose image the shim has to link, the daemon goes on to wrap. */
+/* The daemon goes on to wrap the images, unless wrap.stops_at_images is set, as it is for lld, or a
+ * target is a CPU, whose image the shim has to link first. */
 struct link_request {
     struct toolchain_request toolchain;
     const char *output; /* only to be shown */

@@ -16,7 +16,7 @@ int lld_inputs_scan(struct shim *shim, const struct linker_line *line) {
 }
 
 bool lld_inputs_have_bitcode(const struct scan *scan) {
-    VEC_EACH (image, scan->images)
+    VEC_EACH (image, scan->found)
         if (format_of(image->container.image) == FORMAT_BITCODE)
             return true;
     return false;
@@ -33,7 +33,7 @@ static const char *find_random_part(const char *name) {
     return NULL;
 }
 
-static const char *name_for_user(struct arena *arena, const struct found_image *image) {
+static const char *name_for_user(struct arena *arena, const struct found_input *image) {
     const char *random = find_random_part(image->name);
     if (!random)
         return image->name;
@@ -46,7 +46,7 @@ static const char *name_for_user(struct arena *arena, const struct found_image *
                        random + 7);
 }
 
-static bool is_for_hsa(struct arena *arena, const struct found_image *image) {
+static bool is_for_hsa(struct arena *arena, const struct found_input *image) {
     struct bitcode_origin origin;
     return format_of(image->container.image) != FORMAT_BITCODE ||
            !bitcode_origin(arena, image->container.image, &origin) ||
@@ -56,7 +56,7 @@ static bool is_for_hsa(struct arena *arena, const struct found_image *image) {
 int lld_inputs_add(struct shim *shim, struct image_request *image) {
     struct arena *arena = shim->diag.arena;
     const char *foreign = shim->scan.foreign_input;
-    VEC_EACH (found, shim->scan.images) {
+    VEC_EACH (found, shim->scan.found) {
         const char *name = name_for_user(arena, found);
         foreign = is_for_hsa(arena, found) ? foreign : name;
         VEC_PUSH(arena, image->inputs,
@@ -71,16 +71,16 @@ int lld_inputs_add(struct shim *shim, struct image_request *image) {
                    : 0;
 }
 
-const char *lld_inputs_program(const struct shim *shim, struct driver_line driver,
-                               const char *image) {
+const char *lld_output_for_user(const struct shim *shim, struct driver_line driver,
+                                const char *lld_output) {
     struct arena *arena = shim->diag.arena;
     if (!driver_program(arena))
-        return image;
+        return lld_output;
     if (driver.output)
         return driver.output;
-    if (!driver.only_compiles || !shim->scan.images.count)
+    if (!driver.only_compiles || !shim->scan.found.count)
         return "a.out";
-    const char *source = path_basename(name_for_user(arena, &shim->scan.images.items[0]));
+    const char *source = path_basename(name_for_user(arena, &shim->scan.found.items[0]));
     const char *dot = strrchr(source, '.');
     return text_format(arena, "%.*s.o", (int)(dot ? (size_t)(dot - source) : strlen(source)),
                        source);

@@ -12,5 +12,5 @@ bool lld_inputs_have_bitcode(const struct scan *scan);
 int lld_inputs_add(struct shim *shim, struct image_request *image);
 
 /* Returns the output of the driver's whole command, or else lld's own. */
-const char *lld_inputs_program(const struct shim *shim, struct driver_line driver,
-                               const char *image);
+const char *lld_output_for_user(const struct shim *shim, struct driver_line driver,
+                                const char *lld_output);

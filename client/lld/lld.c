@@ -91,12 +91,14 @@ int lld_run(struct shim *shim) {
     struct words words = {0};
     if (!read_amdgpu_words(shim, &words))
         return step_aside(shim);
-    /* Without -fgpu-rdc or -foffload-lto, clang has generated the code, and nothing slow is left.
-     */
+    /* For lld, `libraries` has all the inputs, and the output. With no bitcode among them, clang
+     * has generated the code, and nothing slow is left. A scan that fails has refused the link: we
+     * go on, so that the refusal is reported below. */
     struct linker_line files = device_line_read_lld(arena, words).libraries;
     if (lld_inputs_scan(shim, &files) == 0 && !lld_inputs_have_bitcode(&shim->scan))
         return step_aside(shim);
 
+    /* There is no wrapper command, so this reads only the EXTRA variables. */
     int r = command_parse((struct words){0}, &shim->command, diag);
     if (r == 0)
         r = settings_load(&shim->settings, diag);
@@ -104,7 +106,7 @@ int lld_run(struct shim *shim) {
         return r;
     struct driver_line driver = driver_command(arena);
     const char *path = files.output ? files.output : "a.out";
-    shim->output = lld_inputs_program(shim, driver, path);
+    shim->output = lld_output_for_user(shim, driver, path);
     shim->product = RECEIPT_IMAGE;
     shim->run_id = driver_run_id(arena);
     struct words extra_words =
@@ -121,6 +123,7 @@ int lld_run(struct shim *shim) {
         r = link_image(shim, driver, &line, &images);
     if (shim->refusal.is_made)
         shim_report_refusal(shim, "linker");
+    /* With no image, no archive member was needed, and the real lld makes an empty one. */
     return shim->refusal.is_made || (r == 0 && !images.count) ? delegate(shim, extra_words)
                                                               : finish(shim, r, path, images);
 }

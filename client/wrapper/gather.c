@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-int gather_from_host_bitcode(struct shim *shim, struct found_images *images) {
+int gather_from_host_bitcode(struct shim *shim, struct found_inputs *images) {
     struct arena *arena = shim->diag.arena;
     struct extract_request request = {.verifies = shim->settings.verify};
     VEC_EACH (image, *images) {
@@ -23,9 +23,9 @@ int gather_from_host_bitcode(struct shim *shim, struct found_images *images) {
         r = shim_ask(shim, FRAME_EXTRACT, ENCODE_PIECES(arena, extract_request_code, &request),
                      &result);
 
-    struct found_images expanded = {0};
+    struct found_inputs expanded = {0};
     for (size_t i = 0, next = 0; r == 0 && i < images->count; i++) {
-        struct found_image image = images->items[i];
+        struct found_input image = images->items[i];
         image.is_host_bitcode = false;
         if (!images->items[i].is_host_bitcode)
             VEC_PUSH(arena, expanded, image);
@@ -38,13 +38,13 @@ int gather_from_host_bitcode(struct shim *shim, struct found_images *images) {
 }
 
 int gather_named_file(struct shim *shim, const char *option, const char *value,
-                      const char **ret_prefix, struct found_image *ret_image) {
+                      const char **ret_prefix, struct found_input *ret_image) {
     const char *equals = strchr(value, '=');
     if (!equals)
         return diag_error(&shim->diag, -EINVAL, "%s=%s: expected a second '=', before the path",
                           option, value);
     *ret_prefix = text_copy(shim->diag.arena, value, (size_t)(equals - value));
-    *ret_image = (struct found_image){equals + 1, {.triple = "", .arch = "", .features = ""}};
+    *ret_image = (struct found_input){equals + 1, {.triple = "", .arch = "", .features = ""}};
     int r = file_read(shim->diag.arena, equals + 1, &ret_image->container.image);
     return r < 0 ? diag_error(&shim->diag, -EIO, "cannot read %s: %s", equals + 1, strerror(-r))
                  : 0;
@@ -54,7 +54,7 @@ int gather_named_file(struct shim *shim, const char *option, const char *value,
 static int add_bitcode_library(struct shim *shim, const char *value) {
     struct arena *arena = shim->diag.arena;
     const char *target = "";
-    struct found_image image;
+    struct found_input image;
     struct toolchain_request unused;
     int r = gather_named_file(shim, "--bitcode-library", value, &target, &image);
     if (r == 0)
@@ -72,11 +72,11 @@ static int add_bitcode_library(struct shim *shim, const char *value) {
                                    : text_starts_with(target, "hip-")
                                        ? shim->caller.version->hip_container_kind
                                        : CONTAINER_KIND_NONE;
-    VEC_PUSH(arena, shim->scan.images, image);
+    VEC_PUSH(arena, shim->scan.found, image);
     return 0;
 }
 
-static void name_missing_targets(const struct command *command, struct found_images images) {
+static void name_missing_targets(const struct command *command, struct found_inputs images) {
     VEC_EACH (image, images) {
         struct container *container = &image->container;
         if (!*container->triple && command->triple)
@@ -94,12 +94,12 @@ int gather_device_code(struct shim *shim, struct image_groups *ret_groups) {
     struct scan *scan = &shim->scan;
     int r = scan_host_inputs(&command->host, scan, &shim->diag);
     if (r == 0)
-        r = gather_from_host_bitcode(shim, &scan->images);
+        r = gather_from_host_bitcode(shim, &scan->found);
     for (size_t i = 0; r == 0 && i < command->bitcode_libraries.count; i++)
         r = add_bitcode_library(shim, command->bitcode_libraries.items[i]);
     if (r < 0)
         return r;
-    name_missing_targets(command, scan->images);
+    name_missing_targets(command, scan->found);
     *ret_groups = host_members_regroup(scan, &command->host, command->should_extract, &shim->diag);
     return 0;
 }

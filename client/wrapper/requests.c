@@ -13,7 +13,7 @@
 enum { DEFAULT_COMPRESSION_LEVEL = 3, MAX_COMPRESSION_LEVEL = 22 };
 
 static int add_input(struct shim *shim, struct image_request *image,
-                     const struct found_image *found, enum input_source source) {
+                     const struct found_input *found, enum input_source source) {
     struct arena *arena = shim->diag.arena;
     uint16_t kind = found->container.offload_kind;
     struct device_input input = {found->name, found->container.image,
@@ -59,12 +59,12 @@ static int add_libraries(struct shim *shim, struct image_request *image, struct 
     if (r < 0)
         return r;
     words_append(arena, cpu_words, scan.libraries);
-    r = gather_from_host_bitcode(shim, &scan.images);
-    for (size_t i = 0; r == 0 && i < scan.images.count; i++) {
-        const struct container *container = &scan.images.items[i].container;
+    r = gather_from_host_bitcode(shim, &scan.found);
+    for (size_t i = 0; r == 0 && i < scan.found.count; i++) {
+        const struct container *container = &scan.found.items[i].container;
         if (!*container->triple || (text_equal(container->triple, codegen->triple) &&
                                     target_ids_compatible(arena, container->arch, codegen->arch)))
-            r = add_input(shim, image, &scan.images.items[i], INPUT_DEVICE_LIBRARY);
+            r = add_input(shim, image, &scan.found.items[i], INPUT_DEVICE_LIBRARY);
     }
     return r;
 }
@@ -72,7 +72,7 @@ static int add_libraries(struct shim *shim, struct image_request *image, struct 
 static int add_builtin_bitcode(struct shim *shim, struct image_request *image) {
     VEC_EACH (value, shim->command.builtin_bitcode) {
         const char *triple;
-        struct found_image found;
+        struct found_input found;
         int r = gather_named_file(shim, "--builtin-bitcode", *value, &triple, &found);
         if (r < 0)
             return r;
@@ -223,7 +223,7 @@ int request_for_link(struct shim *shim, struct image_groups groups,
 
 static int add_given_image(struct shim *shim, const char *value, struct wrap_request *request) {
     const char *kind;
-    struct found_image found;
+    struct found_input found;
     int r = gather_named_file(shim, "--override-image", value, &kind, &found);
     if (r < 0)
         return r;

@@ -1,10 +1,10 @@
 /* Runs jobs on slots, each a thread that drives its own worker processes.
  *
- * A free slot serves the user, and then the link, that has the fewest jobs running, so that nobody
- * is starved. It takes that link's other jobs before its units, and the longest first, so that the
- * last ones finish together. A job starts only when the memory that it is thought to need is free.
- * A job that is already running for another link is not run again, unless to verify it, and one
- * that nobody awaits any more is killed. */
+ * A free slot picks the user with the fewest running jobs, and of that user's links the one with
+ * the fewest, so that nobody is starved. Within that link, compile jobs go last, and longer jobs go
+ * before shorter ones, so that the last ones finish together. A job starts only when the memory
+ * that it is thought to need is free. A job that is already running for another link is not run
+ * again, unless to verify it, and one that nobody awaits any more is killed. */
 #pragma once
 
 #include "cache/remote/remote.h"

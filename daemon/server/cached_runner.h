@@ -1,5 +1,6 @@
-/* The runner of one link: it looks each job up in the store and the remote, gives the rest to the
- * pool and the cluster, and keeps the link's tally. */
+/* The runner of one link. It looks each job up in the store, and units and shortcuts in the remote
+ * too; gives the rest to the pool and the cluster; and keeps the link's tally. It stores shortcuts
+ * and manifests, and the pool stores the results of jobs. */
 #pragma once
 
 #include "daemon/service/service.h"

@@ -1,4 +1,5 @@
-/* LLVM's offload container: one device image, with its triple and architecture.
+/* LLVM's offload container: one module, object or image, with its triple and architecture. LLVM
+ * calls any of these the container's "image", and so do the fields below.
  *
  * Little-endian, with offsets from the container's start:
  *   header  magic 10 FF 10 AD; u32 version (1); u64 total size, entry offset, entry size

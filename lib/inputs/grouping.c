@@ -25,7 +25,7 @@ static void start_group(struct arena *arena, struct image_groups *groups,
 
 /* Plain gfx90a is compatible with both xnack+ and xnack-, but one image cannot take both. */
 static struct words joining_archs(struct arena *arena, const struct image_group *group,
-                                  struct found_images images) {
+                                  struct found_inputs images) {
     struct words candidates = {0}, accepted = {0};
     VEC_EACH (image, images) {
         const char *arch = image->container.arch;
@@ -47,7 +47,7 @@ static struct words joining_archs(struct arena *arena, const struct image_group 
     return accepted;
 }
 
-struct image_groups group_images(struct arena *arena, struct found_images images,
+struct image_groups group_inputs(struct arena *arena, struct found_inputs images,
                                  struct words wanted_archs) {
     /* Generic code goes second: it needs an image of its own only where it can join no other. */
     struct image_groups groups = {0};

@@ -35,13 +35,13 @@ static bool read_symbols(struct arena *arena, const struct host_object *object,
 }
 
 /* An object's images are adjacent. It is read once, however many it has. */
-static bool is_first_of_object(const struct scan *scan, const struct found_image *image) {
-    return image == scan->images.items || image[-1].object != image->object;
+static bool is_first_of_object(const struct scan *scan, const struct found_input *image) {
+    return image == scan->found.items || image[-1].object != image->object;
 }
 
 /* Most links have only the OpenMP runtime's members, which give the host nothing to ask for. */
 static bool host_may_take_any(struct arena *arena, const struct scan *scan) {
-    VEC_EACH (image, scan->images) {
+    VEC_EACH (image, scan->found) {
         struct host_symbols symbols = {0};
         if (image->is_optional && is_first_of_object(scan, image) &&
             !read_symbols(arena, &scan->objects.items[image->object], &symbols))
@@ -116,7 +116,7 @@ static void warn_of_lost_kernels(const struct scan *scan, struct image_groups gr
     VEC_EACH (group, groups)
         VEC_EACH (image, group->members)
             is_in_image[image->object] |= image->is_optional;
-    VEC_EACH (image, scan->images) {
+    VEC_EACH (image, scan->found) {
         if (image->is_required && !is_in_image[image->object] && is_first_of_object(scan, image) &&
             has_entries(scan->objects.items[image->object].bytes))
             diag_add(diag,
@@ -128,13 +128,13 @@ static void warn_of_lost_kernels(const struct scan *scan, struct image_groups gr
 struct image_groups host_members_regroup(struct scan *scan, const struct linker_line *host,
                                          struct words wanted_archs, struct diag *diag) {
     struct arena *arena = diag->arena;
-    struct image_groups groups = group_images(arena, scan->images, wanted_archs);
+    struct image_groups groups = group_inputs(arena, scan->found, wanted_archs);
     if (!host_may_take_any(arena, scan))
         return groups;
     const bool *is_taken = resolve(arena, scan, host->wanted_symbols).is_taken;
     bool is_certain = is_taken && !host->has_hidden_references && !scan->has_hidden_references;
     bool has_kernels = false;
-    VEC_EACH (image, scan->images) {
+    VEC_EACH (image, scan->found) {
         if (!image->is_optional)
             continue;
         if (is_first_of_object(scan, image))
@@ -143,7 +143,7 @@ struct image_groups host_members_regroup(struct scan *scan, const struct linker_
         image->starts_image = has_kernels && (image->is_required || !is_certain) &&
                               !has_triple(groups, image->container.triple);
     }
-    groups = group_images(arena, scan->images, wanted_archs);
+    groups = group_inputs(arena, scan->found, wanted_archs);
     if (is_taken)
         warn_of_lost_kernels(scan, groups, diag);
     return groups;

@@ -36,7 +36,7 @@ struct scanner {
     struct diag *diag;
 };
 
-int scan_add_containers(struct found_images *images, struct found_image pattern, struct bytes bytes,
+int scan_add_containers(struct found_inputs *images, struct found_input pattern, struct bytes bytes,
                         struct diag *diag) {
     while (bytes.size) {
         const char *fault = container_read(&bytes, &pattern.container);
@@ -60,7 +60,7 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
     struct arena *arena = scanner->diag->arena;
     struct scan *scan = &scanner->scan;
     enum file_format format = format_of(file);
-    struct found_image image = {name,
+    struct found_input image = {name,
                                 {.triple = "", .arch = "", .features = "", .image = file},
                                 is_optional,
                                 .object = scan->objects.count};
@@ -82,7 +82,7 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
         return diag_error(scanner->diag, -EBADMSG, "%s: cannot read the object: %s", name, fault);
     int r = 0;
     for (size_t i = 0; r == 0 && i < sections.count; i++)
-        r = scan_add_containers(&scan->images, image, sections.items[i], scanner->diag);
+        r = scan_add_containers(&scan->found, image, sections.items[i], scanner->diag);
 
     /* Symbol names are plain text in bitcode, though the containers are not. They come last, so a
      * file that has lost them is left for LLVM to judge. */
@@ -92,7 +92,7 @@ static int scan_object(struct scanner *scanner, const char *name, struct bytes f
     bool is_bare =
         scanner->target && !sections.count && is_bare_device_code(scanner->target, file, format);
     if (image.is_host_bitcode || is_bare)
-        VEC_PUSH(arena, scan->images, image);
+        VEC_PUSH(arena, scan->found, image);
     if (file.size && (image.is_host_bitcode || !is_bare))
         scan->foreign_input = name;
     return r;
@@ -108,9 +108,9 @@ static int map_input(const char *name, const char *path, struct stat *ret_status
 static int scan_object_file(struct scanner *scanner, const char *name, const char *path,
                             struct bytes file, bool is_optional) {
     struct scan *scan = &scanner->scan;
-    size_t images = scan->images.count;
+    size_t images = scan->found.count;
     int r = scan_object(scanner, name, file, is_optional);
-    if (scan->images.count == images) {
+    if (scan->found.count == images) {
         file_unmap(file);
         struct host_object *object = &scan->objects.items[scan->objects.count - 1];
         object->bytes = (struct bytes){0};
@@ -224,7 +224,7 @@ static int scan_collection_once(struct scanner *scanner, const char *path,
     if (index < scanner->extents.count) {
         struct extent extent = scanner->extents.items[index];
         for (size_t i = extent.first_image; whole && i < extent.image_end; i++)
-            scan->images.items[i].is_optional = false;
+            scan->found.items[i].is_optional = false;
         for (size_t i = extent.first_object; whole && i < extent.object_end; i++)
             scan->objects.items[i].is_optional = false;
         file_unmap(file);
@@ -232,10 +232,10 @@ static int scan_collection_once(struct scanner *scanner, const char *path,
     }
     VEC_PUSH(
         arena, scanner->extents,
-        (struct extent){.first_image = scan->images.count, .first_object = scan->objects.count});
+        (struct extent){.first_image = scan->found.count, .first_object = scan->objects.count});
     int r = format_of(file) == FORMAT_ARCHIVE ? scan_archive(scanner, path, file, whole, depth)
                                               : scan_script(scanner, path, file, input, depth);
-    scanner->extents.items[index].image_end = scan->images.count;
+    scanner->extents.items[index].image_end = scan->found.count;
     scanner->extents.items[index].object_end = scan->objects.count;
     return r;
 }
@@ -259,8 +259,8 @@ static int scan_input(struct scanner *scanner, const char *path, struct linker_i
         VEC_PUSH(arena, scanner->scan.libraries, path);
     if (is_nvcc_library(scanner, file)) {
         if (map_add(&scanner->nvcc_libraries, bytes_of(identity_of(arena, &status))))
-            VEC_PUSH(arena, scanner->scan.images,
-                     (struct found_image){
+            VEC_PUSH(arena, scanner->scan.found,
+                     (struct found_input){
                          path, {.triple = "", .arch = "", .features = "", .image = file}});
         return 0;
     }

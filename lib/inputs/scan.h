@@ -7,7 +7,7 @@
 #include "lib/inputs/container.h"
 #include "lib/targets/target.h"
 
-struct found_image {
+struct found_input {
     const char *name; /* FILE, or ARCHIVE(MEMBER) */
     struct container container;
     bool is_optional;     /* from an archive that is searched, not linked whole */
@@ -17,8 +17,8 @@ struct found_image {
     size_t object;        /* its index among the scan's */
 };
 
-struct found_images {
-    VEC_FIELDS(struct found_image);
+struct found_inputs {
+    VEC_FIELDS(struct found_input);
 };
 
 /* Anything that takes part in the host's symbol resolution. */
@@ -31,7 +31,7 @@ struct host_object {
 };
 
 struct scan {
-    struct found_images images;
+    struct found_inputs found;
     VEC(struct host_object) objects;
     bool has_hidden_references;  /* a linker script wants symbols */
     struct words libraries;      /* for a CPU image's link: see below */
@@ -51,5 +51,5 @@ int scan_device_inputs(const struct linker_line *line, const struct target *targ
                        struct scan *ret_scan, struct diag *diag);
 
 /* Adds the images of the containers in `bytes`, each otherwise a copy of `pattern`. */
-int scan_add_containers(struct found_images *images, struct found_image pattern, struct bytes bytes,
+int scan_add_containers(struct found_inputs *images, struct found_input pattern, struct bytes bytes,
                         struct diag *diag);

@@ -74,7 +74,8 @@ struct jobs {
     VEC_FIELDS(struct job);
 };
 
-/* One runner serves one link, from any of its threads. Results are put in `arena`. */
+/* One runner serves one link, from any of its threads. The daemon's is in
+ * daemon/server/cached_runner.c. Results are put in `arena`. */
 struct runner {
     /* Returns OUTCOME_DONE if each job ended with a verdict, even a failure: see its
      * `result.outcome`. With anything else, use no result. After OUTCOME_KILLED the runner reports

@@ -29,7 +29,7 @@ struct image_link {
     const struct pipeline *pipeline;
     struct image_request *request;
     struct blobs inputs; /* the request's, with their digests */
-    bool has_shortcut;   /* of its own, to look for and then to store */
+    bool wants_shortcut; /* of its own: look for one, and store one on a miss */
     struct arena arena;
     struct diag diag;
 

@@ -1,4 +1,5 @@
-/* How an image was made, for whoever has to explain it. It borrows from the link's arena. */
+/* How an image was made. The steps work from its `program` and `unsplit_reason`, and `explain`
+ * reads it afterwards. It borrows from the link's arena. */
 #pragma once
 
 #include "lib/plan/program.h"

@@ -71,8 +71,8 @@ bool shortcut_recall_program(struct program_link *link) {
     link->pipeline->provenances->link_hash = hash_of(&shortcut);
     /* A CPU image's imports name input files, which are in no key. */
     VEC_EACH (image, link->images)
-        image->has_shortcut = link->returns_images && !wants_files(image) &&
-                              target_find(image->image.triple)->family != TARGET_CPU;
+        image->wants_shortcut = link->returns_images && !wants_files(image) &&
+                                target_find(image->image.triple)->family != TARGET_CPU;
     if (!program_can_have_shortcut(link) || !runner->recall(runner, arena, &shortcut))
         return false;
     link->result.objects = shortcut.result.outputs;
@@ -86,7 +86,7 @@ bool shortcut_recall_program(struct program_link *link) {
 
 /* An image's shortcut has two outputs: the image, and a byte for its languages. */
 bool shortcut_recall_image(struct image_link *link) {
-    if (!link->has_shortcut)
+    if (!link->wants_shortcut)
         return false;
     struct runner *runner = link->pipeline->runner;
     struct job shortcut = image_shortcut(&link->arena, link);
@@ -94,7 +94,7 @@ bool shortcut_recall_image(struct image_link *link) {
     if (!runner->recall(runner, &link->arena, &shortcut) || outputs->count != 2 ||
         outputs->items[1].bytes.size != 1)
         return false;
-    link->has_shortcut = false; /* so that it is not stored again */
+    link->wants_shortcut = false; /* so that it is not stored again */
     link->image.parts = (struct blobs){outputs->items, 1};
     link->image.languages = outputs->items[1].bytes.data[0];
     link->units = shortcut.result.units;
@@ -133,7 +133,7 @@ void shortcut_remember(struct program_link *link) {
     VEC_EACH (image, link->images) {
         if (!image->image.parts.count)
             continue;
-        if (image->has_shortcut && !image->is_particular)
+        if (image->wants_shortcut && !image->is_particular)
             remember_image(arena, image);
         is_reusable &= !image->is_particular;
         add_image(arena, image, &result);

@@ -9,7 +9,7 @@
 #include "lib/pipeline/link_state.h"
 
 /* These return true if they have filled in the link's result. The first must come first: it
- * also sets each image's `has_shortcut`, and the provenances' `link_hash`. */
+ * also sets each image's `wants_shortcut`, and the provenances' `link_hash`. */
 bool shortcut_recall_program(struct program_link *link);
 bool shortcut_recall_image(struct image_link *link);
 

@@ -8,7 +8,7 @@
 /* Reads each input's symbols and references into `candidates`. */
 enum outcome step_summarise(struct image_link *link);
 
-/* Chooses archive members and resolves symbols, which gives the provenance its program. */
+/* Chooses archive members and resolves symbols, into link->provenance.program. */
 enum outcome step_resolve(struct image_link *link);
 
 /* Starts an attempt: cuts the program into units, or decides to keep it whole. */

@@ -1,4 +1,4 @@
-/* A slice is the part of one module that one unit needs, as a module of its own. Its bitcode is
+/* A slice is a part of one module that a unit needs, as a module of its own. Its bitcode is
  * canonical: it does not depend on what else is in the module, or on volatile names. */
 #pragma once
 

@@ -13,8 +13,8 @@ static void check_round_trip(struct arena *arena, const struct container *contai
 }
 
 void fuzz_one(struct bytes input, struct diag *diag) {
-    struct found_images images = {0};
-    int r = scan_add_containers(&images, (struct found_image){"input"}, input, diag);
+    struct found_inputs images = {0};
+    int r = scan_add_containers(&images, (struct found_input){"input"}, input, diag);
     REQUIRE((r < 0) == (diag->messages.count > 0));
     VEC_EACH (image, images) {
         REQUIRE(fuzz_is_inside(image->container.image, input));
@@ -22,7 +22,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         check_round_trip(diag->arena, &image->container);
     }
 
-    struct image_groups groups = group_images(diag->arena, images, (struct words){0});
+    struct image_groups groups = group_inputs(diag->arena, images, (struct words){0});
     REQUIRE(groups.count <= images.count && !groups.count == !images.count);
     VEC_EACH (group, groups)
         VEC_EACH (member, group->members)

@@ -15,9 +15,9 @@ TEST(containers_are_read_one_after_another) {
     struct buffer two = {.arena = arena};
     buffer_append(&two, sample_container());
     buffer_append(&two, sample_container());
-    struct found_images images = {0};
+    struct found_inputs images = {0};
     assert_int_equal(
-        scan_add_containers(&images, (struct found_image){"a.o"}, buffer_bytes(&two), &diag), 0);
+        scan_add_containers(&images, (struct found_input){"a.o"}, buffer_bytes(&two), &diag), 0);
     assert_int_equal(images.count, 2);
     VEC_EACH (image, images) {
         assert_string_equal(image->container.arch, "sm_80");
@@ -74,13 +74,13 @@ TEST(script_names_its_inputs) {
 
 /* Each word is an input's architecture; one that starts with '?' is an archive member's. */
 static const char *grouped(const char *line) {
-    struct found_images images = {0};
+    struct found_inputs images = {0};
     struct words archs = text_split(arena, line, " "), groups = {0};
     VEC_EACH (arch, archs)
         VEC_PUSH(arena, images,
-                 (struct found_image){
+                 (struct found_input){
                      *arch, {.triple = "amdgcn", .arch = *arch + (**arch == '?')}, **arch == '?'});
-    struct image_groups result = group_images(arena, images, (struct words){0});
+    struct image_groups result = group_inputs(arena, images, (struct words){0});
     VEC_EACH (group, result)
         WORDS_ADD(arena, groups, text_format(arena, "%s=%zu", group->arch, group->members.count));
     return words_join(arena, groups, " ");

@@ -5,9 +5,9 @@
 #include "daemon/worker/jobs/execute.h"
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag);
+int scratch_write_pieces(const char *name, struct bytes_list pieces, struct diag *diag);
 
 /* Maps the file, so it must not be written again. */
-int scratch_write_pieces(const char *name, struct bytes_list pieces, struct diag *diag);
 int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag);
 
 /* What the tool prints becomes the job's messages. */

@@ -1,4 +1,5 @@
-/* Everything that jobs ask of LLVM. Each function may run once in a process, and may end it. */
+/* Everything that jobs ask of LLVM. A process serves only one job, because these may change LLVM's
+ * globals, and may end the process. */
 #pragma once
 
 #include "lib/images/registration.h"
