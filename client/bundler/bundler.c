@@ -2,6 +2,7 @@
 
 #include "client/bundler/unbundle.h"
 #include "lib/base/file.h"
+#include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
 
 #include <errno.h>
@@ -71,13 +72,32 @@ static bool read_members(struct arena *arena, const char *path, struct bytes fil
     return true;
 }
 
-static bool unbundle(struct arena *arena, const struct bundler_line *line,
+/* The old driver would link its host code and leave out its kernels, without a word. */
+static void warn_if_from_new_driver(struct diag *diag, const char *name, struct bytes file) {
+    struct offload_sections sections = {0};
+    if (format_of(file) != FORMAT_ELF_OBJECT || elf_offload_sections(diag->arena, file, &sections))
+        return;
+    VEC_EACH (section, sections.containers) {
+        struct container container;
+        if (!container_read(section, &container) && container.offload_kind > CONTAINER_KIND_CUDA) {
+            diag_add(diag,
+                     "warning: %s is from HIP's new driver, so its device code is not in this "
+                     "link; compile it without --offload-new-driver, or use that for everything",
+                     name);
+            return;
+        }
+    }
+}
+
+static bool unbundle(struct diag *diag, const struct bundler_line *line,
                      struct bytes_list *outputs) {
+    struct arena *arena = diag->arena;
     const char *path = line->inputs.items[0];
     struct bytes file;
     struct archive_members members;
     if (!map_regular_file(path, &file))
         return false;
+    warn_if_from_new_driver(diag, path, file);
     if (text_equal(line->type, "o"))
         return unbundle_object(arena, &line->unbundling, file, outputs);
     return text_equal(line->type, "a") && read_members(arena, path, file, &members) &&
@@ -94,7 +114,7 @@ int bundler_run(struct shim *shim) {
     bool is_ours =
         is_enabled && line.unbundling.version && read_line(arena, shim->arguments, &line);
     struct bytes_list *outputs = ARENA_NEW(arena, struct bytes_list, line.outputs.count);
-    if (!is_ours || !unbundle(arena, &line, outputs))
+    if (!is_ours || !unbundle(&shim->diag, &line, outputs))
         return shim_exec_stock_tool(shim, BUNDLER_NAME, shim->arguments);
 
     for (size_t i = 0; i < line.outputs.count; i++) {

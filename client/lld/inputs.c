@@ -37,13 +37,19 @@ static const char *name_for_user(struct arena *arena, const struct found_input *
     const char *random = find_random_part(image->name);
     if (!random)
         return image->name;
+    const char *stem = path_basename(text_copy(arena, image->name, (size_t)(random - image->name)));
     struct bitcode_origin origin = {0};
-    if (format_of(image->container.image) == FORMAT_BITCODE &&
-        bitcode_origin(arena, image->container.image, &origin) && *origin.source)
+    if (format_of(image->container.image) != FORMAT_BITCODE ||
+        !bitcode_origin(arena, image->container.image, &origin) || !*origin.source)
+        return text_format(arena, "%s%s", stem, random + 7);
+    /* The driver names an archive's temporary libbc-NAME-amdgcn-PROCESSOR, for NAME or -lNAME. */
+    const char *library = text_after(stem, "libbc-");
+    const char *end = library ? strstr(library, "-amdgcn-") : NULL;
+    if (!end)
         return origin.source;
-    return text_format(arena, "%s%s",
-                       path_basename(text_copy(arena, image->name, (size_t)(random - image->name))),
-                       random + 7);
+    library = text_copy(arena, library, (size_t)(end - library));
+    return text_format(arena, "%s%s(%s)", text_ends_with(library, ".a") ? "" : "-l", library,
+                       origin.source);
 }
 
 static bool is_for_hsa(struct arena *arena, const struct found_input *image) {

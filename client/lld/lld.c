@@ -16,10 +16,14 @@ static bool read_amdgpu_words(struct shim *shim, struct words *ret_words) {
         !text_equal(given.items[1], "gnu") || response_names_a_stream(given))
         return false;
     struct diag left_to_lld = {.arena = shim->diag.arena};
-    return response_expand((struct words){given.items + FLAVOR_WORDS, given.count - FLAVOR_WORDS},
-                           ret_words, &left_to_lld) == 0 &&
-           (words_contain(*ret_words, "elf64_amdgpu") ||
-            words_contain(*ret_words, "-melf64_amdgpu"));
+    if (response_expand((struct words){given.items + FLAVOR_WORDS, given.count - FLAVOR_WORDS},
+                        ret_words, &left_to_lld) < 0)
+        return false;
+    VEC_EACH (word, *ret_words)
+        if (text_ends_with(*word, "elf64_amdgpu") ||
+            text_starts_with(*word, "-plugin-opt=mcpu=gfx"))
+            return true;
+    return false;
 }
 
 /* A mistake in our settings must not fail what is no business of ours. */

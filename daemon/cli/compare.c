@@ -1,4 +1,4 @@
-/* compare: links under the stock wrapper and under ours, and says how the images differ. */
+/* compare: links under the stock tools and under ours, and says how the images differ. */
 #include "daemon/cli/arguments.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/compare/links.h"

@@ -143,7 +143,7 @@ static void print_verdict(struct arena *arena, const struct difference *differen
 
 void compare_print_text(struct arena *arena, const char *output,
                         const struct difference *difference) {
-    printf("%s, linked by the stock wrapper and then by offload-linkd\n",
+    printf("%s, linked by the stock tools and then by offload-linkd\n",
            styled(arena, STYLE_BOLD, text_for_line(arena, output)));
     bool compared_code = false;
     VEC_EACH (image, difference->images) {

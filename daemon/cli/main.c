@@ -20,7 +20,7 @@ static const struct subcommand {
     {"explain", "[--all | --json] [OUTPUT]",
      "say why the last link, or that of OUTPUT, took its time", command_explain, true},
     {"compare", "[--json] -- COMMAND",
-     "link with the stock wrapper and with ours; compare the kernels", command_compare},
+     "link with the stock tools and with ours; compare the kernels", command_compare},
     {"doctor", "", "check the set-up with a real link, and give remedies", command_doctor},
     {"config", "[--json]", "show each setting, and where it came from", command_config, true},
     {"cache", "trim [SIZE] | clear | verify", "shrink, empty or check the local cache",

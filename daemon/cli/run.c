@@ -100,10 +100,13 @@ static void add_closing_notice(struct receipts receipts, bool succeeded, struct 
     }
     /* A build that failed may just not have got as far as linking. */
     if (succeeded && !any_came)
-        diag_add(diag, "note: no device link came through this run; %s",
-                 was_disabled ? "the DISABLE setting is on"
-                              : "if one should have, build with clang, and with -fgpu-rdc for HIP, "
-                                "or -fgpu-rdc --offload-new-driver for CUDA");
+        diag_add(
+            diag, "note: no device link came through this run; %s",
+            was_disabled
+                ? "the DISABLE setting is on"
+                : "if one should have, check that clang links HIP with -fgpu-rdc or -foffload-lto "
+                  "and an --offload-arch that its objects have, CUDA with -fgpu-rdc "
+                  "--offload-new-driver, and that no -B leads it to another linker first");
 }
 
 int command_run(struct invocation *invocation) {

@@ -165,6 +165,7 @@ void reading_take_linker_words(struct reading *reading) {
     struct arena *arena = reading->arena;
     struct words words = reading->linker_words;
     struct device_line *line = &reading->line;
+    line->libraries.is_for_device = true;
     for (size_t at = 0, size; at < words.count; at += size) {
         if ((size = read_own_option(reading, words, at)))
             continue;

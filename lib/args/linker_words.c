@@ -165,7 +165,8 @@ static struct linker_input input_here(const struct linker_line *line, const char
                                  .is_library = is_library,
                                  .whole_archive = line->whole_archive,
                                  .static_only = line->static_only,
-                                 .is_lazy = line->is_lazy && !line->whole_archive};
+                                 .is_lazy = line->is_lazy &&
+                                            (line->is_for_device || !line->whole_archive)};
 }
 
 static void observe(struct arena *arena, struct linker_line *line, enum meaning meaning,

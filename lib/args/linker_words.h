@@ -19,7 +19,8 @@ struct linker_inputs {
 };
 
 struct linker_line {
-    bool is_microsoft; /* set it first: the words are link.exe's */
+    bool is_microsoft;  /* set it first: the words are link.exe's */
+    bool is_for_device; /* likewise. There, as in lld, --start-lib outranks --whole-archive */
     struct words words;
     struct linker_inputs inputs;
     struct words library_paths;

@@ -3,7 +3,7 @@
 local curcontext=$curcontext state line
 local -a subcommands=(
     'cache:shrink, empty or check the local cache'
-    'compare:compare the kernels of a link with those of the stock wrapper'
+    'compare:compare the kernels of a link with those of the stock tools'
     'config:show each setting, and where it came from'
     'doctor:check the set-up with a real link'
     'explain:say why a link took its time'

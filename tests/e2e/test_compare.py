@@ -72,7 +72,7 @@ def link_of(program, output, names):
 
 
 def either(under_stock, under_ours):
-    """One command that runs the first under the stock wrapper, and the second under ours."""
+    """One command that runs the first under the stock tools, and the second under ours."""
     return ["sh", "-c", f'if [ "$OFFLOAD_LINKD_DISABLE" = on ]; then {shlex.join(under_stock)}; '
                         f"else {shlex.join(under_ours)}; fi"]
 
@@ -283,9 +283,9 @@ def test_stock_is_never_compared_with_itself(program, ours):
     link = program.link_command(output)
     for command, message in [
         ([link[0], f"-B{toolchain.llvm_dir(22)}/bin", *link[1:]], "did not run offload-linkd"),
-        ([*link, "-Xoffload-linker", "--unique"], "handed this link to the stock wrapper"),
+        ([*link, "-Xoffload-linker", "--unique"], "handed this link to the stock tools"),
         (["env", "OFFLOAD_LINKD_DISABLE=on", *link], "the command sets OFFLOAD_LINKD_DISABLE"),
-        (["env", "OFFLOAD_LINKD_DISABLE=off", *link], "the stock wrapper cannot be run"),
+        (["env", "OFFLOAD_LINKD_DISABLE=off", *link], "the stock tools cannot be run"),
         (either(link, [*link, "--ld-path=/bin/true"]), f"our link did not write {output}"),
     ]:
         assert_refused(compare(ours, output, command), message)
@@ -303,7 +303,7 @@ def test_failed_link_is_named_and_leaves_only_our_output(program, ours):
     link = program.link_command(output)
     assert_refused(compare(ours, output, either(link, ["false"])), "failed under offload-linkd")
     assert not output.exists()
-    assert_refused(compare(ours, output, either(["false"], link)), "failed under the stock wrapper")
+    assert_refused(compare(ours, output, either(["false"], link)), "failed under the stock tools")
     assert output.read_bytes() == ours.link(program).bytes
 
 

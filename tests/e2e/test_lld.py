@@ -165,6 +165,7 @@ MEMBERS = {
     "maybe.bc [deep]",
     "ask.bc --whole-archive [second,spare] --no-whole-archive [deep]",
     "ask.bc --start-lib first.bc deep.bc spare.bc --end-lib",
+    "--whole-archive ask.bc --start-lib second.bc first.bc spare.bc --end-lib",
     "ask.bc -L. -lsecond",
     "ask.bc -L. -l:libsecond.a",
     "empty ask.bc [] second.bc empty",
@@ -227,6 +228,13 @@ def test_error_names_the_source_and_the_program(default_hip, ours):
     assert not re.search(r"-[0-9a-f]{6}\.", link.stderr)
     explanation = ours.daemon.explanation()
     assert (explanation["output"], explanation["result"]) == (str(link.output), "failed")
+
+
+def test_error_names_the_archive(default_hip, ours, tmp_path):
+    program = default_hip()
+    library = archive(tmp_path / "libstate.a", program.objects[1:])
+    link = ours.link(program, inputs=[*program.objects, library], check=False)
+    assert re.search(r"duplicate .* in \S*state\.cu and in libstate\.a\(\S*state\.cu\)", link.stderr)
 
 
 def test_other_uses_go_to_the_callers_own_lld(new_linker, stock, pack):

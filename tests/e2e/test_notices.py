@@ -76,6 +76,12 @@ def test_object_of_the_old_driver_in_a_new_drivers_link(build, ours, llvm):
         assert "__hip_gpubin_handle" not in link.stderr
 
 
+def test_object_of_the_new_driver_in_an_old_drivers_link(build, ours, llvm):
+    old, new = (build.for_target(f"hip-gfx90a-{llvm}", new_driver=each) for each in [False, True])
+    link = ours.link(old, inputs=[new.objects[0], old.objects[1]])
+    assert re.search(r"warning: \S*main\.o is from HIP's new driver", link.stderr)
+
+
 @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -TERM $$", -signal.SIGTERM),
                                             ("exec /absent", 127)])
 def test_run_ends_as_its_command_does(new_linker, script, status):

@@ -1,4 +1,4 @@
-/* How the device images of our link differ from those of the stock wrapper's. */
+/* How the device images of our link differ from those of the stock tools'. */
 #pragma once
 
 #include "daemon/cli/compare/image.h"

@@ -113,20 +113,19 @@ static int read_images(const struct run *run, const char *output, struct packed_
 static int take_stock_images(struct words command, const struct run *run, struct links *links,
                              struct diag *diag) {
     if (!run->succeeded)
-        return diag_error(diag, -ECHILD, "the command failed under the stock wrapper");
+        return diag_error(diag, -ECHILD, "the command failed under the stock tools");
     VEC_EACH (receipt, run->receipts)
         if (receipt->kind != RECEIPT_DISABLED)
             return diag_error(diag, -EINVAL,
                               "the command overrides " SETTING_PREFIX "DISABLE, so the stock "
-                              "wrapper cannot be run");
+                              "tools cannot be run");
     int r = find_output(command, run, &links->output, diag);
     if (r == 0)
         r = read_images(run, links->output, &links->stock, diag);
     if (r < 0)
         return r;
     if (!links->stock.count)
-        return diag_error(diag, -EINVAL, "the stock wrapper put no device code in %s",
-                          links->output);
+        return diag_error(diag, -EINVAL, "the stock tools put no device code in %s", links->output);
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = STOCK_DATE_S}};
     if (utimensat(AT_FDCWD, links->output, times, 0) < 0)
         return diag_error(diag, -EIO, "cannot set the date of %s: %s", links->output,
@@ -139,7 +138,7 @@ static int check_that_we_linked(const struct run *run, struct diag *diag) {
     VEC_EACH (receipt, run->receipts) {
         if (receipt->kind == RECEIPT_DELEGATED || receipt->kind == RECEIPT_DISABLED)
             return diag_error(diag, -EINVAL,
-                              "offload-linkd handed this link to the stock wrapper, so there is "
+                              "offload-linkd handed this link to the stock tools, so there is "
                               "nothing to compare: %s",
                               receipt->kind == RECEIPT_DELEGATED
                                   ? receipt->detail

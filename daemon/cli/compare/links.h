@@ -1,4 +1,4 @@
-/* Runs a link command twice, under the stock wrapper and then under ours, and reads the images that
+/* Runs a link command twice, under the stock tools and then under ours, and reads the images that
  * each made. Both runs go through the shim, whose receipts say who linked what, and where to. So we
  * need not understand the command, and stock's work cannot pass for ours. */
 #pragma once
