@@ -30,7 +30,7 @@ bool digest_results_agree(const struct job_result *a, const struct job_result *b
 
 /* The programs that do a job, by their contents. */
 struct fingerprint {
-    struct digest llvm; /* the daemon, the worker and its libLLVM */
+    struct digest llvm; /* our job source, and the worker's LLVM */
     struct digest tools[TOOL_COUNT];
 };
 

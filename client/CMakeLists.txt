@@ -4,8 +4,8 @@ add_library(unbundling STATIC
 target_link_libraries(unbundling PUBLIC common)
 
 add_executable(shim
-  caller.c channel.c driver.c main.c progress.c shim.c trace.c
-  bundler/bundler.c lld/inputs.c lld/lld.c
+  caller.c channel.c driver.c main.c progress.c shim.c stock.c trace.c
+  bundler/bundler.c linker/inputs.c linker/linker.c linker/own_link.c
   wrapper/cpu_image.c wrapper/cpu_libraries.c wrapper/delegate.c wrapper/device_link.c
   wrapper/finish.c wrapper/gather.c wrapper/host_link.c wrapper/requests.c wrapper/wrapper.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)
@@ -14,8 +14,12 @@ target_compile_definitions(shim PRIVATE HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR
 offload_linkd_program(shim ${WORKER_DIR}/shim)
 
 set(shim_dir ${PROJECT_BINARY_DIR}/${WORKER_DIR}/shim)
-file(MAKE_DIRECTORY ${shim_dir})
+file(MAKE_DIRECTORY ${shim_dir}/inner)
 foreach(name lld clang-offload-bundler)
   file(CREATE_LINK clang-linker-wrapper ${shim_dir}/${name} SYMBOLIC)
   install(FILES ${shim_dir}/${name} DESTINATION ${WORKER_DIR}/shim)
+endforeach()
+foreach(name ld.lld clang-nvlink-wrapper)
+  file(CREATE_LINK ../clang-linker-wrapper ${shim_dir}/inner/${name} SYMBOLIC)
+  install(FILES ${shim_dir}/inner/${name} DESTINATION ${WORKER_DIR}/shim/inner)
 endforeach()

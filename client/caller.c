@@ -2,106 +2,108 @@
 
 #include "client/driver.h"
 #include "lib/base/file.h"
+#include "lib/base/loader.h"
 #include "lib/config/installation.h"
+#include "proto/release.h"
 
 #include <stdlib.h>
 
-static struct caller caller_at(struct arena *arena, const char *prefix) {
-    for (size_t i = 0; i < llvm_version_count; i++) {
+static struct caller caller_that_started_us(struct arena *arena) {
+    const struct driver *driver = driver_find(arena);
+    if (!driver->pid)
+        return (struct caller){0};
+    return (struct caller){path_dirname(arena, path_dirname(arena, driver->program)),
+                           driver->program, driver->library ? driver->library : driver->program};
+}
+
+static struct caller caller_in(struct arena *arena, const char *folder) {
+    const char *real = path_real(arena, folder), *prefix = real ? real : folder;
+    struct caller caller = caller_that_started_us(arena);
+    if (caller.prefix && text_equal(caller.prefix, prefix))
+        return caller;
+    const char *clang = text_format(arena, "%s/bin/clang", prefix);
+    caller = (struct caller){prefix, path_real(arena, clang)};
+    struct words libraries = {0};
+    if (caller.clang)
+        loader_list(arena, caller.clang, false, &libraries);
+    /* An installation with no clang can be known only by its library's name. */
+    for (size_t i = 0; !caller.clang && i < llvm_version_count; i++) {
         const char *library = installation_of_llvm(arena, prefix, &llvm_versions[i]);
         if (library)
-            return (struct caller){&llvm_versions[i], prefix, path_absolute(arena, library)};
+            WORDS_ADD(arena, libraries, library);
     }
-    return (struct caller){.prefix = prefix};
+    caller.clang = caller.clang ? caller.clang : clang;
+    caller.llvm_file = loader_find_llvm(libraries) ? loader_find_llvm(libraries) : caller.clang;
+    return caller;
 }
 
-static const char *stock_wrapper_at(struct arena *arena, const char *prefix) {
-    return text_format(arena, "%s/bin/clang-linker-wrapper", prefix);
+static void lack_everything(struct arena *arena, struct caller *caller, const char *why) {
+    *caller = (struct caller){caller->prefix, caller->clang, caller->llvm_file};
+    for (size_t i = 0; i < ABILITY_COUNT; i++)
+        caller->lacks[i] = text_format(arena, "%s; to compile only the kernels that change, %s",
+                                       why, added_remedy(arena, caller->clang));
 }
 
-struct caller caller_identify(struct arena *arena, const struct command *command,
-                              const struct settings *settings) {
-    if (settings->llvm_dir)
-        return caller_at(arena, settings->llvm_dir);
+void caller_drop_worker(struct arena *arena, struct caller *caller) {
+    lack_everything(arena, caller, "its toolchain has no worker");
+}
 
-    const char *driver = driver_program(arena);
-    if (driver)
-        return caller_at(arena, path_dirname(arena, path_dirname(arena, driver)));
-
-    /* An OpenMP link searches the toolchain's own lib folder. */
-    VEC_EACH (directory, command->host.library_paths) {
-        const char *prefix = text_format(arena, "%s/..", *directory);
-        struct caller caller = caller_at(arena, prefix);
-        if (caller.version && file_exists(stock_wrapper_at(arena, prefix)))
-            return caller;
+/* Returns why one that was added for the caller is stale, or NULL. */
+static const char *take_added_worker(struct arena *arena, const struct settings *settings,
+                                     struct caller *caller) {
+    const char *name = added_name(arena, caller->prefix, caller->llvm_file), *staleness = NULL;
+    struct words roots = added_roots(arena, settings);
+    VEC_EACH (root, roots) {
+        struct added_toolchain added;
+        if (!added_read(arena, text_format(arena, "%s/%s", *root, name), &added) ||
+            !text_equal(added.llvm_file, caller->llvm_file) ||
+            (staleness = added_staleness(arena, &added, job_source_version)))
+            continue;
+        caller->worker_major = added.major;
+        caller->added = added.folder;
+        for (size_t i = 0; i < ABILITY_COUNT; i++)
+            caller->lacks[i] = *added.lacks[i] ? added.lacks[i] : NULL;
+        break;
     }
-    VEC_EACH (word, command->words)
-        for (size_t i = 0; i < llvm_version_count; i++)
-            if (text_starts_with_one_of(*word, llvm_versions[i].telltale_options))
-                return (struct caller){.version = &llvm_versions[i]};
-    return (struct caller){0};
+    return staleness;
 }
 
-/* We may be on PATH or in COMPILER_PATH ourselves, and so may another installation of ours. */
-static const char *first_that_is_not_ours(struct arena *arena, struct words candidates) {
-    const char *self = file_identity(arena, "/proc/self/exe");
-    VEC_EACH (candidate, candidates) {
-        const char *real = file_is_executable(*candidate) ? path_real(arena, *candidate) : NULL;
-        if (real && !text_ends_with(path_dirname(arena, real), "/offload-linkd/shim") &&
-            !text_equal(file_identity(arena, real), self))
-            return *candidate;
+struct caller caller_identify(struct arena *arena, const struct settings *settings) {
+    struct caller caller =
+        settings->llvm_dir ? caller_in(arena, settings->llvm_dir) : caller_that_started_us(arena);
+    if (!caller.prefix)
+        return caller;
+    const char *staleness = take_added_worker(arena, settings, &caller);
+    if (!caller.added) {
+        struct installation installation = installation_find(arena, SHIM_DEPTH);
+        const struct llvm_version *built_in =
+            installation_worker_for(arena, &installation, caller.llvm_file);
+        caller.worker_major = built_in ? built_in->major : 0;
     }
-    return NULL;
+    if (!caller.worker_major && staleness)
+        lack_everything(arena, &caller, staleness);
+    else if (!caller.worker_major)
+        caller_drop_worker(arena, &caller);
+    if (!caller.lacks[REPLACES_WRAPPER])
+        caller.version = llvm_version_find(caller.worker_major);
+    return caller;
 }
 
-const char *caller_stock_wrapper(struct arena *arena, const struct caller *caller) {
-    struct words candidates = {0};
-    if (caller->prefix)
-        WORDS_ADD(arena, candidates, stock_wrapper_at(arena, caller->prefix));
-    else if (caller->version)
-        candidates = path_find_programs(
-            arena, text_format(arena, "clang-linker-wrapper-%u", caller->version->major));
-    words_append(arena, &candidates, path_find_programs(arena, "clang-linker-wrapper"));
-    return first_that_is_not_ours(arena, candidates);
-}
-
-const char *caller_chosen_tool(struct arena *arena, struct driver_line driver, const char *name) {
-    const char *variable = getenv("COMPILER_PATH");
-    struct words prefixes = driver.prefixes, candidates = {0};
-    words_append(arena, &prefixes, text_split(arena, variable ? variable : "", ":"));
-    VEC_EACH (prefix, prefixes) {
-        struct stat status;
-        bool is_folder = stat(*prefix, &status) == 0 && S_ISDIR(status.st_mode);
-        WORDS_ADD(arena, candidates,
-                  text_format(arena, "%s%s%s", *prefix, is_folder ? "/" : "", name));
-    }
-    return first_that_is_not_ours(arena, candidates);
-}
-
-const char *caller_stock_tool(struct arena *arena, const struct settings *settings,
-                              const char *name) {
-    const char *chosen = caller_chosen_tool(arena, driver_command(arena), name);
-    if (chosen)
-        return chosen;
-    const char *driver = driver_program(arena);
-    struct words candidates = {0};
-    if (driver)
-        WORDS_ADD(arena, candidates,
-                  text_format(arena, "%s/%s", path_dirname(arena, driver), name));
-    if (settings->llvm_dir)
-        WORDS_ADD(arena, candidates, text_format(arena, "%s/bin/%s", settings->llvm_dir, name));
-    words_append(arena, &candidates, path_find_programs(arena, name));
-    return first_that_is_not_ours(arena, candidates);
+const char *caller_why_whole(const struct caller *caller, enum target_family family) {
+    if (!caller->prefix)
+        return "no clang started it; set OFFLOAD_LINKD_LLVM_DIR to its toolchain's folder";
+    return caller->lacks[family == TARGET_AMDGPU  ? SPLITS_AMDGPU
+                         : family == TARGET_NVPTX ? SPLITS_NVPTX
+                                                  : REPLACES_WRAPPER];
 }
 
 struct words caller_library_paths(struct arena *arena, const struct caller *caller,
                                   const char *triple) {
     struct words paths = {0};
-    if (caller->prefix)
-        WORDS_ADD(arena, paths, text_format(arena, "%s/lib/%s", caller->prefix, triple),
-                  text_format(arena, "%s/lib/clang/%u/lib/%s", caller->prefix,
-                              caller->version->major, triple),
-                  text_format(arena, "%s/lib", caller->prefix));
+    WORDS_ADD(
+        arena, paths, text_format(arena, "%s/lib/%s", caller->prefix, triple),
+        text_format(arena, "%s/lib/clang/%u/lib/%s", caller->prefix, caller->worker_major, triple),
+        text_format(arena, "%s/lib", caller->prefix));
     const char *variable = getenv("LIBRARY_PATH");
     words_append(arena, &paths, text_split(arena, variable ? variable : "", ":"));
     return paths;

@@ -1,31 +1,31 @@
-/* Works out whose toolchain we are standing in for. */
+/* Works out whose toolchain we are standing in for, and what we have for it. LLVM reads no later
+ * version's bitcode, and a fork may read it differently, so nothing here goes by a likeness. */
 #pragma once
 
-#include "lib/args/command.h"
-#include "lib/args/driver_words.h"
-#include "lib/config/settings.h"
+#include "lib/config/added.h"
+#include "lib/targets/target.h"
 #include "lib/targets/version.h"
 
 struct caller {
-    const struct llvm_version *version; /* NULL for a toolchain that we do not support */
-    const char *prefix;                 /* its installation, or NULL if we cannot tell */
-    const char *library;                /* its libLLVM, or NULL */
+    const char *prefix;    /* its installation. NULL if we cannot tell, and then so is the rest */
+    const char *clang;     /* by its real path */
+    const char *llvm_file; /* the libLLVM that it loads, or else clang itself */
+
+    uint32_t worker_major;              /* 0 if it has no worker */
+    const char *added;                  /* the folder of that worker, unless it is built in */
+    const char *lacks[ABILITY_COUNT];   /* for each, why not; or NULL if it has it */
+    const struct llvm_version *version; /* only if we may replace its wrapper */
 };
 
-/* Goes by LLVM_DIR, else by the clang that started us, else by traces on the command line. */
-struct caller caller_identify(struct arena *arena, const struct command *command,
-                              const struct settings *settings);
+/* Goes by LLVM_DIR, or else by the clang that started us. */
+struct caller caller_identify(struct arena *arena, const struct settings *settings);
 
-/* Returns the caller's own clang-linker-wrapper, or NULL. */
-const char *caller_stock_wrapper(struct arena *arena, const struct caller *caller);
+/* Returns why its code for such a target cannot go to a worker, with any remedy; or NULL. */
+const char *caller_why_whole(const struct caller *caller, enum target_family family);
 
-/* Returns the tool of that name that the user chose with -B or COMPILER_PATH, or NULL. */
-const char *caller_chosen_tool(struct arena *arena, struct driver_line driver, const char *name);
+/* For when the daemon finds that a worker is not the caller's after all. */
+void caller_drop_worker(struct arena *arena, struct caller *caller);
 
-/* Returns the one that clang would have run in our place, or NULL. */
-const char *caller_stock_tool(struct arena *arena, const struct settings *settings,
-                              const char *name);
-
-/* Where the stock wrapper's inner clang looks for device libraries. */
+/* Where the stock wrapper's inner clang looks for device libraries. The caller has a worker. */
 struct words caller_library_paths(struct arena *arena, const struct caller *caller,
                                   const char *triple);

@@ -2,23 +2,73 @@
 
 #include "lib/args/response.h"
 #include "lib/base/file.h"
+#include "lib/base/loader.h"
 
 #include <string.h>
 #include <unistd.h>
 
-static const char *parent_file(struct arena *arena, const char *name) {
-    return text_format(arena, "/proc/%d/%s", getppid(), name);
+/* Fields of /proc/PID/stat, as proc(5) numbers them. The second is the name, in brackets. */
+enum { NAME_FIELD = 2, PARENT_FIELD = 4, START_FIELD = 22 };
+
+static const char *file_of(struct arena *arena, int pid, const char *name) {
+    return text_format(arena, "/proc/%d/%s", pid, name);
 }
 
-const char *driver_program(struct arena *arena) {
-    const char *path = path_real(arena, parent_file(arena, "exe"));
-    const char *name = path ? path_basename(path) : "";
-    return strstr(name, "clang") || strstr(name, "flang") ? path : NULL;
+static uint64_t status_field(struct arena *arena, int pid, size_t field) {
+    struct bytes status = bytes_of("");
+    file_read(arena, file_of(arena, pid, "stat"), &status);
+    const char *name_end = strrchr((const char *)status.data, ')');
+    struct words fields = text_split(arena, name_end ? name_end : "", " ");
+    uint64_t number = 0;
+    return fields.count > field - NAME_FIELD &&
+                   text_to_number(fields.items[field - NAME_FIELD], &number)
+               ? number
+               : 0;
+}
+
+/* Only those of clang and LLVM. */
+static struct words mapped_libraries(struct arena *arena, int pid) {
+    struct bytes maps = bytes_of("");
+    file_read(arena, file_of(arena, pid, "maps"), &maps);
+    struct words lines = text_split(arena, (const char *)maps.data, "\n"), paths = {0};
+    VEC_EACH (line, lines)
+        if (strstr(*line, "/libLLVM") || strstr(*line, "/libclang-cpp"))
+            WORDS_ADD(arena, paths, strchr(*line, '/'));
+    return paths;
+}
+
+static struct driver driver_in(struct arena *arena, int pid) {
+    const char *program = path_real(arena, file_of(arena, pid, "exe"));
+    if (!program)
+        return (struct driver){0};
+    struct words libraries = mapped_libraries(arena, pid);
+    bool is_clang =
+        strstr(path_basename(program), "clang") || strstr(path_basename(program), "flang");
+    VEC_EACH (library, libraries)
+        is_clang |= text_starts_with(path_basename(*library), "libclang-cpp");
+    return is_clang ? (struct driver){pid, program, loader_find_llvm(libraries)}
+                    : (struct driver){0};
+}
+
+const struct driver *driver_find(struct arena *arena) {
+    static struct driver driver;
+    static bool has_looked;
+    if (!has_looked)
+        driver = driver_in(arena, getppid());
+    if (!has_looked && !driver.pid)
+        driver = driver_in(arena, (int)status_field(arena, getppid(), PARENT_FIELD));
+    has_looked = true;
+    return &driver;
+}
+
+const char *driver_or_other_parent(struct arena *arena) {
+    return path_real(arena, file_of(arena, getppid(), "exe"));
 }
 
 struct driver_line driver_command(struct arena *arena) {
+    int pid = driver_find(arena)->pid;
     struct bytes text;
-    if (!driver_program(arena) || file_read(arena, parent_file(arena, "cmdline"), &text) < 0)
+    if (!pid || file_read(arena, file_of(arena, pid, "cmdline"), &text) < 0)
         return (struct driver_line){0};
     struct words words = {0};
     for (size_t at = 0; at < text.size; at += strlen((const char *)text.data + at) + 1)
@@ -31,15 +81,8 @@ struct driver_line driver_command(struct arena *arena) {
 }
 
 uint64_t driver_run_id(struct arena *arena) {
-    /* In proc(5), field 22 is when the process started, and field 2 is its name in brackets. */
-    enum { START_AFTER_NAME = 22 - 2 };
-    struct bytes status;
-    if (!driver_program(arena) || file_read(arena, parent_file(arena, "stat"), &status) < 0)
-        return 0;
-    const char *name_end = strrchr((const char *)status.data, ')');
-    struct words fields = text_split(arena, name_end ? name_end : "", " ");
-    return fields.count > START_AFTER_NAME
-               ? bytes_hash(bytes_of(
-                     text_format(arena, "%d %s", getppid(), fields.items[START_AFTER_NAME])))
+    int pid = driver_find(arena)->pid;
+    return pid ? bytes_hash(bytes_of(text_format(arena, "%d %ju", pid,
+                                                 (uintmax_t)status_field(arena, pid, START_FIELD))))
                : 0;
 }

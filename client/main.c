@@ -1,9 +1,10 @@
 /* The shim: the small program that clang runs in place of its own tool. It has the user's
  * authority, so it opens every input and writes every output. The daemon sees only options and
- * bytes. The name that it is run by says which tool it stands in for, and each has a folder here.
+ * bytes. The name that it is run by says which tool it stands in for, and each kind has a folder
+ * here.
  */
 #include "client/bundler/bundler.h"
-#include "client/lld/lld.h"
+#include "client/linker/linker.h"
 #include "client/progress.h"
 #include "client/wrapper/wrapper.h"
 #include "lib/base/file.h"
@@ -18,7 +19,7 @@ int main(int argc, const char **argv) {
     shim_init(&shim, &arena, arguments);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, we could not learn how the linker ended */
     progress_start();
-    int r = text_equal(name, LLD_NAME)       ? lld_run(&shim)
+    int r = tool_is_linker(name)             ? linker_run(&shim, name)
             : text_equal(name, BUNDLER_NAME) ? bundler_run(&shim)
                                              : wrapper_run(&shim);
     diag_print(&shim.diag);

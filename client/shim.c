@@ -1,5 +1,6 @@
 #include "client/shim.h"
 
+#include "client/stock.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "proto/release.h"
@@ -23,17 +24,39 @@ int shim_refuse(struct shim *shim, enum delegation reason, const char *subject) 
     return -ENOTSUP;
 }
 
+int shim_refuse_as_wrapper(struct shim *shim, enum delegation reason, const char *subject) {
+    shim->refusal = (struct refusal){true, reason, subject, true};
+    return -ENOTSUP;
+}
+
 int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
     const struct caller *caller = &shim->caller;
-    if (!caller->version)
-        shim->caller = caller_identify(shim->diag.arena, &shim->command, &shim->settings);
-    if (!caller->version)
+    if (!caller->worker_major)
         return shim_refuse(shim, DELEGATED_TOOLCHAIN, caller->prefix);
     *ret_toolchain = (struct toolchain_request){
         .release = release_version,
-        .llvm_major = caller->version->major,
-        .llvm_library = caller->library,
-        .llvm_identity = file_identity(shim->diag.arena, caller->library)};
+        .llvm_major = caller->worker_major,
+        .llvm_library = caller->llvm_file,
+        .added = caller->added,
+        .llvm_identity = file_identity(shim->diag.arena, caller->llvm_file)};
+    return 0;
+}
+
+int shim_find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
+                    struct toolchain_request *toolchain) {
+    struct tool_paths *tools = &toolchain->tools;
+    for (size_t i = 0; i < TOOL_COUNT && !shim->command.dry_run; i++) {
+        if (!(needed & TOOL_BIT(i)) || tools->paths[i])
+            continue;
+        tools->paths[i] =
+            tool_find(shim->diag.arena, tool_table[i].is_nvidias ? cuda_path : shim->caller.prefix,
+                      tool_table[i].name);
+        if (!tools->paths[i])
+            return diag_error(&shim->diag, -ENOENT, "cannot find %s; put it on PATH%s",
+                              tool_table[i].name,
+                              tool_table[i].is_nvidias ? ", or use --cuda-path" : "");
+        toolchain->tool_identities[i] = file_identity(shim->diag.arena, tools->paths[i]);
+    }
     return 0;
 }
 
@@ -66,7 +89,7 @@ void shim_leave_receipt(struct shim *shim, enum receipt_kind kind) {
 
 void shim_report_refusal(struct shim *shim, const char *tool) {
     static const char *const remedies[DELEGATION_COUNT] = {
-        [DELEGATED_TOOLCHAIN] = "use a toolchain that offload-linkd doctor passes",
+        [DELEGATED_TOOLCHAIN] = "offload-linkd doctor shows what each toolchain gets",
         [DELEGATED_OPTION] = "leave that option out to have it cached",
         [DELEGATED_INPUT] = "change that input to have it cached",
         [DELEGATED_FAULT] = "see offload-linkd doctor",
@@ -82,20 +105,48 @@ void shim_report_refusal(struct shim *shim, const char *tool) {
                  remedies[refusal.reason]);
 }
 
-int shim_exec_stock_tool(struct shim *shim, const char *name, struct words arguments) {
+static int stock_command(struct shim *shim, const char *name, struct words arguments,
+                         struct words *ret_command) {
     struct diag *diag = &shim->diag;
-    const char *tool = caller_stock_tool(diag->arena, &shim->settings, name);
+    const char *tool = text_equal(name, WRAPPER_NAME)
+                           ? stock_wrapper(diag->arena, &shim->settings, &shim->command)
+                           : stock_tool(diag->arena, &shim->settings, name);
     if (!tool)
         return diag_error(diag, -ENOENT,
-                          "this needs the stock %s, which is neither beside clang nor on PATH; "
+                          "this needs the stock %s, which is neither beside %s nor on PATH; "
                           "install it, or set OFFLOAD_LINKD_LLVM_DIR",
-                          name);
+                          name, shim->caller.clang ? shim->caller.clang : "clang");
+    *ret_command = (struct words){0};
+    WORDS_ADD(diag->arena, *ret_command, tool);
+    words_append(diag->arena, ret_command, arguments);
+    return 0;
+}
+
+int shim_exec_stock_tool(struct shim *shim, const char *name, struct words arguments) {
+    struct diag *diag = &shim->diag;
     struct words command = {0};
-    WORDS_ADD(diag->arena, command, tool);
-    words_append(diag->arena, &command, arguments);
+    int r = stock_command(shim, name, arguments, &command);
+    if (r != 0)
+        return r;
     diag_print(diag);
-    execv(tool, process_argv(diag->arena, command));
-    return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", tool, strerror(errno));
+    execv(command.items[0], process_argv(diag->arena, command));
+    return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", command.items[0], strerror(errno));
+}
+
+int shim_run_stock_tool(struct shim *shim, const char *name, struct words arguments) {
+    struct words command = {0};
+    pid_t tool = 0;
+    int r = stock_command(shim, name, arguments, &command);
+    if (r == 0)
+        r = process_start(command, (struct process_options){0}, &tool, &shim->diag);
+    if (r != 0)
+        return r;
+    /* A tool that fails has said why, unless it was killed. */
+    struct diag ending = {.arena = shim->diag.arena};
+    r = process_finish(tool, name, &ending);
+    if (r == -EINTR)
+        words_append(ending.arena, &shim->diag.messages, ending.messages);
+    return r;
 }
 
 void shim_remove_output(const char *path) {

@@ -9,10 +9,14 @@
 #include "lib/inputs/grouping.h"
 #include "proto/receipt.h"
 
+/* A stock wrapper that we run is given "RUN_ID OUTPUT" here, for our linkers that it leads to. */
+#define OUTER_LINK_VARIABLE SETTING_PREFIX "OUTER_LINK"
+
 struct refusal {
     bool is_made;
     enum delegation reason;
     const char *subject; /* or NULL */
+    bool is_wrappers;    /* what we do not know is the wrapper's business, and not its linkers' */
 };
 
 /* A side file that the command gave a path to. */
@@ -23,9 +27,9 @@ struct destination {
 
 struct shim {
     struct words arguments; /* as given */
-    struct command command; /* the wrapper's. For lld, only what the EXTRA variables give */
+    struct command command; /* the wrapper's. For a linker, only what the EXTRA variables give */
     struct settings settings;
-    struct caller caller; /* once shim_toolchain has been called */
+    struct caller caller;
     struct scan scan;
     struct channel channel;
     struct trace trace;
@@ -35,9 +39,9 @@ struct shim {
     struct diag diag;
 
     /* What the link is known by afterwards. */
-    const char *output; /* for lld, the driver's, since its own is a temporary */
+    const char *output; /* for a linker, the driver's, since its own is a temporary */
     enum receipt_product product;
-    uint64_t run_id; /* for lld, which one run of the driver starts for each architecture */
+    uint64_t run_id; /* for a linker, which one run of the driver starts for each architecture */
     const char *native_input; /* one that -foffload-lto would have let us split, or NULL */
 };
 
@@ -46,8 +50,15 @@ void shim_init(struct shim *shim, struct arena *arena, struct words arguments);
 /* Returns an error, for the steps to stop. */
 int shim_refuse(struct shim *shim, enum delegation reason, const char *subject);
 
-/* Identifies the caller, and starts a request for its LLVM. */
+/* The same, when the stock wrapper can do the link and yet bring its device links back to us. */
+int shim_refuse_as_wrapper(struct shim *shim, enum delegation reason, const char *subject);
+
+/* Starts a request for the caller's worker, or refuses the link if it has none. */
 int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain);
+
+/* Adds to it the tools whose bits are in `needed`. `cuda_path` may be NULL. */
+int shim_find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
+                    struct toolchain_request *toolchain);
 
 /* Sends a request, and passes on its reply's messages, spans and side files. */
 int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
@@ -67,6 +78,9 @@ void shim_report_refusal(struct shim *shim, const char *tool);
 
 /* Becomes the caller's own tool of that name. Returns only on failure. */
 int shim_exec_stock_tool(struct shim *shim, const char *name, struct words arguments);
+
+/* Runs it as a child instead, and waits. */
+int shim_run_stock_tool(struct shim *shim, const char *name, struct words arguments);
 
 int shim_write_file(struct shim *shim, const char *path, struct bytes contents);
 

@@ -4,8 +4,8 @@ add_library(daemon STATIC
   pool/activity.c pool/pool.c pool/resources.c pool/schedule.c pool/slot.c pool/worker_process.c
   reports/history.c reports/json.c reports/metrics.c reports/status.c
   server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
-  server/server.c server/session.c
-  service/active_links.c service/configuration.c service/service.c
+  server/own_link.c server/server.c server/session.c
+  service/active_links.c service/admission.c service/configuration.c service/service.c
   toolchains/script_version.c toolchains/toolchain.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
@@ -21,6 +21,8 @@ add_executable(offload-linkd
   cli/config.c cli/daemons.c cli/doctor.c
   cli/doctor_toolchains.c cli/explain.c cli/explain_json.c cli/explain_text.c
   cli/lifecycle.c cli/main.c cli/run.c cli/status.c cli/status_metrics.c
-  cli/status_screen.c cli/terminal.c cli/upkeep.c)
+  cli/status_screen.c cli/terminal.c cli/upkeep.c
+  cli/toolchain/build.c cli/toolchain/command.c cli/toolchain/compiler.c cli/toolchain/listing.c
+  cli/toolchain/trial.c)
 target_link_libraries(offload-linkd PRIVATE compare daemon)
 offload_linkd_program(offload-linkd bin)

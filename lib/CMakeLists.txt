@@ -1,14 +1,14 @@
 add_library(base STATIC
-  base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/log.c base/map.c
-  base/process.c base/scratch.c base/sealed_file.c base/text.c)
+  base/arena.c base/bytes.c base/codec.c base/diag.c base/file.c base/loader.c base/log.c
+  base/map.c base/process.c base/scratch.c base/sealed_file.c base/text.c)
 
 # What the shim needs too.
 add_library(common STATIC
   args/command.c args/device_linker.c args/device_options.c args/device_words.c
   args/driver_words.c args/linker_words.c args/passthrough.c args/response.c
-  config/installation.c config/lines.c config/settings.c config/values.c
+  config/added.c config/installation.c config/lines.c config/settings.c config/values.c
   inputs/archive.c inputs/bitcode.c inputs/bundle_entries.c inputs/coff.c inputs/container.c
-  inputs/elf_file.c inputs/format.c
+  inputs/elf_file.c inputs/file_references.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
   targets/target.c targets/tool.c targets/version.c
   job/blob.c job/request.c)
@@ -20,8 +20,8 @@ add_library(linker STATIC
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
   pipeline/compile.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
-  pipeline/link_objects.c pipeline/pipeline.c pipeline/plan.c pipeline/shortcut.c pipeline/slice.c
-  pipeline/summarise.c pipeline/wrap.c
+  pipeline/link_objects.c pipeline/own_link.c pipeline/pipeline.c pipeline/plan.c
+  pipeline/shortcut.c pipeline/slice.c pipeline/summarise.c pipeline/wrap.c
   plan/graph.c plan/late.c plan/members.c plan/names.c plan/order.c plan/plan.c
   plan/program.c plan/roots.c plan/slice.c plan/summary.c plan/unit.c plan/unsplit.c
   plan/whole.c

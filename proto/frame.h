@@ -21,6 +21,7 @@ enum frame_type {
     FRAME_JOB,      /* from the daemon to a worker */
     FRAME_WORKING,  /* progress: the daemon's sign of life, until it has an answer */
     FRAME_ADMIN,    /* admin_request, answered by admin_reply */
+    FRAME_OWN_LINK, /* own_link_request, answered by link_reply */
 };
 
 struct frame {

@@ -31,6 +31,7 @@ void toolchain_request_code(struct codec *codec, struct toolchain_request *toolc
     codec_text(codec, &toolchain->release);
     codec_u32(codec, &toolchain->llvm_major);
     codec_text(codec, &toolchain->llvm_library);
+    codec_text(codec, &toolchain->added);
     code_tool_paths(codec, &toolchain->tools);
     codec_text(codec, &toolchain->llvm_identity);
     for (size_t i = 0; i < TOOL_COUNT; i++)
@@ -46,6 +47,17 @@ void link_request_code(struct codec *codec, struct link_request *request) {
     codec_u32(codec, &request->max_jobs);
     wrap_options_code(codec, &request->wrap);
     CODEC_VEC(codec, request->images, image_request_code);
+}
+
+void own_link_request_code(struct codec *codec, struct own_link_request *request) {
+    toolchain_request_code(codec, &request->toolchain);
+    codec_text(codec, &request->output);
+    codec_bool(codec, &request->verifies);
+    codec_bool(codec, &request->is_for_nvptx);
+    codec_words(codec, &request->words);
+    codec_bytes_list(codec, &request->inputs);
+    codec_text(codec, &request->reason);
+    codec_bool(codec, &request->wants_notice);
 }
 
 void wrap_request_code(struct codec *codec, struct wrap_request *request) {

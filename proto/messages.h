@@ -8,9 +8,11 @@
 
 struct toolchain_request {
     const char *release; /* the shim's. Another release's daemon could give other bytes */
-    uint32_t llvm_major;
-    const char *llvm_library; /* the caller's libLLVM, or "" if only its version is known */
-    struct tool_paths tools;  /* "" for those that the link does not need */
+    uint32_t llvm_major; /* 0 for a link that needs no LLVM of ours */
+    const char
+        *llvm_library; /* the file that has the caller's LLVM; "" if that need not be checked */
+    const char *added; /* the folder of an added toolchain, or "" */
+    struct tool_paths tools; /* "" for those that the link does not need */
 
     /* Of those files, for a daemon that must not open them or may not see them. */
     const char *llvm_identity;
@@ -28,6 +30,18 @@ struct link_request {
     uint32_t max_jobs;     /* 0 for no limit */
     struct wrap_options wrap;
     struct image_requests images;
+};
+
+/* For a toolchain that has no worker: one run of its own linker. */
+struct own_link_request {
+    struct toolchain_request toolchain;
+    const char *output;
+    bool verifies;
+    bool is_for_nvptx;  /* the linker is clang-nvlink-wrapper, and not lld */
+    struct words words; /* see pathless_words in args/device_words.h */
+    struct bytes_list inputs;
+    const char *reason; /* why it has no worker, with the remedy */
+    bool wants_notice;  /* of that reason, unless this user has had it */
 };
 
 struct wrap_request {
@@ -103,6 +117,7 @@ struct link_reply {
 
 void toolchain_request_code(struct codec *codec, struct toolchain_request *toolchain);
 void link_request_code(struct codec *codec, struct link_request *request);
+void own_link_request_code(struct codec *codec, struct own_link_request *request);
 void wrap_request_code(struct codec *codec, struct wrap_request *request);
 void extract_request_code(struct codec *codec, struct extract_request *request);
 void link_report_code(struct codec *codec, struct link_report *report);

@@ -109,8 +109,8 @@ int bundler_run(struct shim *shim) {
     /* It is for the link to say what is wrong with the settings. */
     struct diag unused = {.arena = arena};
     bool is_enabled = settings_load(&shim->settings, &unused) == 0 && !shim->settings.disable;
-    struct bundler_line line = {
-        .unbundling.version = caller_identify(arena, &shim->command, &shim->settings).version};
+    struct bundler_line line = {.unbundling.version =
+                                    caller_identify(arena, &shim->settings).version};
     bool is_ours =
         is_enabled && line.unbundling.version && read_line(arena, shim->arguments, &line);
     struct bytes_list *outputs = ARENA_NEW(arena, struct bytes_list, line.outputs.count);

@@ -26,8 +26,9 @@ static int add_input(struct shim *shim, struct image_request *image,
     else if (kind == shim->caller.version->hip_container_kind)
         input.languages = LANGUAGE_HIP;
     else if (kind != CONTAINER_KIND_NONE)
-        return shim_refuse(shim, DELEGATED_INPUT,
-                           text_format(arena, "%s, which is not OpenMP, CUDA or HIP", found->name));
+        return shim_refuse_as_wrapper(
+            shim, DELEGATED_INPUT,
+            text_format(arena, "%s, which is not OpenMP, CUDA or HIP", found->name));
     VEC_PUSH(arena, image->inputs, input);
 
     struct words *features = &image->options.codegen.features;
@@ -84,24 +85,6 @@ static int add_builtin_bitcode(struct shim *shim, struct image_request *image) {
     return 0;
 }
 
-static int find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
-                      struct toolchain_request *toolchain) {
-    struct tool_paths *tools = &toolchain->tools;
-    for (size_t i = 0; i < TOOL_COUNT && !shim->command.dry_run; i++) {
-        if (!(needed & TOOL_BIT(i)) || tools->paths[i])
-            continue;
-        tools->paths[i] =
-            tool_find(shim->diag.arena, tool_table[i].is_nvidias ? cuda_path : shim->caller.prefix,
-                      tool_table[i].name);
-        if (!tools->paths[i])
-            return diag_error(&shim->diag, -ENOENT, "cannot find %s; put it on PATH%s",
-                              tool_table[i].name,
-                              tool_table[i].is_nvidias ? ", or use --cuda-path" : "");
-        toolchain->tool_identities[i] = file_identity(shim->diag.arena, tools->paths[i]);
-    }
-    return 0;
-}
-
 static int check_target(struct shim *shim, const struct image_group *group) {
     const struct target *target = target_find(group->triple);
     const char *file = group->members.count ? group->members.items[0].name : "an input";
@@ -123,7 +106,7 @@ static const char *find_native_input(struct arena *arena, const struct image_req
             input->is_optional || format_of(input->bytes) != FORMAT_ELF_OBJECT)
             continue;
         /* Flang has no -foffload-lto. */
-        const char *driver = driver_program(arena);
+        const char *driver = driver_find(arena)->program;
         return driver && strstr(path_basename(driver), "flang") ? NULL : input->name;
     }
     return NULL;
@@ -140,7 +123,12 @@ static int add_image(struct shim *shim, const struct image_group *group,
     if (r != 0)
         return r;
     if (line.unknown_word)
-        return shim_refuse(shim, DELEGATED_OPTION, line.unknown_word);
+        return (line.is_word_for_clang ? shim_refuse_as_wrapper
+                                       : shim_refuse)(shim, DELEGATED_OPTION, line.unknown_word);
+    enum target_family family = target_find(group->triple)->family;
+    if (caller_why_whole(&shim->caller, family))
+        return shim_refuse_as_wrapper(shim, DELEGATED_TOOLCHAIN, shim->caller.prefix);
+    line.options.runs_own_lld = shim->caller.added && family == TARGET_AMDGPU;
     shim->prints_details |= line.reports_times;
     shim_add_destinations(shim, &line);
 
@@ -156,8 +144,7 @@ static int add_image(struct shim *shim, const struct image_group *group,
         r = add_libraries(shim, &image, line.libraries, &cpu_words);
     if (r == 0)
         r = add_builtin_bitcode(shim, &image);
-    if (r == 0 && target_find(group->triple)->family == TARGET_CPU &&
-        !image.options.codegen.emits_bitcode)
+    if (r == 0 && family == TARGET_CPU && !image.options.codegen.emits_bitcode)
         r = cpu_libraries_members(&shim->command.host, shim->scan.libraries, &image.host_members,
                                   &shim->diag);
     if (!shim->native_input)
@@ -169,7 +156,7 @@ static int add_image(struct shim *shim, const struct image_group *group,
         codegen_options_tools(&image.options.codegen) | device_options_link_tools(&image.options);
     VEC_EACH (input, image.inputs)
         tools |= input->languages & LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0;
-    return r < 0 ? r : find_tools(shim, tools, line.cuda_path, &link->request.toolchain);
+    return r < 0 ? r : shim_find_tools(shim, tools, line.cuda_path, &link->request.toolchain);
 }
 
 static int read_job_limit(const char *text, uint32_t *ret_limit, struct diag *diag) {
@@ -238,8 +225,8 @@ static int add_given_image(struct shim *shim, const char *value, struct wrap_req
         return diag_error(&shim->diag, -EINVAL, "%s is not an ELF file", found.name);
     VEC_PUSH(shim->diag.arena, image.parts, (struct blob){found.container.image});
     VEC_PUSH(shim->diag.arena, request->images, image);
-    return find_tools(shim, image.languages == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0,
-                      shim->command.cuda_path, &request->toolchain);
+    return shim_find_tools(shim, image.languages == LANGUAGE_CUDA ? TOOL_BIT(TOOL_FATBINARY) : 0,
+                           shim->command.cuda_path, &request->toolchain);
 }
 
 int request_for_given_images(struct shim *shim, struct wrap_request *ret_request) {

@@ -1,5 +1,6 @@
 #include "client/wrapper/wrapper.h"
 
+#include "client/stock.h"
 #include "client/wrapper/delegate.h"
 #include "client/wrapper/device_link.h"
 #include "client/wrapper/finish.h"
@@ -26,8 +27,22 @@ static const char *describe_old_object(struct shim *shim, bool that_fails) {
                : NULL;
 }
 
+/* Only the caller's own wrapper can be trusted with its containers, and even to say that there are
+ * none. If it has no wrapper, a link in which we see no device code can still go ahead. */
+static int refuse_unless_host_only(struct shim *shim, bool *ret_has_any) {
+    struct diag unread = {.arena = shim->diag.arena};
+    *ret_has_any =
+        (shim->caller.prefix && stock_wrapper(unread.arena, &shim->settings, &shim->command)) ||
+        shim->command.override_images.count || shim->command.bitcode_libraries.count ||
+        scan_host_inputs(&shim->command.host, &shim->scan, &unread) < 0 || shim->scan.found.count;
+    return *ret_has_any ? shim_refuse_as_wrapper(shim, DELEGATED_TOOLCHAIN, shim->caller.prefix)
+                        : 0;
+}
+
 static int link_device_code(struct shim *shim, bool *ret_has_any, struct blobs *ret_objects) {
     *ret_has_any = true;
+    if (!shim->caller.version)
+        return refuse_unless_host_only(shim, ret_has_any);
     if (shim->command.override_images.count)
         return device_link_given_images(shim, ret_objects);
 
@@ -95,6 +110,9 @@ static int link_everything(struct shim *shim) {
     bool has_device_code;
     struct blobs objects = {0};
     int r = link_device_code(shim, &has_device_code, &objects);
+    if (shim->refusal.is_made &&
+        (shim->refusal.is_wrappers || shim->refusal.reason == DELEGATED_TOOLCHAIN))
+        return delegate_only_wrapping(shim);
     if (shim->refusal.is_made) {
         shim_report_refusal(shim, "wrapper");
         return delegate_to_wrapper(shim);
@@ -120,6 +138,13 @@ static int link_everything(struct shim *shim) {
     return r < 0 ? fail(shim, r) : 0;
 }
 
+static int print_caller(const struct caller *caller, struct diag *diag) {
+    if (!caller->prefix)
+        return diag_error(diag, -ESRCH, "no clang started the shim");
+    printf(CALLER_MARK "%s\n%s\n", caller->clang, caller->llvm_file);
+    return 0;
+}
+
 int wrapper_run(struct shim *shim) {
     struct diag *diag = &shim->diag;
     const struct command *command = &shim->command;
@@ -128,6 +153,9 @@ int wrapper_run(struct shim *shim) {
         r = settings_load(&shim->settings, diag);
     if (r < 0)
         return r;
+    shim->caller = caller_identify(diag->arena, &shim->settings);
+    if (words_contain(shim->arguments, PRINT_CALLER_OPTION))
+        return print_caller(&shim->caller, diag);
     const char *default_output = command->host.is_microsoft ? "a.exe" : "a.out";
     shim->output = command->host.output ? command->host.output : default_output;
     shim->product = command->emit_fatbin_only ? RECEIPT_FAT_BINARY : RECEIPT_HOST_FILE;

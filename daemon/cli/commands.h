@@ -27,6 +27,7 @@ int command_shim_dir(struct invocation *invocation);
 int command_status(struct invocation *invocation);
 int command_stop(struct invocation *invocation);
 int command_task(struct invocation *invocation);
+int command_toolchain(struct invocation *invocation);
 int command_zero_stats(struct invocation *invocation);
 
 /* Has every clang that this process starts run our shim. */

@@ -1,8 +1,10 @@
 #include "daemon/cli/doctor_toolchains.h"
 
+#include "daemon/cli/toolchain/listing.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/targets/tool.h"
+#include "proto/release.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +27,7 @@ static bool run(struct arena *arena, struct words command, const char **ret_line
     struct words lines = text_split(arena, output, "\n");
     *ret_line = lines.count ? lines.items[0] : succeeded ? "" : diag_cause(&diag);
     VEC_EACH (line, lines)
-        if (strstr(*line, succeeded ? "stock wrapper" : "error:")) {
+        if (strstr(*line, succeeded ? "this link to the stock" : "error:")) {
             *ret_line = *line;
             return false;
         }
@@ -48,19 +50,12 @@ static bool check_worker(struct checkup *checkup, const struct llvm_version *ver
     const struct installation *installation = &checkup->invocation->installation;
     const char *worker = installation_worker(arena, installation, version);
     const char *library = installation_library(arena, installation, version);
-    const char *line = text_format(arena, "%s is missing", file_exists(worker) ? library : worker);
-    bool works = installation_has_worker(arena, installation, version) &&
-                 run(arena, WORDS(worker, "--version"), &line);
+    const char *line = text_format(arena, "%s is missing", library);
+    bool works = file_exists(library) && run(arena, WORDS(worker, "--version"), &line);
     checkup_report(
-        checkup,
-        works                 ? FINDING_FINE
-        : file_exists(worker) ? FINDING_FAILURE
-                              : FINDING_WARNING,
+        checkup, works ? FINDING_FINE : FINDING_FAILURE,
         text_format(arena, "worker %u", version->major), works ? worker : line,
-        text_format(
-            arena,
-            "For clang %u, install llvm-%u-dev and liblld-%u-dev, and build offload-linkd again.",
-            version->major, version->major, version->major));
+        text_format(arena, "Install libllvm%u, or build offload-linkd again.", version->major));
     return works;
 }
 
@@ -120,12 +115,11 @@ static void check_link(struct checkup *checkup, const char *clang, uint32_t majo
                    text_format(arena, "link %u", major),
                    text_format(arena, "%s: %s", strchr(language.items[1], '=') + 1,
                                fault ? fault : "a kernel was linked"),
-                   "Mend any failure above. If clang's libLLVM is not the worker's, build "
-                   "offload-linkd against it, with -DLLVM_CONFIG_N.");
+                   "Mend any failure above.");
 }
 
-static bool check_version(struct checkup *checkup, const struct llvm_version *version,
-                          bool has_cuda) {
+static void check_built_in(struct checkup *checkup, const struct llvm_version *version,
+                           bool has_cuda) {
     struct arena *arena = checkup->arena;
     uint32_t major = version->major;
     const char *clang = find_clang(checkup, version);
@@ -135,7 +129,7 @@ static bool check_version(struct checkup *checkup, const struct llvm_version *ve
         text_format(arena, "To use it, install clang-%u and clang-tools-%u.", major, major));
     bool has_worker = check_worker(checkup, version);
     if (!clang)
-        return false;
+        return;
     const char *lld = tool_find(arena, path_dirname(arena, path_dirname(arena, clang)), "ld.lld");
     checkup_report(checkup, lld ? FINDING_FINE : FINDING_WARNING,
                    text_format(arena, "lld %u", major), lld ? lld : "not found",
@@ -146,34 +140,61 @@ static bool check_version(struct checkup *checkup, const struct llvm_version *ve
         check_link(checkup, clang, major, WORDS("-xhip", "--offload-arch=gfx90a"));
     if (has_worker && has_cuda)
         check_link(checkup, clang, major, WORDS("-xcuda", "--offload-arch=sm_80"));
-    return has_worker;
 }
 
-/* A distribution's plain clang is often older than any that we support. */
-static void check_plain_clang(struct checkup *checkup) {
+static void check_added(struct checkup *checkup, const struct added_toolchain *toolchain) {
     struct arena *arena = checkup->arena;
-    struct words found = path_find_programs(arena, "clang");
-    const char *real = found.count ? path_real(arena, found.items[0]) : NULL;
-    for (size_t i = 0; real && i < llvm_version_count; i++)
-        if (is_of_version(arena, real, &llvm_versions[i]))
-            return;
-    if (real)
-        checkup_report(checkup, FINDING_WARNING, "clang",
-                       text_format(arena, "%s is of no supported LLVM", real),
-                       "Build with one of the versions below, by its name.");
+    bool is_stale = added_staleness(arena, toolchain, job_source_version);
+    checkup_report(checkup, is_stale ? FINDING_WARNING : FINDING_FINE,
+                   text_format(arena, "clang %u", toolchain->major),
+                   text_format(arena, "%s. %s", toolchain->clang,
+                               words_join(arena, listing_describe(arena, toolchain), ". ")),
+                   "Add it again, or remove it.");
+    if (!is_stale && !*toolchain->lacks[SPLITS_AMDGPU])
+        check_link(checkup, toolchain->clang, toolchain->major,
+                   WORDS("-xhip", "--offload-arch=gfx90a"));
+}
+
+/* A build would find these by their usual names. */
+static void check_others(struct checkup *checkup, struct added_toolchains added) {
+    struct arena *arena = checkup->arena;
+    const struct installation *installation = &checkup->invocation->installation;
+    struct words names = {0}, seen = {0};
+    WORDS_ADD(arena, names, "clang", "amdclang");
+    for (size_t i = 0; i < llvm_version_count; i++)
+        if (!installation_has_worker(arena, installation, &llvm_versions[i]))
+            WORDS_ADD(arena, names, text_format(arena, "clang-%u", llvm_versions[i].major));
+    VEC_EACH (toolchain, added)
+        WORDS_ADD(arena, seen, toolchain->clang);
+    VEC_EACH (name, names) {
+        struct added_toolchain other;
+        if (compiler_identify(installation, *name, &other, &(struct diag){arena}) < 0 ||
+            words_contain(seen, other.clang) ||
+            installation_worker_for(arena, installation, other.llvm_file))
+            continue;
+        WORDS_ADD(arena, seen, other.clang);
+        checkup_report(
+            checkup, FINDING_WARNING, text_format(arena, "clang %u", other.major),
+            text_format(arena, "%s has no worker, so its links are cached whole", other.clang),
+            text_format(arena, "To compile only the kernels that change, %s",
+                        added_remedy(arena, other.clang)));
+    }
 }
 
 void doctor_check_toolchains(struct checkup *checkup) {
-    bool has_cuda = true, has_any = false;
+    bool has_cuda = true;
     for (size_t i = 0; i < TOOL_COUNT; i++)
         if (tool_table[i].is_nvidias)
             has_cuda &= check_tool(
                 checkup, tool_table[i].name,
                 "For NVIDIA GPUs, install the CUDA toolkit and put its bin folder on PATH.");
-    check_plain_clang(checkup);
+    const struct invocation *invocation = checkup->invocation;
     for (size_t i = 0; i < llvm_version_count; i++)
-        has_any |= check_version(checkup, &llvm_versions[i], has_cuda);
-    if (!has_any)
-        checkup_report(checkup, FINDING_FAILURE, "link", "no clang has a worker, so none was tried",
-                       "Follow the advice above for one LLVM version.");
+        if (file_exists(
+                installation_worker(checkup->arena, &invocation->installation, &llvm_versions[i])))
+            check_built_in(checkup, &llvm_versions[i], has_cuda);
+    struct added_toolchains added = listing_added(checkup->arena, &invocation->settings);
+    VEC_EACH (toolchain, added)
+        check_added(checkup, toolchain);
+    check_others(checkup, added);
 }

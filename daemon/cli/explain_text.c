@@ -110,7 +110,8 @@ static void print_changes(struct page page, const struct image_record *image) {
 
 static const char *summary_of(struct page page, const struct image_record *image) {
     if (!image->was_planned)
-        return text_format(page.arena, "the whole image came %s",
+        return text_format(page.arena, "the whole image %s %s",
+                           unit_was_compiled(image->origin) ? "was" : "came",
                            origin_labels[image->origin].phrase);
     size_t counts[JOB_ORIGIN_COUNT] = {0};
     VEC_EACH (unit, image->units)

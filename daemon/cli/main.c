@@ -22,6 +22,8 @@ static const struct subcommand {
     {"compare", "[--json] -- COMMAND",
      "link with the stock tools and with ours; compare the kernels", command_compare},
     {"doctor", "", "check the set-up with a real link, and give remedies", command_doctor},
+    {"toolchain", "add CLANG | list [--json] | remove CLANG",
+     "build a worker, so that another clang's links are split too", command_toolchain, true},
     {"config", "[--json]", "show each setting, and where it came from", command_config, true},
     {"cache", "trim [SIZE] | clear | verify", "shrink, empty or check the local cache",
      command_cache, true},

@@ -137,7 +137,7 @@ void pool_set_limits(struct pool *pool, struct pool_limits limits) {
     while (pool->slot_count < limits.slots + limits.spare_slots) {
         struct slot *slot = ARENA_NEW(&pool->arena, struct slot, 1);
         *slot = (struct slot){pool, (uint32_t)pool->slot_count, .next = pool->slots};
-        slot->workers = ARENA_NEW(&pool->arena, struct worker_process, llvm_version_count);
+        slot->workers = ARENA_NEW(&pool->arena, struct worker_process, SLOT_WORKERS);
         if (pthread_create(&slot->thread, NULL, serve_slot, slot) != 0)
             break;
         pool->slots = slot;

@@ -15,7 +15,7 @@ uint64_t schedule_guess_memory(const struct job *job) {
     uint64_t input_bytes = 0;
     VEC_EACH (input, job->inputs)
         input_bytes += input->bytes.size;
-    if (job->kind == JOB_COMPILE)
+    if (job_compiles(job->kind))
         return (128 << 20) + 64 * input_bytes;
     return (64 << 20) + (job->kind == JOB_LINK || job->kind == JOB_WRAP ? 4 : 24) * input_bytes;
 }

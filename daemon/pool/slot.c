@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-enum { ATTEMPTS = 3 };
+enum { ATTEMPTS = 3, MOST_STORED_SLICE_BYTES = 64 << 20 };
 
 void slot_reserve(struct slot *slot, uint64_t memory_bytes) {
     struct pool *pool = slot->pool;
@@ -41,6 +41,17 @@ static const char *unfitness(int status) {
                : NULL;
 }
 
+/* Returns the toolchain's own, or else a place for one, which may have to replace another's. */
+static struct worker_process *worker_for(struct slot *slot, const struct toolchain *toolchain) {
+    struct worker_process *vacant = NULL;
+    for (struct worker_process *at = slot->workers; at < slot->workers + SLOT_WORKERS; at++) {
+        if (digest_equal(&at->stamp, &toolchain->stamps.llvm))
+            return at;
+        vacant = vacant || at->pid ? vacant : at;
+    }
+    return vacant ? vacant : &slot->workers[slot->workers_replaced++ % SLOT_WORKERS];
+}
+
 /* Gives the job to a worker once. A job that is killed, or that does nothing for `patience_s`, has
  * OUTCOME_KILLED; `ret_stalled` tells which. */
 static struct job_result try_job(struct slot *slot, struct arena *arena, uint64_t patience_s,
@@ -49,7 +60,7 @@ static struct job_result try_job(struct slot *slot, struct arena *arena, uint64_
     struct diag diag = {.arena = arena};
     struct ticket *lender = slot->lender = slot->waiters;
     struct toolchain toolchain = toolchain_copy(arena, lender->toolchain);
-    struct worker_process *worker = &slot->workers[toolchain.version - llvm_versions];
+    struct worker_process *worker = worker_for(slot, &toolchain);
     uint32_t tools = lender->task->job->tools;
     pthread_mutex_unlock(lock);
     struct job_result result = {OUTCOME_KILLED};
@@ -105,6 +116,17 @@ static void run_with_retries(struct slot *slot, struct delivery *delivery) {
     }
 }
 
+/* Images and their wrapping are kept under shortcuts instead, once the link has its reply. Huge
+ * slices are tables of data, whose units are seldom compiled twice, and a hit needs only their
+ * manifest. */
+static bool is_worth_storing(enum job_kind kind, const struct job_result *result) {
+    uint64_t size = 0;
+    VEC_EACH (output, result->outputs)
+        size += output->bytes.size;
+    return kind != JOB_LINK && kind != JOB_WRAP &&
+           (kind != JOB_SLICE || size <= MOST_STORED_SLICE_BYTES);
+}
+
 void slot_run_job(struct slot *slot, struct delivery *delivery) {
     struct pool *pool = slot->pool;
     struct job_result *result = &delivery->result;
@@ -123,11 +145,10 @@ void slot_run_job(struct slot *slot, struct delivery *delivery) {
     uint64_t end_us = clock_us(CLOCK_MONOTONIC);
     delivery->origin = FROM_WORKER;
     delivery->facts.span = (struct span){kind, slot->number, start_us, end_us};
-    result->units = kind == JOB_COMPILE;
+    result->units = job_compiles(kind);
     result->work_ms = (end_us - start_us) / 1000;
 
-    /* Images and their wrapping are kept under shortcuts instead, once the link has its reply. */
-    if (result->outcome == OUTCOME_DONE && kind != JOB_LINK && kind != JOB_WRAP) {
+    if (result->outcome == OUTCOME_DONE && is_worth_storing(kind, result)) {
         pthread_mutex_unlock(&pool->lock);
         /* The entry may have been stored since the link looked, and is about to be replaced. */
         delivery->facts.contradicts_cache =
@@ -139,7 +160,7 @@ void slot_run_job(struct slot *slot, struct delivery *delivery) {
 
 void slot_stop_workers(struct slot *slot) {
     pthread_mutex_unlock(&slot->pool->lock);
-    for (size_t i = 0; i < llvm_version_count; i++)
+    for (size_t i = 0; i < SLOT_WORKERS; i++)
         worker_process_stop(&slot->workers[i]);
     pthread_mutex_lock(&slot->pool->lock);
 }

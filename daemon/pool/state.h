@@ -55,11 +55,14 @@ struct pool_client {
     struct pool_client *prev, *next;
 };
 
+enum { SLOT_WORKERS = 4 };
+
 struct slot {
     struct pool *pool;
     uint32_t number;
     pthread_t thread;
-    struct worker_process *workers; /* for each LLVM version */
+    struct worker_process *workers; /* SLOT_WORKERS of them, each for one toolchain */
+    size_t workers_replaced;
 
     struct ticket *waiters; /* all with one key; none if the slot is free or its job is unwanted */
     struct digest key;

@@ -36,8 +36,10 @@ int worker_process_start(struct worker_process *worker, const struct toolchain *
     if (!scratch_create(started.prefers_tmpdir, started.directory))
         return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
                           strerror(errno));
-    int r = process_start(WORDS(toolchain->worker, toolchain->is_confined ? "--confined" : "--free",
-                                started.directory, release_version),
+    struct words command = toolchain_worker_command(diag->arena, toolchain);
+    WORDS_ADD(diag->arena, command, toolchain->is_confined ? "--confined" : "--free",
+              started.directory, release_version);
+    int r = process_start(command,
                           (struct process_options){
                               .empty_environment = true, .leads_group = true, .input_fd = theirs},
                           &started.pid, diag);

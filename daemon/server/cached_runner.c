@@ -6,7 +6,7 @@
 
 /* The other kinds take less time to run than to fetch. */
 static bool is_shared(const struct job *job) {
-    return job->kind == JOB_COMPILE || job->kind == JOB_SHORTCUT;
+    return job_compiles(job->kind) || job->kind == JOB_SHORTCUT;
 }
 
 struct job_list {
@@ -190,12 +190,19 @@ static enum outcome fetch_inputs(struct cached_runner *self, struct arena *arena
     return outcome;
 }
 
+static bool may_be_stored(struct cached_runner *self, const struct job *job) {
+    if (store_has(self->service->store, &job->key))
+        return true;
+    struct digest manifest = manifest_key(&job->key);
+    return job->defers_outputs && store_has(self->service->store, &manifest);
+}
+
 /* The jobs that have to run start first, and the others are loaded meanwhile. */
 static enum outcome find_or_run(struct cached_runner *self, struct arena *arena, struct jobs jobs) {
     struct job_list stored = {0}, missing = {0}, lost = {0};
     VEC_EACH (job, jobs) {
         set_key(self, job);
-        struct job_list *list = store_has(self->service->store, &job->key) ? &stored : &missing;
+        struct job_list *list = may_be_stored(self, job) ? &stored : &missing;
         VEC_PUSH(arena, *list, job);
     }
     missing = load_remotely(self, arena, missing);
@@ -297,10 +304,14 @@ void cached_runner_clear(struct cached_runner *runner) {
 }
 
 void cached_runner_explain_kill(const struct cached_runner *runner, struct diag *diag) {
-    static const char *const steps[JOB_KIND_COUNT] = {
-        [JOB_EXTRACT] = "reads host bitcode", [JOB_SUMMARISE] = "reads device code",
-        [JOB_SLICE] = "splits device code",   [JOB_COMPILE] = "compiles device code",
-        [JOB_LINK] = "links a device image",  [JOB_WRAP] = "packs the device images"};
+    static const char *const steps[JOB_KIND_COUNT] = {[JOB_EXTRACT] = "reads host bitcode",
+                                                      [JOB_SUMMARISE] = "reads device code",
+                                                      [JOB_SLICE] = "splits device code",
+                                                      [JOB_COMPILE] = "compiles device code",
+                                                      [JOB_LINK] = "links a device image",
+                                                      [JOB_WRAP] = "packs the device images",
+                                                      [JOB_OWN_LINK] =
+                                                          "runs the toolchain's linker"};
     struct words notes = diag->messages;
     diag->messages = (struct words){0};
     diag_add(diag, "error: a job that %s was killed on its last try, perhaps for memory",

@@ -4,6 +4,8 @@
 #include "daemon/reports/status.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/cached_runner.h"
+#include "daemon/server/own_link.h"
+#include "daemon/service/admission.h"
 #include "lib/base/clock.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/targets/target.h"
@@ -89,6 +91,16 @@ static enum outcome add_mismatches(const struct session *session, enum outcome o
     return outcome == OUTCOME_DONE && session->runner.mismatches.count ? OUTCOME_FAILED : outcome;
 }
 
+static void begin_link(struct session *session, struct pipeline *pipeline, const char *output,
+                       bool verifies) {
+    active_links_set_output(session->service->active_links, &session->entry, output);
+    struct bytes toolchain = {(const uint8_t *)&session->runner.toolchain.fingerprint,
+                              sizeof(struct fingerprint)};
+    session->link = (struct finished_link){.circumstances = {bytes_hash(toolchain), verifies}};
+    session->runner.verifies = verifies;
+    pipeline->provenances = &session->link.provenances;
+}
+
 static enum outcome answer_link(struct session *session, struct bytes payload,
                                 struct link_reply *reply, struct diag *diag) {
     struct link_request request = {0};
@@ -103,21 +115,32 @@ static enum outcome answer_link(struct session *session, struct bytes payload,
     enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
     if (outcome != OUTCOME_DONE)
         return outcome;
-    active_links_set_output(session->service->active_links, &session->entry, request.output);
-    session->link = (struct finished_link){
-        .circumstances = {
-            bytes_hash((struct bytes){(const uint8_t *)&session->runner.toolchain.fingerprint,
-                                      sizeof(struct fingerprint)}),
-            request.verifies}};
-    pipeline.provenances = &session->link.provenances;
+    begin_link(session, &pipeline, request.output, request.verifies);
     pipeline.split = request.split;
     pipeline.cpu_units_failed = request.cpu_units_failed;
-    session->runner.verifies = request.verifies;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     outcome = pipeline_link(&pipeline, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.cpu_units_failed || reply->result.was_retried;
     session->was_replanned |= reply->result.was_replanned;
+    return add_mismatches(session, outcome, diag);
+}
+
+static enum outcome answer_own_link(struct session *session, struct bytes payload,
+                                    struct link_reply *reply, struct diag *diag) {
+    struct own_link_request request = {0};
+    struct own_link link;
+    if (DECODE(diag->arena, payload, own_link_request_code, &request) < 0 ||
+        !own_link_read(diag->arena, &request, &link))
+        return OUTCOME_MALFORMED;
+    struct pipeline pipeline = {0};
+    enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    begin_link(session, &pipeline, request.output, request.verifies);
+    outcome = pipeline_own_link(&pipeline, &link, &reply->result, diag);
+    if (outcome == OUTCOME_DONE)
+        own_link_add_notice(session->service->store, session->entry.user, &request, diag);
     return add_mismatches(session, outcome, diag);
 }
 
@@ -159,10 +182,11 @@ static void add_reproducer(struct cached_runner *runner, struct link_reply *repl
         return;
     VEC_EACH (file, runner->reproducer)
         VEC_PUSH(diag->arena, reply->result.files, *file);
-    diag_add(diag,
-             "note: the job that crashed is in *.crash.job, beside its inputs; to repeat it, run "
-             "%s --replay FILE",
-             runner->toolchain.worker);
+    diag_add(
+        diag,
+        "note: the job that crashed is in *.crash.job, beside its inputs; to repeat it, run "
+        "%s --replay FILE",
+        words_join(diag->arena, toolchain_worker_command(diag->arena, &runner->toolchain), " "));
     runner->reproducer.count = 0;
 }
 
@@ -254,6 +278,8 @@ int session_answer(struct session *session, struct frame request, struct message
     switch (request.type) {
     case FRAME_LINK:
         return answer_with_reply(session, answer_link, request.payload, ret_reply);
+    case FRAME_OWN_LINK:
+        return answer_with_reply(session, answer_own_link, request.payload, ret_reply);
     case FRAME_WRAP:
         return answer_with_reply(session, answer_wrap, request.payload, ret_reply);
     case FRAME_EXTRACT:

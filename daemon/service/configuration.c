@@ -9,13 +9,6 @@
 #include <errno.h>
 #include <string.h>
 
-static const char *any_worker(struct arena *arena, const struct installation *installation) {
-    for (size_t i = 0; i < llvm_version_count; i++)
-        if (installation_has_worker(arena, installation, &llvm_versions[i]))
-            return installation_worker(arena, installation, &llvm_versions[i]);
-    return NULL;
-}
-
 /* Returns what is wrong, or NULL. */
 static const char *try_confined(const char *worker, const char *tool,
                                 const struct settings *settings, struct arena *arena) {
@@ -47,34 +40,27 @@ static int list_tool_dirs(const struct settings *settings, const struct installa
     return 0;
 }
 
-/* In a sticky folder, only a file's owner and the folder's can rename it. */
-static bool is_beyond_others(struct arena *arena, const char *path) {
-    bool is_safe = path && file_is_ours_alone(path);
-    while (is_safe && path[strspn(path, "/")]) {
-        path = path_dirname(arena, path);
-        struct stat status;
-        is_safe = file_is_ours_alone(path) ||
-                  (lstat(path, &status) == 0 && status.st_mode & S_ISVTX && !status.st_uid);
-    }
-    return is_safe;
-}
-
 static int find_tools(struct configuration *configuration, const struct installation *installation,
                       struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct settings *settings = &configuration->settings;
-    const char *worker = any_worker(arena, installation);
-    const char *fault = worker ? try_confined(worker, "", settings, arena) : "there is no worker";
+    const char *worker = installation->plain_worker;
+    const char *fault = try_confined(worker, "", settings, arena);
     if (fault)
         return diag_error(diag, -ENOTSUP, "SHARED is on, but jobs cannot be confined: %s", fault);
     struct words folders = {0};
     int r = list_tool_dirs(settings, installation, &folders, diag);
-    for (size_t i = 0; r == 0 && i < folders.count * TOOL_COUNT; i++) {
-        const char *folder = folders.items[i / TOOL_COUNT];
-        const char *tool = text_format(arena, "%s/%s", folder, tool_table[i % TOOL_COUNT].name);
+    struct words names = tool_names(arena);
+    for (size_t i = 0; r == 0 && i < folders.count * names.count; i++) {
+        const char *name = names.items[i % names.count];
+        const char *tool = text_format(arena, "%s/%s", folders.items[i / names.count], name);
+        /* The build finds its tools in /usr/bin too, where any linker is no toolchain's own. */
+        if (!settings->tool_dirs && tool_is_linker(name))
+            continue;
         if (!file_is_executable(tool))
             continue;
-        fault = is_beyond_others(arena, tool) && is_beyond_others(arena, path_real(arena, tool))
+        fault = file_is_beyond_others(arena, tool) &&
+                        file_is_beyond_others(arena, path_real(arena, tool))
                     ? try_confined(worker, tool, settings, arena)
                     : "another user can replace it, or a folder above it";
         if (fault)

@@ -1,7 +1,6 @@
 #include "daemon/service/service.h"
 
 #include "daemon/pool/resources.h"
-#include "lib/base/file.h"
 
 #include <unistd.h>
 
@@ -60,41 +59,4 @@ void service_close(struct service *service) {
 
 bool service_is_administrator(uid_t user) {
     return user == 0 || user == geteuid();
-}
-
-static bool is_file(struct arena *arena, const char *path, const char *identity) {
-    return *identity && text_equal(file_identity(arena, path), identity);
-}
-
-static const char *own_tool(const struct configuration *configuration, struct arena *arena,
-                            size_t tool, const char *identity) {
-    VEC_EACH (path, configuration->tools)
-        if (text_equal(path_basename(*path), tool_table[tool].name) &&
-            is_file(arena, *path, identity))
-            return *path;
-    return NULL;
-}
-
-bool service_accepts_toolchain(const struct service *service, struct arena *arena,
-                               struct toolchain_request *request) {
-    const struct configuration *configuration = service->configuration;
-    const struct llvm_version *version = llvm_version_find(request->llvm_major);
-    bool is_shared = configuration->settings.shared;
-    /* A link that we decline ends up there, as does one whose tool was replaced as it ran. */
-    if (!is_shared && service->is_private)
-        return true;
-    if (is_shared && version && *request->llvm_library)
-        request->llvm_library = installation_library(arena, &service->installation, version);
-    if (!version ||
-        (*request->llvm_library && !is_file(arena, request->llvm_library, request->llvm_identity)))
-        return false;
-    for (size_t i = 0; i < TOOL_COUNT; i++) {
-        const char **path = &request->tools.paths[i], *identity = request->tool_identities[i];
-        const char *found =
-            is_shared && **path ? own_tool(configuration, arena, i, identity) : *path;
-        if (!found || (*found && !is_file(arena, found, identity)))
-            return false;
-        *path = found;
-    }
-    return true;
 }

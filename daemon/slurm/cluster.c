@@ -114,14 +114,16 @@ static void fill(struct dispatch *dispatch, const struct toolchain *toolchain,
                  const struct job *const *jobs, struct unit_ranges ranges) {
     struct arena *arena = &dispatch->arena;
     struct copier copier = {.numbers = {.arena = arena}};
-    struct tool_paths tools = toolchain_copy(arena, toolchain).tools;
+    struct toolchain copy = toolchain_copy(arena, toolchain);
+    struct tool_paths tools = copy.tools;
     for (size_t i = 0; i < TOOL_COUNT; i++)
         if (!(jobs[0]->tools & TOOL_BIT(i)))
             tools.paths[i] = "";
     dispatch->keys.arena = arena;
     VEC_EACH (range, ranges) {
-        struct batch batch = {{release_version, toolchain->version->major, .tools = tools},
-                              toolchain->is_confined};
+        struct batch batch = {
+            {release_version, copy.llvm_major, .added = copy.added, .tools = tools},
+            toolchain->is_confined};
         for (size_t i = range->end; i-- > range->first;) {
             VEC_PUSH(arena, batch.jobs, copy_job(arena, &copier, jobs[i]));
             map_add(&dispatch->keys, bytes_copy(arena, digest_bytes(&jobs[i]->key)));

@@ -5,6 +5,7 @@
 #include "daemon/slurm/batch.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/config/added.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -69,6 +70,10 @@ static int prepare(struct task *task, const char *path, const struct installatio
         r = batch_decode(diag->arena, file, &batch);
     if (r != 0)
         return diag_error(diag, r, "cannot read %s: %s", path, strerror(-r));
+    /* A node that does not see the daemon's added worker may have an administrator's. */
+    const char **added = &batch.toolchain.added;
+    if (**added && !file_is_folder(*added))
+        *added = text_format(diag->arena, SYSTEM_TOOLCHAIN_DIR "/%s", path_basename(*added));
     enum outcome outcome =
         toolchain_open(installation, NULL, &batch.toolchain, &task->toolchain, diag);
     if (outcome == OUTCOME_UNSUPPORTED)

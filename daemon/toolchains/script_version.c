@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/base/scratch.h"
+#include "lib/targets/tool.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +15,7 @@
 
 enum { VERSION_TIMEOUT_US = 20 * 1000 * 1000, MAX_VERSION_BYTES = 64 << 10 };
 
-static bool is_script(const char *path) {
+bool script_is_at(const char *path) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     char start[2];
     return fd >= 0 && read(fd, start, sizeof start) == sizeof start && !memcmp(start, "#!", 2);
@@ -57,7 +58,7 @@ static const char *ask_in(struct arena *arena, const char *directory, const char
     AUTO_CLOSE int output = ends[0];
     AUTO_CLOSE int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     pid_t pid;
-    int r = process_start(WORDS(path, "--version"),
+    int r = process_start(tool_command(arena, path, WORDS("--version")),
                           (struct process_options){.empty_environment = true,
                                                    .leads_group = true,
                                                    .directory = directory,
@@ -77,7 +78,7 @@ static const char *ask_in(struct arena *arena, const char *directory, const char
 }
 
 const char *script_version(struct arena *arena, const char *path) {
-    if (!is_script(path))
+    if (!script_is_at(path))
         return "";
     char directory[PATH_MAX];
     if (!scratch_create(false, directory))

@@ -4,5 +4,9 @@
 
 #include "lib/base/arena.h"
 
+#include <stdbool.h>
+
+bool script_is_at(const char *path);
+
 /* Returns "" if the tool is no script, and NULL if it fails or does not answer. Blocks. */
 const char *script_version(struct arena *arena, const char *path);

@@ -2,6 +2,9 @@
 
 #include "daemon/toolchains/script_version.h"
 #include "lib/base/file.h"
+#include "lib/base/loader.h"
+#include "lib/config/added.h"
+#include "proto/release.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,54 +57,102 @@ static int identify_program(struct store *store, struct arena *arena, const char
     return r;
 }
 
-static enum outcome open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
-                              struct diag *diag) {
-    const char *path = toolchain->tools.paths[tool], *version = script_version(diag->arena, path);
-    if (!version)
-        return OUTCOME_UNSUPPORTED;
-    toolchain->stamps.tools[tool] = stamp_of(diag->arena, WORDS(path), version);
-    struct digest file;
-    int r = identify_program(store, diag->arena, path, &file);
-    if (r < 0)
-        return diag_error(diag, OUTCOME_FAILED, "cannot read %s: %s", path, strerror(-r));
-    struct bytes pieces[] = {digest_bytes(&file), bytes_of(version)};
-    toolchain->fingerprint.tools[tool] =
-        digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
-    return OUTCOME_DONE;
+/* Gives one digest for the files' contents, in order, and for `text`. */
+static int identify_files(struct store *store, struct arena *arena, struct words paths,
+                          const char *text, struct digest *ret_digest) {
+    struct buffer all = {.arena = arena};
+    VEC_EACH (path, paths) {
+        struct digest digest;
+        int r = identify_program(store, arena, *path, &digest);
+        if (r < 0)
+            return r;
+        buffer_append(&all, digest_bytes(&digest));
+    }
+    buffer_append(&all, bytes_of(text));
+    *ret_digest = digest_of(buffer_bytes(&all));
+    return 0;
 }
 
-static enum outcome open_llvm(struct store *store, struct arena *arena, struct toolchain *toolchain,
-                              const char *callers_library) {
-    toolchain->stamps.llvm = stamp_of(arena, WORDS(toolchain->worker, toolchain->library), "");
-    /* The daemon counts too, since its planner decides what a shortcut stands for. */
-    const char *paths[] = {"/proc/self/exe", toolchain->worker, toolchain->library};
-    struct digest digests[COUNT_OF(paths)], callers;
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (identify_program(store, arena, paths[i], &digests[i]) < 0)
-            return OUTCOME_UNSUPPORTED;
-    /* It is usually the same file by another path, which a new cache need not read twice. */
-    struct digest ours = stamp_of(arena, WORDS(toolchain->library), ""),
-                  theirs = stamp_of(arena, WORDS(callers_library), "");
-    if (*callers_library && !digest_equal(&ours, &theirs) &&
-        (identify_program(store, arena, callers_library, &callers) < 0 ||
-         !digest_equal(&callers, &digests[2])))
+static enum outcome open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
+                              struct diag *diag) {
+    struct arena *arena = diag->arena;
+    const char *path = toolchain->tools.paths[tool], *version = script_version(arena, path);
+    struct words *files = &toolchain->tool_files[tool];
+    if (!version)
         return OUTCOME_UNSUPPORTED;
-    toolchain->fingerprint.llvm =
-        digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
-    return OUTCOME_DONE;
+    if (tool_table[tool].is_linker && !loader_list(arena, path, true, files))
+        return diag_error(diag, OUTCOME_UNSUPPORTED,
+                          "whose %s cannot load its libraries in an empty environment", path);
+    WORDS_ADD(arena, *files, path);
+    toolchain->stamps.tools[tool] = stamp_of(arena, *files, version);
+    int r = identify_files(store, arena, *files, version, &toolchain->fingerprint.tools[tool]);
+    return r < 0 ? diag_error(diag, OUTCOME_FAILED, "cannot read %s: %s", path, strerror(-r))
+                 : OUTCOME_DONE;
+}
+
+/* `keyed` are the files that decide what the worker's jobs give, beside our own source. */
+static enum outcome open_llvm(struct store *store, struct arena *arena, struct toolchain *toolchain,
+                              struct words keyed, struct bytes static_digest) {
+    words_append(arena, &toolchain->llvm_files, keyed);
+    WORDS_ADD(arena, toolchain->llvm_files, toolchain->worker);
+    toolchain->stamps.llvm = stamp_of(arena, toolchain->llvm_files, "");
+    const char *ours =
+        text_format(arena, "%s %s", job_source_version, text_in_hex(arena, static_digest));
+    return file_is_executable(toolchain->worker) &&
+                   identify_files(store, arena, keyed, ours, &toolchain->fingerprint.llvm) == 0
+               ? OUTCOME_DONE
+               : OUTCOME_UNSUPPORTED;
+}
+
+static bool have_same_contents(struct store *store, struct arena *arena, const char *one,
+                               const char *other) {
+    /* It is usually the same file by another path, which a new cache need not read twice. */
+    struct digest a = stamp_of(arena, WORDS(one), ""), b = stamp_of(arena, WORDS(other), "");
+    return digest_equal(&a, &b) ||
+           (identify_program(store, arena, one, &a) == 0 &&
+            identify_program(store, arena, other, &b) == 0 && digest_equal(&a, &b));
+}
+
+static enum outcome open_built_in(const struct installation *installation, struct store *store,
+                                  struct arena *arena, const char *callers_library,
+                                  struct toolchain *toolchain) {
+    const struct llvm_version *version = llvm_version_find(toolchain->llvm_major);
+    if (!version)
+        return OUTCOME_UNSUPPORTED;
+    const char *library = installation_library(arena, installation, version);
+    const char *lld =
+        text_format(arena, "%s/lld-%u.sha256", installation->worker_dir, version->major);
+    toolchain->worker = installation_worker(arena, installation, version);
+    enum outcome outcome =
+        open_llvm(store, arena, toolchain, WORDS(library, lld), (struct bytes){0});
+    return !*callers_library || have_same_contents(store, arena, library, callers_library)
+               ? outcome
+               : OUTCOME_UNSUPPORTED;
+}
+
+/* The shim has checked that the toolchain is still the one that was added. A Slurm node cannot, but
+ * its results count only if its keys are the daemon's. */
+static enum outcome open_added(struct store *store, struct arena *arena,
+                               struct toolchain *toolchain) {
+    struct added_toolchain added;
+    if (!added_read(arena, toolchain->added, &added) ||
+        !text_equal(added.job_source, job_source_version))
+        return OUTCOME_UNSUPPORTED;
+    WORDS_ADD(arena, toolchain->llvm_files, added_backend(arena, toolchain->added));
+    return open_llvm(store, arena, toolchain, WORDS(added.llvm_file), added.static_digest);
 }
 
 enum outcome toolchain_open(const struct installation *installation, struct store *store,
                             const struct toolchain_request *request,
                             struct toolchain *ret_toolchain, struct diag *diag) {
     struct arena *arena = diag->arena;
-    const struct llvm_version *version = llvm_version_find(request->llvm_major);
-    if (!version)
-        return OUTCOME_UNSUPPORTED;
-    struct toolchain toolchain = {version, installation_worker(arena, installation, version),
-                                  installation_library(arena, installation, version),
+    struct toolchain toolchain = {request->llvm_major, installation->plain_worker, request->added,
                                   request->tools};
-    enum outcome outcome = open_llvm(store, arena, &toolchain, request->llvm_library);
+    enum outcome outcome =
+        *request->added ? open_added(store, arena, &toolchain)
+        : request->llvm_major
+            ? open_built_in(installation, store, arena, request->llvm_library, &toolchain)
+            : open_llvm(store, arena, &toolchain, (struct words){0}, (struct bytes){0});
     for (size_t i = 0; outcome == OUTCOME_DONE && i < TOOL_COUNT; i++)
         if (*request->tools.paths[i])
             outcome = open_tool(store, &toolchain, i, diag);
@@ -110,27 +161,44 @@ enum outcome toolchain_open(const struct installation *installation, struct stor
     return outcome;
 }
 
+struct words toolchain_worker_command(struct arena *arena, const struct toolchain *toolchain) {
+    struct words command = {0};
+    WORDS_ADD(arena, command, toolchain->worker);
+    if (*toolchain->added)
+        WORDS_ADD(arena, command, "--backend", added_backend(arena, toolchain->added));
+    return command;
+}
+
+static struct words clone_words(struct arena *arena, struct words words) {
+    struct words copy = {0};
+    VEC_EACH (word, words)
+        WORDS_ADD(arena, copy, text_clone(arena, *word));
+    return copy;
+}
+
 struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain) {
     struct toolchain copy = *toolchain;
     copy.worker = text_clone(arena, copy.worker);
-    copy.library = text_clone(arena, copy.library);
-    for (size_t i = 0; i < TOOL_COUNT; i++)
+    copy.added = text_clone(arena, copy.added);
+    copy.llvm_files = clone_words(arena, copy.llvm_files);
+    for (size_t i = 0; i < TOOL_COUNT; i++) {
         copy.tools.paths[i] = text_clone(arena, copy.tools.paths[i]);
+        copy.tool_files[i] = clone_words(arena, copy.tool_files[i]);
+    }
     return copy;
 }
 
 bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools) {
     AUTO_ARENA struct arena arena = {0};
-    struct digest stamp = stamp_of(&arena, WORDS(toolchain->worker, toolchain->library), "");
+    struct digest stamp = stamp_of(&arena, toolchain->llvm_files, "");
     bool is_current = digest_equal(&stamp, &toolchain->stamps.llvm);
     for (size_t i = 0; is_current && i < TOOL_COUNT; i++) {
-        const char *path = toolchain->tools.paths[i];
         if (!(tools & TOOL_BIT(i)))
             continue;
-        const char *version = script_version(&arena, path);
+        const char *version = script_version(&arena, toolchain->tools.paths[i]);
         if (!version)
             return false;
-        stamp = stamp_of(&arena, WORDS(path), version);
+        stamp = stamp_of(&arena, toolchain->tool_files[i], version);
         is_current = digest_equal(&stamp, &toolchain->stamps.tools[i]);
     }
     return is_current;

@@ -7,20 +7,26 @@
 #include "proto/messages.h"
 
 struct toolchain {
-    const struct llvm_version *version;
+    uint32_t llvm_major; /* 0 if its worker has no LLVM */
     const char *worker;
-    const char *library;
+    const char *added; /* the folder of the backend that the worker loads, or "" */
     struct tool_paths tools;
+    struct words llvm_files; /* the worker, and what it loads */
+    struct words tool_files[TOOL_COUNT];
     bool is_confined; /* its jobs are */
     struct fingerprint fingerprint;
     struct fingerprint stamps; /* of the files' identities, just before they were read */
 };
 
 /* Checks the files anew at each call. Returns OUTCOME_UNSUPPORTED if the caller's LLVM is no
- * worker's, or a script does not tell its version. `store` remembers digests, and may be NULL. */
+ * worker's, its worker is stale, a linker lacks a library, or a script does not tell its version.
+ * `store` remembers digests, and may be NULL. */
 enum outcome toolchain_open(const struct installation *installation, struct store *store,
                             const struct toolchain_request *request,
                             struct toolchain *ret_toolchain, struct diag *diag);
+
+/* The worker and the options that give it its LLVM. */
+struct words toolchain_worker_command(struct arena *arena, const struct toolchain *toolchain);
 
 struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *toolchain);
 

@@ -1,20 +1,40 @@
 add_subdirectory(llvm)
 
-# These call LLVM through llvm/backend.h, which each worker provides.
-add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/objects.c jobs/tools.c
-            jobs/wrap.c)
+# These call LLVM through llvm/backend.h, which a worker has or loads.
+add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/objects.c
+            jobs/own_link.c jobs/tools.c jobs/wrap.c)
 target_link_libraries(jobs PUBLIC linker)
 
-# Keys cover our programs' bytes, so those hold no path of this machine. What the build found is in
-# a link and a file beside them.
+# Our programs hold no path of this machine. What the build found is in links and files beside them.
 add_library(worker-main OBJECT confine.c main.c serve.c)
-target_link_libraries(worker-main PUBLIC PkgConfig::SECCOMP)
+target_link_libraries(worker-main PUBLIC PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${WORKER_DIR})
+
+# A backend that it loads calls the functions of lib/base and lib/plan in it.
+add_executable(worker)
+target_link_libraries(worker PRIVATE worker-main jobs proto)
+set_target_properties(worker PROPERTIES ENABLE_EXPORTS ON)
+offload_linkd_program(worker ${WORKER_DIR})
+
+# What `toolchain add` compiles. The build tree has a copy, as it has the rest of an installation.
+set(SOURCE_DIR share/offload-linkd/source)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} llvm/*.[ch] llvm/*.[ch]pp
+     ${PROJECT_SOURCE_DIR}/lib/*/*.h ${PROJECT_SOURCE_DIR}/daemon/cli/toolchain/suite.cu)
+list(FILTER sources EXCLUDE REGEX "bridge_lld|^lib/(explain|pipeline)/")
+list(TRANSFORM sources PREPEND ${PROJECT_BINARY_DIR}/${SOURCE_DIR}/ OUTPUT_VARIABLE copies)
+foreach(source copy IN ZIP_LISTS sources copies)
+  add_custom_command(OUTPUT ${copy} DEPENDS ${PROJECT_SOURCE_DIR}/${source} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${source} ${copy})
+  cmake_path(GET source PARENT_PATH folder)
+  install(FILES ${copy} DESTINATION ${SOURCE_DIR}/${folder})
+endforeach()
+add_custom_target(backend-source ALL DEPENDS ${copies})
 
 get_property(majors GLOBAL PROPERTY OFFLOAD_LINKD_WORKERS)
 foreach(major IN LISTS majors)
   add_executable(worker-${major})
   target_link_libraries(worker-${major} PRIVATE worker-main jobs backend-${major} proto)
+  install(FILES ${PROJECT_BINARY_DIR}/${WORKER_DIR}/lld-${major}.sha256 DESTINATION ${WORKER_DIR})
   # It must load the very libLLVM that the daemon fingerprints.
   set_target_properties(worker-${major} PROPERTIES
     LINKER_LANGUAGE CXX INSTALL_RPATH $ORIGIN/llvm-${major} BUILD_WITH_INSTALL_RPATH ON)

@@ -1,6 +1,8 @@
 #include "daemon/worker/confine.h"
 
 #include "lib/base/file.h"
+#include "lib/base/loader.h"
+#include "lib/targets/tool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -117,6 +119,11 @@ static int restrict_files(struct words tools, struct arena *arena) {
     VEC_EACH (tool, tools) {
         const char *real = path_real(arena, *tool);
         allow(ruleset, *tool, TO_RUN);
+        struct words loaded = {0};
+        if (tool_is_linker(*tool))
+            loader_list(arena, *tool, true, &loaded);
+        VEC_EACH (library, loaded)
+            allow(ruleset, *library, TO_RUN);
         if (real)
             allow(ruleset, text_format(arena, "%s/../lib", path_dirname(arena, real)), TO_RUN);
     }

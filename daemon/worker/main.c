@@ -1,4 +1,5 @@
-/* A worker: one LLVM version, kept loaded.
+/* A worker: one LLVM, kept loaded. worker-N has its own. The plain worker has none, or after a
+ * first option --backend FILE an added toolchain's.
  *
  *   --free|--confined FOLDER RELEASE   serve jobs, for a daemon of that release
  *   --replay FILE                      run a job that a crash left behind, for a debugger
@@ -14,6 +15,7 @@
 #include "proto/messages.h"
 #include "proto/release.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -30,7 +32,7 @@ static int try_confinement(const char *tool, struct words secrets) {
     if (r == 0)
         r = confine_process(WORDS(tool), &diag);
     if (r == 0 && *tool)
-        r = process_capture(WORDS(tool, "--version"), true, &output, &diag);
+        r = process_capture(tool_command(&arena, tool, WORDS("--version")), true, &output, &diag);
     VEC_EACH (secret, secrets)
         if (r == 0 && open(*secret, O_RDONLY | O_CLOEXEC) >= 0)
             r = diag_error(&diag, -EPERM,
@@ -64,14 +66,40 @@ static int replay(const char *path) {
     return r < 0;
 }
 
+#pragma weak llvm_backend
+
+/* Ends as the dynamic loader would, which tells the daemon what is wrong. */
+static const struct backend *load_backend(const char *path) {
+    void *library = dlopen(path, RTLD_NOW);
+    const struct backend *loaded = library ? dlsym(library, "llvm_backend") : NULL;
+    if (!loaded) {
+        fprintf(stderr, "%s\n", dlerror());
+        _exit(127);
+    }
+    return loaded;
+}
+
+static int print_version(void) {
+    return (backend
+                ? printf("offload-linkd %s, for LLVM %u\n", release_version, backend->llvm_major)
+                : printf("offload-linkd %s\n", release_version)) < 0;
+}
+
 int main(int argc, const char **argv) {
-    backend_initialise();
+    backend = &llvm_backend;
+    if (argc > 2 && text_equal(argv[1], "--backend")) {
+        backend = load_backend(argv[2]);
+        argc -= 2;
+        argv += 2;
+    }
+    if (backend)
+        backend->initialise();
     if (argc == 3 && text_equal(argv[1], "--replay"))
         _exit(replay(argv[2]));
     if (argc >= 3 && text_equal(argv[1], "--try"))
         _exit(try_confinement(argv[2], (struct words){argv + 3, (size_t)argc - 3}));
     if (argc == 2 && text_equal(argv[1], "--version"))
-        return printf("offload-linkd %s, for LLVM %u\n", release_version, backend_llvm_major()) < 0;
+        return print_version();
     bool confines = argc == 4 && text_equal(argv[1], "--confined");
     if (argc == 4 && (confines || text_equal(argv[1], "--free")) && getpgrp() == getpid()) {
         if (!text_equal(argv[3], release_version))

@@ -127,11 +127,11 @@ static int supervise(struct child child, struct diag *diag) {
     add_printed(child.printed_fd, diag);
     if (process_failed_to_load(status))
         return send_failure(OUTCOME_UNAVAILABLE, diag);
+    const char *who = backend ? text_format(diag->arena, "LLVM %u", backend->llvm_major) : "a job";
     if (WIFSIGNALED(status))
-        diag_add(diag, "error: LLVM %u crashed: %s", backend_llvm_major(),
-                 strsignal(WTERMSIG(status)));
+        diag_add(diag, "error: %s crashed: %s", who, strsignal(WTERMSIG(status)));
     else
-        diag_add(diag, "error: LLVM %u gave up", backend_llvm_major());
+        diag_add(diag, "error: %s gave up", who);
     return send_failure(OUTCOME_CRASHED, diag);
 }
 

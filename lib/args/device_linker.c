@@ -46,8 +46,6 @@ void reading_add_llvm_arg(struct reading *reading, const char *word) {
 /* These say only how the stock linker spends its time, or where it keeps files that we do not
  * make. `name` has no dashes before it. */
 static bool is_idle_option(const char *name) {
-    static const char *const names[] = {"fat-lto-objects", "no-threads", "plugin-opt=thinlto",
-                                        NULL};
     static const char *const prefixes[] = {"plugin-opt=-crash-diagnostics-dir=",
                                            "plugin-opt=dwo_dir=",
                                            "plugin-opt=jobs=",
@@ -56,7 +54,7 @@ static bool is_idle_option(const char *name) {
                                            "thinlto-jobs=",
                                            "threads=",
                                            NULL};
-    return text_is_one_of(name, names) || text_starts_with_one_of(name, prefixes);
+    return text_equal(name, "no-threads") || text_starts_with_one_of(name, prefixes);
 }
 
 static bool read_report_option(struct reading *reading, const char *name) {
@@ -95,8 +93,9 @@ static bool read_lto_option(struct reading *reading, const char *name) {
         reading_add_llvm_arg(reading, rest);
     else if ((rest = text_after(name, "plugin-opt=")) && *rest == '-')
         reading_add_llvm_arg(reading, rest);
-    else
-        return reading_level(name, "plugin-opt=O", &reading->linker_level) ||
+    else /* the first two say only what kind of bitcode to expect */
+        return text_equal(name, "fat-lto-objects") || text_equal(name, "plugin-opt=thinlto") ||
+               reading_level(name, "plugin-opt=O", &reading->linker_level) ||
                reading_level(name, "lto-O", &reading->linker_level) ||
                reading_level(name, "lto-CGO", &reading->codegen_level) ||
                reading_partitions(reading, name, "lto-partitions=") ||
@@ -117,15 +116,45 @@ static bool read_command_option(struct reading *reading, const char *name) {
     return true;
 }
 
+static bool read_nvlink_option(struct reading *reading, const char *name) {
+    struct codegen_options *codegen = &reading->line.options.codegen;
+    const char *rest;
+    if ((rest = text_after(name, "arch=")))
+        codegen->arch = rest;
+    else if ((rest = text_after(name, "Xptxas=")))
+        VEC_PUSH(reading->arena, codegen->ptxas_args, rest);
+    else if (text_equal(name, "g") || text_equal(name, "debug"))
+        reading->debug = true;
+    else
+        return false;
+    return true;
+}
+
+/* clang-nvlink-wrapper ignores the plugin, as it has LLVM itself. */
+static bool read_nvlink_path(struct reading *reading, const char *name) {
+    const char *toolkit = text_after(name, "cuda-path=");
+    if (toolkit)
+        reading->line.cuda_path = toolkit;
+    return toolkit || text_starts_with(name, "plugin=");
+}
+
+static void keep_pathless(struct reading *reading, struct words words, size_t at, size_t size) {
+    words_append(reading->arena, &reading->line.pathless_words,
+                 (struct words){.items = words.items + at, .count = size});
+}
+
 /* Returns how many words the option has, or 0 if it is for the link of the objects. */
 static size_t read_own_option(struct reading *reading, struct words words, size_t at) {
     static const char *const with_values[] = {"Map",
+                                              "Xptxas",
+                                              "arch",
                                               "lto-newpm-passes",
                                               "lto-partitions",
                                               "mllvm",
                                               "opt-remarks-filename",
                                               "opt-remarks-format",
                                               "opt-remarks-passes",
+                                              "plugin",
                                               "plugin-opt",
                                               "thinlto-cache-policy",
                                               "threads",
@@ -136,10 +165,16 @@ static size_t read_own_option(struct reading *reading, struct words words, size_
     bool value_follows = text_is_one_of(name, with_values) && at + 1 < words.count;
     if (value_follows)
         name = text_format(reading->arena, "%s=%s", name, words.items[at + 1]);
-    bool is_own = is_idle_option(name) || read_report_option(reading, name) ||
-                  read_lto_option(reading, name) ||
-                  (reading->is_command && read_command_option(reading, name));
-    return is_own ? 1 + (size_t)value_follows : 0;
+    size_t size = 1 + (size_t)value_follows;
+    if (is_idle_option(name) || read_report_option(reading, name) ||
+        (reading->is_nvlink && read_nvlink_path(reading, name)))
+        return size;
+    if (!read_lto_option(reading, name) &&
+        !(reading->is_command && read_command_option(reading, name)) &&
+        !(reading->is_nvlink && read_nvlink_option(reading, name)))
+        return 0;
+    keep_pathless(reading, words, at, size);
+    return size;
 }
 
 static bool only_selects_inputs(const char *word) {
@@ -171,6 +206,12 @@ void reading_take_linker_words(struct reading *reading) {
             continue;
         struct linker_line before = line->libraries;
         size = linker_line_add(arena, &line->libraries, words, at);
+        if (line->libraries.inputs.count > before.inputs.count)
+            WORDS_ADD(arena, line->pathless_words,
+                      text_format(arena, DEVICE_INPUT_NAME, before.inputs.count));
+        else if (line->libraries.library_paths.count == before.library_paths.count &&
+                 line->libraries.output == before.output)
+            keep_pathless(reading, words, at, size);
         const char *keyword = text_after(words.items[at], "-z");
         if (keyword && *keyword)
             WORDS_ADD(arena, line->options.linker_args, "-z", keyword);

@@ -19,6 +19,7 @@ struct reading {
 
     /* The linker's words are its whole command, so they also give what the wrapper would. */
     bool is_command;
+    bool is_nvlink; /* that of clang-nvlink-wrapper */
     bool is_shared;
     bool forbids_undefined;
 };

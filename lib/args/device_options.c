@@ -29,6 +29,7 @@ void device_options_code(struct codec *codec, struct device_options *options) {
     codec_bool(codec, &options->allow_multiple_definition);
     codec_bool(codec, &options->runs_spirv_opt);
     codec_bool(codec, &options->writes_map);
+    codec_bool(codec, &options->runs_own_lld);
 }
 
 uint32_t codegen_options_tools(const struct codegen_options *options) {
@@ -39,7 +40,8 @@ uint32_t device_options_link_tools(const struct device_options *options) {
     if (options->codegen.emits_bitcode)
         return 0;
     return target_find(options->codegen.triple)->link_tools |
-           (options->runs_spirv_opt ? TOOL_BIT(TOOL_SPIRV_OPT) : 0);
+           (options->runs_spirv_opt ? TOOL_BIT(TOOL_SPIRV_OPT) : 0) |
+           (options->runs_own_lld ? TOOL_BIT(TOOL_LLD) : 0);
 }
 
 const char *device_options_find_unsafe(const struct device_options *options) {

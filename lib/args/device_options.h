@@ -32,7 +32,8 @@ struct device_options {
     struct words linker_args;
     bool allow_multiple_definition;
     bool runs_spirv_opt;
-    bool writes_map; /* lld's, as a side file */
+    bool writes_map;   /* lld's, as a side file */
+    bool runs_own_lld; /* the toolchain's program links the objects, since its worker has no lld */
 };
 
 void codegen_options_code(struct codec *codec, struct codegen_options *options);

@@ -92,6 +92,7 @@ static void read_clang_words(struct reading *reading, struct words words, bool m
         else
             reading->line.unknown_word = word;
     }
+    reading->line.is_word_for_clang = reading->line.unknown_word;
 }
 
 static void read_wrapper_options(struct reading *reading, const struct command *command) {
@@ -126,19 +127,19 @@ static void read_extra_words(struct reading *reading, struct words words) {
 }
 
 /* Puts what each version's driver gives NVIDIA's tools before the user's own words. */
-static void add_nvidia_defaults(struct reading *reading, const struct llvm_version *version) {
+static void add_nvidia_defaults(struct reading *reading) {
     struct arena *arena = reading->arena;
     struct device_options *options = &reading->line.options;
     struct words args = {0};
     if (reading->debug && reading->level <= 0) {
         WORDS_ADD(arena, args, "-O0", "-g");
-        if (version->wrapper_runs_lto)
+        if (!options->codegen.runs_in_linker)
             WORDS_ADD(arena, args, "--dont-merge-basicblocks", "--return-at-end");
         WORDS_ADD(arena, options->linker_args, "-g");
     } else {
         int level = reading->linker_level == LEVEL_UNSET ? 3 : reading->linker_level;
         WORDS_ADD(arena, args, text_format(arena, "-O%d", level));
-        if (reading->debug && version->wrapper_runs_lto)
+        if (reading->debug && !options->codegen.runs_in_linker)
             WORDS_ADD(arena, args, "-lineinfo");
     }
     words_append(arena, &args, options->codegen.ptxas_args);
@@ -194,10 +195,11 @@ int device_line_read(const struct command *command, const struct llvm_version *v
                                  .runs_in_linker = !version->wrapper_runs_lto},
         .line.options.allow_multiple_definition = command->host.allow_multiple_definition,
         .line.cuda_path = command->cuda_path,
-        .level = version->wrapper_runs_lto ? DEFAULT_LEVEL : LEVEL_UNSET,
+        .level = version->has_opt_level ? DEFAULT_LEVEL : LEVEL_UNSET,
         .linker_level = LEVEL_UNSET,
         .codegen_level = LEVEL_UNSET,
         .debug = command->device_debug,
+        .lto = version->has_opt_level,
     };
     if (command->opt_level && !reading_level(command->opt_level, "O", &reading.level))
         return diag_error(diag, -EINVAL, "--opt-level=%s: expected O0, O1, O2 or O3",
@@ -219,7 +221,9 @@ int device_line_read(const struct command *command, const struct llvm_version *v
 
     settle_levels(&reading, family);
     if (family == TARGET_NVPTX)
-        add_nvidia_defaults(&reading, version);
+        add_nvidia_defaults(&reading);
+    if (family == TARGET_NVPTX && version->nvptx_option)
+        reading_add_llvm_arg(&reading, version->nvptx_option);
     *ret_line = finish(&reading, family);
     return 0;
 }
@@ -238,37 +242,53 @@ static const char *target_id_of(struct arena *arena, const struct codegen_option
     return id;
 }
 
-struct device_line device_line_read_lld(struct arena *arena, struct words words) {
+struct device_line device_line_read_command(struct arena *arena, enum target_family family,
+                                            struct words words) {
+    bool is_lld = family == TARGET_AMDGPU;
     struct reading reading = {
         .arena = arena,
-        .line.options.codegen = {LLD_TRIPLE, "", .runs_in_linker = true},
+        .line.options.codegen = {is_lld ? "amdgcn-amd-amdhsa" : "nvptx64-nvidia-cuda", "",
+                                 .runs_in_linker = true},
         .linker_words = words,
         .level = LEVEL_UNSET,
         .linker_level = LEVEL_UNSET,
         .codegen_level = LEVEL_UNSET,
         .is_command = true,
+        .is_nvlink = !is_lld,
     };
     struct device_options *options = &reading.line.options;
     reading_take_linker_words(&reading);
-    settle_levels(&reading, TARGET_AMDGPU);
+    settle_levels(&reading, family);
+    if (!is_lld)
+        add_nvidia_defaults(&reading);
     if (!*options->codegen.arch || strchr(options->codegen.arch, ':'))
         reading.line.unknown_word = "-plugin-opt=mcpu= without a plain processor";
-    else if (!reading.is_shared || !reading.forbids_undefined)
+    else if (is_lld && (!reading.is_shared || !reading.forbids_undefined))
         reading.line.unknown_word = "-m elf64_amdgpu without -shared and --no-undefined";
     options->codegen.arch = target_id_of(arena, &options->codegen);
-    return finish(&reading, TARGET_AMDGPU);
+    return finish(&reading, family);
 }
 
-struct words device_words_for_lld(struct arena *arena, struct words clang_words,
-                                  const char *output) {
+const char *device_line_find_side_output(const struct device_line *line) {
+    return line->map_path                            ? "-Map"
+           : line->record_path                       ? "--opt-remarks-filename"
+           : line->options.codegen.keeps_temporaries ? "-save-temps"
+           : line->reports_times                     ? "-time-passes"
+                                                     : NULL;
+}
+
+struct words device_words_for_linker(struct arena *arena, enum target_family family,
+                                     struct words clang_words, const char *output) {
     struct reading reading = {.arena = arena, .level = LEVEL_UNSET};
     read_clang_words(&reading, clang_words, false);
     const struct codegen_options *codegen = &reading.line.options.codegen;
     struct words words = reading.linker_words, for_plugin = codegen->llvm_args;
     if (reading.level != LEVEL_UNSET)
+        WORDS_ADD(arena, words, text_format(arena, "-plugin-opt=O%d", reading.level));
+    if (reading.level != LEVEL_UNSET && family == TARGET_AMDGPU)
         WORDS_ADD(arena, words, text_format(arena, "--lto-O%d", reading.level),
                   text_format(arena, "--lto-CGO%d", reading.level));
-    if (codegen->partitions)
+    if (codegen->partitions && family == TARGET_AMDGPU)
         WORDS_ADD(arena, words, text_format(arena, "--lto-partitions=%u", codegen->partitions));
     if (codegen->pipeline)
         WORDS_ADD(arena, words, text_format(arena, "--lto-newpm-passes=%s", codegen->pipeline));

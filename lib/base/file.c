@@ -133,6 +133,11 @@ bool file_is_ours_alone(const char *path) {
             !(target.st_mode & (S_IWGRP | S_IWOTH)));
 }
 
+bool file_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool file_exists(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
@@ -201,4 +206,16 @@ struct words path_find_programs(struct arena *arena, const char *name) {
             VEC_PUSH(arena, found, path);
     }
     return found;
+}
+
+/* In a sticky folder, only a file's owner and the folder's can rename it. */
+bool file_is_beyond_others(struct arena *arena, const char *path) {
+    bool is_safe = path && file_is_ours_alone(path);
+    while (is_safe && path[strspn(path, "/")]) {
+        path = path_dirname(arena, path);
+        struct stat status;
+        is_safe = file_is_ours_alone(path) ||
+                  (lstat(path, &status) == 0 && status.st_mode & S_ISVTX && !status.st_uid);
+    }
+    return is_safe;
 }

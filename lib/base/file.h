@@ -37,7 +37,11 @@ const char *file_identity(struct arena *arena, const char *path);
 /* False if a user other than us and root owns the file or a link of that name, or can write it. */
 bool file_is_ours_alone(const char *path);
 
-bool file_exists(const char *path);
+/* The same for the file and every folder above it. False for NULL. */
+bool file_is_beyond_others(struct arena *arena, const char *path);
+
+bool file_exists(const char *path); /* and is not a folder */
+bool file_is_folder(const char *path);
 bool file_is_executable(const char *path);
 
 /* Creates `path`, and its parents, for their owner alone. */

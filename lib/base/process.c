@@ -44,7 +44,9 @@ int process_start(struct words command, struct process_options options, pid_t *r
                                               (options.leads_group ? POSIX_SPAWN_SETPGROUP : 0));
 
     /* NVIDIA's tools make temporaries, and a job may write only in its own folder. */
-    char *nothing[] = {HEAP_TUNING, "TMPDIR=.", NULL};
+    char *path =
+        options.search_path ? text_format(diag->arena, "PATH=%s", options.search_path) : NULL;
+    char *nothing[] = {HEAP_TUNING, "TMPDIR=.", path, NULL};
     char *const *argv = process_argv(diag->arena, command);
     int error = posix_spawn(ret_pid, argv[0], &actions, &attributes, argv,
                             options.empty_environment ? nothing : environ);
@@ -84,16 +86,21 @@ int process_finish(pid_t pid, const char *name, struct diag *diag) {
 
 int process_capture(struct words command, bool empty_environment, const char **ret_output,
                     struct diag *diag) {
+    return process_capture_with(command,
+                                (struct process_options){.empty_environment = empty_environment},
+                                ret_output, diag);
+}
+
+int process_capture_with(struct words command, struct process_options options,
+                         const char **ret_output, struct diag *diag) {
     *ret_output = "";
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return diag_error(diag, -EIO, "cannot create a pipe: %s", strerror(errno));
     AUTO_CLOSE int read_end = ends[0];
     pid_t pid;
-    int r = process_start(
-        command,
-        (struct process_options){.empty_environment = empty_environment, .output_fd = ends[1]},
-        &pid, diag);
+    options.output_fd = ends[1];
+    int r = process_start(command, options, &pid, diag);
     close(ends[1]);
     if (r < 0)
         return r;

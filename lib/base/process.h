@@ -16,9 +16,10 @@ struct process_options {
     bool empty_environment; /* but for HEAP_TUNING and TMPDIR */
     bool leads_group;
 
-    const char *directory; /* to start in, unless NULL */
-    int input_fd;          /* becomes standard input, unless 0 */
-    int output_fd;         /* becomes standard output and error, unless 0 */
+    const char *search_path; /* the PATH of an environment that is otherwise empty, unless NULL */
+    const char *directory;   /* to start in, unless NULL */
+    int input_fd;            /* becomes standard input, unless 0 */
+    int output_fd;           /* becomes standard output and error, unless 0 */
 };
 
 /* Returns a NULL-terminated copy, for exec. */
@@ -42,3 +43,5 @@ int process_finish(pid_t pid, const char *name, struct diag *diag);
 /* Runs a program to its end. Sets `ret_output` to what it printed, even if it failed. */
 int process_capture(struct words command, bool empty_environment, const char **ret_output,
                     struct diag *diag);
+int process_capture_with(struct words command, struct process_options options,
+                         const char **ret_output, struct diag *diag);

@@ -9,6 +9,9 @@ struct installation installation_find(struct arena *arena, int depth) {
     return (struct installation){
         .daemon = text_format(arena, "%s/bin/offload-linkd", prefix),
         .shim_dir = text_format(arena, "%s/libexec/offload-linkd/shim", prefix),
+        .inner_shim_dir = text_format(arena, "%s/libexec/offload-linkd/shim/inner", prefix),
+        .plain_worker = text_format(arena, "%s/libexec/offload-linkd/worker", prefix),
+        .source_dir = text_format(arena, "%s/share/offload-linkd/source", prefix),
         .worker_dir = text_format(arena, "%s/libexec/offload-linkd", prefix),
     };
 }
@@ -28,6 +31,18 @@ bool installation_has_worker(struct arena *arena, const struct installation *ins
                              const struct llvm_version *version) {
     return file_is_executable(installation_worker(arena, installation, version)) &&
            file_exists(installation_library(arena, installation, version));
+}
+
+const struct llvm_version *installation_worker_for(struct arena *arena,
+                                                   const struct installation *installation,
+                                                   const char *library) {
+    struct stat ours, theirs;
+    for (const struct llvm_version *version = llvm_versions;
+         version < llvm_versions + llvm_version_count && stat(library, &theirs) == 0; version++)
+        if (stat(installation_library(arena, installation, version), &ours) == 0 &&
+            ours.st_size == theirs.st_size && installation_has_worker(arena, installation, version))
+            return version;
+    return NULL;
 }
 
 const char *installation_of_llvm(struct arena *arena, const char *prefix,

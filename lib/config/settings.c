@@ -23,6 +23,7 @@ const struct setting setting_table[] = {
     {"SYSTEM_SOCKET", SETTING_PATH, SCOPE_LINK, FIELD(system_socket)},
     {"SOCKET", SETTING_PATH, SCOPE_DAEMON, FIELD(socket)},
     {"CACHE_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(cache_dir)},
+    {"TOOLCHAIN_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(toolchain_dir)},
     {"MAX_SIZE", SETTING_SIZE, SCOPE_DAEMON, FIELD(max_size)},
     {"JOBS", SETTING_NUMBER, SCOPE_DAEMON, FIELD(jobs)},
     {"MAX_MEMORY", SETTING_SIZE, SCOPE_DAEMON, FIELD(max_memory)},
@@ -205,6 +206,9 @@ int settings_load(struct settings *ret_settings, struct diag *diag) {
             "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
     if (!settings.cache_dir)
         settings.cache_dir = default_cache_dir(diag->arena);
+    if (!settings.toolchain_dir)
+        settings.toolchain_dir =
+            xdg_path(diag->arena, "XDG_DATA_HOME", ".local/share", "offload-linkd/toolchains");
     *ret_settings = settings;
     return 0;
 }

@@ -8,7 +8,7 @@
 enum split_mode { SPLIT_ON, SPLIT_OFF, SPLIT_MAX, SPLIT_MODE_COUNT };
 enum remote_layout { LAYOUT_FOLDERS, LAYOUT_BAZEL };
 
-enum { SETTING_COUNT = 30, MAX_JOBS = 4096 };
+enum { SETTING_COUNT = 31, MAX_JOBS = 4096 };
 
 /* Paths are absolute. Text that is not set is NULL. */
 struct settings {
@@ -23,6 +23,7 @@ struct settings {
     /* Per daemon. */
     const char *socket;
     const char *cache_dir;
+    const char *toolchain_dir; /* NULL for a user with no home */
     uint64_t max_size;
     uint64_t jobs;            /* 0 for one per CPU */
     uint64_t max_memory;      /* 0 for most of what the machine or cgroup has */
@@ -74,7 +75,7 @@ struct setting {
     char key[21];
     uint8_t type;
     uint8_t scope;
-    uint8_t offset;
+    uint16_t offset;
 };
 
 extern const struct setting setting_table[SETTING_COUNT];

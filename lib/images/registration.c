@@ -25,7 +25,7 @@ static const struct entry_layout *layout_of(const struct llvm_version *version) 
  * it. A COFF linker sorts sections by what follows the $, and the compiler's have $OE. */
 static const char *declare_entries(struct buffer *ir, struct registration_style style,
                                    const char *language) {
-    const char *section = style.version->unified_entries
+    const char *section = style.version->shares_entry_section
                               ? "llvm_offload_entries"
                               : text_format(ir->arena, "%s_offloading_entries", language);
     buffer_printf(ir, "source_filename = \"offload.registration\"\n%%entry = type %s\n",

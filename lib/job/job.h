@@ -30,6 +30,7 @@ enum job_kind {
     JOB_LINK,      /* objects, to an image */
     JOB_WRAP,      /* images, to a registration object */
     JOB_SHORTCUT,  /* never run: the remembered result of many jobs; see pipeline/shortcut.h */
+    JOB_OWN_LINK,  /* a device linker's inputs, to an image, by the toolchain's own linker */
     JOB_KIND_COUNT
 };
 
@@ -64,6 +65,11 @@ struct job {
     enum job_origin origin;
     struct job_result result;
 };
+
+/* These take nearly all of the time, and each counts as a unit. */
+static inline bool job_compiles(enum job_kind kind) {
+    return kind == JOB_COMPILE || kind == JOB_OWN_LINK;
+}
 
 /* A JOB_COMPILE's likely time. Real ones are mostly within a factor of three. */
 static inline uint64_t job_estimate_ms(uint64_t cost) {

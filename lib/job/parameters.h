@@ -42,6 +42,9 @@ struct link_parameters {
     struct words symbol_order;   /* lld lists these first in the image's symbol table */
 };
 
+/* JOB_OWN_LINK has the linker's pathless words (args/device_words.h), encoded. Its tools say which
+ * linker that is. */
+
 /* JOB_WRAP. The inputs are the images of one language. */
 struct wrap_parameters {
     struct wrap_options options;

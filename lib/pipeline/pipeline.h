@@ -21,3 +21,16 @@ enum outcome pipeline_wrap(const struct pipeline *pipeline, const struct wrap_op
 enum outcome pipeline_extract(const struct pipeline *pipeline, struct bytes_list modules,
                               struct words names, struct link_result *ret_result,
                               struct diag *diag);
+
+struct own_link {
+    const char *triple;
+    const char *arch;
+    uint32_t tools; /* the linker, and those that it runs */
+    struct words words;
+    struct bytes_list inputs;
+    const char *reason; /* why it is not split */
+};
+
+/* Gives one image. */
+enum outcome pipeline_own_link(const struct pipeline *pipeline, const struct own_link *link,
+                               struct link_result *ret_result, struct diag *diag);

@@ -24,7 +24,7 @@ struct image_provenance {
     struct bytes usage;     /* encoded */
     enum job_origin origin; /* of the whole image, unless it was planned */
 
-    /* The rest is set only if it was planned. */
+    /* The rest is set only if it was planned, but for the reason of a toolchain with no worker. */
     const struct program *program;
     uint64_t options_hash;
     const char *unsplit_reason; /* why it is one module, or NULL */

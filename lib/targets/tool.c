@@ -3,9 +3,14 @@
 #include "lib/base/file.h"
 
 const struct tool_description tool_table[TOOL_COUNT] = {
-    [TOOL_PTXAS] = {"ptxas", true},         [TOOL_NVLINK] = {"nvlink", true},
-    [TOOL_FATBINARY] = {"fatbinary", true}, [TOOL_SPIRV_LINK] = {"spirv-link"},
-    [TOOL_SPIRV_VAL] = {"spirv-val"},       [TOOL_SPIRV_OPT] = {"spirv-opt"},
+    [TOOL_PTXAS] = {"ptxas", true},
+    [TOOL_NVLINK] = {"nvlink", true},
+    [TOOL_FATBINARY] = {"fatbinary", true},
+    [TOOL_SPIRV_LINK] = {"spirv-link"},
+    [TOOL_SPIRV_VAL] = {"spirv-val"},
+    [TOOL_SPIRV_OPT] = {"spirv-opt"},
+    [TOOL_LLD] = {"ld.lld", .is_linker = true},
+    [TOOL_NVLINK_WRAPPER] = {"clang-nvlink-wrapper", .is_linker = true},
 };
 
 const char *tool_find(struct arena *arena, const char *prefix, const char *name) {
@@ -20,4 +25,33 @@ const char *tool_find(struct arena *arena, const char *prefix, const char *name)
         if (file_is_executable(*candidate))
             return path_absolute(arena, *candidate);
     return NULL;
+}
+
+enum tool tool_named(const char *path) {
+    enum tool tool = TOOL_PTXAS;
+    while (tool < TOOL_COUNT && !text_equal(path_basename(path), tool_table[tool].name))
+        tool++;
+    return text_equal(path_basename(path), GENERIC_LLD) ? TOOL_LLD : tool;
+}
+
+bool tool_is_linker(const char *path) {
+    enum tool tool = tool_named(path);
+    return tool < TOOL_COUNT && tool_table[tool].is_linker;
+}
+
+struct words tool_names(struct arena *arena) {
+    struct words names = {0};
+    for (size_t i = 0; i < TOOL_COUNT; i++)
+        WORDS_ADD(arena, names, tool_table[i].name);
+    WORDS_ADD(arena, names, GENERIC_LLD);
+    return names;
+}
+
+struct words tool_command(struct arena *arena, const char *path, struct words arguments) {
+    struct words command = {0};
+    WORDS_ADD(arena, command, path);
+    if (text_equal(path_basename(path), GENERIC_LLD))
+        WORDS_ADD(arena, command, "-flavor", "gnu");
+    words_append(arena, &command, arguments);
+    return command;
 }

@@ -1,22 +1,49 @@
 #include "lib/targets/version.h"
 
+static const char *const older_options[] = {"--opt-level=", "--device-debug", NULL};
+static const char *const newer_options[] = {"--should-extract=", "--device-compiler=", NULL};
+
 const struct llvm_version llvm_versions[] = {
     {
         .major = 19,
         .library = "libLLVM.so.19.1",
-        .telltale_options = (const char *const[]){"--opt-level=", "--device-debug", NULL},
+        .telltale_options = older_options,
         .hip_container_kind = 3,
+        .has_opt_level = true,
         .wrapper_runs_lto = true,
         .device_linker_words_are_clangs = true,
         .hip_host_entry = "host-x86_64-unknown-linux--",
         .compressed_bundle_version = 2,
     },
     {
-        .major = 22,
-        .library = "libLLVM.so.22.1",
-        .telltale_options = (const char *const[]){"--should-extract=", "--device-compiler=", NULL},
+        .major = 20,
+        .library = "libLLVM.so.20.1",
+        .telltale_options = older_options,
+        .hip_container_kind = 3,
+        .unified_entries = true,
+        .has_opt_level = true,
+        .nvptx_option = "--nvptx-lower-global-ctor-dtor",
+        .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
+        .compressed_bundle_version = 2,
+    },
+    {
+        .major = 21,
+        .library = "libLLVM.so.21.1",
+        .telltale_options = newer_options,
         .hip_container_kind = 4,
         .unified_entries = true,
+        .shares_entry_section = true,
+        .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
+        .bundle_ids_have_environment = true,
+        .compressed_bundle_version = 2,
+    },
+    {
+        .major = 22,
+        .library = "libLLVM.so.22.1",
+        .telltale_options = newer_options,
+        .hip_container_kind = 4,
+        .unified_entries = true,
+        .shares_entry_section = true,
         .hip_host_entry = "host-x86_64-unknown-linux-gnu-",
         .bundle_ids_have_environment = true,
         .compressed_bundle_version = 3,

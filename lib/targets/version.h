@@ -1,4 +1,4 @@
-/* What differs between the supported LLVM versions, as rows of one table. */
+/* What differs between the LLVM releases whose wrapper we can replace, as rows of one table. */
 #pragma once
 
 #include "lib/base/text.h"
@@ -7,13 +7,22 @@ struct llvm_version {
     uint32_t major;
     const char *library; /* the file name of libLLVM, in the installation's lib folder */
 
-    /* Wrapper options that only this version's clang writes. Ends with NULL. */
+    /* Wrapper options that its clang writes, and only one other version's. Ends with NULL. */
     const char *const *telltale_options;
 
     uint16_t hip_container_kind;
 
-    /* All languages share the section llvm_offload_entries, and each entry names its own. */
+    /* Each entry of the table of kernels and variables names its language. */
     bool unified_entries;
+
+    /* All languages' entries are in the one section llvm_offload_entries. */
+    bool shares_entry_section;
+
+    /* The wrapper has --opt-level, whose default is 2, and always has LTO done. */
+    bool has_opt_level;
+
+    /* An LLVM option that its clang gives every NVPTX link, or NULL. */
+    const char *nvptx_option;
 
     /* The stock wrapper runs LTO itself, rather than leaving it to the device linker. */
     bool wrapper_runs_lto;
@@ -34,5 +43,5 @@ struct llvm_version {
 extern const struct llvm_version llvm_versions[];
 extern const size_t llvm_version_count;
 
-/* Returns NULL for an unsupported version. */
+/* Returns NULL for any other version. */
 const struct llvm_version *llvm_version_find(uint32_t major);

@@ -44,7 +44,8 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     putenv(text_format(diag->arena, "OFFLOAD_LINKD_EXTRA_BUILD_OPTIONS=%s", extra ? extra : ""));
     struct command command;
     struct words words = lines_of(diag->arena, text);
-    check_line(diag->arena, device_line_read_lld(diag->arena, words));
+    check_line(diag->arena, device_line_read_command(diag->arena, TARGET_AMDGPU, words));
+    check_line(diag->arena, device_line_read_command(diag->arena, TARGET_NVPTX, words));
     driver_line_read(diag->arena, words);
     int r = command_parse(words, &command, diag);
     unsetenv("OFFLOAD_LINKD_EXTRA_BUILD_OPTIONS");

@@ -145,7 +145,7 @@ TEST(words_that_may_name_files_are_not_passed_on) {
 #define LLD_START "-m elf64_amdgpu --no-undefined -shared -plugin-opt=mcpu=gfx90a "
 
 static struct device_line lld_line(const char *words) {
-    return device_line_read_lld(arena, response_split(arena, words));
+    return device_line_read_command(arena, TARGET_AMDGPU, response_split(arena, words));
 }
 
 TEST(llds_command_gives_the_target_the_levels_and_the_files) {

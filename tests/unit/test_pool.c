@@ -62,7 +62,7 @@ struct link {
 static struct link *submit(struct pool *pool, int entry, bool verifies) {
     struct link *link = ARENA_NEW(arena, struct link, 1);
     *link = (struct link){pool_client_new(pool, 0),
-                          {llvm_versions, "absent-worker", "absent-library"},
+                          {19, "absent-worker", ""},
                           {JOB_COMPILE, .key = *key(entry)},
                           {&link->job, verifies}};
     for (size_t i = 0; i < TOOL_COUNT; i++)

@@ -96,8 +96,8 @@ int execute_compile(struct execution *execution) {
         return execution_refuse(execution);
     const struct codegen_options *options = &parameters.options;
     struct bytes_list outputs = {0};
-    int r = backend_compile(&parameters, blobs_bytes(execution->diag->arena, execution->inputs),
-                            &outputs, &execution->files, execution->diag);
+    int r = backend->compile(&parameters, blobs_bytes(execution->diag->arena, execution->inputs),
+                             &outputs, &execution->files, execution->diag);
     for (size_t i = 0; r == 0 && !options->emits_bitcode && i < outputs.count; i++) {
         if (target->family == TARGET_NVPTX)
             keep(execution, options, i, "s", outputs.items[i]);

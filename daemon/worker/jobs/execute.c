@@ -6,6 +6,8 @@
 
 #include <errno.h>
 
+const struct backend *backend;
+
 int execution_refuse(struct execution *execution) {
     return diag_error(execution->diag, -EPROTO, "a worker was given a malformed job");
 }
@@ -19,7 +21,7 @@ static int execute_extract(struct execution *execution) {
     if (execution->inputs.count != 1)
         return execution_refuse(execution);
     struct bytes containers = {0};
-    int r = backend_extract(execution->inputs.items[0].bytes, &containers, execution->diag);
+    int r = backend->extract(execution->inputs.items[0].bytes, &containers, execution->diag);
     execution_add_output(execution, containers);
     return r;
 }
@@ -27,7 +29,7 @@ static int execute_extract(struct execution *execution) {
 int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag) {
     enum file_format format = format_of(input);
     if (format == FORMAT_BITCODE)
-        return backend_summarise(input, ret_summary, diag);
+        return backend->summarise(input, ret_summary, diag);
     const char *fault =
         format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED || format == FORMAT_SPIRV
             ? summary_of_object(diag->arena, input, ret_summary)
@@ -83,8 +85,8 @@ static int execute_slice(struct execution *execution) {
         if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0)
             return execution_refuse(execution);
     struct bytes_list bitcode = {0};
-    int r = backend_slice(execution->inputs.items[0].bytes, slices, recipes.count, &bitcode,
-                          execution->diag);
+    int r = backend->slice(execution->inputs.items[0].bytes, slices, recipes.count, &bitcode,
+                           execution->diag);
     VEC_EACH (slice, bitcode)
         execution_add_output(execution, *slice);
     return r;
@@ -95,8 +97,10 @@ enum outcome job_execute(enum job_kind kind, struct execution *execution) {
         [JOB_EXTRACT] = execute_extract,   [JOB_SUMMARISE] = execute_summarise,
         [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
         [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
-        [JOB_SHORTCUT] = execution_refuse,
+        [JOB_SHORTCUT] = execution_refuse, [JOB_OWN_LINK] = execute_own_link,
     };
     execution->failure = OUTCOME_FAILED;
-    return executors[kind](execution) == 0 ? OUTCOME_DONE : execution->failure;
+    int r =
+        backend || kind == JOB_OWN_LINK ? executors[kind](execution) : execution_refuse(execution);
+    return r == 0 ? OUTCOME_DONE : execution->failure;
 }

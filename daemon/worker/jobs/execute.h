@@ -22,6 +22,7 @@ enum outcome job_execute(enum job_kind kind, struct execution *execution);
 /* The kinds that need more than a few lines. */
 int execute_compile(struct execution *execution);
 int execute_link(struct execution *execution);
+int execute_own_link(struct execution *execution);
 int execute_wrap(struct execution *execution);
 
 /* A large output is moved to a file. */

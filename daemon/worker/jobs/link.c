@@ -21,6 +21,14 @@ static int link_spirv(struct execution *execution, const struct link_parameters 
     return r < 0 ? r : tool_run(execution, TOOL_SPIRV_VAL, WORDS("image"));
 }
 
+static int run_lld(struct execution *execution, struct words arguments) {
+    if (*execution->tools.paths[TOOL_LLD])
+        return tool_run(execution, TOOL_LLD, arguments);
+    struct words command = tool_command(execution->diag->arena, "ld.lld", arguments);
+    return backend->run_lld ? backend->run_lld(command, execution->diag)
+                            : execution_refuse(execution);
+}
+
 static int run_linker(struct execution *execution, const struct link_parameters *parameters,
                       enum target_family family, struct words files) {
     struct diag *diag = execution->diag;
@@ -29,8 +37,7 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     if (family == TARGET_NVPTX)
         WORDS_ADD(arena, command, "-arch", parameters->arch);
     else if (family == TARGET_AMDGPU)
-        WORDS_ADD(arena, command, "ld.lld", "-shared", "--no-undefined", "--no-demangle",
-                  "--threads=1");
+        WORDS_ADD(arena, command, "-shared", "--no-undefined", "--no-demangle", "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
     if (parameters->writes_map)
         WORDS_ADD(arena, command, "-Map=" MAP_FILE);
@@ -41,7 +48,7 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     words_append(arena, &command, files);
     int r = family == TARGET_NVPTX   ? tool_run(execution, TOOL_NVLINK, command)
             : family == TARGET_SPIRV ? link_spirv(execution, parameters, command)
-                                     : backend_run_lld(command, diag);
+                                     : run_lld(execution, command);
     struct bytes image = {0};
     if (r == 0)
         r = scratch_read("image", &image, diag);

@@ -23,12 +23,15 @@ int scratch_read(const char *name, struct bytes *ret_contents, struct diag *diag
 
 int tool_run(struct execution *execution, enum tool tool, struct words arguments) {
     struct arena *arena = execution->diag->arena;
-    struct words command = {0};
-    WORDS_ADD(arena, command, execution->tools.paths[tool]);
-    words_append(arena, &command, arguments);
+    const char *const *paths = execution->tools.paths;
+    struct words command = tool_command(arena, paths[tool], arguments);
+    struct process_options options = {.empty_environment = true};
+    if (tool == TOOL_NVLINK_WRAPPER)
+        options.search_path = text_format(arena, "%s:%s", path_dirname(arena, paths[TOOL_PTXAS]),
+                                          path_dirname(arena, paths[TOOL_NVLINK]));
     struct diag verdict = {.arena = arena};
     const char *output;
-    int r = process_capture(command, true, &output, &verdict);
+    int r = process_capture_with(command, options, &output, &verdict);
     if (r == -EINTR)
         _exit(JOB_EXIT_TOOL_KILLED);
     /* The machine had no room to start the tool, or an upgrade was just writing it. */

@@ -71,7 +71,7 @@ static int pack_hip(struct wrapping *wrapping) {
         struct bytes bundle = bytes_join(arena, wrapping->fat_binary);
         wrapping->fat_binary.count = 1;
         if (!bundle_compress(arena, bundle, version->compressed_bundle_version,
-                             backend_short_md5(bundle), (int)parameters->options.compression_level,
+                             backend->short_md5(bundle), (int)parameters->options.compression_level,
                              wrapping->fat_binary.items))
             return diag_error(diag, -E2BIG,
                               "the fat binary is too large for LLVM %u's compressed form",
@@ -130,7 +130,7 @@ static int compile_registration(const struct wrapping *wrapping, struct bytes_li
     size_t size = bytes_total(wrapping->fat_binary);
     struct registration small = registration_for(wrapping, 1);
     struct bytes code = {0};
-    int r = backend_compile_registration(small.ir, bytes_of("?"), host, &code, diag);
+    int r = backend->compile_registration(small.ir, bytes_of("?"), host, &code, diag);
     struct elf_edit edit;
     size_t section = r == 0 && elf_edit_open(arena, code, &edit)
                          ? elf_edit_find(&edit, small.payload_section)
@@ -141,9 +141,9 @@ static int compile_registration(const struct wrapping *wrapping, struct bytes_li
         VEC_EACH (piece, wrapping->fat_binary)
             VEC_PUSH(arena, *object, *piece);
     } else if (r == 0) {
-        r = backend_compile_registration(registration_for(wrapping, size).ir,
-                                         bytes_join(arena, wrapping->fat_binary), host, &code,
-                                         diag);
+        r = backend->compile_registration(registration_for(wrapping, size).ir,
+                                          bytes_join(arena, wrapping->fat_binary), host, &code,
+                                          diag);
         VEC_PUSH(arena, *object, code);
     }
     return r;
@@ -163,6 +163,8 @@ static int register_fat_binary(const struct wrapping *wrapping, struct bytes_lis
 }
 
 int execute_wrap(struct execution *execution) {
+    if (!llvm_version_find(backend->llvm_major))
+        return execution_refuse(execution);
     struct arena *arena = execution->diag->arena;
     struct wrapping wrapping = {execution, .images = blobs_bytes(arena, execution->inputs)};
     struct wrap_parameters *parameters = &wrapping.parameters;
@@ -172,15 +174,15 @@ int execute_wrap(struct execution *execution) {
         !count || parameters->triples.count != count || parameters->archs.count != count)
         return execution_refuse(execution);
     const char *host = parameters->options.host_triple;
-    wrapping.style = (struct registration_style){llvm_version_find(backend_llvm_major()),
+    wrapping.style = (struct registration_style){llvm_version_find(backend->llvm_major),
                                                  strstr(host, "-windows") || strstr(host, "-mingw"),
                                                  parameters->options.is_relocatable};
 
     int r = 0;
     for (size_t i = 0; r == 0 && i < count; i++)
         if (!*parameters->triples.items[i])
-            r = backend_describe_object(wrapping.images.items[i], &parameters->triples.items[i],
-                                        &parameters->archs.items[i], execution->diag);
+            r = backend->describe_object(wrapping.images.items[i], &parameters->triples.items[i],
+                                         &parameters->archs.items[i], execution->diag);
     if (r == 0)
         r = (parameters->language == LANGUAGE_OPENMP ? pack_openmp
              : parameters->language == LANGUAGE_CUDA ? pack_cuda

@@ -1,7 +1,5 @@
 # Defines backend-N for each LLVM version that is installed with lld's libraries. Set
 # LLVM_CONFIG_N to choose an installation.
-find_package(ZLIB REQUIRED)
-
 set(found_versions "")
 foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config)
@@ -26,11 +24,21 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
     continue()
   endif()
   message(STATUS "LLVM ${major}: ${library_dir}")
+  find_package(ZLIB REQUIRED)
 
-  add_library(backend-${major} STATIC
+  # Keys cover the libraries of lld that are in the worker through this file.
+  file(SHA256 ${library_dir}/liblldELF.a elf_digest)
+  file(SHA256 ${library_dir}/liblldCommon.a common_digest)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${WORKER_DIR}/lld-${major}.sha256
+       CONTENT "${elf_digest}\n${common_digest}\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+               ${library_dir}/liblldELF.a ${library_dir}/liblldCommon.a)
+
+  add_library(backend-${major} OBJECT
     assembly.c backend.c code_hash.c summarise.c understood.c uses.c
     bridge_lld.cpp bridge_lto.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
+  target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions $<$<STREQUAL:${has_rtti},NO>:-fno-rtti>>)
   target_link_libraries(backend-${major} PUBLIC linker ${libraries} ZLIB::ZLIB PkgConfig::ZSTD
@@ -43,7 +51,6 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
 endforeach()
 
 if(NOT found_versions)
-  message(FATAL_ERROR "None of the LLVM versions ${OFFLOAD_LINKD_LLVM_VERSIONS} was found. "
-                      "On Debian, install llvm-N-dev and liblld-N-dev.")
+  message(STATUS "No LLVM is built in, so links are cached whole until 'offload-linkd toolchain add'")
 endif()
 set_property(GLOBAL PROPERTY OFFLOAD_LINKD_WORKERS ${found_versions})

@@ -46,14 +46,6 @@ static struct bridge_sink sink_for(struct results *results) {
     return (struct bridge_sink){results, take_message, take_output, take_temporary};
 }
 
-void backend_initialise(void) {
-    bridge_initialise();
-}
-
-uint32_t backend_llvm_major(void) {
-    return LLVM_VERSION_MAJOR;
-}
-
 /* These module flags say nothing about other modules' code. Leaving them out means that compiling
  * one file for debugging does not change the key of every unit. */
 static const char *const flags_of_own_module[] = {"Debug Info Version",
@@ -67,7 +59,7 @@ static const char *const flags_of_own_module[] = {"Debug Info Version",
                                                   "UnifiedLTO",
                                                   NULL};
 
-int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag) {
+static int summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
@@ -81,7 +73,7 @@ int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct 
     return 0;
 }
 
-int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
+static int extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
@@ -102,8 +94,8 @@ int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct d
     return 0;
 }
 
-int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
-                            struct diag *diag) {
+static int describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
+                           struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     object = bytes_copy(diag->arena, object); /* LLVM wants it aligned */
@@ -114,12 +106,12 @@ int backend_describe_object(struct bytes object, const char **ret_triple, const 
     return 0;
 }
 
-uint64_t backend_short_md5(struct bytes bytes) {
+static uint64_t short_md5(struct bytes bytes) {
     return bridge_short_md5(bytes.data, bytes.size);
 }
 
-int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
-                  struct bytes_list *ret_slices, struct diag *diag) {
+static int slice_module(struct bytes bitcode, const struct slice *slices, size_t count,
+                        struct bytes_list *ret_slices, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
@@ -188,9 +180,9 @@ static const char *second_pipeline_for(struct arena *arena, const struct codegen
                : "";
 }
 
-int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
-                    struct bytes_list *ret_outputs, struct side_files *ret_files,
-                    struct diag *diag) {
+static int compile(const struct compile_parameters *parameters, struct bytes_list inputs,
+                   struct bytes_list *ret_outputs, struct side_files *ret_files,
+                   struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct codegen_options *options = &parameters->options;
     struct results results = {.diag = diag};
@@ -255,19 +247,21 @@ int backend_compile(const struct compile_parameters *parameters, struct bytes_li
     return 0;
 }
 
-int backend_run_lld(struct words command, struct diag *diag) {
+#ifdef HAS_LLD_LIBRARIES
+static int run_lld(struct words command, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     return bridge_run_lld(command.items, command.count, &sink) ? 0 : -EINVAL;
 }
+#endif
 
 static int registration_error(struct diag *diag, const char *host_triple, const char *cause) {
     return diag_error(diag, -EINVAL, "cannot build the registration object for %s: %s", host_triple,
                       cause);
 }
 
-int backend_compile_registration(const char *ir, struct bytes payload, const char *host_triple,
-                                 struct bytes *ret_object, struct diag *diag) {
+static int compile_registration(const char *ir, struct bytes payload, const char *host_triple,
+                                struct bytes *ret_object, struct diag *diag) {
     char *error = NULL;
     LLVMTargetRef target;
     if (LLVMGetTargetFromTriple(host_triple, &target, &error))
@@ -293,3 +287,18 @@ int backend_compile_registration(const char *ir, struct bytes payload, const cha
         (struct bytes){(const uint8_t *)LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
     return 0;
 }
+
+const struct backend llvm_backend = {
+    .llvm_major = LLVM_VERSION_MAJOR,
+    .initialise = bridge_initialise,
+    .summarise = summarise,
+    .slice = slice_module,
+    .compile = compile,
+    .extract = extract,
+    .describe_object = describe_object,
+    .short_md5 = short_md5,
+    .compile_registration = compile_registration,
+#ifdef HAS_LLD_LIBRARIES
+    .run_lld = run_lld,
+#endif
+};

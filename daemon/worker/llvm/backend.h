@@ -6,31 +6,39 @@
 #include "lib/job/parameters.h"
 #include "lib/plan/slice.h"
 
-/* Call it before forking, so that jobs need not. */
-void backend_initialise(void);
+struct backend {
+    uint32_t llvm_major;
 
-uint32_t backend_llvm_major(void);
+    /* Call it before forking, so that jobs need not. */
+    void (*initialise)(void);
 
-int backend_summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
+    int (*summarise)(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
 
-int backend_slice(struct bytes bitcode, const struct slice *slices, size_t count,
-                  struct bytes_list *ret_slices, struct diag *diag);
+    int (*slice)(struct bytes bitcode, const struct slice *slices, size_t count,
+                 struct bytes_list *ret_slices, struct diag *diag);
 
-/* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
-int backend_compile(const struct compile_parameters *parameters, struct bytes_list inputs,
-                    struct bytes_list *ret_outputs, struct side_files *ret_files,
-                    struct diag *diag);
+    /* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
+    int (*compile)(const struct compile_parameters *parameters, struct bytes_list inputs,
+                   struct bytes_list *ret_outputs, struct side_files *ret_files, struct diag *diag);
 
-/* Gives the containers that host bitcode has in it, one after another. */
-int backend_extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag);
+    /* Gives the containers that host bitcode has in it, one after another. */
+    int (*extract)(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag);
 
-int backend_describe_object(struct bytes object, const char **ret_triple, const char **ret_arch,
-                            struct diag *diag);
+    int (*describe_object)(struct bytes object, const char **ret_triple, const char **ret_arch,
+                           struct diag *diag);
 
-uint64_t backend_short_md5(struct bytes bytes);
+    uint64_t (*short_md5)(struct bytes bytes);
 
-int backend_run_lld(struct words command, struct diag *diag);
+    /* `payload` has the size that the IR gives it. */
+    int (*compile_registration)(const char *ir, struct bytes payload, const char *host_triple,
+                                struct bytes *ret_object, struct diag *diag);
 
-/* `payload` has the size that the IR gives it. */
-int backend_compile_registration(const char *ir, struct bytes payload, const char *host_triple,
-                                 struct bytes *ret_object, struct diag *diag);
+    /* NULL in a backend that was built without lld's libraries. */
+    int (*run_lld)(struct words command, struct diag *diag);
+};
+
+/* backend.c defines this, in a worker-N or in an added toolchain's backend.so. */
+extern const struct backend llvm_backend;
+
+/* The one that this process has, or NULL. */
+extern const struct backend *backend;

@@ -1,0 +1,18 @@
+/* A device linker's inputs, and the names that the user knows them by. */
+#pragma once
+
+#include "client/shim.h"
+
+/* Reads them into the shim's scan. Refuses the link if it cannot, since the real linker may yet. */
+int linker_inputs_scan(struct shim *shim, const struct device_line *line);
+
+bool linker_inputs_have_bitcode(const struct scan *scan);
+
+/* Gives the scan's inputs to the image, or refuses the link for one that is not code for it. */
+int linker_inputs_add(struct shim *shim, struct image_request *image);
+
+/* Returns the source file's name in place of a temporary's. */
+const char *linker_name_for_user(struct arena *arena, const char *name, struct bytes contents);
+
+/* Sets the shim's `output` and `run_id` to those of the whole command that this link is part of. */
+void linker_find_outer_link(struct shim *shim, const char *own_output);

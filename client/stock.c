@@ -1,0 +1,77 @@
+#include "client/stock.h"
+
+#include "client/driver.h"
+#include "lib/base/file.h"
+#include "lib/targets/version.h"
+
+#include <stdlib.h>
+
+/* We may be on PATH or in COMPILER_PATH ourselves, and so may another installation of ours. */
+static const char *first_that_is_not_ours(struct arena *arena, struct words candidates) {
+    const char *self = file_identity(arena, "/proc/self/exe");
+    VEC_EACH (candidate, candidates) {
+        const char *real = file_is_executable(*candidate) ? path_real(arena, *candidate) : NULL;
+        if (real && !text_ends_with(path_dirname(arena, real), "/offload-linkd/shim") &&
+            !text_equal(file_identity(arena, real), self))
+            return path_absolute(arena, *candidate);
+    }
+    return NULL;
+}
+
+const char *stock_chosen_tool(struct arena *arena, const char *name) {
+    const char *variable = getenv("COMPILER_PATH");
+    struct words prefixes = driver_command(arena).prefixes, candidates = {0};
+    words_append(arena, &prefixes, text_split(arena, variable ? variable : "", ":"));
+    VEC_EACH (prefix, prefixes) {
+        WORDS_ADD(arena, candidates,
+                  text_format(arena, "%s%s%s", *prefix, file_is_folder(*prefix) ? "/" : "", name));
+    }
+    return first_that_is_not_ours(arena, candidates);
+}
+
+const char *stock_tool(struct arena *arena, const struct settings *settings, const char *name) {
+    const char *chosen = stock_chosen_tool(arena, name), *driver = driver_find(arena)->program;
+    if (chosen)
+        return chosen;
+    struct words candidates = {0};
+    if (settings->llvm_dir)
+        WORDS_ADD(arena, candidates, text_format(arena, "%s/bin/%s", settings->llvm_dir, name));
+    /* A static clang may have any name. */
+    driver = driver ? driver : driver_or_other_parent(arena);
+    if (driver)
+        WORDS_ADD(arena, candidates,
+                  text_format(arena, "%s/%s", path_dirname(arena, driver), name));
+    words_append(arena, &candidates, path_find_programs(arena, name));
+    return first_that_is_not_ours(arena, candidates);
+}
+
+/* Returns those on PATH that are of a version whose clang could have written the command. */
+static struct words wrappers_of_dialect(struct arena *arena, const struct command *command) {
+    struct words wrappers = {0};
+    for (size_t i = 0; i < llvm_version_count; i++) {
+        bool fits = false;
+        VEC_EACH (word, command->words)
+            fits |= text_starts_with_one_of(*word, llvm_versions[i].telltale_options);
+        struct words found = path_find_programs(
+            arena, text_format(arena, WRAPPER_NAME "-%u", llvm_versions[i].major));
+        if (fits && found.count)
+            WORDS_ADD(arena, wrappers, found.items[0]);
+    }
+    return wrappers;
+}
+
+const char *stock_wrapper(struct arena *arena, const struct settings *settings,
+                          const struct command *command) {
+    if (settings->llvm_dir || driver_find(arena)->pid)
+        return stock_tool(arena, settings, WRAPPER_NAME);
+    struct words candidates = {0}, of_dialect = wrappers_of_dialect(arena, command);
+    /* An OpenMP link searches the toolchain's own lib folder. */
+    VEC_EACH (folder, command->host.library_paths)
+        if (file_exists(text_format(arena, "%s/LLVMgold.so", *folder)) ||
+            file_exists(text_format(arena, "%s/libomptarget.so", *folder)))
+            WORDS_ADD(arena, candidates, text_format(arena, "%s/../bin/" WRAPPER_NAME, *folder));
+    if (of_dialect.count == 1)
+        words_append(arena, &candidates, of_dialect);
+    words_append(arena, &candidates, path_find_programs(arena, WRAPPER_NAME));
+    return first_that_is_not_ours(arena, candidates);
+}

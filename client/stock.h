@@ -1,0 +1,16 @@
+/* Finds the stock tool that clang would have run in our place. These return NULL for none. */
+#pragma once
+
+#include "lib/args/command.h"
+#include "lib/config/settings.h"
+
+#define WRAPPER_NAME "clang-linker-wrapper"
+
+/* The one that the user chose with -B or COMPILER_PATH. */
+const char *stock_chosen_tool(struct arena *arena, const char *name);
+
+const char *stock_tool(struct arena *arena, const struct settings *settings, const char *name);
+
+/* With no clang to go by, this also follows the traces that one left on the command line. */
+const char *stock_wrapper(struct arena *arena, const struct settings *settings,
+                          const struct command *command);

@@ -1,0 +1,140 @@
+/* toolchain: adds, lists and removes the workers of toolchains that are not built in. */
+#include "daemon/cli/arguments.h"
+#include "daemon/cli/toolchain/build.h"
+#include "daemon/cli/toolchain/listing.h"
+#include "daemon/cli/toolchain/trial.h"
+#include "lib/base/file.h"
+#include "lib/base/scratch.h"
+#include "proto/release.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An administrator's are for all to read. */
+enum { FOLDER_MODE = 0755 };
+
+static int make_folders(struct arena *arena, const char *path) {
+    int r = file_is_folder(path_dirname(arena, path))
+                ? 0
+                : make_folders(arena, path_dirname(arena, path));
+    return r < 0 || mkdir(path, FOLDER_MODE) == 0 || errno == EEXIST ? r : -errno;
+}
+
+/* They are noted before the build, so that an upgrade during it leaves the worker stale. */
+static void note_files(struct arena *arena, struct added_toolchain *toolchain) {
+    static const char *const tools[] = {"ld.lld", GENERIC_LLD, "clang-nvlink-wrapper",
+                                        "clang-linker-wrapper"};
+    added_note_file(arena, toolchain, toolchain->llvm_file);
+    added_note_file(arena, toolchain, toolchain->clang);
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        added_note_file(arena, toolchain, compiler_tool(arena, toolchain, tools[i]));
+}
+
+static int build_and_try(const struct invocation *invocation, struct added_toolchain *toolchain) {
+    struct diag *diag = invocation->diag;
+    char scratch[PATH_MAX];
+    if (!scratch_create(false, scratch))
+        return diag_error(diag, -EIO, "cannot create a folder in /tmp or TMPDIR: %s",
+                          strerror(errno));
+    fprintf(stderr, "Building a worker for %s\n", text_for_line(diag->arena, toolchain->clang));
+    int r = build_backend(&invocation->installation, toolchain, scratch, diag);
+    if (r == 0) {
+        fputs("Comparing it with the toolchain's own tools\n", stderr);
+        r = trial_run(&invocation->installation, toolchain, scratch, diag);
+    }
+    file_remove_tree(scratch);
+    return r;
+}
+
+/* No link finds the worker before its trial is in its record. */
+static int publish(struct added_toolchain *toolchain, const char *folder, struct diag *diag) {
+    int r = added_write(diag->arena, toolchain);
+    if (r == 0) {
+        file_remove_tree(folder);
+        r = rename(toolchain->folder, folder) < 0 ? -errno : 0;
+    }
+    toolchain->folder = folder;
+    return r < 0 ? diag_error(diag, r, "cannot write %s: %s", folder, strerror(-r)) : 0;
+}
+
+static int add(const struct invocation *invocation, const char *name) {
+    struct diag *diag = invocation->diag;
+    struct arena *arena = diag->arena;
+    struct added_toolchain toolchain = {0};
+    int r = compiler_identify(&invocation->installation, name, &toolchain, diag);
+    if (r < 0)
+        return r;
+    toolchain.job_source = job_source_version;
+    note_files(arena, &toolchain);
+
+    const char *root = invocation->settings.toolchain_dir,
+               *own = compiler_folder_name(arena, &toolchain);
+    char *staging = text_format(arena, "%s/new-XXXXXX", root);
+    r = make_folders(arena, root);
+    if (r < 0 || !mkdtemp(staging))
+        return diag_error(diag, -EIO, "cannot create a folder in %s: %s", root,
+                          strerror(r < 0 ? -r : errno));
+    toolchain.folder = text_format(arena, "%s/%s", staging, own);
+    make_folders(arena, toolchain.folder);
+    r = build_and_try(invocation, &toolchain);
+    if (r == 0)
+        r = publish(&toolchain, text_format(arena, "%s/%s", root, own), diag);
+    file_remove_tree(staging);
+    if (r < 0)
+        return r;
+    listing_print_one(arena, &toolchain);
+    return *toolchain.lacks[SPLITS_AMDGPU] && *toolchain.lacks[SPLITS_NVPTX]
+               ? diag_error(diag, -ENOTSUP,
+                            "the worker passed for no target, so links stay cached whole")
+               : 0;
+}
+
+/* The compiler may be gone, so the path that `list` shows will do too. */
+static int remove_one(const struct invocation *invocation, const char *name) {
+    struct diag *diag = invocation->diag;
+    struct arena *arena = diag->arena;
+    const char *root = invocation->settings.toolchain_dir, *clang = path_absolute(arena, name);
+    struct added_toolchain found = {0};
+    if (compiler_identify(&invocation->installation, name, &found, &(struct diag){arena}) == 0)
+        clang = found.clang;
+    struct added_toolchains all = listing_added(arena, &invocation->settings);
+    bool was_removed = false;
+    VEC_EACH (toolchain, all) {
+        if (!text_equal(toolchain->clang, clang) ||
+            !text_equal(toolchain->folder,
+                        text_format(arena, "%s/%s", root, path_basename(toolchain->folder))))
+            continue;
+        file_remove_tree(toolchain->folder);
+        if (file_is_folder(toolchain->folder))
+            return diag_error(diag, -EPERM, "cannot remove %s", toolchain->folder);
+        was_removed = true;
+    }
+    return was_removed ? 0
+                       : diag_error(diag, -ENOENT,
+                                    "%s has no worker for %s; see offload-linkd toolchain list",
+                                    root, name);
+}
+
+int command_toolchain(struct invocation *invocation) {
+    struct diag *diag = invocation->diag;
+    struct words *arguments = &invocation->arguments;
+    const char *action = arguments_shift(arguments);
+    bool lists = action && text_equal(action, "list");
+    bool as_json = lists && arguments_take(arguments, "--json");
+    const char *name = lists ? NULL : arguments_shift(arguments);
+    if (!lists && !(name && (text_equal(action, "add") || text_equal(action, "remove"))))
+        return diag_error(
+            diag, EXIT_USAGE,
+            "usage: offload-linkd toolchain add CLANG | list [--json] | remove CLANG");
+    if (arguments_remain(*arguments, WORDS("--json"), diag))
+        return EXIT_USAGE;
+    if (lists) {
+        (as_json ? listing_print_json : listing_print_text)(invocation);
+        return 0;
+    }
+    if (!invocation->settings.toolchain_dir)
+        return diag_error(diag, 1, "HOME is not set, so set TOOLCHAIN_DIR");
+    return (text_equal(action, "add") ? add : remove_one)(invocation, name) < 0;
+}

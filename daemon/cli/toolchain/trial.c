@@ -1,0 +1,216 @@
+#include "daemon/cli/toolchain/trial.h"
+
+#include "daemon/cli/compare/difference.h"
+#include "daemon/reports/json.h"
+#include "lib/base/file.h"
+#include "lib/plan/names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HIP "-xhip --offload-arch=gfx90a -fgpu-rdc -fPIC "
+#define HIP_LINK "--hip-link --offload-arch=gfx90a -fgpu-rdc -no-hip-rt -shared -nostdlib "
+#define DEVICE_ONLY "--cuda-device-only -emit-llvm "
+
+/* Each way by which a link can come to the worker. An ability needs all of its routes that the
+ * toolchain can take by itself, and at least one. */
+static const struct route {
+    enum ability ability;
+    const char *tool; /* the one that we stand in for */
+    const char *compile_flags;
+    const char *link_flags;
+    bool gives_bare_image; /* the link is the one that a wrapper's inner clang runs */
+} routes[] = {
+    {SPLITS_AMDGPU, "ld.lld", HIP DEVICE_ONLY "--no-gpu-bundle-output",
+     "--no-default-config --target=amdgcn-amd-amdhsa -mcpu=gfx90a -flto", true},
+    {SPLITS_AMDGPU, "lld", HIP "--no-offload-new-driver", HIP_LINK "--no-offload-new-driver"},
+    {SPLITS_NVPTX, "clang-nvlink-wrapper", "-xcuda --offload-arch=sm_80 -fgpu-rdc " DEVICE_ONLY,
+     "--no-default-config --target=nvptx64-nvidia-cuda -march=sm_80 -flto", true},
+    {REPLACES_WRAPPER, "clang-linker-wrapper", HIP "--offload-new-driver",
+     HIP_LINK "--offload-new-driver"},
+};
+
+enum { SUITE_PARTS = 2 };
+
+struct trial {
+    const struct installation *installation;
+    const struct added_toolchain *toolchain;
+    const char *scratch;
+    struct arena *arena;
+};
+
+/* Returns the line that says most about a failure, or NULL. */
+static const char *run(struct trial *trial, struct words command, const char **ret_output) {
+    struct diag diag = {.arena = trial->arena};
+    if (compiler_run(command, ret_output, &diag) == 0)
+        return NULL;
+    struct words lines = text_split(trial->arena, *ret_output, "\n");
+    VEC_EACH (line, lines)
+        if (strstr(*line, "error") || strstr(*line, "fatal"))
+            return *line;
+    return lines.count ? lines.items[0] : diag_cause(&diag);
+}
+
+static const char *run_clang(struct trial *trial, const char *flags, struct words more) {
+    struct words command = {0};
+    const char *output;
+    WORDS_ADD(trial->arena, command, trial->toolchain->clang, "-O3", "-w", "-nogpulib");
+    words_append(trial->arena, &command, text_split(trial->arena, flags, " "));
+    words_append(trial->arena, &command, more);
+    return run(trial, command, &output);
+}
+
+static const char *object_of(struct trial *trial, int part) {
+    return text_format(trial->arena, "%s/part%d.o", trial->scratch, part);
+}
+
+static const char *compile_suite(struct trial *trial, const struct route *route) {
+    const char *suite = text_format(trial->arena, "%s/daemon/cli/toolchain/suite.cu",
+                                    trial->installation->source_dir);
+    const char *fault = NULL;
+    for (int part = 0; !fault && part < SUITE_PARTS; part++)
+        fault = run_clang(trial, route->compile_flags,
+                          WORDS("-nogpuinc", text_format(trial->arena, "-DPART=%d", part), "-c",
+                                suite, "-o", object_of(trial, part)));
+    return fault;
+}
+
+/* With no `split`, the toolchain links by itself. */
+static const char *link_suite(struct trial *trial, const struct route *route, const char *split,
+                              struct packed_images *ret_images) {
+    struct arena *arena = trial->arena;
+    const struct installation *installation = trial->installation;
+    const char *output = text_format(arena, "%s/output", trial->scratch);
+    struct words words = {0};
+    for (int part = 0; part < SUITE_PARTS; part++)
+        WORDS_ADD(arena, words, object_of(trial, part));
+    WORDS_ADD(arena, words, "-o", output);
+    if (split) {
+        setenv(SETTING_PREFIX "SPLIT", split, true);
+        WORDS_ADD(arena, words, "-B",
+                  route->gives_bare_image ? installation->inner_shim_dir : installation->shim_dir);
+    }
+    unlink(output);
+    const char *fault = run_clang(trial, route->link_flags, words);
+    struct bytes file;
+    if (fault || file_read(arena, output, &file) < 0)
+        return fault ? fault : "it wrote no output";
+    if (!route->gives_bare_image)
+        return output_find_images(arena, file, ret_images);
+    VEC_PUSH(arena, *ret_images, (struct packed_image){"", "", "", file});
+    return NULL;
+}
+
+/* True if the links since the last call were the worker's own, with at least so many units. */
+static bool was_by_worker(struct trial *trial, json_int_t least_units) {
+    const char *status = "", *daemon = trial->installation->daemon, *unused;
+    run(trial, WORDS(daemon, "status", "--json"), &status);
+    run(trial, WORDS(daemon, "zero-stats"), &unused);
+    json_auto_t *report = json_loads(status, 0, NULL);
+    return json_integer_value(json_field(report, "units.compiled")) +
+                   json_integer_value(json_field(report, "units.hit")) >=
+               least_units &&
+           !json_integer_value(json_field(report, "links.delegated")) &&
+           !json_integer_value(json_field(report, "links.retried_unsplit"));
+}
+
+static const char *compare_with_stock(struct trial *trial, const struct route *route,
+                                      struct packed_images stock, bool is_split) {
+    struct packed_images ours = {0};
+    const char *fault = link_suite(trial, route, is_split ? "max" : "off", &ours);
+    if (!was_by_worker(trial, is_split ? 2 : 1) || fault)
+        return fault ? fault : "the worker could not do the link in units";
+    struct difference difference = difference_of(trial->arena, stock, ours);
+    if (!difference_passes(&difference))
+        return "its image lacks a kernel or a symbol";
+    size_t kernels = 0;
+    VEC_EACH (image, difference.images) {
+        kernels += image->kernels.count;
+        VEC_EACH (kernel, image->kernels)
+            if (!is_split && kernel->instructions != INSTRUCTIONS_SAME)
+                return text_format(trial->arena, "the kernel %s has other instructions",
+                                   names_describe(trial->arena, kernel->name));
+    }
+    return kernels ? NULL : "no kernel could be compared";
+}
+
+/* Returns why the toolchain cannot have the ability, or "". */
+static const char *try_ability(struct trial *trial, enum ability ability) {
+    struct arena *arena = trial->arena;
+    const char *why_untried = NULL;
+    bool was_tried = false;
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (route->ability != ability)
+            continue;
+        fprintf(stderr, "  %s\n", route->tool);
+        struct packed_images stock = {0};
+        const char *fault = file_exists(compiler_tool(arena, trial->toolchain, route->tool))
+                                ? compile_suite(trial, route)
+                                : "it is not beside clang";
+        if (fault || (fault = link_suite(trial, route, NULL, &stock))) {
+            why_untried =
+                text_format(arena, "its own %s could not be tried: %s", route->tool, fault);
+            continue;
+        }
+        was_tried = true;
+        for (int is_split = 0; !fault && is_split <= 1; is_split++)
+            fault = compare_with_stock(trial, route, stock, is_split);
+        if (fault)
+            return text_format(arena, "its worker does not link as its own %s does: %s",
+                               route->tool, fault);
+    }
+    return was_tried ? "" : why_untried;
+}
+
+/* We know how LLVM's releases pack and register images. A vendor's may differ where no test looks.
+ */
+static const char *why_wrapper_is_unknown(const struct added_toolchain *toolchain) {
+    static const char *const plain[] = {"clang version ", "Debian clang version ",
+                                        "Ubuntu clang version ", NULL};
+    if (!llvm_version_find(toolchain->major))
+        return "it is of a version that we do not know";
+    const char *number = strstr(toolchain->description, "version ") + strlen("version ");
+    char after_number = number[strspn(number, "0123456789.")];
+    return text_starts_with_one_of(toolchain->description, plain) && strchr(" ", after_number)
+               ? NULL
+               : "it is not one of LLVM's own releases";
+}
+
+/* The trial has a daemon and a cache of its own, and none of the user's settings. */
+static void isolate(struct trial *trial) {
+    struct arena *arena = trial->arena;
+    struct words names = {0};
+    WORDS_ADD(arena, names, "COMPILER_PATH");
+    for (char **variable = environ; *variable; variable++)
+        if (text_starts_with(*variable, SETTING_PREFIX))
+            WORDS_ADD(arena, names, text_copy(arena, *variable, strcspn(*variable, "=")));
+    VEC_EACH (name, names)
+        unsetenv(*name);
+    setenv(SETTING_PREFIX "CONFIG", "/dev/null", true);
+    setenv(SETTING_PREFIX "IDLE_TIMEOUT", "60", true);
+    setenv(SETTING_PREFIX "SOCKET", text_format(arena, "%s/socket", trial->scratch), true);
+    setenv(SETTING_PREFIX "CACHE_DIR", text_format(arena, "%s/cache", trial->scratch), true);
+    setenv(SETTING_PREFIX "TOOLCHAIN_DIR", path_dirname(arena, trial->toolchain->folder), true);
+}
+
+int trial_run(const struct installation *installation, struct added_toolchain *toolchain,
+              const char *scratch, struct diag *diag) {
+    struct trial trial = {installation, toolchain, scratch, diag->arena};
+    /* For the trial's own links, it lacks nothing. */
+    int r = added_write(diag->arena, toolchain);
+    if (r < 0)
+        return diag_error(diag, r, "cannot write to %s: %s", toolchain->folder, strerror(-r));
+    isolate(&trial);
+    for (enum ability ability = 0; ability < ABILITY_COUNT; ability++) {
+        const char *known = NULL;
+        if (ability == REPLACES_WRAPPER)
+            known = *toolchain->lacks[SPLITS_AMDGPU] ? "its worker did not pass for AMDGPU"
+                                                     : why_wrapper_is_unknown(toolchain);
+        toolchain->lacks[ability] = known ? known : try_ability(&trial, ability);
+    }
+    const char *output;
+    run(&trial, WORDS(installation->daemon, "stop"), &output);
+    return 0;
+}
