@@ -39,7 +39,7 @@ static struct words mapped_libraries(struct arena *arena, int pid) {
 
 static struct driver driver_in(struct arena *arena, int pid) {
     const char *program = path_real(arena, file_of(arena, pid, "exe"));
-    if (!program)
+    if (!program || text_ends_with(program, "/clang-linker-wrapper"))
         return (struct driver){0};
     struct words libraries = mapped_libraries(arena, pid);
     bool is_clang =
@@ -53,11 +53,14 @@ static struct driver driver_in(struct arena *arena, int pid) {
 const struct driver *driver_find(struct arena *arena) {
     static struct driver driver;
     static bool has_looked;
-    if (!has_looked)
-        driver = driver_in(arena, getppid());
-    if (!has_looked && !driver.pid)
-        driver = driver_in(arena, (int)status_field(arena, getppid(), PARENT_FIELD));
+    if (has_looked)
+        return &driver;
     has_looked = true;
+    driver = driver_in(arena, getppid());
+    if (!driver.pid) {
+        driver = driver_in(arena, (int)status_field(arena, getppid(), PARENT_FIELD));
+        driver.is_grandparent = driver.pid;
+    }
     return &driver;
 }
 

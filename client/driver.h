@@ -8,6 +8,7 @@ struct driver {
     int pid;             /* 0 if no clang started us, by itself or through one script */
     const char *program; /* its real path, whatever link or wrapper it was started by */
     const char *library; /* the libLLVM that it has loaded, or NULL */
+    bool is_grandparent; /* it ran a script, which ran us */
 };
 
 /* Looks only once. */

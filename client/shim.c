@@ -6,6 +6,7 @@
 #include "proto/release.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -129,6 +130,7 @@ int shim_exec_stock_tool(struct shim *shim, const char *name, struct words argum
     if (r != 0)
         return r;
     diag_print(diag);
+    setenv(TRIED_TOOL_VARIABLE, command.items[0], true);
     execv(command.items[0], process_argv(diag->arena, command));
     return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", command.items[0], strerror(errno));
 }

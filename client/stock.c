@@ -22,9 +22,17 @@ const char *stock_chosen_tool(struct arena *arena, const char *name) {
     const char *variable = getenv("COMPILER_PATH");
     struct words prefixes = driver_command(arena).prefixes, candidates = {0};
     words_append(arena, &prefixes, text_split(arena, variable ? variable : "", ":"));
+    /* A script by this name that leads to us is not the tool that we stand in for. */
+    bool skips_next = driver_find(arena)->is_grandparent;
     VEC_EACH (prefix, prefixes) {
-        WORDS_ADD(arena, candidates,
-                  text_format(arena, "%s%s%s", *prefix, file_is_folder(*prefix) ? "/" : "", name));
+        const char *path =
+            text_format(arena, "%s%s%s", *prefix, file_is_folder(*prefix) ? "/" : "", name);
+        if (!file_is_executable(path))
+            continue;
+        const char *tried = getenv(TRIED_TOOL_VARIABLE);
+        if (!skips_next && !(tried && text_equal(tried, path_absolute(arena, path))))
+            WORDS_ADD(arena, candidates, path);
+        skips_next = false;
     }
     return first_that_is_not_ours(arena, candidates);
 }

@@ -6,6 +6,9 @@
 
 #define WRAPPER_NAME "clang-linker-wrapper"
 
+/* Names the stock tool that a shim has become. If we start again, that was a way back to us. */
+#define TRIED_TOOL_VARIABLE SETTING_PREFIX "TRIED_TOOL"
+
 /* The one that the user chose with -B or COMPILER_PATH. */
 const char *stock_chosen_tool(struct arena *arena, const char *name);
 

@@ -93,3 +93,22 @@ fetch_cuda() {
     ln -sf ../conda/{bin,nvvm,targets/x86_64-linux/include} "$deps_dir/cuda"
     ln -sfn ../conda/targets/x86_64-linux/lib "$deps_dir/cuda/lib64"
 }
+
+# Installs conda-forge's clang of each version into .deps, as toolchains that are not built in. It
+# has no linker, wrapper or headers for 23.
+fetch_clangs() {
+    local v packages
+    if ! command -v micromamba >/dev/null; then
+        echo "Skipping the tests of clang $*: micromamba is not installed."
+        return 0
+    fi
+    for v in "$@"; do
+        [[ ! -x $deps_dir/llvm-$v/bin/clang ]] || continue
+        packages=("clang=$v")
+        ((v >= 23)) || packages+=({clangxx,clang-tools,lld,llvmdev,llvm-tools}"=$v")
+        echo "Installing from conda-forge into $deps_dir/llvm-$v: ${packages[*]}"
+        micromamba create -q -y -p "$deps_dir/llvm-$v" -c conda-forge "${packages[@]}"
+        # A shared daemon runs nothing that a group can write to.
+        chmod -R go-w "$deps_dir/llvm-$v"
+    done
+}

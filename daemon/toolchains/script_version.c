@@ -58,7 +58,7 @@ static const char *ask_in(struct arena *arena, const char *directory, const char
     AUTO_CLOSE int output = ends[0];
     AUTO_CLOSE int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     pid_t pid;
-    int r = process_start(tool_command(arena, path, WORDS("--version")),
+    int r = process_start(tool_version_command(arena, path),
                           (struct process_options){.empty_environment = true,
                                                    .leads_group = true,
                                                    .directory = directory,

@@ -32,7 +32,7 @@ static int try_confinement(const char *tool, struct words secrets) {
     if (r == 0)
         r = confine_process(WORDS(tool), &diag);
     if (r == 0 && *tool)
-        r = process_capture(tool_command(&arena, tool, WORDS("--version")), true, &output, &diag);
+        r = process_capture(tool_version_command(&arena, tool), true, &output, &diag);
     VEC_EACH (secret, secrets)
         if (r == 0 && open(*secret, O_RDONLY | O_CLOEXEC) >= 0)
             r = diag_error(&diag, -EPERM,

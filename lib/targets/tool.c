@@ -55,3 +55,11 @@ struct words tool_command(struct arena *arena, const char *path, struct words ar
     words_append(arena, &command, arguments);
     return command;
 }
+
+struct words tool_version_command(struct arena *arena, const char *path) {
+    struct words command = tool_command(arena, path, WORDS("--version"));
+    /* Otherwise it goes on to run nvlink, and fails. */
+    if (tool_named(path) == TOOL_NVLINK_WRAPPER)
+        WORDS_ADD(arena, command, "--lto-emit-llvm");
+    return command;
+}

@@ -49,3 +49,6 @@ struct words tool_names(struct arena *arena);
 
 /* Returns the command that runs the tool at `path` with these arguments. */
 struct words tool_command(struct arena *arena, const char *path, struct words arguments);
+
+/* Returns the command that has it print its version, and succeed. */
+struct words tool_version_command(struct arena *arena, const char *path);

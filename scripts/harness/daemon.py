@@ -27,7 +27,8 @@ class Daemon:
         self.config = self.directory / "offload-linkd.conf"
         self.config.touch()
         self.settings = {"SOCKET": str(self.directory / "socket"), "CONFIG": str(self.config),
-                         "CACHE_DIR": str(self.directory / "cache"), **settings}
+                         "CACHE_DIR": str(self.directory / "cache"),
+                         "TOOLCHAIN_DIR": str(self.directory / "toolchains"), **settings}
         self.variables: dict[str, str] = {}
         self.log: list[str] = []
         self._server: subprocess.Popen[str] | None = None

@@ -57,7 +57,7 @@ class Case:
 
         environment, flags = toolchain.environment(), []
         if arch != "cpu" and self.llvm == 19:
-            toolkit = toolchain.toolkit_for_stock_19(directory / "toolkit")
+            toolkit = toolchain.toolkit_for_old_wrappers(directory / "toolkit")
             environment["PATH"] = f"{toolkit / 'bin'}:{environment['PATH']}"
             flags.append(f"--cuda-path={toolkit}")
         return Compiled(program.link_command,

@@ -105,7 +105,7 @@ class RandomBuild:
 
     @cached_property
     def _toolkit(self) -> Path:
-        return toolchain.toolkit_for_stock_19(self.program.directory / "toolkit")
+        return toolchain.toolkit_for_old_wrappers(self.program.directory / "toolkit")
 
     def _inputs(self, archive_name: str, without: str = "") -> list[Path]:
         objects, members = ([self.program.object(name) for name in names if name != without]

@@ -15,6 +15,7 @@ ROCM_BITCODE = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 SYSTEM_CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 CUDA = SYSTEM_CUDA if (SYSTEM_CUDA / "bin/ptxas").exists() else DEPS / "cuda"
 
+BUILT_IN = (19, 22)
 NEW_DRIVER = ("--offload-new-driver",)
 
 
@@ -36,7 +37,8 @@ def system_tool(name: str) -> Path:
 
 
 def llvm_dir(llvm: int) -> Path:
-    return Path(f"/usr/lib/llvm-{llvm}")
+    """Debian's for the versions that are built in, and conda-forge's for the others."""
+    return Path(f"/usr/lib/llvm-{llvm}") if llvm in BUILT_IN else DEPS / f"llvm-{llvm}"
 
 
 def llvm_tool(llvm: int, name: str) -> Path:
@@ -48,9 +50,9 @@ def cuda_tool(name: str) -> Path:
     return in_toolkit if in_toolkit.exists() else require(DEPS / "conda/bin" / name)
 
 
-def toolkit_for_stock_19(directory: Path) -> Path:
-    """Makes `directory` a CUDA toolkit with which LLVM 19's own wrapper can link CUDA. That wrapper
-    spells an option of fatbinary in a way that CUDA 13 no longer accepts."""
+def toolkit_for_old_wrappers(directory: Path) -> Path:
+    """Makes `directory` a CUDA toolkit with which the wrappers before 22 can link CUDA. They
+    spell an option of fatbinary in a way that CUDA 13 no longer accepts."""
     (directory / "bin").mkdir(parents=True)
     for name in ["include", "lib64", "nvvm", "bin/ptxas", "bin/nvlink"]:
         (directory / name).symlink_to(require(CUDA / name))

@@ -20,6 +20,7 @@ from support.host import Host  # noqa: E402
 from support.linkers import Ours, Stock  # noqa: E402
 from support.packer import Packer  # noqa: E402
 from support.processes import ending_descendants  # noqa: E402
+from support.toolchains import add_once  # noqa: E402
 from support.tools import RecordingLinker  # noqa: E402
 from support.toolkit import RecordingToolkit  # noqa: E402
 from support.trap import TrappedLink  # noqa: E402
@@ -82,6 +83,12 @@ def build(tmp_path_factory):
     """Compiles each distinct program once, for all of the session's processes."""
     root = tmp_path_factory.getbasetemp()
     return Builder((root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "programs")
+
+
+@pytest.fixture(scope="session")
+def added(build):
+    """Gives a TOOLCHAIN_DIR in which conda-forge's clang of that version has been added."""
+    return lambda llvm: add_once(build.root / f"added-{llvm}", toolchain.llvm_tool(llvm, "clang++"))
 
 
 @pytest.fixture

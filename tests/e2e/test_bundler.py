@@ -10,7 +10,7 @@ from support.libraries import archive
 from support.tools import write_script
 
 BUNDLER = "clang-offload-bundler"
-HOST = "host-x86_64-pc-linux-gnu"
+HOST = f"host-{toolchain.CPU}"
 UNBUNDLE = ["-unbundle", "-allow-missing-bundles"]
 
 
@@ -44,16 +44,29 @@ class Bundlers:
         return not self.called.exists()
 
 
+@pytest.fixture(params=[19, 22, *(pytest.param(each, marks=pytest.mark.release)
+                                  for each in [20, 21])], ids="llvm{}".format)
+def llvm(request):
+    return request.param
+
+
 @pytest.fixture
-def bundlers(new_linker, llvm, tmp_path):
-    return Bundlers(new_linker(serve=False), llvm, tmp_path)
+def ours(new_linker, added, llvm):
+    is_added = llvm not in toolchain.BUILT_IN
+    return new_linker(serve=False, **{"TOOLCHAIN_DIR": added(llvm)} if is_added else {})
+
+
+@pytest.fixture
+def bundlers(ours, llvm, tmp_path):
+    return Bundlers(ours, llvm, tmp_path)
 
 
 @pytest.fixture
 def objects(build, llvm):
     def compiled(archs="gfx908+gfx90a", *flags):
         recipe = toolchain.bare_hip(llvm, *archs.split("+", 1), new_driver=False)
-        return build(recipe.with_flags("-O2", *flags).compiling_with("-xhip"), "kernels").objects
+        recipe = recipe.with_flags("-O2", f"--target={toolchain.CPU}", *flags)
+        return build(recipe.compiling_with("-xhip"), "kernels").objects
     return compiled
 
 

@@ -254,9 +254,10 @@ def test_lld_that_the_user_chose_gets_the_link(default_hip, ours, llvm, tmp_path
     real = shlex.quote(str(toolchain.llvm_tool(llvm, "lld")))
     chosen = write_script(tmp_path / "tools/lld", f'echo chosen; exec {real} "$@"')
     ours.daemon.variables["COMPILER_PATH"] = str(chosen.parent)
-    link = ours.link(default_hip(), delegated=1)
-    assert link.stdout == "chosen\n"
-    assert f"with {chosen} as its linker" in link.stderr
+    ours.makes_stock_images = True
+    link = ours.link(default_hip(), SPLIT="max")
+    assert link.units["compiled"] == 1
+    assert "chosen\n" in link.stderr and f"chose {chosen} as its linker" in link.stderr
 
 
 def test_disable_gives_stocks_bytes_uncounted(default_hip, ours, stock):

@@ -19,7 +19,7 @@ from harness import measure, toolchain
 from harness.proxy import Proxy
 from support.linkers import TIMEOUT_S
 from support.processes import daemons_of, eventually, exits, parent_of
-from support.tools import write_script
+from support.tools import make_another_release, write_script
 
 VICTIMS = ["tool", "job", "worker", "daemon"]
 
@@ -207,14 +207,6 @@ def test_daemon_that_exits_for_idleness_as_a_link_connects_is_replaced(new_linke
     assert clang.wait(TIMEOUT_S) == 0
     assert output.read_bytes() == expected
     assert exits(idle)
-
-
-def make_another_release(executable):
-    """It keeps its version number, and differs only in the digest of its source."""
-    [release] = re.findall(rb"[\d.]+\+\w+", subprocess.check_output([executable, "--version"]))
-    other = Path(shutil.copy(executable, executable.with_name("other")))
-    other.write_bytes(other.read_bytes().replace(release, release[:-1] + b"x"))
-    return other.replace(executable)
 
 
 def test_daemon_of_another_release_is_not_used_but_can_be_stopped(new_linker, installed, program):

@@ -156,3 +156,15 @@ def test_node_with_another_toolchain_compiles_nothing(new_submitter, new_linker,
     finish(held, clang, output, new_linker)
     assert "toolchain differs" in slurm_status(submitter)["fault"]
     assert not list(held.directory.glob("ran-on-*"))
+
+
+@pytest.mark.release
+def test_tasks_find_an_added_toolchains_worker(build, new_submitter, held, added):
+    held.program = build.many_kernels("cuda-sm_80-21", UNITS)
+    ours = new_submitter(TOOLCHAIN_DIR=added(21))
+    clang, _, _ = held.start(ours)
+    assert eventually(lambda: all((held.directory / f"ran-on-{node}").exists() for node in NODES))
+    assert eventually(lambda: ours.daemon.status()["workers"]["queued"] == 0)
+    held.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    assert slurm_status(ours)["units"] >= UNITS - 1

@@ -3,6 +3,7 @@
 #include "cache/digest.h"
 #include "daemon/pool/resources.h"
 #include "lib/base/file.h"
+#include "lib/base/loader.h"
 #include "lib/base/process.h"
 
 #include <errno.h>
@@ -104,10 +105,16 @@ static int add_static_libraries(struct build *build) {
         buffer_append(&digests, digest_bytes(&digest));
         WORDS_ADD(arena, build->libraries, path);
     }
-    /* Only Windows manifests need libxml2, whose development package is often absent. */
+    /* -lz and the like would need development packages, so we take the files that clang loads. */
+    struct words loaded = {0};
+    loader_list(arena, build->toolchain->clang, false, &loaded);
     VEC_EACH (library, others)
-        if (!strstr(*library, "xml2"))
+        if (**library == '/' && file_exists(*library))
             WORDS_ADD(arena, build->libraries, *library);
+    VEC_EACH (library, loaded)
+        if (text_starts_with(path_basename(*library), "lib"))
+            WORDS_ADD(arena, build->libraries, *library, "-Xlinker", "-rpath", "-Xlinker",
+                      path_dirname(arena, *library));
     struct digest all = digest_of(buffer_bytes(&digests));
     build->toolchain->static_digest = bytes_copy(arena, digest_bytes(&all));
     return r;

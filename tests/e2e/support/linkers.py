@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import toolchain
+from harness.daemon import BUILD_DIR
 
 from . import images
 from .toolkit import RecordingToolkit
@@ -100,8 +101,8 @@ class Linker:
 class Stock(Linker):
     def link(self, program, *flags, inputs=(), toolkit=None):
         for_nvidia = any(flag.startswith("--cuda-path=") for flag in program.recipe.flags)
-        if for_nvidia and program.recipe.llvm == 19 and not toolkit:
-            # For its fatbinary, without which stock 19 cannot link CUDA.
+        if for_nvidia and program.recipe.llvm < 22 and not toolkit:
+            # For its fatbinary, without which those wrappers cannot link CUDA.
             toolkit = RecordingToolkit(self.new_output().with_name("toolkit"))
         return self._link(program, flags, inputs, toolkit, toolchain.environment(), check=True)
 
@@ -117,6 +118,7 @@ class Ours(Linker):
     def __init__(self, daemon, directory):
         super().__init__(directory)
         self.daemon = daemon
+        self.makes_stock_images = False  # As it does for a toolchain with no worker.
         # `directory` is a test's own. Under xdist, it is in a folder of the test's process.
         shared = directory.parents[1 if "PYTEST_XDIST_WORKER" in os.environ else 0]
         self.sound_images = shared / "sound-amdgpu-images"
@@ -143,8 +145,8 @@ class Ours(Linker):
             [self.daemon.shim_dir / tool, *words], self.new_output(), env, check))
 
     def _count(self, llvm, check, delegated, unsound_under_stock, run):
-        toolchain.require(self.daemon.executable.parents[1]
-                          / f"libexec/offload-linkd/worker-{llvm}")
+        if llvm in toolchain.BUILT_IN:
+            toolchain.require(BUILD_DIR / f"libexec/offload-linkd/worker-{llvm}")
         before = self.daemon.status()
         link = run()
         after = self.daemon.status()
@@ -155,7 +157,7 @@ class Ours(Linker):
         if check:
             assert link.links["retried_unsplit"] == 0, link.stderr
         if not unsound_under_stock:
-            self._check_images(link, is_stocks=bool(delegated))
+            self._check_images(link, is_stocks=bool(delegated) or self.makes_stock_images)
         return link
 
     def _check_images(self, link, is_stocks):

@@ -1,8 +1,11 @@
 """Stand-ins for the programs that a link runs."""
 
 import os
+import re
 import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 from harness.toolchain import MissingTool
 
@@ -12,6 +15,23 @@ def write_script(path, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def replace_bytes(executable, old, new):
+    """In a new file, since the old one may be running."""
+    other = Path(shutil.copy(executable, executable.with_name("other")))
+    assert old in other.read_bytes()
+    other.write_bytes(other.read_bytes().replace(old, new))
+    return other.replace(executable)
+
+
+def release_of(executable):
+    return re.search(rb"[\d.]+\+\w+", subprocess.check_output([executable, "--version"]))[0]
+
+
+def make_another_release(executable):
+    """It keeps its version number, and differs only in the digest of its source."""
+    return replace_bytes(executable, release_of(executable), release_of(executable)[:-1] + b"x")
 
 
 def in_own_mounts(mount, folder):
