@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -46,6 +47,29 @@ def default_hip(directory: Path, size: int | None, repeats: int) -> None:
                 link.edited(daemon, program.edit_one_kernel, 2)
         print(f"  LLVM {llvm}, {len(program.objects)} files")
         report.print_link(link.results)
+
+
+def other_toolchain(directory: Path, size: int | None, repeats: int) -> None:
+    """The HIP workload under conda-forge's clang 21, with no worker and then with one."""
+    workload = replace(WORKLOADS["hip"], recipe=partial(toolchain.hip, 21, "gfx90a"))
+    program = EditableProgram(directory, workload, size)
+    with tempfile.TemporaryDirectory() as toolchains:
+        for title in ["with no worker", "after toolchain add"]:
+            link = link_of(program)
+            for _ in range(repeats):
+                link.stock()
+                with Daemon(TOOLCHAIN_DIR=toolchains) as daemon:
+                    link.cold(daemon)
+                    link.relinked(daemon, 5)
+                    if title == "after toolchain add":
+                        link.edited(daemon, program.edit_one_kernel, 2)
+            print(f"  {title}")
+            report.print_link(link.results)
+            if title == "with no worker":
+                with Daemon(TOOLCHAIN_DIR=toolchains) as daemon:
+                    adding = measure.run([str(daemon.executable), "toolchain", "add",
+                                          link.command[0]], daemon.environment())
+                print(f"  toolchain add took {adding.wall_s:.1f} s", flush=True)
 
 
 def _total(samples: list[Sample]) -> Sample:
@@ -116,8 +140,8 @@ def confinement(directory: Path, size: int | None, repeats: int) -> None:
               f"at the median of {len(ratios)} pairs")
 
 
-STUDIES = {"default-hip": default_hip, "second-checkout": second_checkout,
-           "library": library_programs, "scaling": scaling,
+STUDIES = {"default-hip": default_hip, "other-toolchain": other_toolchain,
+           "second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
            "slurm-simulation": cluster.simulate, "confinement": confinement,
            "large-image": large.large_image, "pointer-table": large.pointer_table}

@@ -6,12 +6,17 @@ _offload_linkd() {
     [[ ${COMP_WORDS[1]} == --user && $COMP_CWORD -gt 1 ]] && at=2
     if ((COMP_CWORD == at)); then
         choices="cache compare config doctor explain flush keygen run serve shim-dir status stop
-                 zero-stats --help --user --version"
+                 toolchain zero-stats --help --user --version"
     else
         case ${COMP_WORDS[at]} in
         cache) ((COMP_CWORD == at + 1)) && choices="clear trim verify" ;;
         config) choices=--json ;;
         status) choices="--json --prometheus --watch" ;;
+        toolchain)
+            ((COMP_CWORD == at + 1)) && choices="add list remove"
+            [[ ${COMP_WORDS[at + 1]} == list && $COMP_CWORD -gt $((at + 1)) ]] && choices=--json
+            compopt -o default 2>/dev/null
+            ;;
         explain | keygen)
             [[ $cur == -* && ${COMP_WORDS[at]} == explain ]] && choices="--all --json"
             compopt -o default 2>/dev/null

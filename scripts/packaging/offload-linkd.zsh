@@ -14,6 +14,7 @@ local -a subcommands=(
     'shim-dir:print the folder for the -B option of clang'
     'status:show hit rates, the cache, and the work under way'
     'stop:stop the daemon'
+    'toolchain:build a worker for another clang'
     'zero-stats:set the counters to zero'
 )
 
@@ -32,6 +33,9 @@ arguments)
     status)
         _arguments '--watch[refresh every second]' '(--prometheus)--json[print JSON]' \
             '(--json)--prometheus[print metrics]'
+        ;;
+    toolchain)
+        _arguments '--json[print JSON]' '1:action:(add list remove)' '2:clang:_command_names -e'
         ;;
     esac
     ;;

@@ -9,14 +9,13 @@ from pathlib import Path
 import pytest
 
 from harness import toolchain
-from harness.daemon import BUILD_DIR
 from harness.program import Program, read_sources
 from harness.toolchain import CPU, llvm_tool
 from support import images
 from support.builder import PROGRAMS
 from support.packer import NEVER_INLINE
 from support.toolchains import DOORS, linked_by, old_driver_program, static_toolchain, wrap_tool
-from support.tools import release_of, replace_bytes, write_script
+from support.tools import make_other_job_source, release_of, replace_bytes, write_script
 
 pytestmark = pytest.mark.release
 
@@ -39,6 +38,7 @@ def assert_edit_compiles_one_unit_of_stocks_code(build, ours, folder, door, llvm
     recipe = build.recipe(f"{target}-{llvm}", **options)
     edited = Program(folder, recipe.with_flags(f"--target={CPU}") if clang else recipe, sources)
     program = linked_by(edited, *clang) if clang else edited
+    ours.daemon.command("cache", "clear")
     cold = ours.link(program, SPLIT="max")
     assert cold.units["compiled"] > 2 and cold.stderr == ""
     edited.update({"main.cu": sources["main.cu"].replace("63 -", "62 -")})
@@ -106,7 +106,7 @@ def test_worker_on_static_libraries_for_a_caller_with_no_library(build, ours, tm
     assert link.units["compiled"] == 1
     assert re.search(f"lld has changed.*toolchain add {clang}$", link.stderr)
     assert "Stale" in ours.daemon.command("toolchain", "list")
-    assert re.search(r"warning.*Stale", ours.daemon.run("doctor").stdout)
+    assert re.search(r"warn.*Stale", ours.daemon.run("doctor").stdout)
     clang.unlink()
     ours.daemon.command("toolchain", "remove", str(clang))
     assert listed(ours) == [] and not os.listdir(ours.daemon.settings["TOOLCHAIN_DIR"])
@@ -162,13 +162,11 @@ def test_upgrade_of_offload_linkd(build, new_linker, added, installed, llvm, cha
     old.link(program)
     old.daemon.stop()
     release = release_of(old.daemon.executable)
-    job_source = re.search(rb'job_source_version\[\] = "(\w+)"',
-                           (BUILD_DIR / "release.c").read_bytes())[1]
     for path in [installed / "bin/offload-linkd", *installed.glob("libexec/*/worker*"),
                  *installed.glob("libexec/*/shim/clang-linker-wrapper")]:
         replace_bytes(path, release, release[:-1] + b"x")
-        if changes_jobs and job_source in path.read_bytes():
-            replace_bytes(path, job_source, job_source[:-1] + b"x")
+        if changes_jobs:
+            make_other_job_source(path)
 
     new = new_linker(installed / "bin/offload-linkd", TOOLCHAIN_DIR=added(21),
                      CACHE_DIR=old.daemon.settings["CACHE_DIR"])

@@ -198,7 +198,7 @@ def test_doctor_gives_a_remedy_for_each_fault(new_linker, installed, ours, tmp_p
                       REMOTE=f"file://{tmp_path}/absent", SIGNING_KEY=ours.daemon.new_key(),
                       SLURM_DIR=str(tmp_path / "absent"))
     remedies = {"socket": "Set SOCKET", "cache": "Set CACHE_DIR", "remote": "server is up",
-                "slurm": "SLURM_DIR", "ptxas": "CUDA toolkit", "worker 19": "llvm-19-dev"}
+                "slurm": "SLURM_DIR", "ptxas": "CUDA toolkit", "worker 19": "libllvm19"}
     failures = findings(done.stdout, "FAIL")
     assert (done.returncode, failures.keys()) == (1, remedies.keys())
     assert all(remedies[name] in text for name, text in failures.items())

@@ -20,9 +20,8 @@ def reasons(link):
     (22, GFX90A, ["-mllvm", "-verify-machineinstrs"]),
     (19, SM_80, ["--ptxas-arg=--no-fastreg"]),
     (19, GFX90A, ["--device-linker=-Wl,--sort-common"]),
-    (22, GFX90A, ["--device-linker=--sort-common"]),
-    (22, GFX90A, ["--device-compiler=-fno-strict-aliasing"])],
-    ids=["llvm-19", "llvm-22", "ptxas-19", "linker-19", "linker-22", "compiler-22"])
+    (22, GFX90A, ["--device-linker=--sort-common"])],
+    ids=["llvm-19", "llvm-22", "ptxas-19", "linker-19", "linker-22"])
 def test_unknown_word_for_a_device_tool_is_delegated(ours, llvm, pack, target, words):
     link = ours.call(llvm, pack("one", kernel("one"), target), *words, delegated=1)
     assert reasons(link) == {"option": 1}
@@ -60,12 +59,21 @@ def test_pass_that_reads_a_file_is_delegated(ours, pack, llvm):
     assert reasons(link) == {"option": 1}
 
 
-def test_unknown_toolchain_is_delegated_to_its_own_wrapper(ours, llvm, pack, tmp_path):
+@pytest.mark.parametrize("llvm", [22])
+def test_unknown_word_for_clang_is_left_to_the_stock_wrapper_alone(ours, llvm, pack):
+    link = ours.call(llvm, pack("one", kernel("one")), "--device-compiler=-fno-strict-aliasing")
+    assert link.links["miss"] == 1 and link.stderr == ""
+    assert images.kernel_names(link.output) == {"gfx90a": {"one"}}
+
+
+def test_wrapper_that_brings_no_link_back_counts_as_delegated(ours, llvm, pack, tmp_path):
+    """19 runs LTO itself, so its linker gets no bitcode."""
     real = shlex.quote(str(llvm_tool(llvm, "clang-linker-wrapper")))
     write_script(tmp_path / "llvm/bin/clang-linker-wrapper", f'echo its own; exec {real} "$@"')
-    link = ours.call(llvm, pack("one", kernel("one")), delegated=1, LLVM_DIR=str(tmp_path / "llvm"))
-    assert reasons(link) == {"toolchain": 1}
-    assert link.stdout == "its own\n"
+    link = ours.call(llvm, pack("one", kernel("one")), delegated=int(llvm == 19),
+                     LLVM_DIR=str(tmp_path / "llvm"))
+    assert reasons(link) == ({"toolchain": 1} if llvm == 19 else {})
+    assert link.stdout == "its own\n" and len(link.stderr.splitlines()) == 1
     assert images.kernel_names(link.output) == {"gfx90a": {"one"}}
 
 

@@ -70,17 +70,24 @@ def test_build_from_a_git_url_with_one_llvm_version_does_the_main_job(build, bar
     host.prefix.mkdir()
     for path in [host.prefix, origin, *origin.rglob("*")]:
         os.chown(path, USERS["alice"], USERS["alice"])
+    # There is no development package of LLVM until the product has been installed.
+    headers = "/usr/include/llvm-19 /usr/include/llvm-22 /usr/bin/llvm-config-19 " \
+              "/usr/bin/llvm-config-22"
+    host.output("root", "sh", "-ec", f"for path in {headers}; do mv $path $path.away; done")
     host.output("alice", "sh", "-ec", """
         git -C origin init -q
         git -C origin add .
         git -C origin -c user.name=test -c user.email=test@example.org commit -qm test
         git clone -q "file://$PWD/origin" source
-        cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF \\
-            -DOFFLOAD_LINKD_LLVM_VERSIONS=22
+        cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF
         cmake --build build
         cmake --install build --prefix "$0"
         rm -rf origin source build""", host.prefix)
-    assert [path.name for path in host.prefix.glob("libexec/*/worker-*")] == ["worker-22"]
+    assert not list(host.prefix.glob("libexec/*/worker-*"))
+    refusal = host.run("alice", "offload-linkd", "toolchain", "add", "clang-22")
+    assert "install the package llvm-22-dev" in refusal.stderr
+    host.output("root", "sh", "-ec", f"for path in {headers}; do mv $path.away $path; done")
+    host.output("alice", "offload-linkd", "toolchain", "add", "clang-22")
     assert host.output("alice", host.prefix / "bin/offload-linkd", "--version") == \
         subprocess.check_output([BUILD_DIR / "bin/offload-linkd", "--version"], text=True)
     assert_does_the_main_job(host, build.for_target("openmp-cpu-22"))

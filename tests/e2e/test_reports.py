@@ -55,8 +55,8 @@ def test_dry_run_prints_each_step_and_runs_none(ours, llvm, pack, recorder):
 
 def test_wrapper_verbose_prints_each_step_and_links(ours, llvm, pack):
     link = ours.call(llvm, pack("one", kernel("one")), "--wrapper-verbose")
-    device, host = commands(link)
-    assert "gfx90a" in device and "ld.lld" in host
+    device, device_linker, host = commands(link)
+    assert "gfx90a" in device and "ld.lld" in device_linker and "ld.lld" in host
     assert images.kernel_names(link.output) == {"gfx90a": {"one"}}
 
 

@@ -10,6 +10,7 @@ from harness.daemon import BUILD_DIR
 from support.linkers import TIMEOUT_S
 from support.processes import eventually
 from support.slurm import NODES, Slurm
+from support.tools import make_other_job_source
 from support.trap import TRAP
 
 UNITS = 24
@@ -142,14 +143,11 @@ def test_cluster_that_is_no_help_does_not_hold_up_a_link(new_submitter, new_link
     assert (link.bytes, link.stderr) == (expected, "")
 
 
-def test_node_with_another_toolchain_compiles_nothing(new_submitter, new_linker, held, installed,
-                                                      tmp_path):
+def test_node_with_another_toolchain_compiles_nothing(new_submitter, new_linker, held, installed):
     program = installed / "bin/offload-linkd"
     submitter = new_submitter(program)
     submitter.daemon.start()
-    with open(shutil.copy(program, tmp_path / "upgrade"), "ab") as upgrade:
-        upgrade.write(b"upgraded")
-    (tmp_path / "upgrade").replace(program)
+    make_other_job_source(program)
 
     clang, output, _ = held.start(submitter)
     assert eventually(lambda: slurm_status(submitter)["errors"] == 2)

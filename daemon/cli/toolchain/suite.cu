@@ -26,6 +26,9 @@ extern __attribute__((constant)) float weights[8];
 DEVICE float polynomial(float x, int terms);
 DEVICE float limited(float left, float right);
 DEVICE operation choose(int which);
+DEVICE unsigned scrambled(unsigned x, const unsigned *key);
+DEVICE int step(int x);
+DEVICE void add_to(int *sum, int x);
 
 #if PART == 0
 
@@ -55,6 +58,23 @@ DEVICE operation choose(int which) {
     return which ? twice : square;
 }
 
+// It is too large to be inlined under the usual threshold.
+DEVICE unsigned scrambled(unsigned x, const unsigned *key) {
+#pragma unroll
+    for (int round = 0; round < 96; round++)
+        x = (x << 7 ^ x >> 3) * key[round] + key[x & 15] / (x | 1);
+    return x;
+}
+
+// Until LTO has inlined these two, the code that calls them cannot be optimised.
+DEVICE int step(int x) {
+    return 3 * x + 1;
+}
+
+DEVICE void add_to(int *sum, int x) {
+    *sum += x;
+}
+
 KERNEL void count(const int *values) {
     if (values[THREAD] > 0)
         __atomic_fetch_add(&total, values[THREAD], __ATOMIC_RELAXED);
@@ -78,6 +98,35 @@ KERNEL void vectorised(float *__restrict out, const float *__restrict in, int si
     for (int i = 0; i < size; i++)
         for (int lane = 0; lane < 4; lane++)
             out[4 * i + lane] += in[4 * i + lane] * weights[lane];
+}
+
+KERNEL void not_inlined(unsigned *values, const unsigned *key) {
+    values[THREAD] = scrambled(values[THREAD], key) ^ scrambled(key[THREAD], values);
+}
+
+KERNEL void unrolled(int *values) {
+    for (int i = 0; i < step(5); i++)
+        values[64 * i + THREAD] = step(values[i]);
+}
+
+KERNEL void promoted(int *__restrict sum, const int *__restrict values, int size) {
+    int recent[8] = {};
+    for (int i = 0; i < size; i++) {
+        add_to(&recent[values[i + THREAD] & 7], 1);
+        add_to(sum, values[i]);
+    }
+    sum[1 + THREAD] = recent[size & 7];
+}
+
+KERNEL void branched(int *values, int *other) {
+    int x = values[THREAD];
+    other[THREAD] = x & 1 ? step(x) ^ other[1] : step(x / 2) + other[1];
+    values[THREAD] = x > 9 ? step(x) : step(x + 1) >> 1;
+}
+
+KERNEL void paired(short *__restrict out, const short *__restrict in) {
+    out[2 * THREAD] = step(in[2 * THREAD]);
+    out[2 * THREAD + 1] = step(in[2 * THREAD + 1]);
 }
 
 template <typename T> KERNEL void reduced(T *values) {

@@ -68,7 +68,7 @@ void optimise(Module &module, const lto::Config &config, PassInstrumentationCall
 
 void optimiseWithOpenMPGuard(Module &module, const lto::Config &config) {
     PassInstrumentationCallbacks callbacks;
-    callbacks.registerBeforeNonSkippedPassCallback([&module](StringRef pass, const Any &) {
+    callbacks.registerBeforeNonSkippedPassCallback([&module](StringRef pass, const auto &) {
         if (pass == "OpenMPOptPass")
             allowForSubstitutedArguments(module);
     });
@@ -82,7 +82,7 @@ void optimiseWithOpenMPGuard(Module &module, const lto::Config &config) {
 void optimiseWithoutOpenMPOpt(Module &module, const lto::Config &config, StringRef pipeline) {
     PassInstrumentationCallbacks callbacks;
     callbacks.registerShouldRunOptionalPassCallback(
-        [](StringRef pass, const Any &) { return !pass.starts_with("OpenMPOpt"); });
+        [](StringRef pass, const auto &) { return !pass.starts_with("OpenMPOpt"); });
     optimise(module, config, callbacks, [pipeline](PassBuilder &builder) {
         ModulePassManager passes;
         cantFail(builder.parsePassPipeline(passes, pipeline));

@@ -3,7 +3,6 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -260,12 +259,18 @@ Error Slicer::assignNames() {
     return Error::success();
 }
 
+// Only an LLVM that still has two formats of debug records has this member.
+template <typename M>
+auto copyDebugFormat(M &to, const M &from, int) -> decltype(void(from.IsNewDbgInfoFormat)) {
+    to.IsNewDbgInfoFormat = from.IsNewDbgInfoFormat;
+}
+
+template <typename M> void copyDebugFormat(M &, const M &, long) {}
+
 Error Slicer::build() {
     slice.setDataLayout(source.getDataLayout());
     slice.setTargetTriple(source.getTargetTriple());
-#if LLVM_VERSION_MAJOR < 21
-    slice.IsNewDbgInfoFormat = source.IsNewDbgInfoFormat;
-#endif
+    copyDebugFormat(slice, source, 0);
     for (const bridge_slice_entry &entry : entries) {
         GlobalValue *original = source.getNamedValue(entry.name);
         if (!original || (entry.with_body && original->isDeclaration()))

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from harness.daemon import BUILD_DIR
 from harness.toolchain import MissingTool
 
 
@@ -27,6 +28,13 @@ def replace_bytes(executable, old, new):
 
 def release_of(executable):
     return re.search(rb"[\d.]+\+\w+", subprocess.check_output([executable, "--version"]))[0]
+
+
+def make_other_job_source(executable):
+    """As if the code of jobs had been edited. Not every program has its digest."""
+    digest = re.search(rb'job_source_version\[\] = "(\w+)"', (BUILD_DIR / "release.c").read_bytes())
+    if digest[1] in executable.read_bytes():
+        replace_bytes(executable, digest[1], digest[1][:-1] + b"x")
 
 
 def make_another_release(executable):
