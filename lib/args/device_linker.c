@@ -89,9 +89,8 @@ static bool read_lto_option(struct reading *reading, const char *name) {
         options->codegen.sees_whole_program = true;
     else if ((rest = text_after(name, "lto-newpm-passes=")))
         options->codegen.pipeline = rest;
-    else if ((rest = text_after(name, "mllvm=")))
-        reading_add_llvm_arg(reading, rest);
-    else if ((rest = text_after(name, "plugin-opt=")) && *rest == '-')
+    else if ((rest = text_after(name, "mllvm=")) ||
+             ((rest = text_after(name, "plugin-opt=")) && *rest == '-'))
         reading_add_llvm_arg(reading, rest);
     else /* the first two say only what kind of bitcode to expect */
         return text_equal(name, "fat-lto-objects") || text_equal(name, "plugin-opt=thinlto") ||

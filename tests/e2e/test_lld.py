@@ -234,7 +234,8 @@ def test_error_names_the_archive(default_hip, ours, tmp_path):
     program = default_hip()
     library = archive(tmp_path / "libstate.a", program.objects[1:])
     link = ours.link(program, inputs=[*program.objects, library], check=False)
-    assert re.search(r"duplicate .* in \S*state\.cu and in libstate\.a\(\S*state\.cu\)", link.stderr)
+    assert re.search(r"duplicate .* in \S*state\.cu and in libstate\.a\(\S*state\.cu\)",
+                     link.stderr)
 
 
 def test_other_uses_go_to_the_callers_own_lld(new_linker, stock, pack):

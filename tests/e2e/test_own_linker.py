@@ -229,8 +229,7 @@ printf '\\2' | /bin/dd of="$2" bs=1 seek=4 conv=notrunc status=none""")
 def test_clang_23s_command_and_container_reach_its_wrapper_unchanged(ours, clang_23, tmp_path,
                                                                      flags):
     write_script(tmp_path / "tools/clang-linker-wrapper", """\
-printf '%s\\n' "$@" | sed -E 's/-[0-9a-f]{6}\\././; s,=.*/clang-offload-bundler,=clang-offload-bundler,' \\
-    >words
+printf '%s\\n' "$@" | sed -E 's/-[0-9a-f]{6}\\././; s,=.*/(clang-offload-bundler),=\\1,' >words
 for word; do
     [ "$last" = -o ] && touch "$word"
     case $word in *one-*.o | *.out) cat "$word" >>inputs ;; esac

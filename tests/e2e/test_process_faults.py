@@ -3,7 +3,6 @@
 import fcntl
 import os
 import random
-import re
 import shlex
 import shutil
 import signal

@@ -1,7 +1,6 @@
 """A link's units spread over a real Slurm cluster, which can only make it quicker."""
 
 import os
-import shutil
 import signal
 
 import pytest

@@ -33,6 +33,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     check_header(input.data);
     struct bytes payload = {input.data + FRAME_HEADER_SIZE, input.size - FRAME_HEADER_SIZE};
     CHECK_MESSAGE(diag->arena, payload, link_request);
+    CHECK_MESSAGE(diag->arena, payload, own_link_request);
     CHECK_MESSAGE(diag->arena, payload, wrap_request);
     CHECK_MESSAGE(diag->arena, payload, extract_request);
     CHECK_MESSAGE(diag->arena, payload, link_report);

@@ -1,6 +1,7 @@
 /* The input is an ELF, COFF, SPIR-V or bitcode file. */
 #include "lib/inputs/bitcode.h"
 #include "lib/inputs/coff.h"
+#include "lib/inputs/file_references.h"
 #include "lib/inputs/format.h"
 #include "lib/inputs/spirv.h"
 #include "tests/fuzz/fuzz.h"
@@ -29,6 +30,8 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         bitcode_origin(arena, input, &(struct bitcode_origin){0});
         bitcode_global_symbols(arena, input, &symbols);
     }
+    REQUIRE(format != FORMAT_OTHER || input_may_name_files(input) == (input.size > 0));
+    input_may_name_files(input);
     REQUIRE(!format_is_from_nvcc(input) || format == FORMAT_ELF_OBJECT || format == FORMAT_ARCHIVE);
     REQUIRE(!format_is_cut_magic(input) || format == FORMAT_OTHER);
 

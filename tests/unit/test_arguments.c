@@ -1,3 +1,4 @@
+#include "daemon/server/own_link.h"
 #include "lib/args/device_words.h"
 #include "lib/args/driver_words.h"
 #include "lib/args/passthrough.h"
@@ -179,6 +180,46 @@ TEST(llds_command_that_we_could_not_follow_has_an_unknown_word) {
         assert_non_null(lld_line(commands[i]).unknown_word);
 }
 
+TEST(pathless_words_keep_all_else_in_its_place) {
+    assert_words(lld_line("-shared -o out -L dir --whole-archive /tmp/a.o --threads 2 -l b "
+                          "--thinlto-cache-dir=cache -mllvm -x --no-whole-archive")
+                     .pathless_words,
+                 "-shared|--whole-archive|input-0.o|input-1.o|-mllvm|-x|--no-whole-archive");
+    struct device_line line = device_line_read_command(
+        arena, TARGET_NVPTX,
+        response_split(arena, "-o out -arch sm_80 --cuda-path=/cuda -L/lib a.o -plugin /gold.so "
+                              "-plugin-opt=O1 -Xptxas -v --plugin-opt=-mattr=+ptx88"));
+    assert_null(line.unknown_word);
+    assert_words(line.pathless_words,
+                 "-arch|sm_80|input-0.o|-plugin-opt=O1|-Xptxas|-v|--plugin-opt=-mattr=+ptx88");
+    assert_words(line.options.codegen.ptxas_args, "-O1|-v");
+    assert_string_equal(line.cuda_path, "/cuda");
+}
+
+static bool is_taken_for_own_linker(const char *words) {
+    struct own_link_request request = {.toolchain.tools.paths[TOOL_LLD] = "/bin/ld.lld",
+                                       .words = response_split(arena, words)};
+    VEC_PUSH(arena, request.inputs, bytes_of(""));
+    return own_link_read(arena, &request, &(struct own_link){0});
+}
+
+TEST(daemon_gives_a_linker_no_word_that_names_a_file) {
+    static const char *const refused[] = {"/etc/passwd",
+                                          "input-1.o",
+                                          "input-0.o input-1.o",
+                                          "-linput-0.o",
+                                          "-T input-0.o",
+                                          "input-0.o -o out",
+                                          "input-0.o -L /etc",
+                                          "input-0.o -Map=map",
+                                          "input-0.o --thinlto-cache-dir=cache",
+                                          "input-0.o --lto-newpm-passes @file",
+                                          "input-0.o --version-script=file"};
+    assert_true(is_taken_for_own_linker(LLD_START "input-0.o"));
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_false(is_taken_for_own_linker(text_format(arena, LLD_START "%s", refused[i])));
+}
+
 TEST(drivers_output_and_prefixes_are_read_in_every_spelling) {
     struct driver_line line = driver_line_read(
         arena, response_split(arena, "clang -Ba -B b --prefix=c -o first --output=last -objcmt-x "
@@ -205,6 +246,8 @@ int main(void) {
         CASE(words_that_may_name_files_are_not_passed_on),
         CASE(llds_command_gives_the_target_the_levels_and_the_files),
         CASE(llds_command_that_we_could_not_follow_has_an_unknown_word),
+        CASE(pathless_words_keep_all_else_in_its_place),
+        CASE(daemon_gives_a_linker_no_word_that_names_a_file),
         CASE(drivers_output_and_prefixes_are_read_in_every_spelling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
  * such stores: add one for each new version, and never change one. */
 #include "cache/store.h"
 #include "daemon/reports/metrics.h"
+#include "lib/config/added.h"
 #include "lib/explain/compare.h"
 #include "lib/explain/labels.h"
 #include "tests/unit/support.h"
@@ -161,6 +162,18 @@ TEST(baselines_of_version_1) {
     assert_words(read, "amdgcn-amd-amdhsa gfx90a|kernel 5 6 7 8");
 }
 
+TEST(added_toolchain_of_version_1) {
+    struct added_toolchain added;
+    assert_true(added_read(arena, STORED_DIR "/toolchain-1", &added));
+    assert_words(WORDS(added.clang, added.llvm_file, added.description, added.job_source,
+                       bytes_to_text(arena, added.static_digest), added.files.items[0].path,
+                       added.files.items[0].stamp, added.lacks[SPLITS_AMDGPU],
+                       added.lacks[SPLITS_NVPTX], added.lacks[REPLACES_WRAPPER]),
+                 "/opt/bin/clang|/opt/lib/libLLVM.so|clang version 21.1.0|source|digest|"
+                 "/opt/bin/lld|1 2 3.4||no toolkit|a fork");
+    assert_int_equal(added.major, 21);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(entries_and_digests_of_version_1),
@@ -168,6 +181,7 @@ int main(void) {
         CASE(link_records_of_version_1_keep_their_meaning),
         CASE(link_record_of_version_2),
         CASE(baselines_of_version_1),
+        CASE(added_toolchain_of_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
