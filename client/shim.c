@@ -99,11 +99,16 @@ void shim_report_refusal(struct shim *shim, const char *tool) {
     struct refusal refusal = shim->refusal;
     shim_leave_receipt(shim, RECEIPT_DELEGATED);
     bool is_repeat = report(shim, OUTCOME_UNSUPPORTED, refusal.subject);
+    const char *remedy = remedies[refusal.reason];
+    if (refusal.is_wrappers && shim->caller.prefix && !shim->caller.worker_major)
+        remedy = text_format(
+            arena, "its linker was given no GPU bitcode, so compile with -foffload-lto, or %s",
+            text_for_line(arena, added_remedy(arena, shim->caller.clang)));
     shim->diag.messages.count = 0;
     if (shim->command.verbose || (shim->settings.notices && !is_repeat))
         diag_add(&shim->diag, "note: handing this link to the stock %s: %s; %s", tool,
                  text_for_line(arena, delegation_describe(arena, refusal.reason, refusal.subject)),
-                 remedies[refusal.reason]);
+                 remedy);
 }
 
 static int stock_command(struct shim *shim, const char *name, struct words arguments,

@@ -18,12 +18,11 @@ static const char *first_that_is_not_ours(struct arena *arena, struct words cand
     return NULL;
 }
 
-const char *stock_chosen_tool(struct arena *arena, const char *name) {
+static const char *chosen_tool(struct arena *arena, struct words prefixes, const char *name,
+                               bool skips_next) {
     const char *variable = getenv("COMPILER_PATH");
-    struct words prefixes = driver_command(arena).prefixes, candidates = {0};
+    struct words candidates = {0};
     words_append(arena, &prefixes, text_split(arena, variable ? variable : "", ":"));
-    /* A script by this name that leads to us is not the tool that we stand in for. */
-    bool skips_next = driver_find(arena)->is_grandparent;
     VEC_EACH (prefix, prefixes) {
         const char *path =
             text_format(arena, "%s%s%s", *prefix, file_is_folder(*prefix) ? "/" : "", name);
@@ -35,6 +34,22 @@ const char *stock_chosen_tool(struct arena *arena, const char *name) {
         skips_next = false;
     }
     return first_that_is_not_ours(arena, candidates);
+}
+
+const char *stock_chosen_tool(struct arena *arena, const char *name) {
+    /* A script by this name that leads to us is not the tool that we stand in for. */
+    return chosen_tool(arena, driver_command(arena).prefixes, name,
+                       driver_find(arena)->is_grandparent);
+}
+
+const char *stock_chosen_inner_tool(struct arena *arena, const char *name) {
+    return chosen_tool(arena, (struct words){0}, name, false);
+}
+
+bool stock_tool_is_foreign(struct arena *arena, const char *tool, const char *prefix) {
+    return tool && !text_equal(file_identity(arena, tool),
+                               file_identity(arena, text_format(arena, "%s/bin/%s", prefix,
+                                                                path_basename(tool))));
 }
 
 const char *stock_tool(struct arena *arena, const struct settings *settings, const char *name) {

@@ -12,6 +12,12 @@
 /* The one that the user chose with -B or COMPILER_PATH. */
 const char *stock_chosen_tool(struct arena *arena, const char *name);
 
+/* The one that COMPILER_PATH chooses for a stock wrapper's inner clang, which is given no -B. */
+const char *stock_chosen_inner_tool(struct arena *arena, const char *name);
+
+/* True unless `tool` is NULL, or is the one of that name in the toolchain at `prefix`. */
+bool stock_tool_is_foreign(struct arena *arena, const char *tool, const char *prefix);
+
 const char *stock_tool(struct arena *arena, const struct settings *settings, const char *name);
 
 /* With no clang to go by, this also follows the traces that one left on the command line. */

@@ -6,7 +6,7 @@ add_library(daemon STATIC
   server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
   server/own_link.c server/server.c server/session.c
   service/active_links.c service/admission.c service/configuration.c service/service.c
-  toolchains/script_version.c toolchains/toolchain.c
+  toolchains/linker_files.c toolchains/script_version.c toolchains/toolchain.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)

@@ -6,6 +6,8 @@
 #include "lib/args/response.h"
 #include "lib/base/file.h"
 
+#include <string.h>
+
 enum { FLAVOR_WORDS = 2 };
 
 struct door {
@@ -53,8 +55,7 @@ static const char *why_whole(struct shim *shim, const struct door *door) {
     const char *reason = caller_why_whole(&shim->caller, door->family);
     /* A worker stands for the linker that belongs with the caller's LLVM, and for no other. */
     const char *chosen = reason ? NULL : stock_chosen_tool(arena, door->name);
-    const char *own = text_format(arena, "%s/bin/%s", shim->caller.prefix, door->name);
-    return chosen && !text_equal(file_identity(arena, chosen), file_identity(arena, own))
+    return stock_tool_is_foreign(arena, chosen, shim->caller.prefix)
                ? text_format(arena, "-B or COMPILER_PATH chose %s as its linker", chosen)
                : reason;
 }
@@ -114,7 +115,9 @@ static int report(struct shim *shim, int r, const char *cause) {
 
 /* A job has none of the user's files or environment, so only a run here is the linker's verdict. */
 static int try_own_linker_here(struct shim *shim, const struct door *door) {
-    const char *cause = diag_cause(&shim->diag);
+    const char *said = strstr(words_join(shim->diag.arena, shim->diag.messages, "\n"), "error: ");
+    const char *cause = said ? said + strlen("error: ") : "";
+    cause = text_copy(shim->diag.arena, cause, strcspn(cause, "\n"));
     shim->diag.messages.count = 0;
     int r = shim_run_stock_tool(shim, door->name, stock_arguments(shim, door));
     if (r < 0)

@@ -1,6 +1,7 @@
 #include "client/wrapper/requests.h"
 
 #include "client/driver.h"
+#include "client/stock.h"
 #include "client/wrapper/cpu_libraries.h"
 #include "client/wrapper/gather.h"
 #include "lib/args/device_words.h"
@@ -112,6 +113,15 @@ static const char *find_native_input(struct arena *arena, const struct image_req
     return NULL;
 }
 
+/* True if stock's LTO would run in another linker than the one that our worker stands for. */
+static bool has_foreign_linker(struct shim *shim, enum target_family family) {
+    struct arena *arena = shim->diag.arena;
+    const char *name = tool_table[family == TARGET_NVPTX ? TOOL_NVLINK_WRAPPER : TOOL_LLD].name;
+    return (family == TARGET_AMDGPU || family == TARGET_NVPTX) &&
+           !shim->caller.version->wrapper_runs_lto &&
+           stock_tool_is_foreign(arena, stock_chosen_inner_tool(arena, name), shim->caller.prefix);
+}
+
 static int add_image(struct shim *shim, const struct image_group *group,
                      struct prepared_link *link) {
     struct arena *arena = shim->diag.arena;
@@ -126,7 +136,7 @@ static int add_image(struct shim *shim, const struct image_group *group,
         return (line.is_word_for_clang ? shim_refuse_as_wrapper
                                        : shim_refuse)(shim, DELEGATED_OPTION, line.unknown_word);
     enum target_family family = target_find(group->triple)->family;
-    if (caller_why_whole(&shim->caller, family))
+    if (caller_why_whole(&shim->caller, family) || has_foreign_linker(shim, family))
         return shim_refuse_as_wrapper(shim, DELEGATED_TOOLCHAIN, shim->caller.prefix);
     line.options.runs_own_lld = shim->caller.added && family == TARGET_AMDGPU;
     shim->prints_details |= line.reports_times;

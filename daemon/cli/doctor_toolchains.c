@@ -142,7 +142,8 @@ static void check_built_in(struct checkup *checkup, const struct llvm_version *v
         check_link(checkup, clang, major, WORDS("-xcuda", "--offload-arch=sm_80"));
 }
 
-static void check_added(struct checkup *checkup, const struct added_toolchain *toolchain) {
+static void check_added(struct checkup *checkup, const struct added_toolchain *toolchain,
+                        bool has_cuda) {
     struct arena *arena = checkup->arena;
     bool is_stale = added_staleness(arena, toolchain, job_source_version);
     checkup_report(checkup, is_stale ? FINDING_WARNING : FINDING_FINE,
@@ -153,6 +154,11 @@ static void check_added(struct checkup *checkup, const struct added_toolchain *t
     if (!is_stale && !*toolchain->lacks[SPLITS_AMDGPU])
         check_link(checkup, toolchain->clang, toolchain->major,
                    WORDS("-xhip", "--offload-arch=gfx90a"));
+    /* The wrappers before 22 cannot use CUDA 13, which is no fault of ours. */
+    if (!is_stale && has_cuda && !*toolchain->lacks[SPLITS_NVPTX] &&
+        !*toolchain->lacks[REPLACES_WRAPPER])
+        check_link(checkup, toolchain->clang, toolchain->major,
+                   WORDS("-xcuda", "--offload-arch=sm_80"));
 }
 
 /* A build would find these by their usual names. */
@@ -195,6 +201,9 @@ void doctor_check_toolchains(struct checkup *checkup) {
             check_built_in(checkup, &llvm_versions[i], has_cuda);
     struct added_toolchains added = listing_added(checkup->arena, &invocation->settings);
     VEC_EACH (toolchain, added)
-        check_added(checkup, toolchain);
+        check_added(checkup, toolchain, has_cuda);
     check_others(checkup, added);
+    checkup_report(
+        checkup, FINDING_FINE, "others",
+        "any other clang has its links cached whole, until offload-linkd toolchain add CLANG", "");
 }

@@ -1,8 +1,8 @@
 #include "daemon/toolchains/toolchain.h"
 
+#include "daemon/toolchains/linker_files.h"
 #include "daemon/toolchains/script_version.h"
 #include "lib/base/file.h"
-#include "lib/base/loader.h"
 #include "lib/config/added.h"
 #include "proto/release.h"
 
@@ -80,9 +80,9 @@ static enum outcome open_tool(struct store *store, struct toolchain *toolchain, 
     struct words *files = &toolchain->tool_files[tool];
     if (!version)
         return OUTCOME_UNSUPPORTED;
-    if (tool_table[tool].is_linker && !loader_list(arena, path, true, files))
-        return diag_error(diag, OUTCOME_UNSUPPORTED,
-                          "whose %s cannot load its libraries in an empty environment", path);
+    const char *fault = tool_table[tool].is_linker ? linker_files(arena, path, files) : NULL;
+    if (fault)
+        return diag_error(diag, OUTCOME_UNSUPPORTED, "whose %s %s", path, fault);
     WORDS_ADD(arena, *files, path);
     toolchain->stamps.tools[tool] = stamp_of(arena, *files, version);
     int r = identify_files(store, arena, *files, version, &toolchain->fingerprint.tools[tool]);

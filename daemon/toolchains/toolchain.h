@@ -19,8 +19,8 @@ struct toolchain {
 };
 
 /* Checks the files anew at each call. Returns OUTCOME_UNSUPPORTED if the caller's LLVM is no
- * worker's, its worker is stale, a linker lacks a library, or a script does not tell its version.
- * `store` remembers digests, and may be NULL. */
+ * worker's, its worker is stale, we cannot tell which files a linker depends on, or a script does
+ * not tell its version. `store` remembers digests, and may be NULL. */
 enum outcome toolchain_open(const struct installation *installation, struct store *store,
                             const struct toolchain_request *request,
                             struct toolchain *ret_toolchain, struct diag *diag);

@@ -47,7 +47,7 @@ void reading_add_llvm_arg(struct reading *reading, const char *word) {
  * make. `name` has no dashes before it. */
 static bool is_idle_option(const char *name) {
     static const char *const prefixes[] = {"plugin-opt=-crash-diagnostics-dir=",
-                                           "plugin-opt=dwo_dir=",
+
                                            "plugin-opt=jobs=",
                                            "thinlto-cache-dir=",
                                            "thinlto-cache-policy=",
@@ -63,6 +63,8 @@ static bool read_report_option(struct reading *reading, const char *name) {
     name = unprefixed ? unprefixed : name;
     if (text_equal(name, "save-temps"))
         line->options.codegen.keeps_temporaries = true;
+    else if (text_starts_with(name, "dwo_dir="))
+        line->splits_dwarf = true;
     else if (text_equal(name, "-time-passes"))
         line->reports_times = true;
     else if ((rest = text_after(name, "opt-remarks-filename=")))

@@ -273,6 +273,7 @@ const char *device_line_find_side_output(const struct device_line *line) {
     return line->map_path                            ? "-Map"
            : line->record_path                       ? "--opt-remarks-filename"
            : line->options.codegen.keeps_temporaries ? "-save-temps"
+           : line->splits_dwarf                      ? "-gsplit-dwarf"
            : line->reports_times                     ? "-time-passes"
                                                      : NULL;
 }

@@ -36,7 +36,7 @@ static bool bitcode_may_name_files(struct bytes file) {
     /* .incbin and .include; macros, which could spell those; and llvm.dependent-libraries. */
     const struct pattern patterns[] = {as_assembly(".incb"), as_assembly(".incl"),
                                        as_assembly(".macr"), as_assembly(".irp"),
-                                       as_metadata_name("nt-libr")};
+                                       as_metadata_name("vm.depe")};
     for (size_t at = 0; at + sizeof(uint64_t) <= file.size; at++) {
         uint64_t window;
         memcpy(&window, file.data + at, sizeof window);

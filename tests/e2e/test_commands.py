@@ -182,7 +182,7 @@ def test_doctor_links_with_each_toolchain(new_linker, new_remote, ours, build):
                         **new_remote("redis").settings).daemon
     report = daemon.command("doctor")
     assert findings(report, "ok").keys() == {
-        "settings", "socket", "cache", "remote", "ptxas", "nvlink", "fatbinary",
+        "settings", "socket", "cache", "remote", "ptxas", "nvlink", "fatbinary", "others",
         *(f"{name} {llvm}" for name in ["clang", "worker", "lld", "link"] for llvm in [19, 22])}
     assert daemon.status()["links"]["miss"] == 4
     assert eventually(lambda: daemon.status()["remote"]["uploads"])

@@ -113,7 +113,7 @@ def test_input_that_names_another_file_is_delegated(ours, pack, llvm, tmp_path):
     chosen = write_script(tmp_path / "tools/lld", f'exec {real} "$@"')
     ours.daemon.variables["COMPILER_PATH"] = str(chosen.parent)
     (tmp_path / "data").write_text("nop\n")
-    answer = pack.code("answer", ANSWER)
+    answer = pack.code("answer", f'const char *path = "client-library/a.include.h";\n{ANSWER}')
     library = archive(tmp_path / "libanswer.a", [answer])
     assert "cached only as a whole" in ours.call_lld(llvm, answer).stderr
 
@@ -131,23 +131,56 @@ def test_input_that_names_another_file_is_delegated(ours, pack, llvm, tmp_path):
 def test_word_that_asks_for_another_file_is_delegated(ours, program):
     link = ours.link(program, "-Xoffload-linker", "-Map=device.map", delegated=1)
     assert "device.map" in link.files and len(link.stderr.splitlines()) == 1
+    ours.link(program, "-Xoffload-linker", "-plugin-opt=dwo_dir=dwo", delegated=1)
 
 
 def test_failure_is_the_linkers_own_and_is_printed_once(build, ours):
     link = ours.link(through(build, "new-driver", 21, ANSWER_CALLER), check=False)
     assert link.returncode and link.links["failed"] == 1
     assert len(re.findall(r"undefined.*answer", link.stderr)) == 1 and "input-" not in link.stderr
+    assert "answer" in ours.daemon.explanation()["error"]
 
 
 @one_version
 def test_linker_that_fails_only_as_a_job_still_links(ours, pack, llvm, tmp_path):
     real = shlex.quote(str(llvm_tool(llvm, "lld")))
     write_script(tmp_path / "llvm/bin/lld",
-                 f'[ "$LICENCE" ] || [ "$3" = --version ] || exit 1; exec {real} "$@"')
+                 f'[ "$3" = --version ] || printenv LICENCE || exit 1\nexec {real} "$@"')
     ours.daemon.variables["LICENCE"] = "yes"
     link = ours.call_lld(llvm, pack.code("one", kernel("one")), LLVM_DIR=str(tmp_path / "llvm"),
                          delegated=1)
-    assert set(images.kernels(link.output)) == {"one"}
+    assert set(images.kernels(link.output)) == {"one"} and "failed as a job" in link.stderr
+
+
+@one_version
+def test_script_is_cached_only_if_its_text_shows_all_that_it_uses(ours, pack, llvm, tmp_path):
+    real, words = shlex.quote(str(llvm_tool(llvm, "lld"))), tmp_path / "words"
+    code = [pack.code("caller", SCALE_CALLER), pack.code("scale", SCALE)]
+
+    def link(script, **options):
+        write_script(tmp_path / "llvm/bin/lld", script)
+        return ours.call_lld(llvm, *code, LLVM_DIR=str(tmp_path / "llvm"), **options)
+
+    for text, makes_call in [("", False), ("--lto-O0", True)]:
+        words.write_text(text)
+        ours.daemon.variables["SITE_FLAGS"] = text
+        for each in [link(f'exec {real} "$@" @{words}'),
+                     link(f'exec {real} "$@" $SITE_FLAGS', delegated=1)]:
+            assert ("scale" in images.amdgpu_instructions(each.output)) == makes_call
+
+
+def test_linker_in_compiler_path_gets_the_link_of_a_replaced_wrapper(build, ours, tmp_path):
+    real = shlex.quote(str(llvm_tool(22, "ld.lld")))
+    write_script(tmp_path / "tools/ld.lld", f'exec {real} "$@" --lto-O0')
+    program = build.for_target("hip-gfx90a-22")
+    assert not images.amdgpu_makes_calls(ours.link(program).output)
+    ours.daemon.variables["COMPILER_PATH"] = str(tmp_path / "tools")
+    assert images.amdgpu_makes_calls(ours.link(program).output)
+
+
+def test_cuda_that_is_not_bitcode_is_told_what_would_help(build, ours, toolkit):
+    link = ours.link(build.for_target("cuda-sm_80-21", lto=False), toolkit=toolkit, delegated=1)
+    assert re.search(f"-foffload-lto, or run: {NOTICE} ", link.stderr)
 
 
 def test_another_machine_hits_through_the_remote(new_linker, new_remote, program):

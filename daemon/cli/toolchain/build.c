@@ -75,8 +75,8 @@ static int find_flags(struct build *build) {
     if (r < 0 || !file_exists(header))
         return r < 0 ? r : report_missing(build, header);
 
-    WORDS_ADD(arena, build->flags, "-c", "-O1", "-w", "-fPIC", "-D_GNU_SOURCE", "-I", headers,
-              text_equal(assertions, "ON") ? "-UNDEBUG" : "-DNDEBUG");
+    WORDS_ADD(arena, build->flags, "-c", "-O1", "-w", "-ferror-limit=2", "-fPIC", "-D_GNU_SOURCE",
+              "-I", headers, text_equal(assertions, "ON") ? "-UNDEBUG" : "-DNDEBUG");
     WORDS_ADD(arena, build->cxx_flags, "--driver-mode=g++", "-std=c++17", "-fno-exceptions",
               text_equal(has_rtti, "YES") ? "-frtti" : "-fno-rtti");
     struct words words = text_split(arena, flags, " ");

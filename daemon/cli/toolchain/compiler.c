@@ -42,7 +42,7 @@ static int ask_shim(const struct installation *installation, const char *program
     const char *answer = strstr(output, CALLER_MARK);
     struct words lines = text_split(arena, answer ? answer + strlen(CALLER_MARK) : "", "\n");
     if (lines.count < 2)
-        return diag_error(diag, -ENOEXEC, "%s is not a clang that can link device code%s%s",
+        return diag_error(diag, -ENOEXEC, "%s is not a clang, or is too old to have a worker%s%s",
                           program, *output ? ":\n" : "", output);
     toolchain->clang = lines.items[0];
     toolchain->llvm_file = lines.items[1];

@@ -2,6 +2,7 @@
 
 #include "daemon/cli/compare/difference.h"
 #include "daemon/reports/json.h"
+#include "daemon/toolchains/linker_files.h"
 #include "lib/base/file.h"
 #include "lib/plan/names.h"
 
@@ -14,8 +15,7 @@
 #define HIP_LINK "--hip-link --offload-arch=gfx90a -fgpu-rdc -no-hip-rt -shared -nostdlib "
 #define DEVICE_ONLY "--cuda-device-only -emit-llvm "
 
-/* Each way by which a link can come to the worker. An ability needs all of its routes that the
- * toolchain can take by itself, and at least one. */
+/* Each way by which a link can come to the worker. An ability needs all of its routes. */
 static const struct route {
     enum ability ability;
     const char *tool; /* the one that we stand in for */
@@ -136,32 +136,33 @@ static const char *compare_with_stock(struct trial *trial, const struct route *r
     return kernels ? NULL : "no kernel could be compared";
 }
 
+/* Returns why a link that comes this way may not go to the worker, or NULL. */
+static const char *try_route(struct trial *trial, const struct route *route) {
+    struct arena *arena = trial->arena;
+    const char *tool = compiler_tool(arena, trial->toolchain, route->tool), *fault;
+    struct words files;
+    if (!file_exists(tool))
+        return text_format(arena, "it has no %s", tool);
+    if ((fault = linker_files(arena, tool, &files)))
+        return text_format(arena, "its %s %s", route->tool, fault);
+    fprintf(stderr, "  %s\n", route->tool);
+    struct packed_images stock = {0};
+    if ((fault = compile_suite(trial, route)) || (fault = link_suite(trial, route, NULL, &stock)))
+        return text_format(arena, "its own %s could not be tried: %s", route->tool, fault);
+    if ((fault = compare_with_stock(trial, route, stock, false)) ||
+        (fault = compare_with_stock(trial, route, stock, true)))
+        return text_format(arena, "its worker does not link as its own %s does: %s", route->tool,
+                           fault);
+    return NULL;
+}
+
 /* Returns why the toolchain cannot have the ability, or "". */
 static const char *try_ability(struct trial *trial, enum ability ability) {
-    struct arena *arena = trial->arena;
-    const char *why_untried = NULL;
-    bool was_tried = false;
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
-        if (route->ability != ability)
-            continue;
-        fprintf(stderr, "  %s\n", route->tool);
-        struct packed_images stock = {0};
-        const char *fault = file_exists(compiler_tool(arena, trial->toolchain, route->tool))
-                                ? compile_suite(trial, route)
-                                : "it is not beside clang";
-        if (fault || (fault = link_suite(trial, route, NULL, &stock))) {
-            why_untried =
-                text_format(arena, "its own %s could not be tried: %s", route->tool, fault);
-            continue;
-        }
-        was_tried = true;
-        for (int is_split = 0; !fault && is_split <= 1; is_split++)
-            fault = compare_with_stock(trial, route, stock, is_split);
-        if (fault)
-            return text_format(arena, "its worker does not link as its own %s does: %s",
-                               route->tool, fault);
-    }
-    return was_tried ? "" : why_untried;
+    const char *fault = NULL;
+    for (size_t i = 0; !fault && i < COUNT_OF(routes); i++)
+        if (routes[i].ability == ability)
+            fault = try_route(trial, &routes[i]);
+    return fault ? fault : "";
 }
 
 /* We know how LLVM's releases pack and register images. A vendor's may differ where no test looks.

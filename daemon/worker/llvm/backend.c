@@ -278,9 +278,8 @@ static int compile_registration(const char *ir, struct bytes payload, const char
         return registration_error(diag, host_triple, error);
     LLVMSetTarget(module, host_triple);
     LLVMSetModuleDataLayout(module, LLVMCreateTargetDataLayout(machine));
-    LLVMSetInitializer(
-        LLVMGetNamedGlobal(module, REGISTRATION_PAYLOAD),
-        LLVMConstStringInContext2(context, (const char *)payload.data, payload.size, true));
+    LLVMSetInitializer(LLVMGetNamedGlobal(module, REGISTRATION_PAYLOAD),
+                       bridge_constant_bytes(context, payload.data, payload.size));
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &error, &buffer))
         return registration_error(diag, host_triple, error);
     *ret_object =

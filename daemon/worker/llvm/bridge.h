@@ -59,6 +59,9 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
 /* The bytes of a constant array or vector of numbers; for another value, NULL. */
 const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
 
+/* The reverse. Before LLVM 19, the C API takes the size in 32 bits. */
+LLVMValueRef bridge_constant_bytes(LLVMContextRef context, const void *data, size_t size);
+
 /* True if the optimiser knows it as a function of the target's C library. */
 bool bridge_is_standard_function(LLVMValueRef function);
 

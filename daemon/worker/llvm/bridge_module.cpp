@@ -104,6 +104,11 @@ const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size) {
     return data.bytes_begin();
 }
 
+LLVMValueRef bridge_constant_bytes(LLVMContextRef context, const void *data, size_t size) {
+    return wrap(ConstantDataArray::getString(
+        *unwrap(context), StringRef(static_cast<const char *>(data), size), false));
+}
+
 bool bridge_is_omittable(LLVMValueRef global) {
     return unwrap<GlobalValue>(global)->canBeOmittedFromSymbolTable();
 }
@@ -198,11 +203,22 @@ bool bridge_is_standard_function(LLVMValueRef function) {
     return library.getLibFunc(candidate->getName(), which) && library.has(which);
 }
 
+// In an LLVM that does not ask for the triple, the list is the same for every target.
+template <typename Lto>
+static auto libcallsFor(const Triple &triple, int)
+    -> decltype(Lto::getRuntimeLibcallSymbols(triple)) {
+    return Lto::getRuntimeLibcallSymbols(triple);
+}
+
+template <typename Lto> static auto libcallsFor(const Triple &, long) {
+    return Lto::getRuntimeLibcallSymbols();
+}
+
 void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, const char *name),
                          void *context) {
-    for (const char *name :
-         lto::LTO::getRuntimeLibcallSymbols(Triple(unwrap(module)->getTargetTriple())))
-        visit(context, name);
+    for (const char *name : libcallsFor<lto::LTO>(Triple(unwrap(module)->getTargetTriple()), 0))
+        if (name)
+            visit(context, name);
 }
 
 bool bridge_describe_object(const void *data, size_t size, const bridge_sink *sink) {
