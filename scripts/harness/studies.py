@@ -51,7 +51,10 @@ def default_hip(directory: Path, size: int | None, repeats: int) -> None:
 
 def other_toolchain(directory: Path, size: int | None, repeats: int) -> None:
     """The HIP workload under conda-forge's clang 21, with no worker and then with one."""
-    workload = replace(WORKLOADS["hip"], recipe=partial(toolchain.hip, 21, "gfx90a"))
+    # It would otherwise link against conda-forge's C library, which is older than HIP needs.
+    recipe = toolchain.hip(21, "gfx90a").linking_with(
+        f"--target={toolchain.CPU}", "--no-default-config", "--gcc-toolchain=/usr")
+    workload = replace(WORKLOADS["hip"], recipe=lambda: recipe)
     program = EditableProgram(directory, workload, size)
     with tempfile.TemporaryDirectory() as toolchains:
         for title in ["with no worker", "after toolchain add"]:
