@@ -27,8 +27,10 @@ from support.trap import TrappedLink  # noqa: E402
 
 
 def pytest_configure():
-    # A shell's background job ignores SIGINT, and the tests' children would inherit that.
+    # A shell's background job ignores SIGINT, and nohup SIGHUP. The tests' children would inherit
+    # that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):
