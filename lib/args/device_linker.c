@@ -47,7 +47,6 @@ void reading_add_llvm_arg(struct reading *reading, const char *word) {
  * make. `name` has no dashes before it. */
 static bool is_idle_option(const char *name) {
     static const char *const prefixes[] = {"plugin-opt=-crash-diagnostics-dir=",
-
                                            "plugin-opt=jobs=",
                                            "thinlto-cache-dir=",
                                            "thinlto-cache-policy=",

@@ -47,6 +47,8 @@ def test_z_keyword_reaches_the_link_of_the_image(ours, hip, words):
 
 @both_doors
 def test_map_is_written_on_a_hit_too(ours, hip):
+    # This link's result has no map, so it must not answer the others.
+    ours.link(hip)
     maps = [ours.link(hip, *for_linker("-Map=device.map")).output.with_name("device.map")
             for _ in range(2)]
     assert "_Z7reversePi" in maps[0].read_text() == maps[1].read_text()
