@@ -173,15 +173,23 @@ void shim_add_destinations(struct shim *shim, const struct device_line *line) {
     if (line->options.writes_map)
         VEC_PUSH(arena, shim->destinations,
                  (struct destination){image_map_name(arena, codegen), line->map_path});
+    if (line->options.dwo_dir)
+        VEC_PUSH(arena, shim->destinations,
+                 (struct destination){image_dwo_prefix(arena, codegen), line->options.dwo_dir});
     if (line->record_path)
         VEC_PUSH(arena, shim->destinations,
                  (struct destination){image_record_name(arena, codegen), line->record_path});
 }
 
 static const char *path_of_side_file(const struct shim *shim, const char *name) {
-    VEC_EACH (destination, shim->destinations)
+    VEC_EACH (destination, shim->destinations) {
         if (text_equal(destination->name, name))
             return destination->path;
+        if (text_ends_with(destination->name, "/") && text_starts_with(name, destination->name)) {
+            mkdir(destination->path, ACCESSPERMS); /* if it fails, writing the file says why */
+            return text_format(shim->diag.arena, "%s/%s", destination->path, path_basename(name));
+        }
+    }
     /* The names have parts from the inputs, which must not lead out of this folder. */
     return path_basename(text_format(shim->diag.arena, "%s%s", path_basename(shim->output), name));
 }

@@ -16,13 +16,15 @@ target_link_libraries(common PUBLIC base PkgConfig::ELF)
 target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 
 add_library(linker STATIC
+  debug/entries.c debug/lines.c debug/mask.c debug/object.c debug/ptx.c debug/rewrite.c
+  debug/strings.c
   explain/compare.c explain/record.c explain/labels.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
-  pipeline/compile.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
+  pipeline/compile.c pipeline/debug.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
   pipeline/link_objects.c pipeline/own_link.c pipeline/pipeline.c pipeline/plan.c
   pipeline/shortcut.c pipeline/slice.c pipeline/summarise.c pipeline/wrap.c
-  plan/graph.c plan/late.c plan/members.c plan/names.c plan/order.c plan/plan.c
+  plan/debug.c plan/graph.c plan/late.c plan/members.c plan/names.c plan/order.c plan/plan.c
   plan/program.c plan/roots.c plan/slice.c plan/summary.c plan/unit.c plan/unsplit.c
   plan/whole.c
   job/parameters.c)

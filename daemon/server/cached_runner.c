@@ -72,7 +72,8 @@ static bool look_up(struct cached_runner *self, struct arena *arena, struct job 
 
 /* Called with the lock held. */
 static void tally(struct cached_runner *self, const struct job *job) {
-    self->units[job->origin] += job->result.units;
+    self->units[job->origin] += job->has_no_code ? 0 : job->result.units;
+    self->has_compiled |= job_compiles(job->kind) && job->origin >= FROM_WORKER;
     *(job->origin <= FROM_REMOTE ? &self->saved_ms : &self->worked_ms) += job->result.work_ms;
 }
 
@@ -174,7 +175,9 @@ static enum outcome fetch_inputs(struct cached_runner *self, struct arena *arena
                 VEC_PUSH(arena, evicted, maker);
         }
     }
-    enum outcome outcome = await(self, arena, submit(self, arena, evicted));
+    enum outcome outcome = evicted.count ? fetch_inputs(self, arena, evicted) : OUTCOME_DONE;
+    if (outcome == OUTCOME_DONE)
+        outcome = await(self, arena, submit(self, arena, evicted));
     VEC_EACH (job, jobs) {
         VEC_EACH (input, (*job)->inputs) {
             if (!input->maker || outcome != OUTCOME_DONE)
@@ -310,6 +313,8 @@ void cached_runner_explain_kill(const struct cached_runner *runner, struct diag 
                                                       [JOB_COMPILE] = "compiles device code",
                                                       [JOB_LINK] = "links a device image",
                                                       [JOB_WRAP] = "packs the device images",
+                                                      [JOB_MASK] = "reads debug information",
+                                                      [JOB_RESTORE] = "restores debug information",
                                                       [JOB_OWN_LINK] =
                                                           "runs the toolchain's linker"};
     struct words notes = diag->messages;

@@ -239,7 +239,6 @@ static int answer_report(struct session *session, struct bytes payload, struct m
         session->reported_us = clock_us(CLOCK_MONOTONIC);
     else if (history_record(session->service->store, arena, session->entry.user, &session->link))
         VEC_PUSH(arena, ret_reply->pieces, bytes_of("r"));
-    const uint64_t *units = session->runner.units;
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
     if (report.outcome == OUTCOME_UNSUPPORTED)
@@ -248,8 +247,7 @@ static int answer_report(struct session *session, struct bytes payload, struct m
     else if (report.outcome == OUTCOME_FAILED)
         WORDS_ADD(arena, names, "links.failed");
     else
-        WORDS_ADD(arena, names,
-                  units[FROM_WORKER] || units[FROM_CLUSTER] ? "links.miss" : "links.hit");
+        WORDS_ADD(arena, names, session->runner.has_compiled ? "links.miss" : "links.hit");
     if (report.outcome == OUTCOME_DONE && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
     if (report.outcome == OUTCOME_DONE && session->was_replanned)

@@ -1,8 +1,8 @@
 add_subdirectory(llvm)
 
 # These call LLVM through llvm/backend.h, which a worker has or loads.
-add_library(jobs OBJECT jobs/compile.c jobs/execute.c jobs/link.c jobs/objects.c
-            jobs/own_link.c jobs/tools.c jobs/wrap.c)
+add_library(jobs OBJECT jobs/compile.c jobs/debug.c jobs/execute.c jobs/link.c jobs/objects.c
+            jobs/own_link.c jobs/ptxas.c jobs/tools.c jobs/wrap.c)
 target_link_libraries(jobs PUBLIC linker)
 
 # Our programs hold no path of this machine. What the build found is in links and files beside them.

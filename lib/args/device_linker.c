@@ -62,8 +62,8 @@ static bool read_report_option(struct reading *reading, const char *name) {
     name = unprefixed ? unprefixed : name;
     if (text_equal(name, "save-temps"))
         line->options.codegen.keeps_temporaries = true;
-    else if (text_starts_with(name, "dwo_dir="))
-        line->splits_dwarf = true;
+    else if ((rest = text_after(name, "dwo_dir=")))
+        line->options.dwo_dir = rest;
     else if (text_equal(name, "-time-passes"))
         line->reports_times = true;
     else if ((rest = text_after(name, "opt-remarks-filename=")))

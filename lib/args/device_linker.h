@@ -15,6 +15,7 @@ struct reading {
     int codegen_level;
     const char *record_format; /* the linker's, which needs a file name too */
     bool debug;
+    bool splits_dwarf;
     bool lto;
 
     /* The linker's words are its whole command, so they also give what the wrapper would. */

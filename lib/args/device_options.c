@@ -29,6 +29,7 @@ void device_options_code(struct codec *codec, struct device_options *options) {
     codec_bool(codec, &options->allow_multiple_definition);
     codec_bool(codec, &options->runs_spirv_opt);
     codec_bool(codec, &options->writes_map);
+    codec_text(codec, &options->dwo_dir);
     codec_bool(codec, &options->runs_own_lld);
 }
 

@@ -1,4 +1,5 @@
-/* How to build one device image. Everything here is part of its jobs' keys, and names no file. */
+/* How to build one device image. Everything here is part of its jobs' keys, and no job opens a path
+ * in it. */
 #pragma once
 
 #include "lib/base/codec.h"
@@ -32,7 +33,8 @@ struct device_options {
     struct words linker_args;
     bool allow_multiple_definition;
     bool runs_spirv_opt;
-    bool writes_map;   /* lld's, as a side file */
+    bool writes_map;     /* lld's, as a side file */
+    const char *dwo_dir; /* what the image calls the folder of its .dwo files; empty for none */
     bool runs_own_lld; /* the toolchain's program links the objects, since its worker has no lld */
 };
 

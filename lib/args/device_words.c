@@ -70,7 +70,9 @@ static void read_clang_words(struct reading *reading, struct words words, bool m
             reading_partitions(reading, word, "-flto-partitions=") || is_idle_clang_word(word) ||
             read_report_option(reading, word))
             continue;
-        if (text_starts_with(word, "-g") && !text_equal(word, "-gc-sections"))
+        if (text_starts_with(word, "-gsplit-dwarf") || text_equal(word, "-gno-split-dwarf"))
+            reading->splits_dwarf = word[2] == 's';
+        else if (text_starts_with(word, "-g") && !text_equal(word, "-gc-sections"))
             reading->debug = !text_equal(word, "-g0");
         else if (text_equal(word, "-flto") || text_starts_with(word, "-flto="))
             reading->lto = true;
@@ -175,6 +177,8 @@ static void settle_map(struct reading *reading, enum target_family family) {
 static struct device_line finish(struct reading *reading, enum target_family family) {
     struct device_line *line = &reading->line;
     settle_map(reading, family);
+    if (family != TARGET_AMDGPU && family != TARGET_CPU)
+        line->options.dwo_dir = NULL;
     if (family != TARGET_NVPTX)
         line->options.codegen.ptxas_args = (struct words){0};
     line->options.runs_spirv_opt &= family == TARGET_SPIRV;
@@ -219,6 +223,10 @@ int device_line_read(const struct command *command, const struct llvm_version *v
     reading_take_linker_words(&reading);
     read_extra_words(&reading, command->extra_compile_words);
 
+    if (reading.splits_dwarf)
+        reading.line.options.dwo_dir = text_format(
+            arena, "%s.%.*s.%s.img.dwo", command->host.output ? command->host.output : "a.out",
+            (int)strcspn(triple, "-"), triple, arch);
     settle_levels(&reading, family);
     if (family == TARGET_NVPTX)
         add_nvidia_defaults(&reading);
@@ -273,7 +281,7 @@ const char *device_line_find_side_output(const struct device_line *line) {
     return line->map_path                            ? "-Map"
            : line->record_path                       ? "--opt-remarks-filename"
            : line->options.codegen.keeps_temporaries ? "-save-temps"
-           : line->splits_dwarf                      ? "-gsplit-dwarf"
+           : line->options.dwo_dir                   ? "-gsplit-dwarf"
            : line->reports_times                     ? "-time-passes"
                                                      : NULL;
 }

@@ -16,7 +16,6 @@ struct device_line {
     const char *map_path;
     const char *record_path;
 
-    bool splits_dwarf; /* a worker does not */
     bool reports_times;
     const char *unknown_word; /* one that we cannot vouch for, or NULL */
     bool is_word_for_clang;   /* so the device linker's command may not have it */

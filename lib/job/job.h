@@ -31,6 +31,8 @@ enum job_kind {
     JOB_WRAP,      /* images, to a registration object */
     JOB_SHORTCUT,  /* never run: the remembered result of many jobs; see pipeline/shortcut.h */
     JOB_OWN_LINK,  /* a device linker's inputs, to an image, by the toolchain's own linker */
+    JOB_MASK,      /* a unit's slices, to ones with placeholders in their debug information */
+    JOB_RESTORE,   /* the object of such a unit, to one with the real values */
     JOB_KIND_COUNT
 };
 
@@ -58,6 +60,7 @@ struct job {
     struct blobs inputs;
     uint32_t tools;      /* a bit for each tool that it runs */
     uint64_t cost;       /* a guess at its length, for scheduling; a unit's is in instructions */
+    bool has_no_code;    /* it compiles only data or declarations, so it is not counted as a unit */
     bool defers_outputs; /* a hit may give only its outputs' digests: see `maker` in blob.h */
 
     /* The runner sets the rest. */

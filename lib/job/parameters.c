@@ -4,10 +4,17 @@ void compile_parameters_code(struct codec *codec, struct compile_parameters *par
     codegen_options_code(codec, &parameters->options);
     codec_bool(codec, &parameters->is_unit);
     codec_bool(codec, &parameters->guards_openmp);
+    codec_bool(codec, &parameters->is_masked);
+    codec_text(codec, &parameters->dwo_name);
     codec_words(codec, &parameters->exports);
     codec_words(codec, &parameters->late_callees);
     codec_words(codec, &parameters->module_flags);
     CODEC_VEC(codec, parameters->overridden, codec_words);
+}
+
+void restore_parameters_code(struct codec *codec, struct restore_parameters *parameters) {
+    codegen_options_code(codec, &parameters->options);
+    codec_words(codec, &parameters->messages);
 }
 
 void link_parameters_code(struct codec *codec, struct link_parameters *parameters) {

@@ -13,16 +13,32 @@
 /* The side file of a JOB_COMPILE that lists, as encoded words, what its objects leave undefined. */
 #define UNDEFINED_FILE "undefined"
 
+/* The side file that holds split debug information. */
+#define DWO_FILE "dwo"
+
+/* JOB_MASK has as words the originals of the unit's placeholders so far. It gives an output for
+ * each slice, and then an encoded struct debug_mask. If it cannot, it gives only a message that
+ * says why. */
+
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {
     struct codegen_options options;
-    bool is_unit;       /* its inputs are slices, and it is not the whole program */
-    bool guards_openmp; /* against a fault of OpenMPOpt's: see
-                           daemon/worker/llvm/bridge_pipeline.cpp */
+    bool is_unit;         /* its inputs are slices, and it is not the whole program */
+    bool guards_openmp;   /* against a fault of OpenMPOpt's: see
+                             daemon/worker/llvm/bridge_pipeline.cpp */
+    bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
+    const char *dwo_name; /* of the file for its split debug information; or empty for none */
     struct words exports;
     struct words late_callees;    /* a unit's private functions that passes may add calls to */
     struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
     VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
+};
+
+/* JOB_RESTORE. The inputs are a mask, the unit's code, and its .dwo file if it has one. It gives
+ * what a compile with real values would. If it cannot, it gives only a message that says why. */
+struct restore_parameters {
+    struct codegen_options options;
+    struct words messages; /* of the compile */
 };
 
 /* The side files of a JOB_LINK: an encoded struct usage, and if it is asked for lld's map. */
@@ -54,5 +70,6 @@ struct wrap_parameters {
 };
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
+void restore_parameters_code(struct codec *codec, struct restore_parameters *parameters);
 void link_parameters_code(struct codec *codec, struct link_parameters *parameters);
 void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters);

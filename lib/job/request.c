@@ -19,6 +19,10 @@ const char *image_record_name(struct arena *arena, const struct codegen_options 
                        options->record_format);
 }
 
+const char *image_dwo_prefix(struct arena *arena, const struct codegen_options *options) {
+    return text_format(arena, ".%s.%s.dwo/", options->triple, options->arch);
+}
+
 const char *image_map_name(struct arena *arena, const struct codegen_options *options) {
     return text_format(arena, "%s.map", image_file_name(arena, options->triple, options->arch));
 }

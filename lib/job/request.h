@@ -111,6 +111,9 @@ const char *image_file_name(struct arena *arena, const char *triple, const char 
 const char *image_record_name(struct arena *arena, const struct codegen_options *options);
 const char *image_map_name(struct arena *arena, const struct codegen_options *options);
 
+/* What the names of its .dwo files start with. The rest of each is its name in their folder. */
+const char *image_dwo_prefix(struct arena *arena, const struct codegen_options *options);
+
 void image_request_code(struct codec *codec, struct image_request *request);
 void device_image_code(struct codec *codec, struct device_image *image);
 void wrap_options_code(struct codec *codec, struct wrap_options *options);

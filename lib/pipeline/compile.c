@@ -52,6 +52,7 @@ static struct compile_parameters common_parameters(struct image_link *link) {
 
 static struct job compile_job(struct arena *arena, struct compile_parameters parameters,
                               const struct unit *unit, struct blobs bitcode) {
+    parameters.is_masked = unit->is_masked;
     parameters.exports = unit->exports;
     parameters.late_callees = unit->late_callees;
     for (size_t i = 0; !parameters.is_unit && i < unit->slices.count; i++)
@@ -60,7 +61,8 @@ static struct job compile_job(struct arena *arena, struct compile_parameters par
                         .parameters = ENCODE(arena, compile_parameters_code, &parameters),
                         .inputs = bitcode,
                         .tools = codegen_options_tools(&parameters.options),
-                        .cost = unit->cost};
+                        .cost = unit->cost,
+                        .has_no_code = !unit->has_code};
 }
 
 static void note_failed_unit(struct image_link *link, const struct unit *unit) {
@@ -72,27 +74,42 @@ static void note_failed_unit(struct image_link *link, const struct unit *unit) {
 enum outcome step_compile(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct compile_parameters common = common_parameters(link);
-    for (size_t i = 0; i < attempt->units.count; i++)
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        const struct unit *unit = &attempt->units.items[i];
+        common.dwo_name = image_dwo_path(&attempt->slice_arena, link, i);
+        /* step_mask has made it the next original. */
+        if (unit->is_masked && *common.dwo_name)
+            common.dwo_name = text_format(&attempt->slice_arena, PLACEHOLDER_PREFIX "%zux",
+                                          unit->originals.count);
         VEC_PUSH(&attempt->arena, attempt->compiled,
-                 compile_job(&attempt->slice_arena, common, &attempt->units.items[i],
-                             attempt->bitcode[i]));
+                 compile_job(&attempt->slice_arena, common, unit, attempt->bitcode[i]));
+    }
     struct runner *runner = link->pipeline->runner;
-    enum outcome of_all = runner->run(runner, &attempt->arena, attempt->compiled);
-    arena_clear(&attempt->slice_arena);
+    enum outcome outcome = runner->run(runner, &attempt->arena, attempt->compiled);
+    for (size_t i = 0; outcome != OUTCOME_DONE && i < attempt->compiled.count; i++) {
+        if (attempt->compiled.items[i].result.outcome == OUTCOME_KILLED) {
+            note_failed_unit(link, &attempt->units.items[i]);
+            break;
+        }
+    }
+    return outcome;
+}
 
+enum outcome step_report_units(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    arena_clear(&attempt->slice_arena);
     for (size_t i = 0; i < attempt->compiled.count; i++) {
         const struct job *job = &attempt->compiled.items[i];
         const struct unit *unit = &attempt->units.items[i];
-        bool names_file = of_all == OUTCOME_DONE && job_pass_on_for_unit(link, job, unit);
+        bool names_file = job_pass_on_for_unit(link, job, unit);
         link->is_particular |= names_file;
-        bool is_cause = of_all == OUTCOME_DONE ? job->result.outcome != OUTCOME_DONE
-                                               : job->result.outcome == OUTCOME_KILLED;
-        if (is_cause && !names_file)
+        if (job->result.outcome == OUTCOME_DONE)
+            continue;
+        if (!names_file)
             note_failed_unit(link, unit);
-        if (is_cause)
-            return of_all == OUTCOME_DONE ? job->result.outcome : of_all;
+        return job->result.outcome;
     }
-    return of_all;
+    return OUTCOME_DONE;
 }
 
 static bool read_undefined(struct arena *arena, const struct job *job, struct words *ret_names) {
@@ -116,17 +133,17 @@ bool step_check_references(struct image_link *link) {
             late->unsplit_reason = "a worker did not say what a unit refers to";
             return false;
         }
+        VEC_EACH (name, undefined)
+            *name = names_restore(&attempt->arena, unit->originals, *name);
         if (image_is_split(link))
             has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
-        VEC_EACH (name, undefined)
-            VEC_PUSH(&attempt->arena, all_undefined,
-                     names_restore(&attempt->arena, unit->originals, *name));
+        words_append(&attempt->arena, &all_undefined, undefined);
     }
     bool needs_members =
         late_check_members(&link->arena, program, link->candidates, all_undefined, late);
     if (!needs_members && !has_surprise)
         return true;
-    if (link->plans >= MAX_PLANS && !late->unsplit_reason)
+    if (++link->plans >= MAX_PLANS && !late->unsplit_reason)
         late->unsplit_reason = "compiling kept adding calls that no plan had foreseen";
     link->was_replanned |= needs_members || !late->unsplit_reason;
     return false;

@@ -1,5 +1,7 @@
 #include "lib/pipeline/gather.h"
 
+#include "lib/pipeline/steps.h"
+
 struct program_link gather_requests(const struct pipeline *pipeline, struct image_requests requests,
                                     struct wrap_options *options, struct diag *diag) {
     struct arena *arena = diag->arena;
@@ -37,11 +39,25 @@ static const char *describe(struct arena *arena, const struct image_link *link) 
         link->was_replanned ? ", planned again for a call that compiling added" : "");
 }
 
+/* Returns NULL unless some units are compiled again whenever their lines or paths change. */
+static const char *why_unmasked(const struct image_link *link) {
+    bool has_debug_info = false;
+    for (size_t i = 0; image_is_split(link) && i < link->provenance.program->modules.count; i++)
+        has_debug_info |= link->provenance.program->modules.items[i].summary.has_debug_info;
+    return !has_debug_info        ? NULL
+           : link->unmasked_cause ? link->unmasked_cause
+                                  : image_why_unmasked(link);
+}
+
 static void add_result(struct program_link *link, const struct image_link *image) {
     struct arena *arena = link->diag->arena;
     struct link_result *result = &link->result;
     VEC_PUSH(arena, result->images, image->image);
     VEC_PUSH(arena, result->details, describe(arena, image));
+    if (why_unmasked(image))
+        VEC_PUSH(arena, result->details,
+                 text_format(arena, "note: %s: compiled with real paths and lines, because %s",
+                             image->provenance.target, why_unmasked(image)));
     VEC_EACH (file, image->files)
         VEC_PUSH(arena, result->files, *file);
     result->was_split |= image_is_split(image);

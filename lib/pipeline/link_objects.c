@@ -1,4 +1,5 @@
 /* Has the objects linked, and keeps what must outlast the attempt that made them. */
+#include "lib/base/file.h"
 #include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
@@ -58,6 +59,12 @@ static void keep_side_files(struct image_link *link, size_t index, struct buffer
         if (text_equal(file->name, UNDEFINED_FILE))
             continue;
         struct bytes bytes = bytes_copy(arena, file->bytes);
+        if (text_equal(file->name, DWO_FILE)) {
+            const char *name = text_format(arena, "%s%s", image_dwo_prefix(arena, options),
+                                           path_basename(image_dwo_path(arena, link, index)));
+            VEC_PUSH(arena, link->files, (struct side_file){name, bytes});
+            continue;
+        }
         if (text_equal(file->name, "s") || text_equal(file->name, "yaml"))
             bytes = bytes_of(names_restore(arena, originals, (const char *)bytes.data));
         if (text_equal(file->name, options->record_format)) {
@@ -85,8 +92,9 @@ static void keep_units(struct image_link *link) {
                                              .work_ms = job->result.work_ms};
         VEC_EACH (root, unit->roots)
             VEC_PUSH(arena, provenance.roots, *root);
-        VEC_PUSH(arena, link->provenance.units, provenance);
-        link->units++;
+        if (unit->has_code)
+            VEC_PUSH(arena, link->provenance.units, provenance);
+        link->units += unit->has_code;
         link->work_ms += job->result.work_ms;
         keep_side_files(link, i, &record);
     }

@@ -21,6 +21,8 @@ struct attempt {
     struct units units;       /* if the program stays whole, just one */
     struct arena slice_arena; /* freed earlier, as soon as the units are compiled */
     struct blobs *bitcode;    /* for each unit, its slices; or the whole modules */
+    struct blob *masks;       /* for each unit that is masked */
+    bool needs_real_values;   /* some of those must not be, so there will be another plan */
     struct jobs compiled;     /* for each unit */
 };
 
@@ -36,9 +38,10 @@ struct image_link {
     /* What the steps have found so far. */
     struct modules candidates;   /* every input, with its summary */
     struct late_references late; /* what compiling has shown, for the next plan */
-    int plans;
+    int plans;                   /* that compiling has shown to lack something */
     struct attempt attempt;
     struct words retry_cause;   /* the messages of a split link that failed */
+    const char *unmasked_cause; /* why a unit's debug information keeps its real values, or NULL */
     const char *failed_subject; /* what its failed job was working on, or NULL */
 
     /* The result. The image has no parts if nothing needed any of its archive members. */

@@ -32,7 +32,15 @@ static enum outcome link_image(struct image_link *link) {
         step_plan(link);
         outcome = step_slice(link);
         if (outcome == OUTCOME_DONE)
+            outcome = step_mask(link);
+        if (outcome == OUTCOME_DONE && !link->attempt.needs_real_values)
             outcome = step_compile(link);
+        if (outcome == OUTCOME_DONE)
+            outcome = step_restore(link);
+        if (outcome == OUTCOME_DONE && link->attempt.needs_real_values)
+            continue;
+        if (outcome == OUTCOME_DONE)
+            outcome = step_report_units(link);
         if (outcome == OUTCOME_DONE && !step_check_references(link))
             continue;
         if (outcome == OUTCOME_DONE)

@@ -9,7 +9,7 @@ enum outcome step_resolve(struct image_link *link) {
     struct modules selected = program_select_modules(arena, link->candidates, link->late.wanted);
     if (program_resolve(selected, &link->request->options, program, &link->diag) < 0)
         return OUTCOME_FAILED;
-    program_add_late_calls(arena, program, link->late.calls);
+    program_add_findings(arena, program, link->late.calls, link->late.unmasked_roots);
     link->provenance.program = program;
     return OUTCOME_DONE;
 }
@@ -59,7 +59,6 @@ void step_plan(struct image_link *link) {
     arena_clear(&attempt->slice_arena);
     arena_clear(&attempt->arena);
     *attempt = (struct attempt){0};
-    link->plans++;
     provenance->options_hash =
         bytes_hash(ENCODE(&attempt->arena, codegen_options_code, &link->request->options.codegen)) +
         link->pipeline->split;
@@ -71,7 +70,7 @@ void step_plan(struct image_link *link) {
     if (!provenance->unsplit_reason) {
         struct graph graph = graph_build(&attempt->arena, provenance->program);
         struct plan plan = plan_units(&graph, link->pipeline->split);
-        attempt->units = units_from_plan(&graph, &plan);
+        attempt->units = units_from_plan(&graph, &plan, !image_why_unmasked(link));
         if (!attempt->units.count && needs_an_object(provenance->program))
             provenance->unsplit_reason = "it has no kernels or variables";
     }

@@ -4,7 +4,7 @@
 static bool wants_files(const struct image_link *link) {
     const struct codegen_options *codegen = &link->request->options.codegen;
     return codegen->keeps_temporaries || *codegen->record_format ||
-           link->request->options.writes_map;
+           link->request->options.writes_map || *link->request->options.dwo_dir;
 }
 
 static bool program_can_have_shortcut(const struct program_link *link) {

@@ -35,7 +35,9 @@ static void request_slice(struct arena *arena, struct slicing *slicing,
         return;
     }
     uint32_t *open = &slicing->open_batch[slice->module];
-    if (!*open || slicing->batches.items[*open - 1].size > SLICE_JOB_INSTRUCTIONS) {
+    /* A module's declarations come after its other slices, and need a job to themselves. */
+    if (!*open || slicing->batches.items[*open - 1].size > SLICE_JOB_INSTRUCTIONS ||
+        slice->is_declarations) {
         VEC_PUSH(arena, slicing->batches, (struct batch){.module = slice->module});
         *open = (uint32_t)slicing->batches.count;
     }

@@ -4,6 +4,12 @@
  */
 enum { LARGEST_COPIED_BYTES = 1024 };
 
+bool graph_is_source_location(const struct program *program, uint32_t node) {
+    const struct module *module = program_module_of(program, node);
+    return program->nodes.items[node].symbol->flags & SYMBOL_SOURCE_LOCATION &&
+           module->summary.has_debug_info && !module->is_runtime;
+}
+
 static enum sharing sharing_of(const struct program *program, uint32_t index) {
     const struct node *node = &program->nodes.items[index];
     const struct symbol *symbol = node->symbol;
@@ -12,6 +18,8 @@ static enum sharing sharing_of(const struct program *program, uint32_t index) {
         return SHARING_CODE;
     if (symbol->binding == BINDING_BORROWED)
         return SHARING_COPIED;
+    if (graph_is_source_location(program, index))
+        return symbol->references.count ? SHARING_STATE : SHARING_COPIED; /* its text follows it */
     if (symbol->address_space && symbol->address_space == target->block_address_space)
         return SHARING_PER_BLOCK;
 

@@ -30,6 +30,11 @@ struct graph {
 struct graph graph_build(struct arena *arena, const struct program *program);
 
 const struct symbol *graph_symbol(const struct graph *graph, uint32_t node);
+
+/* With debug information, OpenMP gives its runtime each construct's file and line as data. That is
+ * kept out of the units with code, which would otherwise change whenever a line moves. */
+bool graph_is_source_location(const struct program *program, uint32_t node);
+
 bool graph_has_one_owner(const struct graph *graph, uint32_t node);
 
 /* Decides whether a walk goes on through the references of a node that it has reached. */

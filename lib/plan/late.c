@@ -30,12 +30,11 @@ bool late_check_unit(struct arena *arena, const struct program *program, const s
     AUTO_ARENA struct arena scratch = {0};
     struct map given = {.arena = &scratch};
     VEC_EACH (name, unit->imports)
-        map_add(&given, bytes_of(*name));
+        map_add(&given, bytes_of(names_restore(&scratch, unit->originals, *name)));
     bool is_surprise = false;
     VEC_EACH (name, undefined)
         if (map_get(&given, bytes_of(*name)) == MAP_ABSENT)
-            is_surprise |= provide_for(arena, program, unit,
-                                       names_restore(arena, unit->originals, *name), late);
+            is_surprise |= provide_for(arena, program, unit, *name, late);
     return is_surprise;
 }
 

@@ -13,11 +13,12 @@
 struct late_references {
     struct words wanted; /* they pull archive members */
     struct late_calls calls;
-    const char *unsplit_reason; /* set if no plan can provide for one of them */
+    struct symbol_list unmasked_roots; /* of the units whose debug information must stay real */
+    const char *unsplit_reason;        /* set if no plan can provide for one of them */
 };
 
 /* Returns true, having added to `late`, if a unit's object refers to a definition in the program
- * that the plan did not give it. `undefined` has the unit's own names, with placeholders. */
+ * that the plan did not give it. `undefined` has real names. */
 bool late_check_unit(struct arena *arena, const struct program *program, const struct unit *unit,
                      struct words undefined, struct late_references *late);
 

@@ -67,6 +67,11 @@ static const char *replace_volatile(struct arena *arena, struct placeholders *pl
     return buffer_text(&out);
 }
 
+const char *names_add_placeholder(struct arena *arena, struct words *originals, const char *text) {
+    VEC_PUSH(arena, *originals, text);
+    return text_format(arena, PLACEHOLDER_PREFIX "%zux", originals->count - 1);
+}
+
 const char *names_disguise(struct placeholders *placeholders, const char *name) {
     return replace_volatile(placeholders->numbers.arena, placeholders, name);
 }

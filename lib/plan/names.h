@@ -18,6 +18,9 @@ struct placeholders {
     struct map numbers; /* set its arena first */
 };
 
+/* Returns the next placeholder, having added the text that it stands for. */
+const char *names_add_placeholder(struct arena *arena, struct words *originals, const char *text);
+
 /* Replaces the volatile parts of `name`, numbering new ones as they come. */
 const char *names_disguise(struct placeholders *placeholders, const char *name);
 

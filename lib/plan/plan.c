@@ -128,7 +128,7 @@ static void give(struct arena *arena, struct plan *plan, uint32_t unit, uint32_t
 }
 
 /* ptxas takes only letters, digits, _ and $, and a local name may also be another module's. The
- * suffix comes from its own module, since units with debug information keep their real names. */
+ * suffix comes from its own module, since some units keep their real names. */
 static const char *shared_name(const struct graph *graph, uint32_t node, struct map *taken) {
     const struct symbol *symbol = graph_symbol(graph, node);
     const char *base =
@@ -170,7 +170,8 @@ static void assign_variables(const struct graph *graph, struct roots roots, stru
     for (uint32_t node = 0; node < graph->program->nodes.count; node++) {
         uint32_t user = roots.user[node];
         const struct symbol *symbol = graph_symbol(graph, node);
-        if (user == SEVERAL_ROOTS) {
+        if (user == SEVERAL_ROOTS ||
+            (user != NO_ROOT && graph_is_source_location(graph->program, node))) {
             const char *stem = symbol->flags & SYMBOL_PRIVATE ? "" : symbol->name;
             VEC_PUSH(arena, shared, (struct shared_variable){names_stem(arena, stem), node});
         } else if (user != NO_ROOT) {
@@ -186,7 +187,10 @@ static void assign_variables(const struct graph *graph, struct roots roots, stru
             plan->new_name[node] = shared_name(graph, node, &taken);
         if (plan->owner[node] != NO_UNIT)
             continue;
-        uint32_t *unit = map_at(data_units, bytes_of(home_of(graph, node)), NO_UNIT);
+        const char *home = home_of(graph, node);
+        if (graph_is_source_location(graph->program, node))
+            home = text_format(arena, "locations %s", home);
+        uint32_t *unit = map_at(data_units, bytes_of(home), NO_UNIT);
         if (*unit == NO_UNIT)
             *unit = add_unit(arena, plan);
         give(arena, plan, *unit, node);

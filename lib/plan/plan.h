@@ -10,6 +10,7 @@
  *   roots.h     what the image must have, and which of those must share a unit
  *   plan.h      the units, and the owner of each variable
  *   unit.h      one unit's contents; slice.h says what to cut from each module for it
+ *   debug.h     the units for debug information that belongs to no kernel
  *   names.h     placeholders for the parts of names that change while the code does not
  *   late.h      what compiling showed the plan to lack, for the next plan
  *

@@ -128,14 +128,20 @@ static struct bytes identity_of(const struct symbol *const *symbol) {
     return (struct bytes){(const uint8_t *)symbol, sizeof(const void *)};
 }
 
-void program_add_late_calls(struct arena *arena, struct program *program, struct late_calls calls) {
-    if (!calls.count)
+void program_add_findings(struct arena *arena, struct program *program, struct late_calls calls,
+                          struct symbol_list unmasked_roots) {
+    if (!calls.count && !unmasked_roots.count)
         return;
     program->late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
     AUTO_ARENA struct arena scratch = {0};
     struct map nodes = {.arena = &scratch};
     for (uint32_t i = 0; i < program->nodes.count; i++)
         map_at(&nodes, identity_of(&program->nodes.items[i].symbol), i);
+    VEC_EACH (root, unmasked_roots) {
+        uint32_t node = map_get(&nodes, identity_of(root));
+        if (node != MAP_ABSENT)
+            program->nodes.items[node].cannot_be_masked = true;
+    }
     VEC_EACH (call, calls) {
         uint32_t caller = map_get(&nodes, identity_of(&call->caller));
         uint32_t callee = program_find_body(program, call->callee);

@@ -38,6 +38,7 @@ struct node {
     bool is_named_by_object;
     bool is_declared_hidden;
     bool is_late_callee;
+    bool cannot_be_masked; /* an earlier plan's unit, of which it was a root, could not */
 };
 
 struct node_list {
@@ -73,7 +74,13 @@ struct modules program_select_modules(struct arena *arena, struct modules candid
 int program_resolve(struct modules modules, const struct device_options *options,
                     struct program *ret_program, struct diag *diag);
 
-void program_add_late_calls(struct arena *arena, struct program *program, struct late_calls calls);
+struct symbol_list {
+    VEC_FIELDS(const struct symbol *);
+};
+
+/* Adds what earlier plans have shown: see late.h. */
+void program_add_findings(struct arena *arena, struct program *program, struct late_calls calls,
+                          struct symbol_list unmasked_roots);
 
 const struct module *program_module_of(const struct program *program, uint32_t node);
 

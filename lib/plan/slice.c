@@ -12,4 +12,6 @@ static void code_entry(struct codec *codec, struct slice_entry *entry) {
 
 void slice_code(struct codec *codec, struct slice *slice) {
     CODEC_VEC(codec, *slice, code_entry);
+    CODEC_ENUM(codec, slice->kind, SLICE_KIND_COUNT);
+    CODEC_VEC(codec, slice->namesakes, codec_u64);
 }

@@ -21,9 +21,22 @@ struct slice_entry {
     bool is_kept; /* it stays in the module's "used" list, if it is there */
 };
 
+enum slice_kind {
+    SLICE_OF_MODULE,
+    SLICE_OF_INLINE_FUNCTION, /* it has the same bytes from any module that has the function */
+    SLICE_OF_DECLARATIONS,    /* see debug.h. Its entries only name what the program has */
+    SLICE_KIND_COUNT
+};
+
+struct name_hashes {
+    VEC_FIELDS(uint64_t);
+};
+
 /* What the entries refer to and do not list is declared as it is. */
 struct slice {
     VEC_FIELDS(struct slice_entry);
+    enum slice_kind kind;
+    struct name_hashes namesakes; /* see debug.h */
 };
 
 void slice_code(struct codec *codec, struct slice *slice);

@@ -22,9 +22,16 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
     CODEC_VEC(codec, symbol->references, code_reference);
 }
 
+static void code_debug_name(struct codec *codec, struct debug_name *name) {
+    codec_u64(codec, &name->name);
+    codec_u64(codec, &name->meaning);
+}
+
 void summary_code(struct codec *codec, struct summary *summary) {
     codec_bool(codec, &summary->is_native);
     codec_bool(codec, &summary->has_debug_info);
+    codec_bool(codec, &summary->has_declarations);
+    CODEC_VEC(codec, summary->debug_names, code_debug_name);
     codec_text(codec, &summary->unsplit_reason);
     codec_text(codec, &summary->module_flags);
     CODEC_VEC(codec, summary->symbols, code_symbol);

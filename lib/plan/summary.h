@@ -81,14 +81,22 @@ static inline bool symbol_is_strong_reference(const struct symbol *symbol) {
     return symbol->binding == BINDING_UNDEFINED || symbol->binding == BINDING_BORROWED;
 }
 
+/* A static variable, a constant or an enumerator in the debug information, as hashes. */
+struct debug_name {
+    uint64_t name;
+    uint64_t meaning; /* or 0 if no other file's can mean the same */
+};
+
 struct summary {
     bool is_native; /* an object: it has only global symbols, with no references */
     bool has_debug_info;
-    bool reads_files; /* its assembly may. Such a summary never leaves the worker */
+    bool has_declarations; /* that has more than lines */
+    bool reads_files;      /* its assembly may. Such a summary never leaves the worker */
     /* Each is NULL or empty for none. */
     const char *unsplit_reason; /* what it has that cutting could break */
     const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
     VEC(struct symbol) symbols;
+    VEC(struct debug_name) debug_names;
 };
 
 /* Reading checks that references are in range. */

@@ -1,7 +1,7 @@
 #include "lib/plan/unit.h"
 
+#include "lib/plan/debug.h"
 #include "lib/plan/names.h"
-#include "lib/plan/slice.h"
 
 #include <stdlib.h>
 
@@ -13,10 +13,12 @@ struct builder {
     enum containment *containment;
     uint32_t *listed; /* the number of the last slice to list each node */
     uint32_t slices;
+    bool may_mask;
+    bool *is_live;                 /* some unit has it */
+    struct name_hashes *namesakes; /* for each module */
 
     /* Of the unit in hand. */
     uint32_t unit;
-    bool has_debug_info;
     bool uses_placeholders;
     struct placeholders placeholders;
     struct words imports;
@@ -25,6 +27,7 @@ struct builder {
 /* The definitions that a slice starts from. Locals follow them in. */
 struct seeds {
     uint32_t module;
+    enum slice_kind kind;
     struct node_list nodes;
 };
 
@@ -61,8 +64,6 @@ static const char *name_in_unit(struct builder *builder, uint32_t node) {
         return disguised(builder, symbol->name);
     if (symbol->flags & SYMBOL_PRIVATE)
         return ".private";
-    if (builder->has_debug_info)
-        return symbol->name;
     return names_drop_counter(graph->arena, disguised(builder, symbol->name));
 }
 
@@ -107,8 +108,7 @@ static bool stands_alone(struct builder *builder, uint32_t node) {
     const struct program *program = builder->graph->program;
     const struct module *module = program_module_of(program, node);
     const struct node *definition = &program->nodes.items[node];
-    if (definition->symbol->binding != BINDING_WEAK || module->is_runtime ||
-        module->summary.has_debug_info)
+    if (definition->symbol->binding != BINDING_WEAK || module->is_runtime)
         return false;
     if (definition->is_exported && !definition->is_multiply_defined)
         return false;
@@ -156,7 +156,8 @@ static struct seeds_list divide(struct builder *builder, struct arena *scratch,
                 continue;
             struct seeds *seeds;
             if (stands_alone(builder, *node)) {
-                VEC_PUSH(scratch, list, (struct seeds){.module = nodes[*node].module});
+                VEC_PUSH(scratch, list,
+                         (struct seeds){nodes[*node].module, SLICE_OF_INLINE_FUNCTION});
                 seeds = &list.items[list.count - 1];
             } else {
                 seeds = seeds_for_module(scratch, &list, &by_module, &nodes[*node]);
@@ -209,7 +210,9 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
     const struct graph *graph = builder->graph;
     const struct program *program = graph->program;
     struct unit_slice result = {.module = seeds->module};
-    struct slice slice = {0};
+    struct slice slice = {.kind = seeds->kind};
+    if (seeds->kind == SLICE_OF_MODULE)
+        slice.namesakes = builder->namesakes[seeds->module];
     add_locals(builder, scratch, seeds);
     VEC_EACH (node, seeds->nodes) {
         struct slice_entry entry = entry_for(builder, *node, action_for(builder, *node));
@@ -259,20 +262,26 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     AUTO_ARENA struct arena scratch = {0};
     builder->unit = index;
     builder->placeholders = (struct placeholders){.numbers = {.arena = graph->arena}};
-    builder->has_debug_info = false;
     builder->imports = (struct words){0};
 
     struct node_list reached = graph_walk(graph, planned->roots, is_not_declared, builder);
     struct node_list contents = {0};
-    VEC_EACH (node, reached) {
-        VEC_PUSH(&scratch, contents, *node);
-        builder->has_debug_info |= program_module_of(graph->program, *node)->summary.has_debug_info;
-    }
-    /* Debug information repeats names where we could not restore them. */
-    builder->uses_placeholders =
-        graph->program->target->renames_symbols && !builder->has_debug_info;
-
     struct unit unit = {.roots = planned->roots, .ties = planned->ties, .cost = planned->cost};
+    bool has_debug_info = false, may_mask = builder->may_mask;
+    VEC_EACH (member, reached) {
+        const struct node *node = &graph->program->nodes.items[*member];
+        VEC_PUSH(&scratch, contents, *member);
+        builder->is_live[*member] = true;
+        unit.has_code |= node->symbol->kind == SYMBOL_FUNCTION;
+        has_debug_info |= program_module_of(graph->program, *member)->summary.has_debug_info &&
+                          !(node->symbol->flags & SYMBOL_SOURCE_LOCATION);
+        may_mask &= !(node->cannot_be_masked && builder->plan->owner[*member] == builder->unit);
+    }
+    /* A cubin's debug information repeats the names of its symbols. */
+    builder->uses_placeholders =
+        graph->program->target->renames_symbols && (may_mask || !has_debug_info);
+    unit.is_masked = has_debug_info && builder->uses_placeholders;
+
     VEC_EACH (root, planned->roots)
         if (!stays_local(builder, *root))
             VEC_PUSH(graph->arena, unit.exports, name_in_unit(builder, *root));
@@ -287,14 +296,18 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     return unit;
 }
 
-struct units units_from_plan(struct graph *graph, const struct plan *plan) {
+struct units units_from_plan(struct graph *graph, const struct plan *plan, bool may_mask) {
     size_t node_count = graph->program->nodes.count;
     struct builder builder = {.graph = graph,
                               .plan = plan,
+                              .may_mask = may_mask,
+                              .is_live = ARENA_NEW(graph->arena, bool, node_count),
+                              .namesakes = debug_find_namesakes(graph->arena, graph->program),
                               .containment = ARENA_NEW(graph->arena, enum containment, node_count),
                               .listed = ARENA_NEW(graph->arena, uint32_t, node_count)};
     struct units units = {0};
     for (uint32_t i = 0; i < plan->units.count; i++)
         VEC_PUSH(graph->arena, units, build_unit(&builder, i));
+    debug_add_units(graph->arena, graph->program, builder.is_live, &units);
     return units;
 }

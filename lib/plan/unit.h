@@ -5,8 +5,9 @@
 
 struct unit_slice {
     uint32_t module;
-    struct bytes recipe;     /* an encoded struct slice */
-    uint64_t size;           /* instructions */
+    struct bytes recipe; /* an encoded struct slice */
+    uint64_t size;       /* instructions */
+    bool is_declarations;
     struct words overridden; /* of a whole module, the definitions that do not prevail */
 };
 
@@ -22,10 +23,13 @@ struct unit {
 
     struct words originals; /* the text that each placeholder stands for */
     uint64_t cost;
+    bool has_code;
+    bool is_masked; /* it has debug information, which gets placeholders too */
 };
 
 struct units {
     VEC_FIELDS(struct unit);
 };
 
-struct units units_from_plan(struct graph *graph, const struct plan *plan);
+/* Without `may_mask`, a unit with debug information keeps its real values and names. */
+struct units units_from_plan(struct graph *graph, const struct plan *plan, bool may_mask);

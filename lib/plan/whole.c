@@ -20,7 +20,7 @@ static void add_module(struct arena *arena, const struct program *program, uint3
 
 struct units whole_program_units(struct arena *arena, const struct program *program,
                                  struct words late_wanted) {
-    struct unit unit = {0};
+    struct unit unit = {.has_code = true};
     for (uint32_t i = 0; i < program->modules.count; i++)
         if (!program->modules.items[i].summary.is_native)
             add_module(arena, program, i, &unit);

@@ -2,58 +2,18 @@
 
 import itertools
 import re
-import subprocess
 
 import pytest
 
 from harness.daemon import Daemon
-from harness.program import Program
-from harness.toolchain import llvm_tool
 from support import images
-from support.builder import PROGRAMS
+from support.history import Checkout, History
 from support.libraries import archive
 from support.linkers import Ours
 from support.names import defined_names
-from support.sample_program import Kernel, SampleProgram
+from support.sample_program import Kernel
 
 TARGETS = ["openmp-gfx90a-19", "openmp-sm_80-19", "hip-gfx90a-22", "cuda-sm_80-22"]
-
-
-class Checkout:
-    """The sample program in a directory of its own."""
-
-    def __init__(self, directory, recipe):
-        self.sample = SampleProgram(is_openmp="-fopenmp" in recipe.flags)
-        self.directory, self.recipe = directory, recipe
-        self.program = None
-
-    def build(self):
-        sources = {"bare.h": (PROGRAMS / "bare.h").read_text(), **self.sample.sources()}
-        self.program = Program(self.directory, self.recipe, sources)
-        return self.program
-
-
-class History:
-    """A daemon that has linked the sample program, and the checkout that it linked."""
-
-    def __init__(self, target, linker, checkout):
-        self.target, self.linker, self.checkout = target, linker, checkout
-        self.original = checkout.sample.copy()
-        self.first = self.link()
-        assert self.first.units["compiled"] > 4
-
-    @property
-    def sample(self):
-        return self.checkout.sample
-
-    def undo_edits(self):
-        self.checkout.sample = self.original.copy()
-
-    def link(self, **options):
-        return self.linker.link(self.checkout.build(), **options)
-
-    def compiled(self, **options):
-        return self.link(**options).units["compiled"]
 
 
 @pytest.fixture(scope="module", params=TARGETS)
@@ -213,31 +173,3 @@ int main() {{ first<<<1, 1>>>(nullptr); }}"""})
     link = ours.link(program, check=False, SPLIT="max")
     assert link.links["retried_unsplit"] == retries
     assert text.encode() in images.only_image(link.output).read_bytes()
-
-
-def debug_size(image):
-    listing = subprocess.check_output([llvm_tool(19, "llvm-readelf"), "--sections", image],
-                                      text=True)
-    sizes = re.findall(r"\.debug_\w+ +\w+ +\w+ +\w+ +(\w+)", listing)
-    return sum(int(size, 16) for size in sizes)
-
-
-@pytest.mark.parametrize("target, flag", [*((target, "-g") for target in TARGETS),
-                                          ("cuda-sm_80-22", "-gline-tables-only")])
-def test_debug_information_is_valid_small_and_local_to_its_file(
-        build, ours, stock, tmp_path, target, flag):
-    recipe = build.recipe(target).with_flags(flag)
-    history = History(target, ours, Checkout(tmp_path / "sources", recipe))
-    expected = stock.link(history.checkout.program)
-    image = images.only_image(history.first.output)
-    assert names(history.first) == names(expected)
-    assert 0 < debug_size(image) <= 2 * debug_size(images.only_image(expected.output))
-    subprocess.run([llvm_tool(22, "llvm-dwarfdump"), "--verify", image], check=True)
-
-    # Another file, first in the link. Its units are its kernels' and at most one of data.
-    kernels = {"z_count": Kernel("count", 5, 3)}
-    history.sample.parts["z"] = kernels
-    objects = history.checkout.build().objects
-    history.link(inputs=objects[-1:] + objects[:-1])
-    kernels["z_count_again"] = Kernel("count", 7, 3)
-    assert 1 <= history.compiled(inputs=objects[-1:] + objects[:-1]) <= 3

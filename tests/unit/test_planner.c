@@ -49,7 +49,7 @@ static int resolve(struct program *ret_program) {
     int r = program_resolve(program_select_modules(arena, modules, late.wanted), &options,
                             ret_program, &diag);
     if (r == 0)
-        program_add_late_calls(arena, ret_program, late.calls);
+        program_add_findings(arena, ret_program, late.calls, late.unmasked_roots);
     return r;
 }
 
@@ -209,7 +209,7 @@ TEST(host_member_overrides_unless_a_shared_library_comes_first) {
 static const struct unit *unit_of(const struct program *program, const char *root) {
     struct graph graph = graph_build(arena, program);
     struct plan plan = plan_units(&graph, SPLIT_MAX);
-    struct units units = units_from_plan(&graph, &plan);
+    struct units units = units_from_plan(&graph, &plan, true);
     VEC_EACH (unit, units)
         if (text_equal(graph_symbol(&graph, unit->roots.items[0])->name, root))
             return unit;

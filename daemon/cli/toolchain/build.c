@@ -16,8 +16,9 @@
 
 /* The slowest first. */
 static const char *const sources[] = {
-    "bridge_pipeline.cpp", "bridge_lto.cpp", "bridge_module.cpp", "bridge_slice.cpp", "assembly.c",
-    "backend.c",           "code_hash.c",    "summarise.c",       "understood.c",     "uses.c"};
+    "bridge_pipeline.cpp", "bridge_lto.cpp",   "bridge_debug.cpp", "bridge_mask.cpp",
+    "bridge_module.cpp",   "bridge_slice.cpp", "assembly.c",       "backend.c",
+    "code_hash.c",         "summarise.c",      "understood.c",     "uses.c"};
 
 struct build {
     struct added_toolchain *toolchain;
@@ -78,7 +79,7 @@ static int find_flags(struct build *build) {
     WORDS_ADD(arena, build->flags, "-c", "-O1", "-w", "-ferror-limit=2", "-fPIC", "-D_GNU_SOURCE",
               "-I", headers, text_equal(assertions, "ON") ? "-UNDEBUG" : "-DNDEBUG");
     WORDS_ADD(arena, build->cxx_flags, "--driver-mode=g++", "-std=c++17", "-fno-exceptions",
-              text_equal(has_rtti, "YES") ? "-frtti" : "-fno-rtti");
+              "-fno-access-control", text_equal(has_rtti, "YES") ? "-frtti" : "-fno-rtti");
     struct words words = text_split(arena, flags, " ");
     VEC_EACH (word, words)
         if (text_starts_with(*word, "-D") || text_starts_with(*word, "-std="))

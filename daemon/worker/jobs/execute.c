@@ -2,6 +2,7 @@
 
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
+#include "lib/base/map.h"
 #include "lib/inputs/format.h"
 
 #include <errno.h>
@@ -35,6 +36,34 @@ int execution_summarise(struct bytes input, struct summary *ret_summary, struct 
             ? summary_of_object(diag->arena, input, ret_summary)
             : "it is neither bitcode nor an object";
     return fault ? diag_error(diag, -EBADMSG, "%s", fault) : 0;
+}
+
+/* The daemon holds this list against its plan. One module may give several objects, which refer to
+ * each other. */
+int execution_list_undefined(struct execution *execution) {
+    struct arena *arena = execution->diag->arena;
+    struct words referred = {0}, undefined = {0};
+    struct map known = {.arena = arena};
+    VEC_EACH (object, execution->outputs) {
+        struct summary summary = {0};
+        int r = format_of(object->bytes) == FORMAT_ELF_OBJECT
+                    ? execution_summarise(object->bytes, &summary, execution->diag)
+                    : 0;
+        if (r < 0)
+            return r;
+        VEC_EACH (symbol, summary.symbols) {
+            if (symbol->binding >= BINDING_WEAK)
+                map_add(&known, bytes_of(symbol->name));
+            else
+                VEC_PUSH(arena, referred, symbol->name);
+        }
+    }
+    VEC_EACH (name, referred)
+        if (map_add(&known, bytes_of(*name)))
+            VEC_PUSH(arena, undefined, *name);
+    VEC_PUSH(arena, execution->files,
+             (struct side_file){UNDEFINED_FILE, ENCODE(arena, codec_words, &undefined)});
+    return 0;
 }
 
 /* nvcc keeps its device code in host objects, in a form that NVIDIA does not document. A
@@ -82,7 +111,8 @@ static int execute_slice(struct execution *execution) {
         return execution_refuse(execution);
     struct slice *slices = ARENA_NEW(arena, struct slice, recipes.count);
     for (size_t i = 0; i < recipes.count; i++)
-        if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0)
+        if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0 ||
+            (slices[i].kind == SLICE_OF_DECLARATIONS && recipes.count > 1))
             return execution_refuse(execution);
     struct bytes_list bitcode = {0};
     int r = backend->slice(execution->inputs.items[0].bytes, slices, recipes.count, &bitcode,
@@ -98,6 +128,7 @@ enum outcome job_execute(enum job_kind kind, struct execution *execution) {
         [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
         [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
         [JOB_SHORTCUT] = execution_refuse, [JOB_OWN_LINK] = execute_own_link,
+        [JOB_MASK] = execute_mask,         [JOB_RESTORE] = execute_restore,
     };
     execution->failure = OUTCOME_FAILED;
     int r =

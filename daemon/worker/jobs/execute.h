@@ -22,6 +22,8 @@ enum outcome job_execute(enum job_kind kind, struct execution *execution);
 /* The kinds that need more than a few lines. */
 int execute_compile(struct execution *execution);
 int execute_link(struct execution *execution);
+int execute_mask(struct execution *execution);
+int execute_restore(struct execution *execution);
 int execute_own_link(struct execution *execution);
 int execute_wrap(struct execution *execution);
 
@@ -30,6 +32,9 @@ void execution_add_output(struct execution *execution, struct bytes output);
 
 /* Summarises bitcode or a device object. */
 int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag);
+
+/* Adds the side file that lists what the outputs leave undefined. */
+int execution_list_undefined(struct execution *execution);
 
 /* Reports parameters that the daemon should never have sent. */
 int execution_refuse(struct execution *execution);

@@ -1,6 +1,9 @@
 # Defines backend-N for each LLVM version that is installed with lld's libraries. Set
 # LLVM_CONFIG_N to choose an installation.
 set(found_versions "")
+# These set fields of debug information for which LLVM has no setters.
+set_source_files_properties(bridge_debug.cpp bridge_mask.cpp PROPERTIES
+                            COMPILE_OPTIONS -fno-access-control)
 foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config)
   set(answers "")
@@ -36,7 +39,8 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
 
   add_library(backend-${major} OBJECT
     assembly.c backend.c code_hash.c summarise.c understood.c uses.c
-    bridge_lld.cpp bridge_lto.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
+    bridge_debug.cpp bridge_lld.cpp bridge_lto.cpp bridge_mask.cpp bridge_module.cpp
+    bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE

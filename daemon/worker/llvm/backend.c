@@ -4,6 +4,7 @@
 #include "daemon/worker/llvm/summarise.h"
 #include "lib/base/file.h"
 #include "lib/base/map.h"
+#include "lib/plan/names.h"
 #include "lib/targets/target.h"
 
 #include <errno.h>
@@ -115,8 +116,9 @@ static int slice_module(struct bytes bitcode, const struct slice *slices, size_t
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
     LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
-    if (!module || !bridge_prepare_slicing(module, &sink))
+    if (!module)
         return -EBADMSG;
+    struct bridge_slice *requests = ARENA_NEW(diag->arena, struct bridge_slice, count);
     for (size_t i = 0; i < count; i++) {
         VEC(struct bridge_slice_entry) entries = {0};
         VEC_EACH (entry, slices[i])
@@ -129,9 +131,54 @@ static int slice_module(struct bytes bitcode, const struct slice *slices, size_t
                                                  .is_kept = entry->is_kept,
                                                  .visibility = (int)entry->visibility,
                                                  .address_space = entry->address_space});
-        if (!bridge_slice(module, entries.items, entries.count, &sink))
-            return -EINVAL;
+        requests[i] =
+            (struct bridge_slice){entries.items,
+                                  entries.count,
+                                  slices[i].namesakes.items,
+                                  slices[i].namesakes.count,
+                                  .is_inline_function = slices[i].kind == SLICE_OF_INLINE_FUNCTION,
+                                  .is_declarations = slices[i].kind == SLICE_OF_DECLARATIONS};
     }
+    if (!bridge_slice_module(module, requests, count, &sink))
+        return -EINVAL;
+    *ret_slices = results.outputs;
+    return 0;
+}
+
+struct masking {
+    struct arena *arena;
+    struct debug_mask *mask;
+};
+
+static const char *add_masked_string(void *context, const char *text, size_t size) {
+    struct masking *masking = context;
+    return names_add_placeholder(masking->arena, &masking->mask->originals,
+                                 text_copy(masking->arena, size ? text : "", size));
+}
+
+static uint32_t add_masked_lines(void *context, const uint32_t *lines, size_t count) {
+    struct masking *masking = context;
+    bool are_short = count < FIRST_LONG_LINE - FIRST_SHORT_LINE;
+    for (size_t i = 0; i < count; i++) {
+        VEC_PUSH(masking->arena, masking->mask->lines, lines[i]);
+        are_short &= lines[i] < FIRST_LONG_LINE;
+    }
+    return masking->mask->first_line = are_short ? FIRST_SHORT_LINE : FIRST_LONG_LINE;
+}
+
+static int mask_slices(struct bytes_list slices, struct debug_mask *mask,
+                       struct bytes_list *ret_slices, struct diag *diag) {
+    struct results results = {.diag = diag};
+    struct bridge_sink sink = sink_for(&results);
+    LLVMModuleRef *modules = ARENA_NEW(diag->arena, LLVMModuleRef, slices.count);
+    for (size_t i = 0; i < slices.count; i++)
+        if (!(modules[i] = bridge_load(slices.items[i].data, slices.items[i].size, false, &sink)))
+            return -EBADMSG;
+    struct bridge_mask request = {&(struct masking){diag->arena, mask}, add_masked_string,
+                                  add_masked_lines};
+    const char *unknown = bridge_mask_modules(modules, slices.count, &request, &sink);
+    if (unknown)
+        diag_add(diag, "%s", unknown);
     *ret_slices = results.outputs;
     return 0;
 }
@@ -192,19 +239,20 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
 
     struct resolution resolution = {set_of(arena, parameters->exports),
                                     ARENA_NEW(arena, struct map, inputs.count)};
-    /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
-    bool guards_openmp = parameters->guards_openmp;
+    bool has_thin_input = false;
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
     for (size_t i = 0; i < inputs.count; i++) {
         modules[i] = (struct bridge_input){inputs.items[i].data, inputs.items[i].size,
                                            text_format(arena, INPUT_LABEL "%zu>", i)};
-        guards_openmp = guards_openmp && !bridge_is_thin(modules[i].data, modules[i].size);
+        has_thin_input = has_thin_input || bridge_is_thin(modules[i].data, modules[i].size);
         if (i < parameters->overridden.count)
             resolution.overridden[i] = set_of(arena, parameters->overridden.items[i]);
     }
 
     enum target_family family = target_find(options->triple)->family;
     bool is_elf = family == TARGET_AMDGPU || family == TARGET_CPU;
+    /* There is one name, so there must be one object. */
+    bool splits_dwarf = *parameters->dwo_name && !has_thin_input;
     struct bridge_lto request = {
         .triple = options->triple,
         .processor = family == TARGET_SPIRV ? "" : target_id_processor(arena, options->arch),
@@ -212,13 +260,16 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .feature_count = options->features.count,
         .opt_level = options->opt_level,
         .codegen_level = options->codegen_level,
-        .partitions = options->partitions && is_elf ? options->partitions : 1,
+        .partitions = options->partitions && is_elf && !splits_dwarf ? options->partitions : 1,
         .pipeline = pipeline_for(options),
         .second_pipeline = second_pipeline_for(arena, options),
-        .guards_openmp = guards_openmp,
+        /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
+        .guards_openmp = parameters->guards_openmp && !has_thin_input,
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
         .record_passes = options->record_passes,
+        .dwo_file = splits_dwarf ? DWO_FILE : "",
+        .dwo_name = splits_dwarf ? parameters->dwo_name : "",
         .sees_whole_program = options->sees_whole_program,
         .keeps_temporaries = options->keeps_temporaries,
         .emits_bitcode = options->emits_bitcode,
@@ -239,7 +290,10 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
     struct bridge_sink sink = sink_for(&results);
     if (!bridge_run_lto(&request, &sink))
         return -EINVAL;
-    struct bytes record;
+    struct bytes record, dwo;
+    if (splits_dwarf && file_read(arena, DWO_FILE, &dwo) == 0 &&
+        bytes_contain(dwo, ".debug_info.dwo"))
+        VEC_PUSH(arena, results.files, (struct side_file){DWO_FILE, dwo});
     if (*request.record_file && file_read(arena, request.record_file, &record) == 0)
         VEC_PUSH(arena, results.files, (struct side_file){options->record_format, record});
     *ret_files = results.files;
@@ -292,6 +346,7 @@ const struct backend llvm_backend = {
     .initialise = bridge_initialise,
     .summarise = summarise,
     .slice = slice_module,
+    .mask = mask_slices,
     .compile = compile,
     .extract = extract,
     .describe_object = describe_object,

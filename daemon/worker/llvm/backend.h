@@ -2,6 +2,7 @@
  * globals, and may end the process. */
 #pragma once
 
+#include "lib/debug/mask.h"
 #include "lib/images/registration.h"
 #include "lib/job/parameters.h"
 #include "lib/plan/slice.h"
@@ -16,6 +17,10 @@ struct backend {
 
     int (*slice)(struct bytes bitcode, const struct slice *slices, size_t count,
                  struct bytes_list *ret_slices, struct diag *diag);
+
+    /* Adds to `mask`. It gives no slices, and says why, if it cannot mask them. */
+    int (*mask)(struct bytes_list slices, struct debug_mask *mask, struct bytes_list *ret_slices,
+                struct diag *diag);
 
     /* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
     int (*compile)(const struct compile_parameters *parameters, struct bytes_list inputs,

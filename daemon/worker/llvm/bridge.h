@@ -80,12 +80,41 @@ struct bridge_slice_entry {
     unsigned address_space;
 };
 
-/* Takes out of a module, once, what no slice of it should carry. */
-bool bridge_prepare_slicing(LLVMModuleRef module, const struct bridge_sink *sink);
+struct bridge_slice {
+    const struct bridge_slice_entry *entries;
+    size_t entry_count;
+    const uint64_t *namesakes;
+    size_t namesake_count;
+    bool is_inline_function;
+    bool is_declarations;
+};
 
-/* Outputs the bitcode of a new module that has just the entries, in their order. */
-bool bridge_slice(LLVMModuleRef module, const struct bridge_slice_entry *entries, size_t count,
-                  const struct bridge_sink *sink);
+/* Outputs the bitcode of a new module for each slice, which has just its entries, in their order.
+ * A slice of declarations must be the only one. */
+bool bridge_slice_module(LLVMModuleRef module, const struct bridge_slice *slices, size_t count,
+                         const struct bridge_sink *sink);
+
+/* Calls `visit` for each name in its debug information that another file may use for something
+ * else, with hashes of the name and its meaning. That of a variable is 0. Returns true if the
+ * module has more debug information than lines. */
+bool bridge_describe_debug_info(LLVMModuleRef module,
+                                void (*visit)(void *context, uint64_t name, uint64_t meaning),
+                                void *context);
+
+struct bridge_mask {
+    void *context;
+
+    /* Returns a new placeholder for the text. */
+    const char *(*add_string)(void *context, const char *text, size_t size);
+
+    /* Gets the real lines in order, and returns the number for the first. */
+    uint32_t (*add_lines)(void *context, const uint32_t *lines, size_t count);
+};
+
+/* Outputs each module with placeholders in its debug information. Returns NULL; or else what it
+ * cannot mask, having output nothing. */
+const char *bridge_mask_modules(const LLVMModuleRef *modules, size_t count,
+                                const struct bridge_mask *request, const struct bridge_sink *sink);
 
 struct bridge_input {
     const void *data;
@@ -106,6 +135,8 @@ struct bridge_lto {
     const char *record_file;     /* for the optimisation record, unless empty */
     const char *record_format;
     const char *record_passes;
+    const char *dwo_file; /* for split debug information, unless empty */
+    const char *dwo_name; /* what the object calls that file */
     bool sees_whole_program;
     bool keeps_temporaries;
     bool emits_bitcode;

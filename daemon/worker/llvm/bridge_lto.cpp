@@ -1,4 +1,5 @@
 // Runs LLVM's own LTO, configured as the stock tools configure it.
+#include "daemon/worker/llvm/debug.hpp"
 #include "daemon/worker/llvm/pipeline.hpp"
 #include "daemon/worker/llvm/report.hpp"
 
@@ -142,6 +143,8 @@ lto::Config basicConfig(const bridge_lto &request) {
         request.emits_assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
     config.OptPipeline = request.pipeline;
     config.HasWholeProgramVisibility = request.sees_whole_program;
+    config.SplitDwarfOutput = request.dwo_file;
+    config.SplitDwarfFile = request.dwo_name;
     config.RemarksFilename = request.record_file;
     config.RemarksFormat = request.record_format;
     config.RemarksPasses = request.record_passes;
@@ -157,6 +160,7 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
             return false;
         if (task == 0)
             settleLinkage(request, const_cast<Module &>(module));
+        adoptGuestUnits(const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
         if (request.guards_openmp)
             optimiseWithOpenMPGuard(const_cast<Module &>(module), basicConfig(request));
@@ -167,10 +171,8 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
             optimiseWithoutOpenMPOpt(const_cast<Module &>(module), basicConfig(request),
                                      request.second_pipeline);
         keep(request, sink, task, module, "postopt");
-        if (request.emits_bitcode) {
-            std::string bitcode = bitcodeOf(module);
-            sink->output(sink->context, bitcode.data(), bitcode.size());
-        }
+        if (request.emits_bitcode)
+            outputBitcode(module, sink);
         return !request.emits_bitcode;
     };
     config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {

@@ -3,6 +3,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -34,6 +35,13 @@ bool report(const DiagnosticInfo &diagnostic, const bridge_sink *sink) {
     sink->message(sink->context, LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()),
                   text.c_str());
     return diagnostic.getSeverity() != DS_Error;
+}
+
+void outputBitcode(const Module &module, const bridge_sink *sink) {
+    SmallVector<char, 0> bitcode;
+    raw_svector_ostream stream(bitcode);
+    WriteBitcodeToFile(module, stream);
+    sink->output(sink->context, bitcode.data(), bitcode.size());
 }
 
 void bridge_initialise(void) {

@@ -1,10 +1,8 @@
 // Copies chosen globals into a new module, in time proportional to what is copied.
+#include "daemon/worker/llvm/debug.hpp"
 #include "daemon/worker/llvm/report.hpp"
 
-#include <llvm/BinaryFormat/Dwarf.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -19,10 +17,13 @@ namespace {
 
 class Slicer final : public ValueMaterializer {
   public:
-    Slicer(Module &module, ArrayRef<bridge_slice_entry> wanted)
-        : source(module), slice("slice", module.getContext()), entries(wanted) {}
+    Slicer(Module &module, DebugDivider &divider, const bridge_slice &wanted)
+        : source(module), debug(divider), slice("slice", module.getContext()), request(wanted),
+          entries(wanted.entries, wanted.entry_count) {}
     Error build();
-    void write(const bridge_sink *sink);
+    void write(const bridge_sink *sink) {
+        outputBitcode(slice, sink);
+    }
 
   private:
     Value *materialize(Value *value) override;
@@ -30,11 +31,18 @@ class Slicer final : public ValueMaterializer {
     Error copyBody(GlobalValue &original, GlobalValue &copy);
     void copyUsedList(bool compilerOnly);
     void copyNamedMetadata();
-    void listCompileUnits();
+    Error copyEntries();
+    Error copyDeclarations();
+    void copyDebugInfo();
+    MDNode *copyNode(MDNode *node) {
+        return MapMetadata(node, map, RF_None, nullptr, this);
+    }
     Error assignNames();
 
     Module &source;
+    DebugDivider &debug;
     Module slice;
+    const bridge_slice &request;
     ArrayRef<bridge_slice_entry> entries;
     ValueToValueMapTy map;
     DenseMap<GlobalValue *, const bridge_slice_entry *> entryOf;
@@ -162,7 +170,8 @@ Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
         if (!twin.hasAvailableExternallyLinkage())
             variable->getAllMetadata(attachments);
         for (auto [kind, node] : attachments)
-            twin.addMetadata(kind, *MapMetadata(node, map, RF_None, nullptr, this));
+            if (kind != LLVMContext::MD_dbg)
+                twin.addMetadata(kind, *copyNode(node));
     } else {
         auto &function = cast<Function>(original);
         auto &twin = cast<Function>(copy);
@@ -170,6 +179,8 @@ Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
             if (Error error = function.materialize())
                 return error;
             dropVolatileMetadata(function);
+            if (function.getSubprogram())
+                debug.declareTypes(function);
         }
         for (auto [from, to] : zip(function.args(), twin.args()))
             map[&from] = &to;
@@ -206,32 +217,34 @@ void Slicer::copyNamedMetadata() {
                 nodes.emplace(entry ? entry - entries.data() : -1, node);
         }
         for (auto [position, node] : nodes)
-            slice.getOrInsertNamedMetadata(list.getName())
-                ->addOperand(MapMetadata(node, map, RF_None, nullptr, this));
+            slice.getOrInsertNamedMetadata(list.getName())->addOperand(copyNode(node));
     }
 }
 
-void Slicer::listCompileUnits() {
-    DebugInfoFinder finder;
-    finder.processModule(slice);
-    MapVector<DICompileUnit *, SmallVector<Metadata *>> variables;
-    for (DICompileUnit *unit : finder.compile_units())
-        variables[unit];
-    for (GlobalVariable &variable : slice.globals()) {
-        SmallVector<DIGlobalVariableExpression *> descriptions;
-        variable.getDebugInfo(descriptions);
-        for (DIGlobalVariableExpression *description : descriptions) {
-            auto *home = cast_or_null<MDNode>(variable.getMetadata("offload-linkd.unit"));
-            if (home)
-                variables[cast<DICompileUnit>(home)].push_back(description);
-        }
-        variable.setMetadata("offload-linkd.unit", nullptr);
+void Slicer::copyDebugInfo() {
+    SmallVector<GlobalVariable *> variables;
+    SetVector<DISubprogram *> subprograms;
+    MetadataWalk findingSubprograms([&](MDNode &node) {
+        if (auto *subprogram = dyn_cast<DISubprogram>(&node); subprogram && subprogram->getUnit())
+            subprograms.insert(subprogram);
+        return true;
+    });
+    // Copying a description can declare more globals, which only metadata refers to.
+    for (auto [original, copy] : SmallVector<std::pair<GlobalValue *, GlobalValue *>>(copies)) {
+        if (isa<Function>(original) && !copy->isDeclaration())
+            findingSubprograms.from(*cast<Function>(original));
+        auto *variable = dyn_cast<GlobalVariable>(original);
+        if (!variable || (copy->isDeclarationForLinker() && !debug.isFoundOnlyNearby(*variable)))
+            continue;
+        debug.declareTypes(*variable);
+        variables.push_back(variable);
+        SmallVector<MDNode *> descriptions;
+        variable->getMetadata(LLVMContext::MD_dbg, descriptions);
+        for (MDNode *description : descriptions)
+            cast<GlobalVariable>(copy)->addMetadata(LLVMContext::MD_dbg, *copyNode(description));
     }
-    for (auto &[unit, list] : variables) {
-        if (!list.empty())
-            unit->replaceGlobalVariables(MDTuple::get(slice.getContext(), list));
-        slice.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(unit);
-    }
+    debug.finishSlice(slice, request, variables, subprograms.getArrayRef(),
+                      [this](MDNode *node) { return copyNode(node); });
 }
 
 // Locals go last, so that they are the ones renamed when two names clash.
@@ -267,10 +280,7 @@ auto copyDebugFormat(M &to, const M &from, int) -> decltype(void(from.IsNewDbgIn
 
 template <typename M> void copyDebugFormat(M &, const M &, long) {}
 
-Error Slicer::build() {
-    slice.setDataLayout(source.getDataLayout());
-    slice.setTargetTriple(source.getTargetTriple());
-    copyDebugFormat(slice, source, 0);
+Error Slicer::copyEntries() {
     for (const bridge_slice_entry &entry : entries) {
         GlobalValue *original = source.getNamedValue(entry.name);
         if (!original || (entry.with_body && original->isDeclaration()))
@@ -284,42 +294,33 @@ Error Slicer::build() {
             return error;
     copyUsedList(false);
     copyUsedList(true);
+    if (source.getModuleFlag("Debug Info Version"))
+        copyDebugInfo();
+    return Error::success();
+}
+
+Error Slicer::copyDeclarations() {
+    SmallVector<GlobalObject *> live;
+    for (const bridge_slice_entry &entry : entries) {
+        auto *global = dyn_cast_or_null<GlobalObject>(source.getNamedValue(entry.name));
+        if (!global)
+            continue;
+        if (Error error = global->materialize())
+            return error;
+        live.push_back(global);
+    }
+    debug.finishDeclarations(slice, live, [this](MDNode *node) { return copyNode(node); });
+    return Error::success();
+}
+
+Error Slicer::build() {
+    slice.setDataLayout(source.getDataLayout());
+    slice.setTargetTriple(source.getTargetTriple());
+    copyDebugFormat(slice, source, 0);
+    if (Error error = request.is_declarations ? copyDeclarations() : copyEntries())
+        return error;
     copyNamedMetadata();
-    if (getDebugMetadataVersionFromModule(source))
-        listCompileUnits();
     return assignNames();
-}
-
-void Slicer::write(const bridge_sink *sink) {
-    SmallVector<char, 0> bitcode;
-    raw_svector_ostream stream(bitcode);
-    WriteBitcodeToFile(slice, stream);
-    sink->output(sink->context, bitcode.data(), bitcode.size());
-}
-
-// A compile unit lists everything in its file, and copying it would bring all that along. Each
-// variable notes its unit instead, so that a slice can list just its own.
-void emptyCompileUnits(Module &module) {
-    DenseMap<DIGlobalVariableExpression *, DICompileUnit *> homes;
-    for (MDNode *node : module.getOrInsertNamedMetadata("llvm.dbg.cu")->operands()) {
-        auto *unit = cast<DICompileUnit>(node);
-        for (DIGlobalVariableExpression *description : unit->getGlobalVariables())
-            homes[description] = unit;
-        SmallVector<Metadata *> namespaces;
-        for (DIImportedEntity *import : unit->getImportedEntities())
-            if (import->getTag() == dwarf::DW_TAG_imported_module)
-                namespaces.push_back(import);
-        unit->replaceImportedEntities(MDTuple::get(module.getContext(), namespaces));
-        unit->replaceGlobalVariables(nullptr);
-        unit->replaceEnumTypes(nullptr);
-        unit->replaceRetainedTypes(nullptr);
-    }
-    for (GlobalVariable &variable : module.globals()) {
-        SmallVector<DIGlobalVariableExpression *> descriptions;
-        variable.getDebugInfo(descriptions);
-        if (!descriptions.empty())
-            variable.setMetadata("offload-linkd.unit", homes.lookup(descriptions.front()));
-    }
 }
 
 // They describe the summary that the module was written with, and a slice has none.
@@ -349,16 +350,8 @@ void mergeUsedLists(Module &module) {
         appendToCompilerUsed(module, members);
 }
 
-} // namespace
-
-bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
-    Module &source = *unwrap(module);
-    if (!report(source.materializeMetadata(), sink))
-        return false;
-    // Bitcode lists every kind that its context knows, so none may be added between two slices.
-    for (const char *kind : {"srcloc", "offload-linkd.unit"})
-        source.getMDKindID(kind);
-    emptyCompileUnits(source);
+// Takes out of a module, once, what no slice of it should carry.
+void prepare(Module &source) {
     dropSummaryFlags(source);
     mergeUsedLists(source);
     // Only the compiler reads the second, and it holds inode and line numbers.
@@ -369,14 +362,22 @@ bool bridge_prepare_slicing(LLVMModuleRef module, const bridge_sink *sink) {
     for (StructType *type : source.getIdentifiedStructTypes())
         if (!type->isOpaque())
             type->setName("");
-    return true;
 }
 
-bool bridge_slice(LLVMModuleRef module, const bridge_slice_entry *entries, size_t count,
-                  const bridge_sink *sink) {
-    Slicer slicer(*unwrap(module), ArrayRef(entries, count));
-    if (!report(slicer.build(), sink))
+} // namespace
+
+bool bridge_slice_module(LLVMModuleRef module, const bridge_slice *slices, size_t count,
+                         const bridge_sink *sink) {
+    Module &source = *unwrap(module);
+    if (!report(source.materializeMetadata(), sink))
         return false;
-    slicer.write(sink);
+    DebugDivider debug(source);
+    prepare(source);
+    for (const bridge_slice &request : ArrayRef(slices, count)) {
+        Slicer slicer(source, debug, request);
+        if (!report(slicer.build(), sink))
+            return false;
+        slicer.write(sink);
+    }
     return true;
 }

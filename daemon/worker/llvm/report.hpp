@@ -1,4 +1,4 @@
-// Hands LLVM's errors and diagnostics to a sink.
+// Hands LLVM's errors, diagnostics and modules to a sink.
 #pragma once
 
 #include "daemon/worker/llvm/bridge.h"
@@ -11,3 +11,5 @@ bool report(llvm::Error error, const bridge_sink *sink);
 
 // Returns true unless the diagnostic is an error.
 bool report(const llvm::DiagnosticInfo &diagnostic, const bridge_sink *sink);
+
+void outputBitcode(const llvm::Module &module, const bridge_sink *sink);

@@ -342,6 +342,12 @@ static void add_symbols(struct summariser *summariser) {
     }
 }
 
+static void add_debug_name(void *context, uint64_t name, uint64_t meaning) {
+    struct summariser *summariser = context;
+    VEC_PUSH(summariser->arena, summariser->summary.debug_names,
+             (struct debug_name){name, meaning});
+}
+
 struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
     struct summariser summariser = {.arena = arena,
                                     .module = module,
@@ -349,6 +355,7 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
                                     .searched = {.arena = arena}};
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
+    summary->has_declarations = bridge_describe_debug_info(module, add_debug_name, &summariser);
     add_symbols(&summariser);
     for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
         if (is_used_list(at))

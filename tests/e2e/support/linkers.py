@@ -45,7 +45,7 @@ class Link:
     @property
     def was_hit(self):
         assert self.links["hit"] + self.links["miss"] == 1
-        assert (self.units["compiled"] == 0) == (self.links["hit"] == 1)
+        assert self.units["compiled"] == 0 or self.links["miss"] == 1
         return self.links["hit"] == 1
 
     def run(self, *emulator):

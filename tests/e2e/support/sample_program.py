@@ -77,6 +77,7 @@ class SampleProgram:
         self.is_openmp = is_openmp
         self.suffix = ".cpp" if is_openmp else ".cu"
         self.comment_lines = 0
+        self.header_comment_lines = 0
         self.host_constant = 0
         self.rare_constant = 3
         self.launched_from_main = []
@@ -106,7 +107,8 @@ class SampleProgram:
             definitions, launches = (self._openmp if self.is_openmp else self._cuda)(kernels)
             files[part] = PART.format(**words, part=part, number=ord(part), kernels=definitions,
                                       launches=launches, host=self.host_constant)
-        return {"sample.h": HEADER.format(**words)} | {
+        return {"sample.h": "// A comment.\n" * self.header_comment_lines
+                + HEADER.format(**words)} | {
             self.file(name): "// A comment.\n" * self.comment_lines + text
             for name, text in files.items()}
 

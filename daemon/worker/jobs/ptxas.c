@@ -1,0 +1,47 @@
+#include "daemon/worker/jobs/ptxas.h"
+
+#include "daemon/worker/jobs/tools.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* ptxas looks up the time and size of a source file unless its .file directive gives them. */
+static struct bytes pin_source_files(struct arena *arena, struct bytes ptx) {
+    static const char directive[] = "\n\t.file\t";
+    struct buffer out = {.arena = arena};
+    const uint8_t *rest = ptx.data, *end = ptx.data + ptx.size, *at;
+    while ((at = memmem(rest, (size_t)(end - rest), directive, sizeof directive - 1)) &&
+           (at = memchr(at + 1, '\n', (size_t)(end - at - 1)))) {
+        buffer_append(&out, (struct bytes){rest, (size_t)(at - rest)});
+        buffer_append(&out, bytes_of(at[-1] == '"' ? ", 1, 1" : ""));
+        rest = at;
+    }
+    if (rest == ptx.data)
+        return ptx;
+    buffer_append(&out, (struct bytes){rest, (size_t)(end - rest)});
+    return buffer_bytes(&out);
+}
+
+int ptxas_assemble(struct execution *execution, const struct codegen_options *options,
+                   struct bytes *code) {
+    struct diag *diag = execution->diag;
+    struct words arguments = {0};
+    WORDS_ADD(diag->arena, arguments, "-m64", "-c", "--gpu-name", options->arch, "--output-file",
+              "unit.cubin", "unit.s");
+    /* ptxas refuses to optimise code that has full debug information. */
+    bool has_debug_info =
+        bytes_contain(*code, text_format(diag->arena, "\n.target %s, debug\n", options->arch));
+    VEC_EACH (word, options->ptxas_args)
+        if (!has_debug_info || !(text_starts_with(*word, "-O") || text_equal(*word, "-lineinfo") ||
+                                 text_equal(*word, "-g")))
+            VEC_PUSH(diag->arena, arguments, *word);
+    if (has_debug_info)
+        WORDS_ADD(diag->arena, arguments, "-O0", "-g");
+    int r = scratch_write("unit.s", pin_source_files(diag->arena, *code), diag);
+    if (r == 0)
+        r = tool_run(execution, TOOL_PTXAS, arguments);
+    if (r == 0)
+        r = scratch_read("unit.cubin", code, diag);
+    unlink("unit.cubin"); /* ThinLTO gives several outputs, and the next needs a file of its own */
+    return r;
+}

@@ -1,0 +1,133 @@
+/* Has units masked before they are compiled, and restored afterwards: see lib/debug/mask.h. A unit
+ * for which either fails is planned again, with its real values. */
+#include "lib/job/parameters.h"
+#include "lib/pipeline/steps.h"
+
+#include <string.h>
+
+const char *image_why_unmasked(const struct image_link *link) {
+    const struct codegen_options *options = &link->request->options.codegen;
+    if (options->keeps_temporaries || *options->record_format)
+        return "the link asks for temporaries or an optimisation record";
+    /* Other remarks may give a line as its distance from another, which we could not restore. */
+    VEC_EACH (word, options->llvm_args)
+        if (strstr(*word, "pass-remarks") && !text_ends_with(*word, "=kernel-resource-usage"))
+            return "the link asks for optimisation remarks";
+    return NULL;
+}
+
+const char *image_dwo_path(struct arena *arena, const struct image_link *link, size_t unit) {
+    const struct device_options *options = &link->request->options;
+    if (!*options->dwo_dir || options->codegen.emits_bitcode)
+        return "";
+    /* HIP's old driver gives every architecture the same folder. */
+    const char *arch = options->codegen.arch;
+    return text_format(arena, "%s/%s%s%zu.dwo", options->dwo_dir, arch, *arch ? "." : "", unit);
+}
+
+static void keep_real_values(struct image_link *link, const struct unit *unit,
+                             const struct job *job) {
+    const struct node *nodes = link->provenance.program->nodes.items;
+    VEC_EACH (root, unit->roots)
+        VEC_PUSH(&link->arena, link->late.unmasked_roots, nodes[*root].symbol);
+    link->attempt.needs_real_values = true;
+    if (!link->unmasked_cause)
+        link->unmasked_cause =
+            text_format(&link->arena, "a unit could not do without them: %s",
+                        diag_cause(&(struct diag){.messages = job->result.messages}));
+}
+
+static bool has_debug_info(const struct image_link *link, const struct unit_slice *slice) {
+    return link->provenance.program->modules.items[slice->module].summary.has_debug_info;
+}
+
+static struct job mask_job(struct image_link *link, size_t index) {
+    struct arena *arena = &link->attempt.slice_arena;
+    const struct unit *unit = &link->attempt.units.items[index];
+    struct words originals = {0};
+    words_append(arena, &originals, unit->originals);
+    WORDS_ADD(arena, originals, image_dwo_path(arena, link, index));
+    struct job job = {JOB_MASK, ENCODE(arena, codec_words, &originals), .cost = unit->cost,
+                      .defers_outputs = true};
+    for (size_t i = 0; i < unit->slices.count; i++)
+        if (has_debug_info(link, &unit->slices.items[i]))
+            VEC_PUSH(arena, job.inputs, link->attempt.bitcode[index].items[i]);
+    return job;
+}
+
+enum outcome step_mask(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    struct jobs jobs = {0};
+    for (size_t i = 0; i < attempt->units.count; i++)
+        if (attempt->units.items[i].is_masked)
+            VEC_PUSH(&attempt->slice_arena, jobs, mask_job(link, i));
+    if (!jobs.count)
+        return OUTCOME_DONE;
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = runner->run(runner, &attempt->slice_arena, jobs);
+    attempt->masks = ARENA_NEW(&attempt->slice_arena, struct blob, attempt->units.count);
+    for (size_t i = 0, next = 0; outcome == OUTCOME_DONE && i < attempt->units.count; i++) {
+        const struct unit *unit = &attempt->units.items[i];
+        if (!unit->is_masked)
+            continue;
+        const struct job *job = &jobs.items[next++];
+        if (job->result.outcome != OUTCOME_DONE ||
+            job->result.outputs.count != job->inputs.count + 1) {
+            keep_real_values(link, unit, job);
+            continue;
+        }
+        const struct blob *output = job->result.outputs.items;
+        for (size_t slice = 0; slice < unit->slices.count; slice++)
+            if (has_debug_info(link, &unit->slices.items[slice]))
+                attempt->bitcode[i].items[slice] = *output++;
+        attempt->masks[i] = *output;
+    }
+    return outcome;
+}
+
+static bool has_one_object(const struct job *job) {
+    return job->result.outcome == OUTCOME_DONE && job->result.outputs.count == 1;
+}
+
+static struct job restore_job(struct image_link *link, size_t index) {
+    struct arena *arena = &link->attempt.slice_arena;
+    const struct job *compiled = &link->attempt.compiled.items[index];
+    struct restore_parameters parameters = {link->request->options.codegen,
+                                            compiled->result.messages};
+    struct job job = {JOB_RESTORE, ENCODE(arena, restore_parameters_code, &parameters),
+                      .tools = compiled->tools, .cost = compiled->cost};
+    VEC_PUSH(arena, job.inputs, link->attempt.masks[index]);
+    VEC_PUSH(arena, job.inputs, compiled->result.outputs.items[0]);
+    VEC_EACH (file, compiled->result.files)
+        if (text_equal(file->name, DWO_FILE))
+            VEC_PUSH(arena, job.inputs, link->pipeline->runner->identify(file->bytes));
+    return job;
+}
+
+enum outcome step_restore(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    struct jobs jobs = {0};
+    for (size_t i = 0; i < attempt->compiled.count; i++) {
+        if (!attempt->units.items[i].is_masked)
+            continue;
+        /* If it has an error, its message must have real values too. */
+        if (has_one_object(&attempt->compiled.items[i]))
+            VEC_PUSH(&attempt->slice_arena, jobs, restore_job(link, i));
+        else
+            keep_real_values(link, &attempt->units.items[i], &attempt->compiled.items[i]);
+    }
+    if (!jobs.count || attempt->needs_real_values)
+        return OUTCOME_DONE;
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = runner->run(runner, &attempt->arena, jobs);
+    for (size_t i = 0, next = 0; outcome == OUTCOME_DONE && i < attempt->units.count; i++) {
+        if (!attempt->units.items[i].is_masked)
+            continue;
+        struct job *job = &jobs.items[next++];
+        if (!has_one_object(job))
+            keep_real_values(link, &attempt->units.items[i], job);
+        job->result.work_ms += attempt->compiled.items[i].result.work_ms;
+        attempt->compiled.items[i].result = job->result;
+    }
+    return outcome;
+}

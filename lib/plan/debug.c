@@ -1,0 +1,63 @@
+#include "lib/plan/debug.h"
+
+/* The modules of a unit have one copy of what they share, which is most of it. But a change to any
+ * of their declarations compiles all of them again. */
+enum { MODULES_IN_A_UNIT = 8 };
+
+static struct unit_slice declarations_of(struct arena *arena, const struct program *program,
+                                         const bool *is_live, uint32_t index) {
+    const struct module *module = &program->modules.items[index];
+    AUTO_ARENA struct arena scratch = {0};
+    struct slice slice = {.kind = SLICE_OF_DECLARATIONS};
+    struct unit_slice result = {index, .is_declarations = true};
+    for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
+        const struct node *node = &program->nodes.items[module->first_node + i];
+        bool is_variable = node->symbol->kind == SYMBOL_VARIABLE;
+        if (node->definition == NO_NODE || !is_live[node->definition] ||
+            !(is_variable || node->definition == module->first_node + i))
+            continue;
+        VEC_PUSH(&scratch, slice,
+                 (struct slice_entry){node->symbol->name, .action = SLICE_DECLARE});
+        result.size += is_variable ? 0 : node->symbol->size;
+    }
+    result.recipe = bytes_copy(arena, ENCODE(&scratch, slice_code, &slice));
+    return result;
+}
+
+void debug_add_units(struct arena *arena, const struct program *program, const bool *is_live,
+                     struct units *units) {
+    for (uint32_t i = 0, added = 0; i < program->modules.count; i++) {
+        if (!program->modules.items[i].summary.has_declarations)
+            continue;
+        if (added++ % MODULES_IN_A_UNIT == 0)
+            VEC_PUSH(arena, *units, (struct unit){0});
+        struct unit *unit = &units->items[units->count - 1];
+        VEC_PUSH(arena, unit->slices, declarations_of(arena, program, is_live, i));
+        unit->cost += unit->slices.items[unit->slices.count - 1].size;
+    }
+}
+
+static struct bytes key_of(const struct debug_name *name) {
+    return (struct bytes){(const uint8_t *)&name->name, sizeof name->name};
+}
+
+struct name_hashes *debug_find_namesakes(struct arena *arena, const struct program *program) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct map firsts = {.arena = &scratch}, ambiguous = {.arena = &scratch};
+    VEC(uint64_t) meanings = {0};
+    VEC_EACH (module, program->modules) {
+        VEC_EACH (name, module->summary.debug_names) {
+            uint32_t first = *map_at(&firsts, key_of(name), (uint32_t)meanings.count);
+            if (first >= meanings.count)
+                VEC_PUSH(&scratch, meanings, name->meaning);
+            else if (!name->meaning || name->meaning != meanings.items[first])
+                map_add(&ambiguous, key_of(name));
+        }
+    }
+    struct name_hashes *namesakes = ARENA_NEW(arena, struct name_hashes, program->modules.count);
+    for (size_t i = 0; i < program->modules.count; i++)
+        VEC_EACH (name, program->modules.items[i].summary.debug_names)
+            if (map_get(&ambiguous, key_of(name)) != MAP_ABSENT)
+                VEC_PUSH(arena, namesakes[i], name->name);
+    return namesakes;
+}

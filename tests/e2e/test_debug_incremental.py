@@ -1,0 +1,98 @@
+"""With debug information too, a link compiles only what changed. Its image then says what a compile
+with the real paths, lines and names would."""
+
+import pytest
+
+from harness import dwarf
+from harness.daemon import Daemon
+from support import images
+from support.history import Checkout, History
+from support.libraries import archive
+from support.linkers import Ours
+from support.names import defined_names
+from support.sample_program import Kernel
+
+BUILDS = ["hip-gfx90a-22 -g", "hip-gfx90a-19 -gdwarf-4", "hip-gfx90a-22 -gline-tables-only",
+          "openmp-gfx90a-19 -g", "openmp-sm_80-19 -g", "openmp-cpu-22 -g", "cuda-sm_80-22 -g -O0",
+          "cuda-sm_100-22 -g -Xcuda-ptxas -lineinfo"]
+
+
+def recipe_of(build, name):
+    target, *flags = name.split()
+    return build.recipe(target).with_flags(*flags)
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def shared_history(request, build, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("debug")
+    checkout = Checkout(directory / "sources", recipe_of(build, request.param))
+    del checkout.sample.parts["c"]
+    with Daemon(SPLIT="max") as daemon:
+        yield History(request.param, Ours(daemon.start(), directory), checkout)
+
+
+@pytest.fixture
+def history(shared_history):
+    shared_history.undo_edits()
+    return shared_history
+
+
+def assert_has_real_values(linker, program, link):
+    real = linker.link(program, EXTRA_COMPILE_OPTIONS=dwarf.REAL_VALUES)
+    image, expected = images.only_image(link.output), images.only_image(real.output)
+    assert any("sample.h" in row for row in dwarf.rows(image))
+    assert not list(dwarf.differences(image, expected))
+    assert defined_names(image) == defined_names(expected)
+
+
+def test_edit_that_adds_lines_compiles_one_unit(history):
+    history.sample.parts["b"]["local_1"].steps += 2
+    history.checkout.build().move_to_new_inode(history.sample.file("b"))
+    assert history.compiled() == 1
+
+
+def test_header_comment_and_another_checkout_compile_nothing(history, tmp_path):
+    history.sample.header_comment_lines = 300
+    assert history.compiled() == 0
+
+    other = Checkout(tmp_path / 'a "second" checkout é', history.checkout.recipe)
+    other.sample = history.sample.copy()
+    other.sample.comment_lines = 7
+    link = history.linker.link(other.build())
+    assert link.units["compiled"] == 0
+    assert str(history.checkout.directory).encode() not in images.only_image(link.output).read_bytes()
+    assert_has_real_values(history.linker, other.program, link)
+
+
+@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "cuda-sm_80-22 -g -O0", "openmp-gfx90a-19 -g"])
+def test_another_program_over_a_library_compiles_only_its_own_units(build, ours, tmp_path, name):
+    checkout = Checkout(tmp_path / "sources", recipe_of(build, name))
+    del checkout.sample.parts["c"]
+    library = archive(tmp_path / "libsample.a",
+                      [path for path in checkout.build().objects if path.stem != "main"])
+
+    def link_program(part, callee):
+        own = Checkout(tmp_path / "sources" / part, checkout.recipe)
+        own.sample.parts = {part: {f"{part}_own": Kernel(callee, ord(part), 3)}}
+        program = own.build()
+        objects = [program.object(own.sample.file(name)) for name in ["main", part]]
+        return ours.link(program, inputs=[*objects, library]).units["compiled"]
+
+    # The library's kernels then call the first program's copy of the template, and not their own.
+    assert link_program("x", "fold<3>") > 2
+    assert link_program("y", "mix") == 1
+
+
+@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "hip-gfx90a-19 -gdwarf-4",
+                                  "openmp-gfx90a-19 -g", "cuda-sm_80-22 -g -O0"])
+def test_debug_sections_are_small_valid_and_the_same_from_a_cold_cache(
+        build, ours, new_linker, stock, tmp_path, name):
+    history = History(name, ours, Checkout(tmp_path / "sources", recipe_of(build, name)))
+    history.sample.header_comment_lines = 1
+    link, program = history.link(), history.checkout.program
+    image, expected = (images.only_image(each.output) for each in [link, stock.link(program)])
+    assert link.bytes == new_linker().link(program).bytes
+    assert defined_names(image) == defined_names(expected)
+    assert not dwarf.errors(image) - dwarf.errors(expected)
+    size, stocks = (sum(dwarf.section_sizes(each).values()) for each in [image, expected])
+    assert 0 < size <= 1.3 * stocks
