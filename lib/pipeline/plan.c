@@ -3,6 +3,8 @@
 #include "lib/plan/unsplit.h"
 #include "lib/plan/whole.h"
 
+#include <string.h>
+
 enum outcome step_resolve(struct image_link *link) {
     struct arena *arena = &link->arena;
     struct program *program = ARENA_NEW(arena, struct program, 1);
@@ -53,6 +55,14 @@ static bool needs_an_object(const struct program *program) {
     return program->target->family != TARGET_CPU;
 }
 
+static struct debug_policy debug_policy_of(const struct image_link *link) {
+    static const char *const asks[] = {"g", "device-debug", "lineinfo", "generate-line-info", NULL};
+    struct debug_policy policy = {.keeps_real_values = image_why_unmasked(link)};
+    VEC_EACH (word, link->request->options.codegen.ptxas_args)
+        policy.is_in_every_unit |= text_is_one_of(*word + strspn(*word, "-"), asks);
+    return policy;
+}
+
 void step_plan(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct image_provenance *provenance = &link->provenance;
@@ -70,7 +80,7 @@ void step_plan(struct image_link *link) {
     if (!provenance->unsplit_reason) {
         struct graph graph = graph_build(&attempt->arena, provenance->program);
         struct plan plan = plan_units(&graph, link->pipeline->split);
-        attempt->units = units_from_plan(&graph, &plan, !image_why_unmasked(link));
+        attempt->units = units_from_plan(&graph, &plan, debug_policy_of(link));
         if (!attempt->units.count && needs_an_object(provenance->program))
             provenance->unsplit_reason = "it has no kernels or variables";
     }

@@ -13,7 +13,7 @@ struct builder {
     enum containment *containment;
     uint32_t *listed; /* the number of the last slice to list each node */
     uint32_t slices;
-    bool may_mask;
+    struct debug_policy debug;
     bool *is_live;                 /* some unit has it */
     struct name_hashes *namesakes; /* for each module */
 
@@ -267,7 +267,8 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     struct node_list reached = graph_walk(graph, planned->roots, is_not_declared, builder);
     struct node_list contents = {0};
     struct unit unit = {.roots = planned->roots, .ties = planned->ties, .cost = planned->cost};
-    bool has_debug_info = false, may_mask = builder->may_mask;
+    bool has_debug_info = builder->debug.is_in_every_unit,
+         may_mask = !builder->debug.keeps_real_values;
     VEC_EACH (member, reached) {
         const struct node *node = &graph->program->nodes.items[*member];
         VEC_PUSH(&scratch, contents, *member);
@@ -296,11 +297,12 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     return unit;
 }
 
-struct units units_from_plan(struct graph *graph, const struct plan *plan, bool may_mask) {
+struct units units_from_plan(struct graph *graph, const struct plan *plan,
+                             struct debug_policy debug) {
     size_t node_count = graph->program->nodes.count;
     struct builder builder = {.graph = graph,
                               .plan = plan,
-                              .may_mask = may_mask,
+                              .debug = debug,
                               .is_live = ARENA_NEW(graph->arena, bool, node_count),
                               .namesakes = debug_find_namesakes(graph->arena, graph->program),
                               .containment = ARENA_NEW(graph->arena, enum containment, node_count),

@@ -31,5 +31,10 @@ struct units {
     VEC_FIELDS(struct unit);
 };
 
-/* Without `may_mask`, a unit with debug information keeps its real values and names. */
-struct units units_from_plan(struct graph *graph, const struct plan *plan, bool may_mask);
+struct debug_policy {
+    bool keeps_real_values; /* and so real names, in units that have debug information */
+    bool is_in_every_unit;  /* since ptxas is asked to add its own */
+};
+
+struct units units_from_plan(struct graph *graph, const struct plan *plan,
+                             struct debug_policy debug);

@@ -10,8 +10,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Iterator
 
-from . import amdgpu_checker, random_text, toolchain
-from .gpu_elf import GpuImage
+from . import amdgpu_checker, dwarf, random_text, toolchain
+from .gpu_elf import GpuImage, device_image
 from .random_program import RandomProgram
 
 # Only so that a hang ends as a failure.
@@ -32,6 +32,14 @@ def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
     else:
         found += _undefined_faults(image, expected)
     return found
+
+
+def debug_faults(ours: Path, real: Path) -> list[str]:
+    """`real` was linked from the same objects, with dwarf.REAL_VALUES."""
+    images = [program.with_suffix(".image") for program in [ours, real]]
+    for program, image in zip([ours, real], images):
+        image.write_bytes(device_image(program.read_bytes()))
+    return list(dwarf.differences(*images))
 
 
 def _lines(output: str) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
 
-from . import random_oracles, toolchain
+from . import dwarf, random_oracles, toolchain
 from .daemon import Daemon
 from .random_build import RandomBuild
 from .random_program import HEADER, RandomProgram
@@ -127,6 +127,13 @@ class Tester(ExitStack):
                                    SPLIT=series.split,
                                    LLVM_DIR=str(toolchain.llvm_dir(series.target.llvm)))
         faults = random_oracles.faults(build.model, ours, stock)
+        if "-g" in series.level:
+            real = ours.with_name("real")
+            command = self._warm.through_shim(build.link_command(real))
+            self._link_through(self._warm, wrapper.of(command, toolchain.environment()),
+                               SPLIT=series.split, EXTRA_COMPILE_OPTIONS=dwarf.REAL_VALUES,
+                               LLVM_DIR=str(toolchain.llvm_dir(series.target.llvm)))
+            faults += random_oracles.debug_faults(ours, real)
         if also_cold:
             # This one goes through clang, so the same bytes also vouch for WrapperCommands.
             self._link_through(self._cold, self._cold.through_shim(build.link_command(cold)),

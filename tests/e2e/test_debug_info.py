@@ -129,7 +129,7 @@ def test_split_dwarf_is_left_out_of_the_image(build, ours, tmp_path, version, ne
         link = ours.link(Program(tmp_path / name, recipe, sources("hip", comment)), SPLIT="max")
     assert link.units["compiled"] == 0
     ids = []
-    for image in images.device_images(link.output):
+    for image in images.device_images(link.output).values():
         skeletons = dwarf.dump(image, "--debug-info")
         assert "gravity" not in skeletons
         names = set(re.findall(r'dwo_name\t\("(.*)"\)', skeletons))

@@ -53,6 +53,6 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct graph graph = graph_build(diag->arena, &program);
         struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON);
         check_no_kernel_is_lost(&graph, &plan);
-        REQUIRE(units_from_plan(&graph, &plan, true).count >= plan.units.count);
+        REQUIRE(units_from_plan(&graph, &plan, (struct debug_policy){0}).count >= plan.units.count);
     }
 }

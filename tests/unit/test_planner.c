@@ -209,7 +209,7 @@ TEST(host_member_overrides_unless_a_shared_library_comes_first) {
 static const struct unit *unit_of(const struct program *program, const char *root) {
     struct graph graph = graph_build(arena, program);
     struct plan plan = plan_units(&graph, SPLIT_MAX);
-    struct units units = units_from_plan(&graph, &plan, true);
+    struct units units = units_from_plan(&graph, &plan, (struct debug_policy){0});
     VEC_EACH (unit, units)
         if (text_equal(graph_symbol(&graph, unit->roots.items[0])->name, root))
             return unit;

@@ -14,7 +14,7 @@ int execute_mask(struct execution *execution) {
     int r = backend->mask(blobs_bytes(arena, execution->inputs), &mask, &slices, execution->diag);
     VEC_EACH (slice, slices)
         execution_add_output(execution, *slice);
-    if (slices.count)
+    if (slices.count == execution->inputs.count)
         execution_add_output(execution, ENCODE(arena, debug_mask_code, &mask));
     return r;
 }

@@ -21,6 +21,23 @@ template <typename Node> unsigned *lineField(Node &node, long) {
     return &node.SubclassData32;
 }
 
+// Newer LLVMs number the instructions that make one step in a debugger, counting through the file.
+// Only whether two in one function have the same number matters.
+using Steps =
+    DenseMap<const DISubprogram *, DenseMap<std::pair<const DILocation *, uint64_t>, unsigned>>;
+
+template <typename Location>
+auto renumberStep(Location &location, Steps &steps, int) -> decltype(void(location.AtomGroup)) {
+    if (!location.getAtomGroup())
+        return;
+    auto &numbers = steps[location.getInlinedAtScope()->getSubprogram()];
+    location.AtomGroup =
+        numbers.try_emplace({location.getInlinedAt(), location.getAtomGroup()}, numbers.size() + 1)
+            .first->second;
+}
+
+template <typename Location> void renumberStep(Location &, Steps &, long) {}
+
 struct Line {
     unsigned *field;
     unsigned file; // by order of first use
@@ -151,9 +168,14 @@ const char *Masker::apply(ArrayRef<LLVMModuleRef> modules) {
                     i, MDString::get(node->getContext(), samePlaceholder(text->getString())));
         }
     }
-    if (!unknown)
-        maskLines();
-    return unknown;
+    if (unknown)
+        return unknown;
+    maskLines();
+    Steps steps;
+    for (MDNode *node : nodes)
+        if (auto *location = dyn_cast<DILocation>(node))
+            renumberStep(*location, steps, 0);
+    return nullptr;
 }
 
 } // namespace

@@ -9,8 +9,8 @@ from .sample_program import SampleProgram
 class Checkout:
     """The sample program in a directory of its own."""
 
-    def __init__(self, directory, recipe):
-        self.sample = SampleProgram(is_openmp="-fopenmp" in recipe.flags)
+    def __init__(self, directory, recipe, **shape):
+        self.sample = SampleProgram(is_openmp="-fopenmp" in recipe.flags, **shape)
         self.directory, self.recipe = directory, recipe
         self.program = None
 

@@ -73,7 +73,7 @@ class Kernel:
 class SampleProgram:
     """In each part, kernels named `local` are static, and for OpenMP share a function."""
 
-    def __init__(self, is_openmp, parts=("a", "b", "c")):
+    def __init__(self, is_openmp, parts=("a", "b", "c"), is_small=False):
         self.is_openmp = is_openmp
         self.suffix = ".cpp" if is_openmp else ".cu"
         self.comment_lines = 0
@@ -82,7 +82,8 @@ class SampleProgram:
         self.rare_constant = 3
         self.launched_from_main = []
         self.parts = {}
-        steps = 30 if is_openmp else 60
+        self.heavy_steps = 5 if is_small else 150
+        steps = 2 if is_small else 30 if is_openmp else 60
         for part in parts:
             gain = 1000 * ord(part)
             callees = {"local": "heavy", "local_1": "count", "local_2": "count",
@@ -100,7 +101,8 @@ class SampleProgram:
         words = ({"begin": "#pragma omp begin declare target", "device": "",
                   "end": "#pragma omp end declare target"} if self.is_openmp
                  else {"begin": '#include "bare.h"', "device": "__device__ ", "end": ""})
-        heavy = "\n".join(f"    x = x * weights[(x + {i}) & 7] + (x >> 3);" for i in range(150))
+        heavy = "\n".join(f"    x = x * weights[(x + {i}) & 7] + (x >> 3);"
+                          for i in range(self.heavy_steps))
         files = {"common": COMMON.format(**words, rare=self.rare_constant, heavy=heavy),
                  "main": self._main()}
         for part, kernels in self.parts.items():
