@@ -9,12 +9,20 @@ from typing import Mapping
 TYPES = ["int", "float", "double", "unsigned long long", "short", "unsigned char", "unsigned",
          "long long", "unsigned short", "signed char"]
 
-ROCPRIM_FILE = """\
+ROCPRIM_HEADER = """\
 #include <hip/hip_runtime.h>
 // rocPRIM includes half-precision code that calls these two, which the headers leave undeclared.
 #define __llvm_amdgcn_rcp_f16(x) __builtin_amdgcn_rcph(x)
 #define __llvm_amdgcn_rcp_2f16(x) __halves2half2(hrcp(__low2half(x)), hrcp(__high2half(x)))
 #include <rocprim/rocprim.hpp>
+
+__device__ inline unsigned item_index(int item) {
+    return (blockIdx.x * 256 + threadIdx.x) * 4 + item;
+}
+"""
+
+ROCPRIM_FILE = """\
+#include "tiles.h"
 
 using T = {type};
 
@@ -22,7 +30,7 @@ __global__ void __launch_bounds__(256) rank_tiles_{index}(T *data) {{
     const int gain = {gain};
     T items[4];
     for (int i = 0; i < 4; i++)
-        items[i] = data[(blockIdx.x * 256 + threadIdx.x) * 4 + i];
+        items[i] = data[item_index(i)];
     rocprim::block_radix_sort<T, 256, 4>().sort(items);
     rocprim::block_scan<T, 256>().inclusive_scan(items, items);
     for (int i = 0; i < 4; i++)
@@ -74,10 +82,11 @@ void process_{index}(void *scratch, size_t bytes, void *input, void *output, int
 class Library:
     suffix: str
     template: str
+    headers: Mapping[str, str]
 
 
-ROCPRIM = Library(".hip", ROCPRIM_FILE)
-CUB = Library(".cu", CUB_FILE)
+ROCPRIM = Library(".hip", ROCPRIM_FILE, {"tiles.h": ROCPRIM_HEADER})
+CUB = Library(".cu", CUB_FILE, {})
 
 
 def generate(library: Library, types: int, gains: Mapping[int, int]) -> dict[str, str]:
@@ -86,4 +95,4 @@ def generate(library: Library, types: int, gains: Mapping[int, int]) -> dict[str
                library.template.format(type=TYPES[index % len(TYPES)], index=index,
                                        gain=1024 + gains.get(index, 1))
                for index in range(types)}
-    return sources | {"main" + library.suffix: "int main() {}\n"}
+    return {**library.headers, **sources, "main" + library.suffix: "int main() {}\n"}

@@ -5,8 +5,9 @@ import statistics
 from .measure import Peaks, Sample, median
 from .scenarios import Results
 
-ROW = "  {:<10} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
+ROW = "  {:<14} {:>4} {:>9} {:>9} {:>8} {:>6}  {}"
 BASELINES = {"stock": None, "cold": "stock", "checkout": "stock", "one edit": "stock",
+             "function edit": "stock", "header comment": "stock",
              "relinked": "stock", "restarted": "stock",
              "file": "stock", "http": "stock", "redis": "stock",
              "host only": None, "unchanged": "host only"}
@@ -18,6 +19,10 @@ def _comparison(ours: Sample, baseline: Sample, name: str) -> str:
     return (f"{baseline.wall_s / ours.wall_s:.2f}x as fast as stock, with "
             f"{ours.cpu_s / baseline.cpu_s:.2f}x its CPU time and "
             f"{ours.peak_mb / baseline.peak_mb:.2f}x its memory")
+
+
+def _print_size(what: str, ours: int, stock: int) -> None:
+    print(f"  {what}: {ours:,} bytes, {ours / stock:.2f}x stock's {stock:,}")
 
 
 def print_link(results: Results) -> None:
@@ -36,6 +41,15 @@ def print_link(results: Results) -> None:
                          statistics.median_high(units) if units else "", comparison).rstrip())
     if "one edit" in medians and "host only" in medians:
         print(f"  one edit: {_comparison(medians['one edit'], medians['host only'], 'host only')}")
+    if results.critical_paths_s and "stock" in medians:
+        path_s = statistics.median(results.critical_paths_s)
+        print(f"  critical path: {path_s:.3f} s, "
+              f"{path_s / medians['stock'].wall_s:.3f} of stock's time")
+    if results.images.keys() >= {"cold", "stock"}:
+        ours, stock = results.images["cold"], results.images["stock"]
+        _print_size("image", ours.total_bytes, stock.total_bytes)
+        if stock.debug_bytes:
+            _print_size(".debug_* sections", ours.debug_bytes, stock.debug_bytes)
     if results.idle_daemon_mb:
         print(f"  idle daemon: {results.idle_daemon_mb:.1f} MB, "
               f"and {results.idle_workers_mb:.1f} MB in waiting workers")

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from . import measure
+from . import critical_path, image_size, measure
 from .daemon import Daemon, with_wrapper
+from .image_size import ImageSize
 from .measure import Sample
 from .program import Program
 from .toolchain import Recipe, environment, llvm_dir, llvm_tool
@@ -21,6 +22,10 @@ class Results:
 
     samples: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
     units: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    # Of the stock and the cold link, where their images can be read.
+    images: dict[str, ImageSize] = field(default_factory=dict)
+    # Of each cold link that has a time trace.
+    critical_paths_s: list[float] = field(default_factory=list)
     idle_daemon_mb: float = 0
     idle_workers_mb: float = 0
     fallbacks: int = 0  # Links delegated or retried unsplit, which time something else.
@@ -35,14 +40,32 @@ class Link:
 
     def stock(self) -> None:
         self.results.samples["stock"].append(measure.run(self.command, environment()))
+        self._measure_images("stock")
 
     def cold(self, daemon: Daemon) -> None:
         """The first link of a daemon whose cache is empty."""
+        trace = daemon.directory / "trace.json"
+        flags = critical_path.tracing_flags(trace) if _runs_wrapper(self.command) else []
         with self._serving(daemon, "cold"):
-            self._ours(daemon, "cold")
+            self._ours(daemon, "cold", *flags)
             time.sleep(0.3)  # for the daemon to let go of the link
             own, *workers = map(measure.resident_mb, measure.process_tree(daemon.pid))
             self.results.idle_daemon_mb, self.results.idle_workers_mb = own, sum(workers)
+        self._measure_images("cold")
+        # A link that was delegated has stock's trace, if any.
+        if flags and not self.results.fallbacks:
+            self.results.critical_paths_s.append(critical_path.seconds(
+                critical_path.read_jobs(trace), self.results.samples["cold"][-1].wall_s))
+
+    @contextmanager
+    def cold_in_turn_with_stock(self, repeats: int) -> Iterator[Daemon]:
+        """Yields the last cold link's daemon, whose cache is then ready for warm links."""
+        for left in reversed(range(repeats)):
+            self.stock()
+            with Daemon() as daemon:
+                self.cold(daemon)
+                if not left:
+                    yield daemon
 
     def unchanged(self, daemon: Daemon, host_only: Path, samples: int) -> None:
         baseline = with_wrapper(host_only, self.command)
@@ -57,11 +80,20 @@ class Link:
             for _ in range(samples):
                 self._ours(daemon, "relinked")
 
-    def edited(self, daemon: Daemon, edit: Callable[[], object], samples: int) -> None:
-        with self._serving(daemon, "one edit", warm_up=edit):
+    def edited(self, daemon: Daemon, edit: Callable[[], object], samples: int,
+               scenario: str = "one edit") -> None:
+        with self._serving(daemon, scenario, warm_up=edit):
             for _ in range(samples):
                 edit()
-                self._ours(daemon, "one edit")
+                self._ours(daemon, scenario)
+
+    def rebuilt(self, daemon: Daemon, scenario: str, edit: Callable[[], object],
+                samples: int) -> None:
+        """As `edited`, for an edit that takes too long to compile to be spent on warming up."""
+        with self._serving(daemon, scenario, warm_up=lambda: None):
+            for _ in range(samples):
+                edit()
+                self._ours(daemon, scenario)
 
     def each(self, daemon: Daemon, scenario: str, commands: list[list[str]]) -> None:
         """Other programs' links, in turn, with whatever the daemon's cache holds."""
@@ -69,9 +101,13 @@ class Link:
             for self.command in commands:
                 self._ours(daemon, scenario)
 
-    def _ours(self, daemon: Daemon, scenario: str) -> None:
+    def _measure_images(self, scenario: str) -> None:
+        if size := image_size.of_output(self.command):
+            self.results.images[scenario] = size
+
+    def _ours(self, daemon: Daemon, scenario: str, *flags: str) -> None:
         before = daemon.status()
-        sample = measure.run(daemon.through_shim(self.command), daemon.environment())
+        sample = measure.run(daemon.through_shim([*self.command, *flags]), daemon.environment())
         after = daemon.status()
         self.results.samples[scenario].append(sample)
         self.results.units[scenario].append(
@@ -101,6 +137,12 @@ class Link:
 
 def link_of(program: Program) -> Link:
     return Link(program.link_command(program.directory / "program"))
+
+
+def _runs_wrapper(clang_command: list[str]) -> bool:
+    """HIP's old driver does not, and would give the wrapper's options to the host linker."""
+    return "clang-linker-wrapper" in subprocess.run(
+        [*clang_command, "-###"], env=environment(), capture_output=True, text=True).stderr
 
 
 def _fallbacks(status: Any) -> int:

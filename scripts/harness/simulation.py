@@ -11,8 +11,9 @@ from typing import Callable, Mapping
 KERNELS_PER_FILE = 20
 SIGNATURE = "(double *out, const double *u, const double *v, int nx, int ny)"
 
+# cell() puts a line of the header in every file's debug information, as real headers do.
 HEADER = """\
-#define AT(field, di, dj) field[(j + (dj)) * nx + i + (di)]
+#define AT(field, di, dj) field[cell(i, j + (dj), nx) + (di)]
 #define HALO 3
 {begin}
 extern {constant}const double weights[16];
@@ -20,6 +21,9 @@ extern {device}double time_step;
 {device}double limiter(double left, double right);
 {device}double pressure(double density, double energy);
 {device}double root(double x);
+__attribute__((always_inline)) static inline {device}int cell(int i, int j, int nx) {{
+    return j * nx + i;
+}}
 {end}
 """
 

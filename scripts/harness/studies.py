@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import cluster, farm, large, measure, report, simulation, toolchain
+from . import cluster, farm, large, measure, report, shape_search, simulation, toolchain
 from .daemon import Daemon
 from .measure import Sample
 from .program import Program
@@ -147,4 +147,5 @@ STUDIES = {"default-hip": default_hip, "other-toolchain": other_toolchain,
            "second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
            "slurm-simulation": cluster.simulate, "confinement": confinement,
-           "large-image": large.large_image, "pointer-table": large.pointer_table}
+           "large-image": large.large_image, "pointer-table": large.pointer_table,
+           "random-shapes": shape_search.random_shapes}

@@ -39,17 +39,38 @@ WORKLOADS = {
 SCALING = Workload(lambda: toolchain.bare_cuda(22, "sm_80").linking_with(*toolchain.cuda_runtime()),
                    partial(simulation.generate, simulation.BARE_CUDA), 200)
 
+SMALL_PROGRAMS = {"small-openmp": replace(WORKLOADS["openmp-gfx90a"], size=40),
+                  "small-cuda": replace(SCALING, size=200)}
+
+
+def _shape(generate: Callable[[shapes.Language, int, Mapping[int, int]], Sources],
+           language: shapes.Language, size: int) -> Workload:
+    return Workload(language.recipe, partial(generate, language), size)
+
+
 # Where cutting gains little, and must not cost much either.
 HARD_SHAPES = {
     "one-kernel": replace(WORKLOADS["openmp-gfx90a"], size=1),
-    "shared-function": replace(WORKLOADS["hip"], generate=shapes.shared_function, size=64),
-    "dispatcher": replace(WORKLOADS["hip"], generate=shapes.dispatcher, size=200),
+    "shared-function": _shape(shapes.shared_function, shapes.HIP, 64),
+    "call-tree": _shape(shapes.call_tree, shapes.HIP, 63),
+    "call-chain": _shape(shapes.call_chain, shapes.CUDA, 200),
+    "shared-table": _shape(shapes.shared_table, shapes.HIP, 1000),
+    "tiny-files": _shape(shapes.tiny_files, shapes.HIP, 500),
     # Unoptimised by default. With -O0 on the link as well, the stock wrapper crashes.
     "O0-openmp": replace(WORKLOADS["openmp-gfx90a"], size=20, flags=()),
     "O0-cuda": replace(SCALING, size=100, flags=("-O0",)),
-    "debug-openmp": replace(WORKLOADS["openmp-gfx90a"], size=40, flags=("-O3", "-g")),
-    "debug-cuda": replace(SCALING, size=100, flags=("-O3", "-g")),
 }
+
+# Their functions are called through pointers, and can be edited as their kernels can.
+POINTER_SHAPES = {
+    "dispatcher": _shape(shapes.dispatcher, shapes.HIP, 200),
+    "dispatcher-cuda": _shape(shapes.dispatcher, shapes.CUDA, 200),
+    "virtual-hip": _shape(shapes.virtual_calls, shapes.HIP, 200),
+    "virtual-cuda": _shape(shapes.virtual_calls, shapes.CUDA, 200),
+}
+
+DEBUG_BUILDS = {name: replace(WORKLOADS[main], flags=("-O3", "-g")) for name, main in [
+    ("debug-openmp", "openmp-gfx90a"), ("debug-cuda", "cuda"), ("debug-hip", "hip")]}
 
 
 class EditableProgram(Program):
@@ -60,12 +81,29 @@ class EditableProgram(Program):
         self._size = size or workload.size
         self._gains: dict[int, int] = {}
         self._edits = 0
-        super().__init__(directory, workload.recipe().with_flags(*workload.flags),
-                         self._generate(self._size, self._gains))
+        self._header_comments = 0
+        super().__init__(directory, workload.recipe().with_flags(*workload.flags), self._text())
 
     def edit_one_kernel(self) -> None:
         """Gives the next kernel a constant that none has had, and recompiles its file."""
+        self._edit(lambda number: number)
+
+    def edit_one_function(self) -> None:
+        """The same for a function that is called through a pointer, in one of POINTER_SHAPES."""
+        self._edit(lambda number: ~number)
+
+    def add_header_comment(self) -> None:
+        """Moves every line of the program's header down by one, and recompiles every file."""
+        self._header_comments += 1
+        self.update(self._text())
+
+    def _edit(self, key: Callable[[int], int]) -> None:
         self._edits += 1
         # A prime stride visits every file and every shape of kernel.
-        self._gains[self._edits * 37 % self._size] = 1 + 2 * self._edits
-        self.update(self._generate(self._size, self._gains))
+        self._gains[key(self._edits * 37 % self._size)] = 1 + 2 * self._edits
+        self.update(self._text())
+
+    def _text(self) -> Sources:
+        comments = "// A comment.\n" * self._header_comments
+        return {name: comments + text if name.endswith(".h") else text
+                for name, text in self._generate(self._size, self._gains).items()}

@@ -6,7 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import cluster, toolchain
+from harness import cluster, critical_path, shape_search, shapes, toolchain
+from harness.critical_path import Job
+from harness.image_size import ImageSize
+from harness.measure import Sample
+from harness.scenarios import Results
 from harness.toolchain import REPO, system_tool
 
 pytestmark = pytest.mark.release
@@ -20,7 +24,15 @@ def bench(*arguments):
 
 
 def units_by_scenario(*arguments):
-    report = bench(*arguments)
+    return units_in(bench(*arguments))
+
+
+def sizes_in(report):
+    return {what: int(size.replace(",", ""))
+            for what, size in re.findall(r"^  (.*): ([\d,]+) bytes, .* stock's", report, re.M)}
+
+
+def units_in(report):
     return dict(re.findall(r"^  (\w+(?: \w+)?) +\d+ +[\d.]+ +[\d.]+ +\d+ *(\d*)", report, re.M))
 
 
@@ -63,8 +75,63 @@ def test_bench_compares_two_sizes(build):
 
 def test_bench_shows_that_shared_code_is_not_cut_apart(build):
     build.recipe("hip-gfx90a-22")
-    # One unit has the code, and one the data.
-    assert units_by_scenario("--workload=dispatcher", "--size=20") == {"stock": "", "cold": "2"}
+    assert units_by_scenario("--workload=shared-function", "--size=4") == {"stock": "", "cold": "2"}
+
+
+@pytest.mark.parametrize("workload, edits", [
+    ("call-tree", []), ("call-chain", []), ("tiny-files", []), ("shared-table", ["one edit"]),
+    ("dispatcher", ["one edit", "function edit"]), ("virtual-cuda", ["one edit", "function edit"])])
+def test_bench_gives_a_shapes_edits_size_and_critical_path(build, workload, edits):
+    build.recipe("cuda-sm_80-22")
+    report = bench(f"--workload={workload}", "--size=3", "--edits=1")
+    units = units_in(report)
+    assert list(units) == ["stock", "cold", *edits]
+    assert all(int(units[edit]) > 0 for edit in edits)
+    assert sizes_in(report)["image"] > 0
+    assert re.search(r"critical path: [\d.]+ s, [\d.]+ of stock's time", report)
+
+
+@pytest.mark.parametrize("jobs, path_s", [
+    pytest.param([], 20, id="no jobs"),
+    pytest.param([(1, 4, "A", 1), (1, 3, "A", 2), (3, 5, "A", 2)], 16 + 3, id="one wave"),
+    pytest.param([(0, 2, "A", 1), (0, 2, "A", 2), (2.001, 3, "A", 1), (2.001, 3, "A", 2)],
+                 17.001 + 2, id="both pause"),
+    pytest.param([(0, 1, "A", 1), (0, 2, "A", 2), (1, 3, "A", 1), (3, 6, "A", 1), (3, 4, "A", 2)],
+                 14 + 2 + 3, id="two waves of a kind"),
+    pytest.param([(0, 1, "A", 1), (1, 2, "A", 1), (2, 5, "B", 1), (5, 7, "A", 1), (7, 8, "A", 1)],
+                 12 + 1 + 3 + 2, id="a kind comes back"),
+    pytest.param([(0, 4, "A", 1), (0, 3, "B", 2)], 20, id="side by side")])
+def test_critical_path_is_the_time_outside_jobs_and_each_waves_longest(jobs, path_s):
+    assert critical_path.seconds([Job(*job) for job in jobs], wall_s=20) == pytest.approx(path_s)
+
+
+def test_bench_searches_random_shapes(build):
+    build.recipe("cuda-sm_80-22")
+    report = bench("--workload=random-shapes", "--size=1")
+    assert re.search(r"^ +0 +[\d.]+ +[\d.]+ +[\d.]+x +[1-9]", report, re.M)
+    assert re.search(r"[01] of 1 take over", report)
+    assert {shape_search.draw(seed)[1].shape for seed in range(shape_search.PROGRAMS)} == \
+        shapes.CALLEES.keys()
+
+
+@pytest.mark.parametrize("cpu_s, image_bytes, broken", [
+    (2.75, 1099, []), (2.85, 1099, ["CPU time"]), (2.75, 1101, ["image"])])
+def test_random_shape_is_listed_once_it_is_past_a_limit(cpu_s, image_bytes, broken):
+    results = Results(samples={"stock": [Sample(1, 2, 1)], "cold": [Sample(1, cpu_s, 1)]},
+                      images={"stock": ImageSize(1000, 0), "cold": ImageSize(image_bytes, 0)})
+    assert shape_search.broken_limits(results) == broken
+
+
+@pytest.mark.parametrize("workload, target", [("debug-openmp", "openmp-gfx90a-19"),
+                                              ("debug-cuda", "cuda-sm_80-22")])
+def test_bench_times_a_debug_build_and_weighs_its_sections(build, tmp_path, workload, target):
+    build.recipe(target)
+    report = bench(f"--workload={workload}", "--size=1", f"--keep={tmp_path}")
+    assert list(units_in(report)) == ["stock", "cold", "one edit", "header comment"]
+    assert (tmp_path / workload / "grid.h").read_text().startswith("// A comment.\n#")
+    assert b"grid.h" in (tmp_path / workload / "kernels_0.o").read_bytes()
+    sizes = sizes_in(report)
+    assert 0 < sizes[".debug_* sections"] < sizes["image"]
 
 
 def test_bench_times_large_programs(build):
