@@ -132,8 +132,8 @@ def call_tree(language: Language, functions: int, gains: Gains) -> dict[str, str
 
 
 def call_chain(language: Language, functions: int, gains: Gains) -> dict[str, str]:
-    """One kernel over a chain of exported functions that are never inlined."""
-    return CallGraph("chain", functions, kernels=1, steps=0, per_file=functions,
+    """One kernel over a chain of exported functions that are never inlined, ten to a file."""
+    return CallGraph("chain", functions, kernels=1, steps=0, per_file=10,
                      noinline_every=1).generate(language, gains)
 
 
