@@ -4,6 +4,7 @@ A kernel with too few registers, or too little stack or LDS, computes wrong resu
 error. This reads only the finished image, by the rules of LLVM's AMDGPUUsage, so it does not
 depend on how the image was made. Direct calls, tail calls and calls through the GOT are followed. A
 call through a pointer may reach every function whose address is taken, by code or by a relocation.
+So its kernel must have the registers and LDS of all of them, and a dynamic stack.
 
 What it cannot see, and so passes:
 
@@ -13,7 +14,8 @@ What it cannot see, and so passes:
   Such a function does not move the stack pointer, so its frame's size is nowhere in its code.
 - Whether a dynamic stack is large enough, which is up to the launch. Code object 4 cannot mark a
   stack as dynamic, so there recursion passes.
-- LDS at a run-time address, beyond that there must be some, and LDS behind a generic pointer.
+- LDS at a run-time address, beyond that there must be some, and that an array with a masked index
+  must start within it. Nor LDS behind a generic pointer, or two variables at one address.
 - Any use of LDS by a kernel that may be given more at its launch. The metadata tells that only of
   kernels that have hidden arguments, from code object 5 on. `static_lds` vouches for the rest.
 - Whether a kernel passes on the dispatch pointer, the work-item IDs and the like to its callees.
@@ -123,8 +125,10 @@ class Kernel:
     def _most(self, amount: Callable[[Usage], int]) -> tuple[int, str]:
         """The most that any function uses, and which that is."""
         user = max(self.functions, key=lambda function: amount(self.graph.usage(function)))
-        return (amount(self.graph.usage(user)),
-                "its own code" if user == self.descriptor.entry else self.graph.name(user))
+        return amount(self.graph.usage(user)), self._title(user)
+
+    def _title(self, function: int) -> str:
+        return "its own code" if function == self.descriptor.entry else self.graph.name(function)
 
     def check_metadata(self) -> Iterator[str]:
         descriptor = self.descriptor
@@ -191,7 +195,11 @@ class Kernel:
             yield f"has its stack switched off, but {route} uses one"
         if descriptor.has_dynamic_stack:
             return
-        if size == math.inf:
+        if INDIRECT in self.functions and self.graph.image.marks_dynamic_memory:
+            caller = next(function for function in self.functions
+                          if INDIRECT in dict(self.graph.calls(function)))
+            yield f"has a stack of fixed size, but {self._title(caller)} calls through a pointer"
+        elif size == math.inf:
             if self.graph.image.marks_dynamic_memory:
                 cause = ("has a frame of variable size"
                          if self.graph.usage(path[-1]).has_variable_frame else "is recursive")

@@ -10,7 +10,7 @@ A call names its callee only through a register:
 
 So each function is run on abstract values, along every branch, until nothing changes. The same run
 gives the stack pointer at each call, and the addresses of the accesses to LDS and the stack that
-are constant. Only the low half of a 64-bit address is followed.
+are constant, or for LDS have known bounds. Only the low half of a 64-bit address is followed.
 """
 
 import bisect
@@ -38,6 +38,7 @@ WRITES_NOTHING = re.compile(r".*_store|ds_write|s_cmp|s_bitcmp|s_setreg|s_setpc|
 WRITES_TWO = re.compile(r"v_\w+_co_|v_div_scale|v_mad_[iu]64|v_swap|v_(addc|subb)")
 COPIES = re.compile(r"s_movk?_[bi]\d+$|v_(dual_)?mov_b(32|64)(_e\d+)?$|v_accvgpr_")
 ADDS = re.compile(r"s_addk?(_co)?_[iu]32$|v_add(_nc)?_u32(_e\d+)?$")
+INDEXES = re.compile(r"v_(and_b32|lshlrev_b32|lshl_add_u32|lshl_or_b32|or_b32)(_e\d+)?$")
 # These use the LDS hardware, but none of its memory.
 LDS_WITHOUT_MEMORY = re.compile(r"ds_(b?permute|swizzle|nop|gws|ordered|bvh)")
 # An atomic addition through a generic pointer has a branch for LDS, in case it points there.
@@ -59,9 +60,17 @@ class Lanes:
     values: dict[int, "Value"]
 
 
+@dataclass(frozen=True)
+class Bounded:
+    """A number from `least` to `most`, such as an index that has been masked."""
+
+    least: int
+    most: int
+
+
 # A set holds the addresses in the image that a register may have, and INDIRECT if it may have
 # another. STACK_BUFFER is the descriptor of the stack's buffer. None is an unknown value.
-Value = int | Stack | Lanes | frozenset[int] | str | None
+Value = int | Bounded | Stack | Lanes | frozenset[int] | str | None
 State = dict[str, Value]
 STACK_BUFFER = "stack buffer"
 
@@ -166,6 +175,31 @@ def _add(one: Value, other: Value) -> Value:
         return _signed(one + other)
     if isinstance(other, int) and isinstance(one, Stack):
         return one._replace(offset=one.offset + _signed(other))
+    if isinstance(other, int) and isinstance(one, Bounded):
+        return _bounded(one.least + _signed(other), one.most + _signed(other))
+    return None
+
+
+def _bounded(least: int, most: int) -> Bounded | None:
+    """Numbers that are too large for LDS may wrap around, and are of no interest."""
+    return Bounded(least, most) if 0 <= least and most < LDS_LIMIT else None
+
+
+def _index(operation: str, sources: list[Value]) -> Bounded | None:
+    """The bounds of the result of one of INDEXES."""
+    first, second = sources[:2]
+    if operation == "and_b32":
+        return _bounded(0, first) if isinstance(first, int) and first >= 0 else None
+    if operation == "or_b32":
+        if isinstance(first, int) and isinstance(second, Bounded):
+            return _bounded(first, first + second.most)
+        return None
+    if operation == "lshlrev_b32":
+        first, second = second, first
+    base = sources[2] if len(sources) > 2 else 0
+    if isinstance(first, Bounded) and isinstance(second, int) and isinstance(base, int):
+        least, most = first.least << (second & 31), first.most << (second & 31)
+        return _bounded(base if operation == "lshl_or_b32" else base + least, base + most)
     return None
 
 
@@ -277,7 +311,7 @@ class _Run:
         elif name == "s_getpc_b64":
             results = [frozenset([self.listing.addresses[at] + 4])]
         elif COPIES.match(name) or ADDS.match(name) or not state.keys().isdisjoint(
-                instruction.read) or name.startswith("v_writelane"):
+                instruction.read) or name.startswith(("v_writelane", "v_and_b32")):
             results = self._compute(instruction)
             self._note_escapes(instruction, results)
 
@@ -310,6 +344,9 @@ class _Run:
                 return [frozenset(address + _signed(second) for address in first)
                         if all(map(self._follows_getpc, first)) else None]
             return [_add(first, second)]
+        if (operation := INDEXES.match(name)) and not isinstance(second, Stack):
+            if bounds := _index(operation[1], values[1:]):
+                return [bounds]
         if name.startswith("s_cselect"):
             return [_join(first, second)]
         if name.startswith("s_load_") and isinstance(values[1], frozenset):
@@ -398,6 +435,8 @@ class _Run:
             return
         has_result = re.search("read|load|rtn", name) and len(instruction.operands) > 1
         address = self._value(instruction.operands[1 if has_result else 0])
+        if isinstance(address, Bounded):
+            address = address.least
         size = _access_bytes(name)
         # An access to two places counts its offsets in elements, or in 64s of them.
         unit = 1 if not re.search(r"[a-z]2(st64)?_|2addr", name) else (

@@ -116,6 +116,8 @@ def test_each_field_of_a_descriptor_is_held_against_the_code(link):
         ("deep", {"has_stack": 0}, "has its stack switched off, but deep -> .* uses one"),
         ("recursive", {"dynamic_stack": 0},
          "has a stack of fixed size, but recursive -> recurse -> recurse is recursive"),
+        ("indirect", {"dynamic_stack": 0},
+         "has a stack of fixed size, but its own code calls through a pointer"),
         ("shared", {"lds": 380}, "is given 380 bytes of LDS, but store uses at least 384"),
         ("plain", {"entry": 4}, "starts at 0x.*, which is not where its code is"),
     ]:
@@ -190,6 +192,81 @@ def test_callees_agprs_are_counted(link, arch, register):
     callee = f'void late(void) {{ TOUCH("a{register}", "v_accvgpr_write_b32 a{register}, 0"); }}'
     assert_finds(link(CALLER, callee, arch=arch),
                  rf"Kernel k is given \d+ AGPRs, but late uses {register + 1}\.")
+
+
+DISPATCH = """\
+extern void (*table[])(int);
+APART void dispatch(int x) { table[x](x); }
+KERNEL void k(int *which) { dispatch(*which); }
+KERNEL void direct(int *out) { *out = 1; }
+"""
+TABLE = "void idle(int x) {}\nvoid late(int);\nvoid (*table[])(int) = {idle, late};\n"
+WIDE = 'APART void wide(int x) { TOUCH("v86", "v_mov_b32 v86, 0"); }\n'
+
+
+def late(body):
+    return f"void late(int x) {{ {body}; }}\n"
+
+
+def dispatch_faults(link, callee, beside_kernel=""):
+    """The kernel, its table and the callee are each compiled without the others."""
+    image = link(DISPATCH + beside_kernel, TABLE, callee, flags=["-fPIC", "-fvisibility=hidden"])
+    return check(image, several_notes=True, static_lds=True)
+
+
+@pytest.mark.parametrize("callee, clobber, fault", [
+    pytest.param(late('TOUCH("a40", "v_accvgpr_write_b32 a40, 0")'), "a40",
+                 r"\d+ AGPRs, but late uses 41", id="agprs"),
+    pytest.param(late('TOUCH("s90", "s_mov_b32 s90, 0")'), "s90",
+                 r"\d+ SGPRs, but late, with \d for VCC and the like, uses 9\d", id="sgprs"),
+    pytest.param(WIDE + late("wide(x); wide(x)"), "v86",
+                 r"\d+ VGPRs, but wide uses 87", id="callee-of-callee"),
+    pytest.param(WIDE + "void (*next)(int) = wide;\n" + late("next(x); next = 0"), "v86",
+                 r"\d+ VGPRs, but wide uses 87", id="second-pointer"),
+    pytest.param(WIDE + "void (*volatile next)(int);\n" + late("next = x ? wide : late"), "v86",
+                 r"\d+ VGPRs, but wide uses 87", id="taken-by-callee")])
+def test_kernel_that_calls_through_a_pointer_needs_every_callees_registers(link, callee, clobber,
+                                                                           fault):
+    faults = dispatch_faults(link, callee)
+    assert re.fullmatch(rf"Kernel k is given {fault}\.", faults[0])
+    assert not any(found.startswith("Kernel direct") for found in faults)
+    # For an unknown callee, LLVM gives a kernel the most that any function beside it needs.
+    stand_in = f'void stand_in(void) {{ USE("{clobber}", "v63", "s80"); }}\n'
+    assert dispatch_faults(link, callee, stand_in) == []
+
+
+@pytest.mark.parametrize("llvm", [19])
+def test_vcc_of_a_callee_behind_a_pointer_is_counted(link):
+    def image(code):
+        # Here neither XNACK_MASK nor FLAT_SCRATCH reserves VCC's place.
+        return link(TABLE + late(f'TOUCH("s78", "{code}")') + "KERNEL void k() { table[1](0); }",
+                    arch="gfx942:xnack-", flags=["-fvisibility=hidden"])
+
+    def sgprs_needed(code):
+        faults = " ".join(check(patched(image(code), "k", sgpr_blocks=0)))
+        return int(re.search(r"for VCC and the like, uses (\d+)", faults)[1])
+
+    assert [sgprs_needed(f"s_mov_b32 s78, {source}") for source in ["0", "vcc_lo"]] == [79, 81]
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("base, index, needed", [
+    (1024, "63", 1280), (1024, "x & 63", 1028), (1000, "x % 64u", 1004), (1024, "x", 1)])
+def test_kernel_that_calls_through_a_pointer_needs_every_callees_lds(link, base, index, needed):
+    callee = late(f"((volatile LDS int *){base})[{index}] = x")
+    image = link(DISPATCH + TABLE + callee, flags=["-fvisibility=hidden"])
+    assert_finds(patched(image, "k", lds=needed - 1),
+                 rf"Kernel k is given {needed - 1} bytes of LDS, but late uses at least {needed}\.",
+                 static_lds=True)
+    faults = check(patched(image, "k", lds=needed), static_lds=True)
+    assert not any("bytes of LDS" in fault for fault in faults)
+
+
+def test_call_through_a_pointer_in_a_callee_needs_a_dynamic_stack(link):
+    image = link(DISPATCH + TABLE + late(""), flags=["-fvisibility=hidden"])
+    assert check(image) == []
+    assert_finds(patched(image, "k", dynamic_stack=0),
+                 r"Kernel k has a stack of fixed size, but dispatch calls through a pointer\.")
 
 
 def test_what_cannot_be_followed_is_a_fault(link):
