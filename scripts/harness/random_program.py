@@ -3,6 +3,7 @@
 This is the model. random_text has the C++ that it is written in, and random_build compiles it.
 """
 
+import base64
 import copy
 import random
 import re
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from string import Template
 from typing import Iterable
 
+from . import random_graph
 from . import random_text as text
 from .random_targets import FEATURE_ODDS, Target
 
@@ -20,7 +22,7 @@ KERNEL_NAMES = "abcd"
 
 
 def _fill(template: str, **fields: object) -> str:
-    return Template(template).substitute(fields)
+    return Template(template).substitute(fields, files=text.FILES)
 
 
 @dataclass
@@ -57,6 +59,9 @@ class RandomProgram:
         if "library_override" in self.features or (
                 target.is_nvptx and "library_callback" in self.features):
             del self._strong_file["hook"]
+        self.nodes = random_graph.draw(rng) if "call_graph" in self.features else []
+        sizes = text.TABLE_BYTES[:-1] if target.language == "cuda" else text.TABLE_BYTES
+        self._table_bytes = rng.choice(sizes) if "large_table" in self.features else 1
         self._choose_statements()
         for file in self.files:
             file.function = self._body(file)
@@ -79,6 +84,8 @@ class RandomProgram:
     def sources(self) -> dict[str, str]:
         libcall = {LIBCALL: text.LIBCALL} if "libcall" in self.features else {}
         return {HEADER: self._header_text(), MAIN: self._main_text(), **libcall, **self._members(),
+                **{f"node_{node.number}.cpp": _fill(text.NODE_FILE, node=node.text(node.number))
+                   for node in self.nodes if node.file is None},
                 **{file.name: self._file_text(file) for file in self.files}}
 
     def objects_and_members(self) -> tuple[list[str], list[str]]:
@@ -87,13 +94,19 @@ class RandomProgram:
                 [name for name in self.order if name in self.archived])
 
     def shared_bytes(self) -> dict[str, list[int]]:
-        """The shared memory that the kernels of each name reach by direct calls, least first."""
-        def tiles(body: list[str]) -> set[str]:
+        """The shared memory that the kernels of each name are sure to reach, least first."""
+        def tiles(file: File, body: list[str]) -> set[str]:
             code = " ".join(body)
-            return set(re.findall(r"(exchange_\d|fill_tile)\(", code)).union(*(
-                tiles(self.files[int(n)].function) for n in re.findall(r"function_(\d)", code)))
+            found = set(re.findall(r"(exchange_\d|fill_tile)\(", code))
+            # The host can rewrite the table of helpers, so these calls may reach any of them.
+            if "shared_memory" in self.features and re.search(r"dispatch\(|helpers\[\d\]\(", code):
+                found |= {f"exchange_{number}" for number in range(text.FILES)}
+            if "board" in code:
+                found.add(f"board_{file.number}")
+            callees = (self.files[int(n)] for n in re.findall(r"function_(\d)", code))
+            return found.union(*(tiles(callee, callee.function) for callee in callees))
 
-        return {name: sorted(text.TILE_BYTES * len(tiles(file.kernels[name]))
+        return {name: sorted(text.TILE_BYTES * len(tiles(file, file.kernels[name]))
                              for file in self.files if name in file.kernels)
                 for name in KERNEL_NAMES}
 
@@ -188,8 +201,7 @@ class RandomProgram:
                   if self.features.issuperset(pair) and self._rng.random() < 0.3)]
 
     def _choose_statements(self) -> None:
-        """A program draws on only a few at a time, so that its kernels meet over the same things.
-        All code that deals in functions' addresses shares a unit, so most must not."""
+        """A program draws on only a few at a time, so its kernels meet over the same things."""
         self._statements = [*self._rng.sample(text.PLAIN_STATEMENTS, 7),
                             *self._rng.sample(text.DATA_ADDRESS_STATEMENTS, 2),
                             *self._feature_statements()]
@@ -202,7 +214,8 @@ class RandomProgram:
         later = [f"function_{number}" for number in range(file.number + 1, text.FILES)] or ["pure"]
         return "x *= 3; " + _fill(
             template or rng.choice(self._statements), i=file.number, n=rng.randrange(10, 100),
-            p=rng.choice([0, rng.randrange(text.FILES)]), later=rng.choice(later))
+            p=rng.choice([0, rng.randrange(text.FILES)]), later=rng.choice(later),
+            node=f"node_{rng.randrange(len(self.nodes) or 1)}")
 
     def _members(self) -> dict[str, str]:
         return {f"member_{i}.cpp": _fill(text.MEMBER, i=i, result=result)
@@ -212,15 +225,23 @@ class RandomProgram:
     def _header_text(self) -> str:
         language = self.target.language
         return _fill(
-            text.HEADER, tile_bytes=text.TILE_BYTES,
+            text.HEADER, tile_bytes=text.TILE_BYTES, table_bytes=self._table_bytes,
             features="\n".join(f"#define HAS_{name.upper()}" for name in sorted(self.features)),
             prelude=(text.OPENMP_PRELUDE if language == "openmp"
                      else _fill(text.CUDA_PRELUDE, api=language)),
-            declarations=" ".join(f"DECLARE({file.number})" for file in self.files))
+            declarations=" ".join([
+                *(f"DECLARE({file.number})" for file in self.files),
+                *(f"DEVICE unsigned node_{node.number}(unsigned);" for node in self.nodes)]))
+
+    def _table_text(self, seed: int) -> str:
+        """A string compiles far more quickly than a list of numbers."""
+        data = random.Random(seed).randbytes(self._table_bytes)
+        return base64.b64encode(data).decode()[:self._table_bytes - 1]
 
     def _kernel_text(self, name: str, body: list[str]) -> str:
         template = text.OPENMP_KERNEL if self.target.language == "openmp" else text.CUDA_KERNEL
-        return _fill(template, name=name, body="\n        ".join(body))
+        return _fill(template, name=name, bounds=text.LAUNCH_BOUNDS.get(name, ""),
+                     body="\n        ".join(body))
 
     def _main_text(self) -> str:
         last = ["x += hook(x) + trace;", *(statement for feature, statement
@@ -228,7 +249,9 @@ class RandomProgram:
                                            if feature in self.features)]
         return _fill(
             text.MAIN, marker=hex(text.MAIN_MARKER),
-            kernel=self._kernel_text("last", last),
+            kernel=self._kernel_text("last", last), table=self._table_text(0),
+            handlers=", ".join(f"handle_{i}, relay_{i}" for i in range(text.FILES)),
+            helpers=", ".join(f"help_{i}" for i in range(text.FILES)),
             declarations=" ".join(f"void run_{file.number}(unsigned);" for file in self.files),
             calls=" ".join(f"run_{file.number}(round);" for file in self.files))
 
@@ -241,7 +264,8 @@ class RandomProgram:
         return "// A comment.\n" * file.comment_lines + _fill(
             text.FILE, i=i, n=n, host=file.host_constant, function="\n    ".join(file.function),
             large=", ".join(str(n + index) for index in range(300)),
-            definitions="\n".join(definitions),
+            definitions="\n".join(definitions), table=self._table_text(n),
+            nodes="".join(node.text(n) for node in self.nodes if node.file == i),
             kernels="".join(self._kernel_text(name, body) for name, body in file.kernels.items()),
             calls="\n    ".join(f'printf("{i}.{name} %u\\n", run_{name}(round));'
                                 for name in file.kernels))

@@ -11,11 +11,15 @@ LEVELS = ["-O0", "-O1", "-O2", "-O3", "-O2 -g"]
 # program in one module are rare, so that most programs are split.
 FEATURE_ODDS = {
     "aliases": 0.4,
+    "call_graph": 0.5,
     "code_object_version": 0.3,
     "constructors": 0.4,
+    "dispatcher": 0.4,
     "function_pointers": 0.5,
     "hungry_callees": 0.5,
     "init_array": 0.12,
+    "large_table": 0.3,
+    "launch_bounds": 0.4,
     "libcall": 0.25,
     "library_callback": 0.25,
     "library_override": 0.25,
@@ -25,6 +29,8 @@ FEATURE_ODDS = {
     "profile": 0.08,
     "sections": 0.12,
     "shared_memory": 0.6,
+    "shared_through_pointers": 0.4,
+    "virtual_calls": 0.4,
 }
 
 
@@ -57,6 +63,7 @@ class Target:
             # CUDA has no constructors on the device.
             "constructors": self.language != "cuda",
             "init_array": is_cpu,
+            "launch_bounds": self.language != "openmp",
             # LLVM 22 has no libcalls for a GPU's atomics.
             "libcall": is_cpu or self.llvm == 19,
             # Stock 19 cannot link a library from nvcc.

@@ -12,6 +12,9 @@ FILES = 3
 # Larger than all that the OpenMP runtime has in shared memory, which could otherwise stand in for a
 # tile that was lost.
 TILE_BYTES = 4096
+# The sizes that a program's large constant tables may have. CUDA puts all four in a bank of 64 KiB,
+# and so cannot have the last.
+TABLE_BYTES = [2_000, 12_000, 70_000]
 # Each definition of hook() stores its own marker, which can then be found in a GPU's code.
 FILE_MARKERS = [0x5EED1A70 + number for number in range(FILES)]
 MAIN_MARKER = 0x5EED1A7E
@@ -22,8 +25,10 @@ OPENMP_PRELUDE = """\
 #define BEGIN_DEVICE _Pragma("omp begin declare target")
 #define END_DEVICE _Pragma("omp end declare target")
 #if defined __AMDGCN__ || defined __NVPTX__
-#define SHARED __attribute__((address_space(3), loader_uninitialized))
+#define SHARED_SPACE __attribute__((address_space(3)))
+#define SHARED SHARED_SPACE __attribute__((loader_uninitialized))
 #else
+#define SHARED_SPACE
 #define SHARED
 #endif
 #define PRAGMA(text) _Pragma(#text)
@@ -38,6 +43,14 @@ CUDA_PRELUDE = """\
 #define SHARED __attribute__((shared))
 #define BEGIN_DEVICE
 #define END_DEVICE
+#ifndef HAS_LAUNCH_BOUNDS
+#define BOUNDS(threads, blocks)
+#elif defined __HIP__
+#define BOUNDS(threads, blocks) \\
+    __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(blocks)))
+#else
+#define BOUNDS(threads, blocks) __attribute__((launch_bounds(threads, blocks)))
+#endif
 typedef decltype(sizeof 0) size_t;
 struct dim3 {
     unsigned x, y, z;
@@ -88,7 +101,7 @@ static unsigned run_$name(unsigned x) {
 """
 
 CUDA_KERNEL = """\
-static KERNEL void kernel_$name(unsigned *cell) {
+static KERNEL $bounds void kernel_$name(unsigned *cell) {
     unsigned x = *cell;
     {
         $body
@@ -102,12 +115,17 @@ static unsigned run_$name(unsigned x) {
 }
 """
 
+# By the kernel's name. Each leaves a thread fewer registers than the one before. Under stock
+# too, ptxas refuses a kernel that may call a function with more, so none leaves under 128.
+LAUNCH_BOUNDS = {"b": "BOUNDS(64, 1)", "c": "BOUNDS(384, 1)", "d": "BOUNDS(256, 2)"}
+
 HEADER = """\
 $features
 extern "C" int printf(const char *, ...);
 $prelude
 #define HIDDEN __attribute__((visibility("hidden")))
 #define NOINLINE __attribute__((noinline))
+#define INLINE __attribute__((always_inline))
 #define WEAK __attribute__((weak))
 #define ENTRY __attribute__((used, section("entries"))) DEVICE unsigned
 #define MARK(marker) (*(volatile unsigned *)&last_marker = marker)
@@ -121,6 +139,17 @@ struct Shape {
 template <unsigned N> struct Scaled : Shape {
     DEVICE unsigned area(unsigned x) const override { return x * N + 1; }
 };
+#ifdef HAS_VIRTUAL_CALLS
+// Each file derives a class from this. The vtable of each is in one file only.
+struct Part {
+    unsigned serial;
+    DEVICE static void *operator new(decltype(sizeof 0), void *at) { return at; }
+    DEVICE virtual unsigned work(unsigned x);
+    DEVICE virtual unsigned work_twice(unsigned x);
+};
+extern DEVICE Part *parts[$files];
+extern DEVICE void *part_storage[$files][2];
+#endif
 template <unsigned N> NOINLINE DEVICE unsigned tally(unsigned x) {
     static unsigned sum = N;
     return sum += x;
@@ -136,7 +165,7 @@ NOINLINE DEVICE inline const unsigned *primes() {
 DEVICE inline unsigned parity(unsigned x) { return x & 1 ? x * 7 : x / 2; }
 
 // Returns x, by way of many registers.
-template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned juggle(unsigned x) {
+template <unsigned N> INLINE DEVICE inline unsigned juggle(unsigned x) {
 #ifdef __AMDGCN__
     if (N == 0)
         asm volatile("v_mov_b32 v47, %0\\nv_mov_b32 %0, v47" : "+v"(x) : : "v47");
@@ -158,7 +187,9 @@ template <unsigned N> __attribute__((always_inline)) DEVICE inline unsigned jugg
 }
 
 DEVICE const char *text();
-DEVICE unsigned fold_entries(), member_0(unsigned), member_1(unsigned);
+DEVICE unsigned fold_entries(), member_0(unsigned), member_1(unsigned), dispatch(unsigned);
+extern DEVICE Function handlers[2 * $files], helpers[$files];
+extern DEVICE const char big_table[$table_bytes];
 DEVICE void fill_tile(unsigned);
 extern DEVICE unsigned trace, knob, last_marker;
 extern DEVICE const void *kept[16];
@@ -172,7 +203,9 @@ extern "C" DEVICE unsigned hook(unsigned), library_version(), library_read(unsig
     extern DEVICE const unsigned constants_##i[4]; \\
     extern DEVICE const Function table_##i[2]; \\
     DEVICE unsigned function_##i(unsigned), leaf_##i(unsigned), alias_##i(unsigned), \\
-        exchange_##i(unsigned), many_registers_##i(unsigned), large_frame_##i(unsigned);
+        exchange_##i(unsigned), many_registers_##i(unsigned), large_frame_##i(unsigned), \\
+        handle_##i(unsigned), relay_##i(unsigned), help_##i(unsigned); \\
+    DEVICE void make_part_##i(unsigned);
 $declarations
 END_DEVICE
 """
@@ -190,6 +223,25 @@ extern "C" WEAK DEVICE unsigned hook(unsigned x) { return MARK($marker), x + 1; 
 
 #ifdef HAS_LIBCALL
 DEVICE __int128 wide, *volatile wide_at = &wide;
+#endif
+
+#ifdef HAS_VIRTUAL_CALLS
+DEVICE Part *parts[$files];
+DEVICE void *part_storage[$files][2];
+DEVICE unsigned Part::work(unsigned x) { return x + serial; }
+// LLVM 19 cannot compile a tail call through a pointer that differs between an AMDGPU's lanes.
+DEVICE unsigned Part::work_twice(unsigned x) { return work(work(x)) + 1; }
+#endif
+
+#ifdef HAS_DISPATCHER
+// A handler may call a helper, and a helper calls neither, so nothing recurses.
+DEVICE Function handlers[] = {$handlers};
+DEVICE Function helpers[] = {$helpers};
+NOINLINE DEVICE unsigned dispatch(unsigned x) { return handlers[x / 3 % (2 * $files)](x) + 1; }
+#endif
+
+#ifdef HAS_LARGE_TABLE
+DEVICE const char big_table[] = "$table";
 #endif
 
 #ifdef HAS_SECTIONS
@@ -271,12 +323,13 @@ NOINLINE static void print_address() {
 
 #ifdef HAS_SHARED_MEMORY
 // The compiler cannot tell which of the two words is read, so the tile stays.
-NOINLINE DEVICE unsigned exchange_$i(unsigned x) {
+INLINE static DEVICE unsigned through_tile(unsigned x) {
     static SHARED unsigned tile[TILE_WORDS];
     tile[x % TILE_WORDS] = x + $n;
     tile[(x + 1) % TILE_WORDS] = x * 3;
     return tile[(x + (x >> 12 & 1)) % TILE_WORDS];
 }
+NOINLINE DEVICE unsigned exchange_$i(unsigned x) { return through_tile(x); }
 #endif
 
 #ifdef HAS_HUNGRY_CALLEES
@@ -296,6 +349,71 @@ static DEVICE const Shape *scaled() {
 }
 #endif
 
+#if defined HAS_VIRTUAL_CALLS || defined HAS_DISPATCHER
+// What makes a function that is called through a pointer costly. Each file's needs another kind of
+// register, so that no one function covers for the others.
+INLINE static DEVICE unsigned burden(unsigned x) {
+#ifdef HAS_HUNGRY_CALLEES
+    x = juggle<$i>(x);
+#if defined __AMDGCN__ && $i == 0
+    asm volatile("v_accvgpr_write_b32 a40, 0" : : : "a40");
+#elif defined __AMDGCN__ && $i == 1
+    asm volatile("s_mov_b32 s80, 0" : : : "s80");
+#endif
+#endif
+#if defined HAS_SHARED_MEMORY && defined __AMDGCN__ && __clang_major__ == 19
+    // LLVM 19 gives a kernel the LDS that such a function names, but not that of its callees.
+    x += through_tile(x);
+#elif defined HAS_SHARED_MEMORY
+    x += exchange_$i(x);
+#endif
+    return x;
+}
+#endif
+
+#ifdef HAS_VIRTUAL_CALLS
+struct Part_$i : Part {
+    DEVICE unsigned work(unsigned x) override;
+};
+DEVICE unsigned Part_$i::work(unsigned x) { return burden(x) * $n + serial++ + state; }
+DEVICE void make_part_$i(unsigned x) {
+    parts[$i] = x & 4 ? new (part_storage[$i]) Part : new (part_storage[$i]) Part_$i;
+    parts[$i]->serial = x;
+}
+#endif
+
+#ifdef HAS_DISPATCHER
+DEVICE unsigned help_$i(unsigned x) { return burden(x) + $n; }
+DEVICE unsigned handle_$i(unsigned x) { return step(x) + $n; }
+DEVICE unsigned relay_$i(unsigned x) { return helpers[(x + $i) % $files](x) * $n; }
+#endif
+
+#ifdef HAS_SHARED_THROUGH_POINTERS
+// Kernels use the board themselves, and must agree with these two on where it is. The last word
+// has a constant address, which shows in a GPU's code.
+#ifdef _OPENMP
+// Clang gives a static outside any function a pointer to it, which shared memory cannot have.
+INLINE static SHARED_SPACE unsigned *find_board() {
+    static SHARED unsigned words[TILE_WORDS];
+    return words;
+}
+#define board find_board()
+#else
+static SHARED unsigned board[TILE_WORDS];
+#endif
+static DEVICE unsigned read_board(unsigned x) { return board[x % TILE_WORDS] + $n; }
+static DEVICE unsigned write_board(unsigned x) {
+    board[TILE_WORDS - 1] = $n;
+    return board[x % TILE_WORDS] = x * $n;
+}
+static DEVICE Function volatile board_reader = read_board, board_writer = write_board;
+#endif
+
+#ifdef HAS_LARGE_TABLE
+static DEVICE const char own_table[] = "$table";
+#endif
+
+$nodes
 $definitions
 NOINLINE DEVICE unsigned function_$i(unsigned x) {
     $function
@@ -313,6 +431,13 @@ void run_$i(unsigned round) {
     GET(value, global_$i);
     printf("global_$i %u\\n", value);
 }
+"""
+
+NODE_FILE = """\
+#include "shared.h"
+BEGIN_DEVICE
+$node
+END_DEVICE
 """
 
 # What a file may define or not, under the feature that it needs. $binding is WEAK or nothing.
@@ -374,6 +499,7 @@ LIBRARY = {
 }
 
 # In a statement, $p is any file's number and $later a later file's function, so nothing recurses.
+# $node is any function of the call graph.
 PLAIN_STATEMENTS = [
     "x += state++;", "x += step(x);", "x += pure(x);", "*handle += $n; x += state;",
     "bump(&state); x += state;", "x += seldom_written;", "x += seldom_written += $n;",
@@ -389,7 +515,13 @@ DATA_ADDRESS_STATEMENTS = [
         ["digits", "constants_0", "primes()", "&seldom_written", "&hidden_0", "text()"])]
 FEATURE_STATEMENTS = {
     "aliases": ["x += alias_$p(x);"],
+    "call_graph": ["x += node_0(x);", "x += $node(x);", "x += node_0(x) + $node(x);"],
     "constructors": ["x += trace;"],
+    "dispatcher": [
+        "x += dispatch(x);", "x += handlers[2 * $p + (x & 1)](x);", "x += helpers[$p](x);",
+        "x += handle_$p(x); x += handlers[2 * $p] == handle_$p;",
+        "x += help_$p(x); x += helpers[$p](x); x += helpers[$p] == help_$p;",
+        "handlers[2 * $p] = x & 1 ? handle_$p : pure; x += dispatch(x);"],
     "function_pointers": [
         "if (callback) x += callback(x);", "x += table_$p[x & 1](x);",
         "callback = table_$p[x & 1];",
@@ -398,6 +530,9 @@ FEATURE_STATEMENTS = {
           for slot, function in enumerate(["step", "pure", "leaf_0", "hook", "ticket", "tally<0>"],
                                           start=8))],
     "hungry_callees": ["x += many_registers_$p(x);", "x += large_frame_$p(x);"],
+    "large_table": ["x += big_table[x % sizeof big_table];",
+                    "x += own_table[x % sizeof own_table];",
+                    "x += big_table[$n] + own_table[x & 63];"],
     "libcall": ["__atomic_fetch_add(wide_at, x, __ATOMIC_RELAXED); x += *wide_at;"],
     "library_callback": ["fill_tile(x); x += library_read(x);"],
     "library_override": ["x += hook(x);"],
@@ -410,19 +545,30 @@ FEATURE_STATEMENTS = {
     "profile": ["x += parity(x) + ticket(x);"],
     "sections": ["x += fold_entries();"],
     "shared_memory": ["x += exchange_$p(x);"],
+    "shared_through_pointers": [
+        "board[x % TILE_WORDS] = x * 7; x += board_reader(x);",
+        "board_writer(x); x += board[x % TILE_WORDS] + board[TILE_WORDS - 1];",
+        "board_writer(x); x += board_reader(x);", "write_board(x); x += board_reader(x);"],
+    "virtual_calls": [
+        f"make_part_$p(x); if (Part *part = parts[($p + 1) % {FILES}]) x += part->work(x);",
+        "if (parts[$p]) x += parts[$p]->work(x); else make_part_$p(x);",
+        f"if (Part *part = parts[x / 3 % {FILES}]) x += part->work_twice(x); make_part_$p(x);"],
 }
 # For a program with both features. An alias has its function's address, and so its slot.
 PAIRED_STATEMENTS = {
     ("aliases", "function_pointers"): "x += keep((const void *)alias_0, 10); callback = alias_0;",
+    ("call_graph", "function_pointers"): "if (callback) x += callback(x); callback = $node;",
     ("hungry_callees", "function_pointers"): "callback = many_registers_$p; x += table_$p[0](x);",
     ("shared_memory", "function_pointers"): "if (callback) x += callback(x); "
                                             "callback = exchange_$p;",
 }
 # What the program's last kernel adds, so that these take effect whatever the edits have left.
 LAST_STATEMENTS = {
+    "dispatcher": "x += dispatch(x);",
     "libcall": FEATURE_STATEMENTS["libcall"][0],
     "library_override": "x += library_version();",
     "member_constructors": "x += member_1(x);",
     "profile": "x += fold_profile();",
     "sections": "x += fold_entries();",
+    "virtual_calls": "for (Part *part : parts) if (part) x += part->work_twice(x);",
 }
