@@ -40,6 +40,7 @@ class Case:
     def compile(self, directory: Path, arch: str) -> Compiled:
         if self.language == "cuda":
             recipe = toolchain.bare_cuda(self.llvm, arch).linking_with(*toolchain.cuda_runtime())
+            recipe = recipe.compiling_with("-xcuda")
         elif arch == "cpu":
             recipe = toolchain.openmp(self.llvm).compiling_with("-DTIMED_ROUNDS=10")
         else:
@@ -80,6 +81,8 @@ class RandomCase(Case):
 
 CUDA_STATE = ("cuda_state.cu", "cuda_state_main.cu")
 CUDA_POINTERS = ("cuda_pointers.cu", "cuda_pointers_main.cu")
+CUDA_TILES = ("cuda_tiles.cu", "cuda_tiles_main.cu")
+DISPATCH = ("dispatch.cpp", "dispatch_main.cpp")
 
 # Debian has OpenMP's runtime for GPUs only in LLVM 19, whose wrapper cannot link nvcc's libraries.
 CASES = [
@@ -87,9 +90,14 @@ CASES = [
     Case("cuda-state-22", "cuda", 22, CUDA_STATE),
     Case("cuda-pointers-19", "cuda", 19, CUDA_POINTERS),
     Case("cuda-pointers-22", "cuda", 22, CUDA_POINTERS),
+    Case("cuda-dispatch-19", "cuda", 19, DISPATCH),
+    Case("cuda-dispatch-22", "cuda", 22, DISPATCH),
+    Case("cuda-tiles-19", "cuda", 19, CUDA_TILES),
+    Case("cuda-tiles-22", "cuda", 22, CUDA_TILES),
     Case("nvcc-library-22", "cuda", 22, ("nvcc_library_main.cu",), nvcc_library="nvcc_library.cu"),
     Case("openmp-state-19", "openmp", 19, ("openmp_state.cpp", "openmp_state_main.cpp")),
     Case("openmp-pointers-19", "openmp", 19, ("openmp_pointers.cpp", "openmp_pointers_main.cpp")),
+    Case("openmp-dispatch-19", "openmp", 19, DISPATCH),
 ]
 
 
