@@ -26,14 +26,17 @@ def draw(seed: int) -> tuple[Language, CallGraph]:
         return round(math.exp(rng.uniform(0, math.log(most))))
 
     functions = 3 * up_to(80)
-    return rng.choice([shapes.HIP, shapes.CUDA]), CallGraph(
+    language = rng.choice([shapes.HIP, shapes.CUDA])
+    # CUDA keeps constants in a bank of 64 KiB.
+    table_bytes = 1000 * up_to(60 if language == shapes.CUDA else 1000)
+    return language, CallGraph(
         shape=rng.choice(list(shapes.CALLEES)), functions=functions,
         kernels=rng.choice([1, functions, up_to(200)]), steps=up_to(MOST_STEPS // functions) - 1,
         entries=rng.choice([1, functions, up_to(functions)]),
         per_file=max(rng.choice([1, functions, up_to(functions)]),
                      math.ceil(functions / MOST_FILES)),
         noinline_every=rng.choice([0, 0, 1, 3]),
-        table_bytes=rng.choice([0, 0, 1000 * up_to(1000)]), through_pointers=rng.random() < 0.2)
+        table_bytes=rng.choice([0, 0, table_bytes]), through_pointers=rng.random() < 0.2)
 
 
 def broken_limits(results: Results) -> list[str]:

@@ -144,7 +144,8 @@ def shared_function(language: Language, kernels: int, gains: Gains) -> dict[str,
 
 def shared_table(language: Language, kernels: int, gains: Gains,
                  table_bytes: int | None = None) -> dict[str, str]:
-    """Small kernels that read one static constant table, by default of 10 kB for each kernel."""
+    """Small kernels that read one static constant table, by default of 10 kB for each kernel.
+    CUDA has room for only 64 KiB."""
     return language.sources({"kernels": _table(table_bytes or 10_000 * kernels) + "".join(
         _kernel(n, gains, f"x + {TABLE_ENTRY}") for n in range(kernels))})
 
