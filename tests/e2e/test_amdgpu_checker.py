@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness import shapes
 from harness.amdgpu_checker import check
 from harness.amdgpu_image import Image
 from harness.toolchain import llvm_tool
@@ -267,6 +268,23 @@ def test_call_through_a_pointer_in_a_callee_needs_a_dynamic_stack(link):
     assert check(image) == []
     assert_finds(patched(image, "k", dynamic_stack=0),
                  r"Kernel k has a stack of fixed size, but dispatch calls through a pointer\.")
+
+
+@pytest.mark.parametrize("generate", [shapes.dispatcher, shapes.virtual_calls])
+def test_stocks_image_with_calls_through_pointers_is_sound(build, stock, llvm, generate):
+    program = build(shapes.HIP.recipe(llvm).with_flags("-O2"), generate(shapes.HIP, 3, {}))
+    image = images.only_image(stock.link(program).output)
+    assert check(image, static_lds=True, several_notes=True) == []
+    assert_finds(patched(image, "_Z8kernel_0Pfj", dynamic_stack=0), ".* calls through a pointer.")
+
+
+def test_lds_that_llvm_19_forgets_behind_a_pointer_is_found(link, llvm):
+    """It gives a kernel the LDS that an address-taken function names, but not its callees'."""
+    image = link("static volatile LDS int tile[64] __attribute__((loader_uninitialized));\n"
+                 "APART void store(int x) { tile[63] = x; }\n"
+                 "KERNEL void owner(int *x) { store(*x); }\n" + DISPATCH + TABLE + late("store(x)"))
+    forgotten = ["Kernel k is given 0 bytes of LDS, but store uses at least 256."]
+    assert check(image, static_lds=True) == (forgotten if llvm == 19 else [])
 
 
 def test_what_cannot_be_followed_is_a_fault(link):
