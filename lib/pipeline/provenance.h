@@ -2,7 +2,7 @@
  * reads it afterwards. It borrows from the link's arena. */
 #pragma once
 
-#include "lib/plan/program.h"
+#include "lib/plan/roots.h"
 
 struct unit_provenance {
     struct node_list roots;
@@ -27,8 +27,9 @@ struct image_provenance {
     /* The rest is set only if it was planned, but for the reason of a toolchain with no worker. */
     const struct program *program;
     uint64_t options_hash;
-    const char *unsplit_reason; /* why it is one module, or NULL */
-    struct unit_provenances units;
+    const char *unsplit_reason;        /* why it is one module, or NULL */
+    struct unit_provenances units;     /* those with code */
+    const char *tie_causes[TIE_COUNT]; /* for each tie, by its bit: what made it, or NULL */
 };
 
 struct image_provenances {

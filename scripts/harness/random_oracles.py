@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Iterator
 
 from . import amdgpu_checker, dwarf, random_text, toolchain
-from .gpu_elf import GpuImage, device_image
+from .gpu_elf import HEADER, GpuImage
 from .random_program import RandomProgram
 
 # Only so that a hang ends as a failure.
 TIMEOUT_S = 600
+CONTAINER_MAGIC = b"\x10\xff\x10\xad"
 MARKERS = [*random_text.FILE_MARKERS, random_text.MAIN_MARKER, random_text.LIBRARY_MARKER]
 
 
@@ -38,7 +39,13 @@ def debug_faults(ours: Path, real: Path) -> list[str]:
     """`real` was linked from the same objects, with dwarf.REAL_VALUES."""
     images = [program.with_suffix(".image") for program in [ours, real]]
     for program, image in zip([ours, real], images):
-        image.write_bytes(device_image(program.read_bytes()))
+        data = program.read_bytes()
+        # A CPU device's image is the first ELF file in a container.
+        header = HEADER.search(data)
+        image.write_bytes(data[header.start() if header else
+                               data.index(b"\x7fELF", data.index(CONTAINER_MAGIC)):])
+    if dwarf.section_sizes(images[1]).get(".debug_line") and not dwarf.rows(images[0]):
+        return ["The image has no line table."]
     return list(dwarf.differences(*images))
 
 

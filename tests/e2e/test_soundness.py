@@ -32,6 +32,16 @@ def test_random_edits_never_give_a_stale_or_wrong_program(seed, tmp_path):
     assert any(outcome.hits for outcome in outcomes[1:])
 
 
+@pytest.mark.parametrize("target, level", [
+    (TARGETS[1], "-O2 -g"), (TARGETS[2], "-O3 -gline-tables-only"), (TARGETS[4], "-O2 -g"),
+    (TARGETS[6], "-O2 -gdwarf-4"), (TARGETS[9], "-O2 -g"),
+], ids=lambda value: str(value).replace(" ", ""))
+def test_random_edits_keep_every_line_and_inlined_call(target, level, tmp_path):
+    features = frozenset(target.features) - SELDOM_SPLIT
+    outcomes = run(soundness.Series(1, target, "max", level, features), 3, tmp_path)
+    assert any(outcome.hits for outcome in outcomes[1:])
+
+
 @pytest.mark.parametrize("target, features", [
     (TARGETS[0], "init_array sections library_callback constructors"),
     (TARGETS[1], "library_override library_callback"),
