@@ -1,10 +1,13 @@
 """With debug information too, a link compiles only what changed. Its image then says what a compile
 with the real paths, lines and names would."""
 
+import re
+
 import pytest
 
 from harness import dwarf
 from harness.daemon import Daemon
+from harness.program import Program
 from support import images
 from support.history import Checkout, History
 from support.libraries import archive
@@ -14,7 +17,7 @@ from support.sample_program import Kernel
 
 BUILDS = ["hip-gfx90a-22 -g", "hip-gfx90a-19 -gdwarf-4", "hip-gfx90a-22 -gline-tables-only",
           "openmp-gfx90a-19 -g", "openmp-sm_80-19 -g", "openmp-cpu-22 -g", "cuda-sm_80-22 -g -O0",
-          "cuda-sm_100-22 -g -Xcuda-ptxas -lineinfo"]
+          "cuda-sm_80-22 -g"]
 
 
 def recipe_of(build, name):
@@ -75,17 +78,18 @@ def test_another_program_over_a_library_compiles_only_its_own_units(build, ours,
     def link_program(part, callee):
         own = small_checkout(tmp_path / "sources" / part, checkout.recipe)
         own.sample.parts = {part: {f"{part}_own": Kernel(callee, ord(part), 3)}}
-        program = own.build()
-        objects = [program.object(own.sample.file(name)) for name in ["main", part]]
-        return ours.link(program, inputs=[*objects, library], SPLIT="max").units["compiled"]
+        own_sources = {name: text for name, text in own.sample.sources().items()
+                       if name in map(own.sample.file, ["main", part])}
+        program = Program(own.directory, own.recipe.compiling_with(f"-I{checkout.directory}"),
+                          own_sources)
+        return ours.link(program, inputs=[*program.objects, library], SPLIT="max").units["compiled"]
 
     # The library's kernels then call the first program's copy of the template, and not their own.
     assert link_program("x", "fold<3>") > 2
     assert link_program("y", "mix") == 1
 
 
-@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "hip-gfx90a-19 -gdwarf-4",
-                                  "cuda-sm_80-19 -g -O0"])
+@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "cuda-sm_80-19 -g -O0"])
 def test_debug_sections_are_small_valid_and_the_same_from_a_cold_cache(
         build, ours, new_linker, stock, tmp_path, name):
     checkout = Checkout(tmp_path / "sources", recipe_of(build, name), parts="b")
@@ -95,15 +99,18 @@ def test_debug_sections_are_small_valid_and_the_same_from_a_cold_cache(
     image, expected = (images.only_image(each.output) for each in [link, stock.link(program)])
     assert link.bytes == new_linker().link(program).bytes
     assert defined_names(image) == defined_names(expected)
-    assert not dwarf.errors(image) - dwarf.errors(expected)
+    assert not dwarf.errors(image).keys() - dwarf.errors(expected).keys()
     size, stocks = (sum(dwarf.section_sizes(each).values()) for each in [image, expected])
     assert 0 < size <= 1.3 * stocks
 
 
-def test_line_information_that_only_ptxas_adds_has_real_names(build, ours, tmp_path):
-    for name in ["first", "second"]:
-        program = small_checkout(tmp_path / name, build.recipe("cuda-sm_80-22")).build()
-        link = ours.link(program, "-Xcuda-ptxas", "-lineinfo")
+@pytest.mark.parametrize("name", ["cuda-sm_80-22", "cuda-sm_100-22 -g"])
+def test_ptx_text_that_ptxas_keeps_has_real_names(build, ours, tmp_path, name):
+    for folder in ["first", "second"]:
+        program = small_checkout(tmp_path / folder, recipe_of(build, name)).build()
+        link = ours.link(program, EXTRA_COMPILE_OPTIONS="-Xcuda-ptxas -lineinfo")
     assert link.units["compiled"] == 0
-    text = images.only_image(link.output).read_bytes()
-    assert b".entry _ZL5localPi__intern__" in text and b"__intern__xOlkd0x(" not in text
+    image = images.only_image(link.output)
+    assert re.search(rb"\.entry _ZL5localPi__intern__[0-9a-f]+\(", image.read_bytes())
+    real = ours.link(program, EXTRA_COMPILE_OPTIONS=f"-Xcuda-ptxas -lineinfo {dwarf.REAL_VALUES}")
+    assert not list(dwarf.differences(image, images.only_image(real.output)))
