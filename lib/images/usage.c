@@ -23,8 +23,13 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         [RESOURCE_SCALAR_REGISTERS] = BYTES_LITERAL(".sgpr_count"),
         [RESOURCE_SHARED_BYTES] = BYTES_LITERAL(".group_segment_fixed_size"),
         [RESOURCE_SCRATCH_BYTES] = BYTES_LITERAL(".private_segment_fixed_size")};
+    enum { MSGPACK_TRUE = 0xc3 };
     struct msgpack_item key, value;
-    if (!msgpack_read(rest, &key) || !msgpack_read_whole(rest, &value))
+    if (!msgpack_read(rest, &key))
+        return false;
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".uses_dynamic_stack")))
+        kernel->has_dynamic_stack = rest->size && *rest->data == MSGPACK_TRUE;
+    if (!msgpack_read_whole(rest, &value))
         return false;
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
         kernel->name = bytes_to_text(arena, value.text);
@@ -44,6 +49,13 @@ struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels) 
         VEC_PUSH(arena, usage, kernel);
     }
     return usage;
+}
+
+struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata) {
+    VEC_EACH (entry, metadata->entries)
+        if (text_equal(entry->key, "amdhsa.kernels"))
+            return usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
+    return (struct usage){0};
 }
 
 /* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/codec.h"
+#include "lib/images/amdgpu_metadata.h"
 
 enum resource {
     RESOURCE_REGISTERS, /* on AMDGPU, the vector ones */
@@ -14,6 +15,7 @@ enum resource {
 struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
+    bool has_dynamic_stack; /* on AMDGPU, as after a call that LLVM cannot follow. Not encoded */
 };
 
 struct usage {
@@ -25,4 +27,5 @@ void usage_code(struct codec *codec, struct usage *usage);
 
 /* These leave out what they cannot read. `kernels` is the elements of amdhsa.kernels. */
 struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
+struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata);
 struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);

@@ -1,11 +1,35 @@
 #include "lib/job/parameters.h"
 
+static void code_pinned(struct codec *codec, struct pinned_variable *variable) {
+    codec_text(codec, &variable->name);
+    codec_u32(codec, &variable->address);
+    codec_u32(codec, &variable->alignment);
+    codec_bool(codec, &variable->escapes);
+}
+
+static void code_pointers(struct codec *codec, struct pointer_parameters *pointers) {
+    codec_words(codec, &pointers->copies);
+    codec_bool(codec, &pointers->reports_registers);
+    codec_bool(codec, &pointers->calls_other_units);
+    for (size_t i = 0; i < REGISTER_KIND_COUNT; i++)
+        codec_u32(codec, &pointers->registers[i]);
+    codec_u32(codec, &pointers->pinned_bytes);
+    CODEC_VEC(codec, pointers->pinned, code_pinned);
+}
+
+void call_report_code(struct codec *codec, struct call_report *report) {
+    for (size_t i = 0; i < REGISTER_KIND_COUNT; i++)
+        codec_u32(codec, &report->registers[i]);
+    codec_words(codec, &report->direct_callees);
+}
+
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {
     codegen_options_code(codec, &parameters->options);
     codec_bool(codec, &parameters->is_unit);
     codec_bool(codec, &parameters->guards_openmp);
     codec_bool(codec, &parameters->is_masked);
     codec_text(codec, &parameters->dwo_name);
+    code_pointers(codec, &parameters->pointers);
     codec_words(codec, &parameters->exports);
     codec_words(codec, &parameters->late_callees);
     codec_words(codec, &parameters->module_flags);

@@ -20,6 +20,42 @@
  * each slice, and then an encoded struct debug_mask. If it cannot, it gives only a message that
  * says why. */
 
+enum register_kind {
+    REGISTERS_VECTOR,
+    REGISTERS_ACCUMULATOR,
+    REGISTERS_SCALAR,
+    REGISTER_KIND_COUNT
+};
+
+/* An LDS variable that has one address in every unit. */
+struct pinned_variable {
+    const char *name;
+    uint32_t address;
+    uint32_t alignment;
+    bool escapes; /* a pointer from elsewhere may lead to it */
+};
+
+/* What a unit has to do with functions that are called through pointers: see plan/pointers.h. */
+struct pointer_parameters {
+    struct words copies; /* it has these to call directly, but their addresses are another unit's */
+
+    /* The rest is for AMDGPU. */
+    bool reports_registers; /* it has no kernels, so any of its functions may be called that way */
+    bool calls_other_units; /* its kernels may, and need these: */
+    uint32_t registers[REGISTER_KIND_COUNT];
+    uint32_t pinned_bytes;
+    VEC(struct pinned_variable) pinned;
+};
+
+/* The side file of a unit's JOB_COMPILE, with this encoded. */
+#define CALLS_FILE "calls"
+
+struct call_report {
+    uint32_t
+        registers[REGISTER_KIND_COUNT]; /* the most that any function uses, if it reports them */
+    struct words direct_callees;        /* that it only declares */
+};
+
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {
     struct codegen_options options;
@@ -28,6 +64,7 @@ struct compile_parameters {
                              daemon/worker/llvm/bridge_pipeline.cpp */
     bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     const char *dwo_name; /* of the file for its split debug information; or empty for none */
+    struct pointer_parameters pointers;
     struct words exports;
     struct words late_callees;    /* a unit's private functions that passes may add calls to */
     struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
@@ -70,6 +107,7 @@ struct wrap_parameters {
 };
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
+void call_report_code(struct codec *codec, struct call_report *report);
 void restore_parameters_code(struct codec *codec, struct restore_parameters *parameters);
 void link_parameters_code(struct codec *codec, struct link_parameters *parameters);
 void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters);

@@ -52,6 +52,11 @@ static struct compile_parameters common_parameters(struct image_link *link) {
 
 static struct job compile_job(struct arena *arena, struct compile_parameters parameters,
                               const struct unit *unit, struct blobs bitcode) {
+    uint32_t registers[REGISTER_KIND_COUNT];
+    memcpy(registers, parameters.pointers.registers, sizeof registers);
+    parameters.pointers = unit->pointers;
+    if (unit->pointers.calls_other_units)
+        memcpy(parameters.pointers.registers, registers, sizeof registers);
     parameters.is_masked = unit->is_masked;
     parameters.exports = unit->exports;
     parameters.late_callees = unit->late_callees;
@@ -71,21 +76,55 @@ static void note_failed_unit(struct image_link *link, const struct unit *unit) {
                                                 : job_subject_of_program(&link->arena, program));
 }
 
+static struct call_report calls_of(struct arena *arena, const struct job *job) {
+    struct call_report report = {0};
+    VEC_EACH (file, job->result.files)
+        if (text_equal(file->name, CALLS_FILE))
+            DECODE(arena, file->bytes, call_report_code, &report);
+    return report;
+}
+
+/* Compiles either the units whose kernels need the registers of other units' functions, or the
+ * rest, from which `common` learns how many those are. */
+static enum outcome compile_units(struct image_link *link, struct compile_parameters *common,
+                                  bool callers) {
+    struct attempt *attempt = &link->attempt;
+    struct arena *arena = &attempt->slice_arena;
+    struct jobs jobs = {0};
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        const struct unit *unit = &attempt->units.items[i];
+        if (unit->pointers.calls_other_units != callers)
+            continue;
+        common->dwo_name = image_dwo_path(arena, link, i);
+        /* step_mask has made it the next original. */
+        if (unit->is_masked && *common->dwo_name)
+            common->dwo_name = text_format(arena, PLACEHOLDER_PREFIX "%zux", unit->originals.count);
+        VEC_PUSH(arena, jobs, compile_job(arena, *common, unit, attempt->bitcode[i]));
+    }
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = jobs.count ? runner->run(runner, &attempt->arena, jobs) : OUTCOME_DONE;
+    for (size_t i = 0, next = 0; next < jobs.count; i++) {
+        if (attempt->units.items[i].pointers.calls_other_units != callers)
+            continue;
+        attempt->compiled.items[i] = jobs.items[next++];
+        if (outcome != OUTCOME_DONE || !attempt->units.items[i].pointers.reports_registers)
+            continue;
+        struct call_report report = calls_of(arena, &attempt->compiled.items[i]);
+        for (size_t kind = 0; kind < REGISTER_KIND_COUNT; kind++)
+            if (report.registers[kind] > common->pointers.registers[kind])
+                common->pointers.registers[kind] = report.registers[kind];
+    }
+    return outcome;
+}
+
 enum outcome step_compile(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct compile_parameters common = common_parameters(link);
-    for (size_t i = 0; i < attempt->units.count; i++) {
-        const struct unit *unit = &attempt->units.items[i];
-        common.dwo_name = image_dwo_path(&attempt->slice_arena, link, i);
-        /* step_mask has made it the next original. */
-        if (unit->is_masked && *common.dwo_name)
-            common.dwo_name = text_format(&attempt->slice_arena, PLACEHOLDER_PREFIX "%zux",
-                                          unit->originals.count);
-        VEC_PUSH(&attempt->arena, attempt->compiled,
-                 compile_job(&attempt->slice_arena, common, unit, attempt->bitcode[i]));
-    }
-    struct runner *runner = link->pipeline->runner;
-    enum outcome outcome = runner->run(runner, &attempt->arena, attempt->compiled);
+    attempt->compiled = (struct jobs){ARENA_NEW(&attempt->arena, struct job, attempt->units.count),
+                                      attempt->units.count};
+    enum outcome outcome = compile_units(link, &common, false);
+    if (outcome == OUTCOME_DONE)
+        outcome = compile_units(link, &common, true);
     for (size_t i = 0; outcome != OUTCOME_DONE && i < attempt->compiled.count; i++) {
         if (attempt->compiled.items[i].result.outcome == OUTCOME_KILLED) {
             note_failed_unit(link, &attempt->units.items[i]);
@@ -137,6 +176,14 @@ bool step_check_references(struct image_link *link) {
             *name = names_restore(&attempt->arena, unit->originals, *name);
         if (image_is_split(link))
             has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
+        if (attempt->addressed.count) {
+            struct words callees =
+                calls_of(&attempt->arena, &attempt->compiled.items[i]).direct_callees;
+            VEC_EACH (name, callees)
+                *name = names_restore(&attempt->arena, unit->originals, *name);
+            has_surprise |= late_check_direct_calls(
+                &link->arena, program, unit, &attempt->addressed, callees, !link->plans, late);
+        }
         words_append(&attempt->arena, &all_undefined, undefined);
     }
     bool needs_members =

@@ -126,6 +126,9 @@ enum outcome step_restore(struct image_link *link) {
         struct job *job = &jobs.items[next++];
         if (!has_one_object(job))
             keep_real_values(link, &attempt->units.items[i], job);
+        VEC_EACH (file, attempt->compiled.items[i].result.files)
+            if (text_equal(file->name, CALLS_FILE))
+                VEC_PUSH(&attempt->arena, job->result.files, *file);
         job->result.work_ms += attempt->compiled.items[i].result.work_ms;
         attempt->compiled.items[i].result = job->result;
     }

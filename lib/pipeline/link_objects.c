@@ -56,7 +56,7 @@ static void keep_side_files(struct image_link *link, size_t index, struct buffer
     const struct codegen_options *options = &link->request->options.codegen;
     struct words originals = link->attempt.units.items[index].originals;
     VEC_EACH (file, link->attempt.compiled.items[index].result.files) {
-        if (text_equal(file->name, UNDEFINED_FILE))
+        if (text_equal(file->name, UNDEFINED_FILE) || text_equal(file->name, CALLS_FILE))
             continue;
         struct bytes bytes = bytes_copy(arena, file->bytes);
         if (text_equal(file->name, DWO_FILE)) {

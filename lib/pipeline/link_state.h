@@ -19,6 +19,7 @@ struct pipeline {
 struct attempt {
     struct arena arena;
     struct units units;       /* if the program stays whole, just one */
+    struct map addressed;     /* the functions that have units of their own: names to nodes */
     struct arena slice_arena; /* freed earlier, as soon as the units are compiled */
     struct blobs *bitcode;    /* for each unit, its slices; or the whole modules */
     struct blob *masks;       /* for each unit that is masked */

@@ -6,6 +6,7 @@
 #include "lib/pipeline/steps.h"
 
 #include <pthread.h>
+#include <string.h>
 
 /* Each has a thread. Real programs have some dozens at most. */
 enum { MAX_IMAGES = 256 };
@@ -17,6 +18,18 @@ static bool fall_back_to_one_module(struct image_link *link, enum outcome outcom
     link->retry_cause = link->diag.messages;
     link->late.unsplit_reason = UNITS_DID_NOT_LINK;
     link->is_particular = true;
+    return true;
+}
+
+/* ptxas fits a function to its callers' launch bounds only if it sees them. */
+static bool fall_back_to_one_pointer_unit(struct image_link *link, enum outcome outcome) {
+    if (outcome != OUTCOME_FAILED || !link->attempt.addressed.count ||
+        !strstr(words_join(&link->arena, link->diag.messages, "\n"), "max regcount"))
+        return false;
+    link->late.pointer_veto = text_format(
+        &link->arena, "a function needs more registers than a kernel's launch bounds allow (%s)",
+        diag_cause(&link->diag));
+    link->was_replanned = true;
     return true;
 }
 
@@ -45,7 +58,8 @@ static enum outcome link_image(struct image_link *link) {
             continue;
         if (outcome == OUTCOME_DONE)
             outcome = step_link_objects(link);
-        if (!fall_back_to_one_module(link, outcome))
+        if (!fall_back_to_one_pointer_unit(link, outcome) &&
+            !fall_back_to_one_module(link, outcome))
             return outcome;
     }
 }

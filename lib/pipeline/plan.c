@@ -63,6 +63,30 @@ static struct debug_policy debug_policy_of(const struct image_link *link) {
     return policy;
 }
 
+static const char *why_pointers_stay_together(struct image_link *link) {
+    /* LLVM would take a unit's functions for all that its pointers can lead to. */
+    VEC_EACH (word, link->request->options.codegen.llvm_args)
+        if (strstr(*word, "closed-world"))
+            return text_format(&link->arena, "the link has %s", *word);
+    const struct codegen_options *options = &link->request->options.codegen;
+    if (*options->pipeline && link->provenance.program->target->needs_whole_call_graph)
+        return "only the default pipeline can leave their LDS in its place";
+    return link->late.pointer_veto;
+}
+
+static void keep_plan(struct image_link *link, const struct graph *graph, const struct plan *plan) {
+    for (size_t i = 0; i < TIE_COUNT; i++)
+        link->provenance.tie_causes[i] =
+            plan->tie_causes[i] ? text_clone(&link->arena, plan->tie_causes[i]) : NULL;
+    link->attempt.addressed.arena = &link->attempt.arena;
+    for (uint32_t node = 0; graph->is_addressed && node < graph->program->nodes.count; node++)
+        if (graph->is_addressed[node])
+            map_at(&link->attempt.addressed,
+                   bytes_of(plan->new_name[node] ? plan->new_name[node]
+                                                 : graph_symbol(graph, node)->name),
+                   node);
+}
+
 void step_plan(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct image_provenance *provenance = &link->provenance;
@@ -79,7 +103,9 @@ void step_plan(struct image_link *link) {
     }
     if (!provenance->unsplit_reason) {
         struct graph graph = graph_build(&attempt->arena, provenance->program);
-        struct plan plan = plan_units(&graph, link->pipeline->split);
+        struct plan plan =
+            plan_units(&graph, link->pipeline->split, why_pointers_stay_together(link));
+        keep_plan(link, &graph, &plan);
         attempt->units = units_from_plan(&graph, &plan, debug_policy_of(link));
         if (!attempt->units.count && needs_an_object(provenance->program))
             provenance->unsplit_reason = "it has no kernels or variables";

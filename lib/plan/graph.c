@@ -1,5 +1,7 @@
 #include "lib/plan/graph.h"
 
+#include "lib/plan/names.h"
+
 /* Larger constants have one definition, so that the image does not grow with the number of units.
  */
 enum { LARGEST_COPIED_BYTES = 1024 };
@@ -75,6 +77,57 @@ bool graph_has_one_owner(const struct graph *graph, uint32_t node) {
     return graph->sharing[node] == SHARING_READ_ONLY || graph->sharing[node] == SHARING_STATE;
 }
 
+bool graph_is_root(const struct graph *graph, uint32_t node) {
+    const struct symbol *symbol = graph_symbol(graph, node);
+    return program_has_body(graph->program, node) && graph->sharing[node] != SHARING_PER_BLOCK &&
+           (graph->program->nodes.items[node].is_exported || symbol->binding == BINDING_LIST ||
+            (symbol->binding == BINDING_LOCAL && symbol->flags & SYMBOL_KEPT) ||
+            graph_is_addressed(graph, node));
+}
+
+bool graph_starts_threads(const struct graph *graph, uint32_t node) {
+    const struct symbol *symbol = graph_symbol(graph, node);
+    return symbol->flags & SYMBOL_KERNEL || symbol->binding == BINDING_LIST;
+}
+
+bool graph_is_addressed(const struct graph *graph, uint32_t node) {
+    return graph->is_addressed && node != NO_NODE && graph->is_addressed[node];
+}
+
+uint32_t graph_follow(const struct graph *graph, uint32_t from, struct reference reference) {
+    uint32_t node = program_follow(graph->program, from, reference);
+    return reference.kind == REFERENCE_ENTRY ||
+                   (reference.kind == REFERENCE_ADDRESS && graph_is_addressed(graph, node))
+               ? NO_NODE
+               : node;
+}
+
+struct node_list graph_roots(const struct graph *graph) {
+    struct node_list roots = {0};
+    for (uint32_t node = 0; node < graph->program->nodes.count; node++)
+        if (graph_is_root(graph, node))
+            VEC_PUSH(graph->arena, roots, node);
+    return roots;
+}
+
+bool graph_calls_numbered_printf(const struct graph *graph, uint32_t node) {
+    const struct program *program = graph->program;
+    const struct symbol *symbols = program_module_of(program, node)->summary.symbols.items;
+    if (!program->target->numbers_printf_formats)
+        return false;
+    VEC_EACH (reference, graph_symbol(graph, node)->references)
+        if (program_follow(program, node, *reference) == NO_NODE &&
+            text_equal(symbols[reference->symbol].name, "printf"))
+            return true;
+    return false;
+}
+
+const char *graph_describe(const struct graph *graph, struct arena *arena, uint32_t node) {
+    return text_format(arena, "'%s' in %s",
+                       names_for_people(arena, graph_symbol(graph, node)->name),
+                       program_module_of(graph->program, node)->input->name);
+}
+
 static void push(struct graph *graph, uint32_t node) {
     if (node != NO_NODE && graph->visited[node] != graph->walks)
         VEC_PUSH(graph->arena, graph->stack, node);
@@ -102,8 +155,7 @@ struct node_list graph_walk(struct graph *graph, struct node_list starts, graph_
                 push(graph, *callee);
         const struct symbol *symbol = graph_symbol(graph, node);
         for (size_t i = symbol->references.count; i-- > 0;)
-            if (symbol->references.items[i].kind != REFERENCE_ENTRY)
-                push(graph, program_follow(graph->program, node, symbol->references.items[i]));
+            push(graph, graph_follow(graph, node, symbol->references.items[i]));
     }
     return graph->reached;
 }

@@ -21,7 +21,7 @@ static bool provide_for(struct arena *arena, const struct program *program, cons
     /* We cannot tell which of the unit's roots it was. */
     VEC_EACH (root, unit->roots)
         VEC_PUSH(arena, late->calls,
-                 (struct late_call){program->nodes.items[*root].symbol, symbol->name});
+                 (struct late_call){program->nodes.items[*root].symbol, symbol});
     return true;
 }
 
@@ -36,6 +36,28 @@ bool late_check_unit(struct arena *arena, const struct program *program, const s
         if (map_get(&given, bytes_of(*name)) == MAP_ABSENT)
             is_surprise |= provide_for(arena, program, unit, *name, late);
     return is_surprise;
+}
+
+bool late_check_direct_calls(struct arena *arena, const struct program *program,
+                             const struct unit *unit, const struct map *addressed,
+                             struct words callees, bool may_copy, struct late_references *late) {
+    bool needs_plan = false;
+    VEC_EACH (name, callees) {
+        uint32_t node = map_get(addressed, bytes_of(*name));
+        if (node == MAP_ABSENT)
+            continue;
+        /* Only a unit that was expected to make such calls has the resources for them. */
+        bool is_unsafe = program->target->needs_whole_call_graph && !unit->calls_indirectly;
+        if (is_unsafe)
+            late->pointer_veto =
+                text_format(arena, "compiling added a call to %s", names_describe(arena, *name));
+        for (size_t i = 0; may_copy && i < unit->roots.count; i++)
+            VEC_PUSH(arena, late->calls,
+                     (struct late_call){program->nodes.items[unit->roots.items[i]].symbol,
+                                        program->nodes.items[node].symbol});
+        needs_plan |= is_unsafe || may_copy;
+    }
+    return needs_plan;
 }
 
 /* The linker takes a host library's members itself, so one matters only if it meets our symbols. */

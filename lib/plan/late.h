@@ -14,13 +14,21 @@ struct late_references {
     struct words wanted; /* they pull archive members */
     struct late_calls calls;
     struct symbol_list unmasked_roots; /* of the units whose debug information must stay real */
-    const char *unsplit_reason;        /* set if no plan can provide for one of them */
+    const char *pointer_veto;   /* why code that uses function addresses must stay together */
+    const char *unsplit_reason; /* set if no plan can provide for one of them */
 };
 
 /* Returns true, having added to `late`, if a unit's object refers to a definition in the program
  * that the plan did not give it. `undefined` has real names. */
 bool late_check_unit(struct arena *arena, const struct program *program, const struct unit *unit,
                      struct words undefined, struct late_references *late);
+
+/* The optimiser may find out where a pointer leads, and call that function directly. Stock could
+ * then inline it, so with `may_copy` the next plan gives the unit a copy. `callees` has real names.
+ */
+bool late_check_direct_calls(struct arena *arena, const struct program *program,
+                             const struct unit *unit, const struct map *addressed,
+                             struct words callees, bool may_copy, struct late_references *late);
 
 /* Returns true, having added to `late`, if some of `undefined` pull members of `candidates` that
  * change the program. */

@@ -7,7 +7,10 @@
  *   order.h     the order in which modules are linked
  *   unsplit.h   the reasons for which a program is not cut; whole.h plans its one unit
  *   graph.h     what each definition reaches, and whether it may be copied or must exist once
+ *   pointers.h  functions that are called through pointers
+ *   inlining.h  which functions will stay out of line
  *   roots.h     what the image must have, and which of those must share a unit
+ *   grouping.h  which other roots share one, for the sake of time and size
  *   plan.h      the units, and the owner of each variable
  *   unit.h      one unit's contents; slice.h says what to cut from each module for it
  *   debug.h     the units for debug information that belongs to no kernel
@@ -38,7 +41,8 @@
 #pragma once
 
 #include "lib/config/settings.h"
-#include "lib/plan/graph.h"
+#include "lib/plan/pointers.h"
+#include "lib/plan/roots.h"
 
 #define NO_UNIT UINT32_MAX
 
@@ -51,7 +55,11 @@ struct unit_plan {
 struct plan {
     VEC(struct unit_plan) units;
     uint32_t *owner;       /* for each root and each variable with one owner, its unit */
-    const char **new_name; /* for each variable that is a root only because units share it */
+    const char **new_name; /* for what is not exported, but has to be known across units */
+    struct pointers pointers;
+    struct inlining *inlining;
+    const char *tie_causes[TIE_COUNT]; /* for each tie, by its bit: what makes it, or NULL */
 };
 
-struct plan plan_units(struct graph *graph, enum split_mode split);
+/* `pointer_veto` is why code that uses function addresses must stay together, or NULL. */
+struct plan plan_units(struct graph *graph, enum split_mode split, const char *pointer_veto);

@@ -144,8 +144,9 @@ void program_add_findings(struct arena *arena, struct program *program, struct l
     }
     VEC_EACH (call, calls) {
         uint32_t caller = map_get(&nodes, identity_of(&call->caller));
-        uint32_t callee = program_find_body(program, call->callee);
-        if (caller == MAP_ABSENT || callee == NO_NODE)
+        uint32_t callee = map_get(&nodes, identity_of(&call->callee));
+        callee = callee == MAP_ABSENT ? NO_NODE : program->nodes.items[callee].definition;
+        if (caller == MAP_ABSENT || !program_has_body(program, callee))
             continue;
         VEC_PUSH(arena, program->late_callees[caller], callee);
         program->nodes.items[callee].is_late_callee = true;

@@ -58,7 +58,7 @@ struct program {
 /* A call that is not in the bitcode. */
 struct late_call {
     const struct symbol *caller;
-    const char *callee;
+    const struct symbol *callee;
 };
 
 struct late_calls {

@@ -5,25 +5,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The GPU back ends stop inlining a function with several callers at about this size. */
-enum { OUT_OF_LINE_INSTRUCTIONS = 800 };
-
 #define UNKNOWN_TIES UINT32_MAX
 
 struct survey {
     struct graph *graph;
+    const struct inlining *inlining;
     struct roots roots;
     uint32_t *root_of;      /* for each node, or NO_ROOT */
     bool *is_pinned;        /* it cannot be copied, so whoever reaches it joins its unit */
     bool *is_address_taken; /* functions only */
-    uint32_t *reachers;     /* how many roots */
     uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
     bool *reaches_block;    /* for each root */
     bool *has_ties;         /* for each root: it uses function addresses, or printf */
     uint32_t *ties;         /* for each node, those that it gives its users; or UNKNOWN_TIES */
     bool *is_plain_data;    /* it leads to nothing that ties or costs anything */
     bool has_indirect_call;
-    uint32_t together; /* any root in the unit of those that cannot be parted, or NO_ROOT */
+    uint32_t together[TIE_COUNT]; /* for each tie, by its bit: any root that has it, or NO_ROOT */
+    uint32_t *first_sharer;       /* for each out-of-line function, the first root to reach it */
 };
 
 uint32_t roots_leader(struct roots roots, uint32_t root) {
@@ -34,13 +32,6 @@ uint32_t roots_leader(struct roots roots, uint32_t root) {
 
 void roots_join(struct roots roots, uint32_t a, uint32_t b) {
     roots.items[roots_leader(roots, a)].parent = roots_leader(roots, b);
-}
-
-static bool is_root(const struct graph *graph, uint32_t node) {
-    const struct symbol *symbol = graph_symbol(graph, node);
-    return program_has_body(graph->program, node) && graph->sharing[node] != SHARING_PER_BLOCK &&
-           (graph->program->nodes.items[node].is_exported || symbol->binding == BINDING_LIST ||
-            (symbol->binding == BINDING_LOCAL && symbol->flags & SYMBOL_KEPT));
 }
 
 static int compare_roots(const void *a, const void *b) {
@@ -74,7 +65,7 @@ static void rank_modules(const struct graph *graph, struct roots roots) {
 static struct roots list_roots(struct graph *graph) {
     struct roots roots = {0};
     for (uint32_t node = 0; node < graph->program->nodes.count; node++)
-        if (is_root(graph, node))
+        if (graph_is_root(graph, node))
             VEC_PUSH(
                 graph->arena, roots,
                 (struct root){.node = node,
@@ -91,11 +82,22 @@ static void place_with(struct survey *survey, uint32_t root, uint32_t other) {
     roots_join(survey->roots, root, other);
 }
 
+static void blame(struct survey *survey, uint32_t tie, uint32_t node) {
+    uint32_t *culprit = &survey->roots.culprits[__builtin_ctz(tie)];
+    if (*culprit == NO_NODE)
+        *culprit = node;
+}
+
+/* Each tie makes a group of its own. Two groups become one only if a root is in both. */
 static void keep_together(struct survey *survey, uint32_t root, uint32_t ties) {
     survey->roots.items[root].ties |= ties;
-    if (survey->together == NO_ROOT)
-        survey->together = root;
-    place_with(survey, root, survey->together);
+    for (unsigned bit = 0; bit < TIE_COUNT; bit++) {
+        if (!(ties >> bit & 1))
+            continue;
+        if (survey->together[bit] == NO_ROOT)
+            survey->together[bit] = root;
+        place_with(survey, root, survey->together[bit]);
+    }
 }
 
 /* OpenMPOpt rewrites these variables as it optimises their kernel. */
@@ -114,8 +116,9 @@ static void pin_companions(struct survey *survey, uint32_t kernel) {
     }
 }
 
-/* A function has one address, and on AMDGPU must be compiled with every kernel that may call it.
- * So all code that takes or calls through function addresses shares a unit. */
+/* A function has one address, and an AMDGPU kernel needs the resources of all that it may call. So
+ * unless pointers.h has seen to both, all code that takes or calls through addresses shares a unit.
+ */
 static uint32_t ties_of(struct survey *survey, uint32_t node) {
     const struct graph *graph = survey->graph;
     const struct program *program = graph->program;
@@ -126,14 +129,17 @@ static uint32_t ties_of(struct survey *survey, uint32_t node) {
 
     uint32_t ties = symbol->flags & SYMBOL_CALLS_INDIRECTLY ? TIE_ADDRESSES : 0;
     survey->has_indirect_call |= ties;
+    if (ties)
+        blame(survey, TIE_ADDRESSES, node);
+    if (graph_calls_numbered_printf(graph, node)) {
+        ties |= TIE_PRINTF;
+        blame(survey, TIE_PRINTF, node);
+    }
     VEC_EACH (reference, symbol->references) {
-        uint32_t callee = program_follow(program, node, *reference);
-        if (callee == NO_NODE) {
-            if (program->target->numbers_printf_formats &&
-                text_equal(module->summary.symbols.items[reference->symbol].name, "printf"))
-                ties |= TIE_PRINTF;
-        } else if (reference->kind == REFERENCE_ADDRESS && graph->sharing[callee] == SHARING_CODE &&
-                   !(graph_symbol(graph, callee)->flags & SYMBOL_KERNEL)) {
+        uint32_t callee = graph_follow(graph, node, *reference);
+        if (callee != NO_NODE && reference->kind == REFERENCE_ADDRESS &&
+            graph->sharing[callee] == SHARING_CODE &&
+            !(graph_symbol(graph, callee)->flags & SYMBOL_KERNEL)) {
             survey->is_address_taken[callee] = true;
             ties |= TIE_ADDRESSES;
             const struct symbol *taken = graph_symbol(graph, callee);
@@ -166,7 +172,7 @@ static void find_plain_data(struct survey *survey) {
                 !(graph->program->late_callees && graph->program->late_callees[node].count);
             const struct symbol *symbol = graph_symbol(graph, node);
             for (size_t i = 0; is_plain && i < symbol->references.count; i++) {
-                uint32_t next = program_follow(graph->program, node, symbol->references.items[i]);
+                uint32_t next = graph_follow(graph, node, symbol->references.items[i]);
                 is_plain = next == NO_NODE || survey->is_plain_data[next];
             }
             survey->is_plain_data[node] = is_plain;
@@ -186,33 +192,44 @@ static void survey_root(struct survey *survey, uint32_t index) {
     struct node_list reached = graph_walk(graph, only(&root->node), may_lead_to_code, survey);
     uint32_t ties = 0;
     VEC_EACH (node, reached) {
-        survey->reachers[*node]++;
+        survey->roots.reachers[*node]++;
         if (symbol->flags & SYMBOL_KERNEL && survey->first_kernel[*node] == NO_ROOT)
             survey->first_kernel[*node] = index;
         if (survey->is_pinned[*node])
             roots_join(survey->roots, index, survey->root_of[*node]);
         if (*node != root->node && graph_symbol(graph, *node)->flags & SYMBOL_KERNEL &&
-            symbol->flags & SYMBOL_KERNEL)
+            symbol->flags & SYMBOL_KERNEL) {
             root->ties |= TIE_KERNEL_REFERENCE;
+            blame(survey, TIE_KERNEL_REFERENCE, *node);
+        }
         if (survey->ties[*node] == UNKNOWN_TIES)
             survey->ties[*node] = ties_of(survey, *node);
         ties |= survey->ties[*node];
         survey->reaches_block[index] |= graph->sharing[*node] == SHARING_PER_BLOCK;
         root->uses_runtime |= *node == graph->kernel_start;
     }
+    root->calls_indirectly = ties & TIE_ADDRESSES;
+    if (graph->is_addressed)
+        ties &= ~(uint32_t)TIE_ADDRESSES;
     survey->has_ties[index] = ties;
     /* Constructors run from one list, in link order. Unoptimised, each unit would keep a whole copy
      * of the runtime. */
     ties |= (symbol->binding == BINDING_LIST ? TIE_CONSTRUCTORS : 0) |
             (root->uses_runtime && symbol->flags & SYMBOL_UNOPTIMISED ? TIE_UNOPTIMISED : 0);
+    if (ties & (TIE_CONSTRUCTORS | TIE_UNOPTIMISED))
+        blame(survey, ties & (TIE_CONSTRUCTORS | TIE_UNOPTIMISED), root->node);
     if (ties)
         keep_together(survey, index, ties);
 }
 
 static void place_function(struct survey *survey, uint32_t index) {
     uint32_t node = survey->roots.items[index].node;
-    if (survey->is_address_taken[node] ||
-        (survey->has_indirect_call && survey->graph->program->target->needs_whole_call_graph))
+    const struct graph *graph = survey->graph;
+    if (graph_is_addressed(graph, node))
+        return;
+    if (!graph->is_addressed &&
+        (survey->is_address_taken[node] ||
+         (survey->has_indirect_call && graph->program->target->needs_whole_call_graph)))
         keep_together(survey, index, TIE_ADDRESSES);
     /* With no kernel beside it, a function's uses of block memory compile to traps and warnings. */
     else if (survey->reaches_block[index] && survey->first_kernel[node] != NO_ROOT)
@@ -226,52 +243,58 @@ static void unite_block_memory_for_objects(struct survey *survey) {
     bool has_object = false, is_needed = false;
     VEC_EACH (module, program->modules)
         has_object |= module->summary.is_native;
-    for (uint32_t i = 0; has_object && i < survey->roots.count; i++)
-        is_needed |= survey->reaches_block[i] &&
-                     (survey->has_ties[i] ||
-                      program->nodes.items[survey->roots.items[i].node].is_named_by_object);
+    for (uint32_t i = 0; has_object && !is_needed && i < survey->roots.count; i++) {
+        uint32_t node = survey->roots.items[i].node;
+        is_needed = survey->reaches_block[i] &&
+                    (survey->has_ties[i] || program->nodes.items[node].is_named_by_object);
+        if (is_needed)
+            blame(survey, TIE_BLOCK_MEMORY, node);
+    }
     for (uint32_t i = 0; is_needed && i < survey->roots.count; i++)
         if (survey->reaches_block[i])
             keep_together(survey, i, TIE_BLOCK_MEMORY);
 }
 
-static uint64_t cost_of(const struct graph *graph, uint32_t node) {
-    const struct symbol *symbol = graph_symbol(graph, node);
-    return symbol->kind == SYMBOL_FUNCTION && !program_module_of(graph->program, node)->is_runtime
-               ? symbol->size
-               : 0;
-}
-
 static bool is_own_code(const void *context, uint32_t node) {
     const struct survey *survey = context;
-    uint32_t flags = graph_symbol(survey->graph, node)->flags;
-    uint64_t cost = cost_of(survey->graph, node);
-    bool is_out_of_line = !(flags & (SYMBOL_KERNEL | SYMBOL_ALWAYS_INLINED)) && cost &&
-                          (flags & SYMBOL_NEVER_INLINED || cost > OUT_OF_LINE_INSTRUCTIONS);
-    return !is_out_of_line || survey->reachers[node] < 2;
+    return !survey->inlining[node].is_out_of_line || survey->roots.reachers[node] < 2;
 }
 
 static bool leads_to_own_code(const void *context, uint32_t node) {
     return may_lead_to_code(context, node) && is_own_code(context, node);
 }
 
-static void measure_root(struct survey *survey, struct root *root) {
+static uint32_t cluster_of(struct roots roots, uint32_t root) {
+    while (roots.items[root].cluster != root)
+        root = roots.items[root].cluster = roots.items[roots.items[root].cluster].cluster;
+    return root;
+}
+
+static void measure_root(struct survey *survey, uint32_t index) {
+    struct root *root = &survey->roots.items[index];
+    const struct inlining *inlining = survey->inlining;
     struct graph *graph = survey->graph;
     struct node_list reached = graph_walk(graph, only(&root->node), leads_to_own_code, survey);
     AUTO_ARENA struct arena scratch = {0};
     struct node_list shared = {0};
     VEC_EACH (node, reached) {
         if (is_own_code(survey, *node))
-            root->own_cost += cost_of(graph, *node);
+            root->own_cost += inlining_cost_of(graph, *node);
         else
             VEC_PUSH(&scratch, shared, *node);
     }
     reached = graph_walk(graph, shared, may_lead_to_code, survey);
     VEC_EACH (node, reached) {
-        root->shared_cost += cost_of(graph, *node);
+        root->shared_cost += inlining_cost_of(graph, *node);
+        if (!inlining[*node].is_out_of_line)
+            continue;
         if (root->heaviest_shared == NO_NODE ||
-            cost_of(graph, *node) > cost_of(graph, root->heaviest_shared))
+            inlining[*node].size > inlining[root->heaviest_shared].size)
             root->heaviest_shared = *node;
+        if (survey->first_sharer[*node] == NO_ROOT)
+            survey->first_sharer[*node] = index;
+        survey->roots.items[cluster_of(survey->roots, index)].cluster =
+            cluster_of(survey->roots, survey->first_sharer[*node]);
     }
 }
 
@@ -302,24 +325,29 @@ static uint32_t *find_users(const struct survey *survey) {
     return user;
 }
 
-struct roots roots_find(struct graph *graph) {
+struct roots roots_find(struct graph *graph, const struct inlining *inlining) {
     struct arena *arena = graph->arena;
     size_t node_count = graph->program->nodes.count;
     struct roots roots = list_roots(graph);
+    roots.reachers = ARENA_NEW(arena, uint32_t, node_count);
     struct survey survey = {.graph = graph,
+                            .inlining = inlining,
                             .roots = roots,
                             .root_of = no_roots(arena, node_count),
                             .is_pinned = ARENA_NEW(arena, bool, node_count),
                             .is_address_taken = ARENA_NEW(arena, bool, node_count),
-                            .reachers = ARENA_NEW(arena, uint32_t, node_count),
                             .first_kernel = no_roots(arena, node_count),
                             .reaches_block = ARENA_NEW(arena, bool, roots.count),
                             .has_ties = ARENA_NEW(arena, bool, roots.count),
                             .ties = no_roots(arena, node_count),
                             .is_plain_data = ARENA_NEW(arena, bool, node_count),
-                            .together = NO_ROOT};
+                            .first_sharer = no_roots(arena, node_count)};
+    for (size_t bit = 0; bit < TIE_COUNT; bit++) {
+        survey.together[bit] = NO_ROOT;
+        survey.roots.culprits[bit] = NO_NODE;
+    }
     for (uint32_t i = 0; i < roots.count; i++) {
-        survey.root_of[roots.items[i].node] = roots.items[i].parent = i;
+        survey.root_of[roots.items[i].node] = roots.items[i].parent = roots.items[i].cluster = i;
         survey.is_pinned[roots.items[i].node] =
             graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL;
     }
@@ -335,8 +363,10 @@ struct roots roots_find(struct graph *graph) {
             continue;
         if (!survey.is_pinned[roots.items[i].node])
             place_function(&survey, i);
-        measure_root(&survey, &roots.items[i]);
+        measure_root(&survey, i);
     }
-    roots.user = find_users(&survey);
-    return roots;
+    for (uint32_t i = 0; i < roots.count; i++)
+        roots.items[i].cluster = cluster_of(roots, i);
+    survey.roots.user = find_users(&survey);
+    return survey.roots;
 }

@@ -2,7 +2,7 @@
  * goes in exactly one unit. This finds them, and the ties that correctness puts between them. */
 #pragma once
 
-#include "lib/plan/graph.h"
+#include "lib/plan/inlining.h"
 
 #define NO_ROOT UINT32_MAX
 #define SEVERAL_ROOTS (UINT32_MAX - 1)
@@ -28,11 +28,13 @@ struct root {
     uint32_t parent;  /* in the union-find forest whose trees become units */
     bool is_placed;   /* a rule has chosen its unit, so it takes no part in cutting by cost */
     uint32_t ties;
+    bool calls_indirectly;
 
     /* Instructions, outside the OpenMP runtime. */
     uint64_t own_cost;
     uint64_t shared_cost; /* in out-of-line functions that other roots reach too */
     uint32_t heaviest_shared;
+    uint32_t cluster; /* the same for all roots that such functions connect */
     bool uses_runtime;
 };
 
@@ -42,10 +44,13 @@ struct roots {
     /* For each variable with one owner, a root that reaches it, or NO_ROOT. SEVERAL_ROOTS if those
      * that do could be in different units, whether or not they turn out to be. */
     uint32_t *user;
+
+    uint32_t *reachers;           /* for each node that leads to code, how many roots reach it */
+    uint32_t culprits[TIE_COUNT]; /* for each tie, by its bit: a node that makes it, or NO_NODE */
 };
 
 /* They are sorted by stem, so that their order does not depend on the link's. */
-struct roots roots_find(struct graph *graph);
+struct roots roots_find(struct graph *graph, const struct inlining *inlining);
 
 uint32_t roots_leader(struct roots roots, uint32_t root);
 void roots_join(struct roots roots, uint32_t a, uint32_t b);

@@ -7,6 +7,8 @@ static void code_entry(struct codec *codec, struct slice_entry *entry) {
     CODEC_ENUM(codec, entry->visibility, VISIBILITY_COUNT);
     codec_u32(codec, &entry->address_space);
     codec_bool(codec, &entry->is_local);
+    codec_bool(codec, &entry->needs_second_caller);
+    codec_bool(codec, &entry->is_constant);
     codec_bool(codec, &entry->is_kept);
 }
 

@@ -18,7 +18,9 @@ struct slice_entry {
     enum visibility visibility;
     uint32_t address_space; /* the definition's, which another module's declaration may not know */
     bool is_local;
-    bool is_kept; /* it stays in the module's "used" list, if it is there */
+    bool needs_second_caller; /* see inlining.h */
+    bool is_constant;         /* the whole program never writes it */
+    bool is_kept;             /* it stays in the module's "used" list, if it is there */
 };
 
 enum slice_kind {

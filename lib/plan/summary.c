@@ -7,6 +7,7 @@
 static void code_reference(struct codec *codec, struct reference *reference) {
     codec_u32(codec, &reference->symbol);
     CODEC_ENUM(codec, reference->kind, REFERENCE_KIND_COUNT);
+    codec_bool(codec, &reference->is_repeated);
 }
 
 static void code_symbol(struct codec *codec, struct symbol *symbol) {
@@ -17,6 +18,7 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
     codec_u32(codec, &symbol->flags);
     codec_u32(codec, &symbol->address_space);
     codec_u32(codec, &symbol->size);
+    codec_u32(codec, &symbol->alignment);
     codec_u32(codec, &symbol->signature);
     codec_u64(codec, &symbol->code_hash);
     CODEC_VEC(codec, symbol->references, code_reference);

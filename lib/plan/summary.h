@@ -45,6 +45,8 @@ enum symbol_flag {
 
     SYMBOL_SHADOWED = 1 << 18, /* a shared library supplies it, so it pulls no archive member */
     SYMBOL_STANDARD = 1 << 19, /* a function of the C library, which the optimiser may call */
+    SYMBOL_BARRIER =
+        1 << 20, /* a variable that stands for a hardware barrier, and not for memory */
 };
 
 enum reference_kind {
@@ -57,6 +59,7 @@ enum reference_kind {
 struct reference {
     uint32_t symbol; /* an index in the same summary */
     enum reference_kind kind;
+    bool is_repeated;
 };
 
 struct symbol {
@@ -67,6 +70,7 @@ struct symbol {
     uint32_t flags;
     uint32_t address_space;
     uint32_t size;                    /* instructions, or bytes */
+    uint32_t alignment;               /* of a variable */
     uint32_t signature;               /* a hash of a kernel's parameter types */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */

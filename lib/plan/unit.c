@@ -39,7 +39,10 @@ static enum slice_action action_for(const struct builder *builder, uint32_t node
     const struct graph *graph = builder->graph;
     if (!graph_has_one_owner(graph, node) || builder->plan->owner[node] == builder->unit)
         return SLICE_DEFINE;
-    return graph->sharing[node] == SHARING_READ_ONLY ? SLICE_BORROW : SLICE_DECLARE;
+    return graph->sharing[node] == SHARING_READ_ONLY &&
+                   graph_symbol(graph, node)->size <= LARGEST_BORROWED_BYTES
+               ? SLICE_BORROW
+               : SLICE_DECLARE;
 }
 
 static bool is_not_declared(const void *builder, uint32_t node) {
@@ -180,6 +183,9 @@ static struct slice_entry entry_for(struct builder *builder, uint32_t node,
         .visibility = builder->plan->new_name[node] ? VISIBILITY_HIDDEN : symbol->visibility,
         .address_space = symbol->address_space,
         .is_local = stays_local(builder, node),
+        .needs_second_caller = action == SLICE_DEFINE && !is_owner &&
+                               builder->plan->inlining[node].needs_second_caller,
+        .is_constant = !is_owner && builder->graph->sharing[node] == SHARING_READ_ONLY,
         .is_kept = is_owner || builder->graph->sharing[node] == SHARING_PER_BLOCK,
     };
 }
@@ -226,6 +232,8 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
         VEC_EACH (reference, graph_symbol(graph, *user)->references) {
             uint32_t named = program->modules.items[seeds->module].first_node + reference->symbol;
             uint32_t node = program->nodes.items[named].definition;
+            if (reference->kind == REFERENCE_ADDRESS && graph_is_addressed(graph, node))
+                VEC_PUSH(graph->arena, builder->imports, name_in_unit(builder, node));
             if (node == NO_NODE || builder->listed[named] == builder->slices)
                 continue;
             builder->listed[named] = builder->slices;
@@ -250,10 +258,44 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
  * that it can see. A call that a later pass adds by name would then get the wrong function. */
 static bool may_be_called_late(const struct builder *builder, uint32_t index) {
     const struct node *node = &builder->graph->program->nodes.items[index];
-    if (node->symbol->kind == SYMBOL_VARIABLE || builder->plan->owner[index] == builder->unit)
+    if (node->symbol->kind == SYMBOL_VARIABLE || builder->plan->owner[index] == builder->unit ||
+        graph_is_addressed(builder->graph, index))
         return false;
     return node->is_late_callee ||
            (node->is_exported && node->symbol->flags & (SYMBOL_KEPT | SYMBOL_STANDARD));
+}
+
+static void provide_for_pointers(struct builder *builder, struct node_list contents,
+                                 struct unit *unit) {
+    const struct graph *graph = builder->graph;
+    const struct pointers *planned = &builder->plan->pointers;
+    struct pointer_parameters *pointers = &unit->pointers;
+    bool starts_threads = false;
+    VEC_EACH (node, contents) {
+        const struct symbol *symbol = graph_symbol(graph, *node);
+        starts_threads |= graph_starts_threads(graph, *node);
+        unit->calls_indirectly |= symbol->binding == BINDING_LIST ||
+                                  (symbol->flags & SYMBOL_CALLS_INDIRECTLY &&
+                                   !program_module_of(graph->program, *node)->is_runtime);
+        if (!graph_is_addressed(graph, *node) || builder->plan->owner[*node] == builder->unit)
+            continue;
+        VEC_PUSH(graph->arena, pointers->copies, name_in_unit(builder, *node));
+        VEC_PUSH(graph->arena, builder->imports, name_in_unit(builder, *node));
+    }
+    if (!graph->is_addressed || !graph->program->target->needs_whole_call_graph || !unit->has_code)
+        return;
+    pointers->reports_registers = !starts_threads;
+    pointers->calls_other_units = starts_threads && unit->calls_indirectly;
+    if (starts_threads && !unit->calls_indirectly)
+        return;
+    pointers->pinned_bytes = starts_threads ? planned->pinned_bytes : 0;
+    VEC_EACH (node, contents) {
+        struct pinned_variable variable = planned->pinned[*node];
+        if (!variable.alignment)
+            continue;
+        variable.name = name_in_unit(builder, *node);
+        VEC_PUSH(graph->arena, pointers->pinned, variable);
+    }
 }
 
 static struct unit build_unit(struct builder *builder, uint32_t index) {
@@ -292,6 +334,7 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     VEC_EACH (node, contents)
         if (may_be_called_late(builder, *node))
             VEC_PUSH(graph->arena, unit.late_callees, name_in_unit(builder, *node));
+    provide_for_pointers(builder, contents, &unit);
     unit.imports = builder->imports;
     unit.originals = builder->placeholders.originals;
     return unit;

@@ -18,9 +18,11 @@ struct unit {
 
     /* These names have placeholders. */
     struct words exports;
-    struct words imports;      /* all that it may take from other units */
-    struct words late_callees; /* private functions that it must keep as they are */
+    struct words imports;               /* all that it may take from other units */
+    struct words late_callees;          /* private functions that it must keep as they are */
+    struct pointer_parameters pointers; /* but for the registers, which only compiling shows */
 
+    bool calls_indirectly;
     struct words originals; /* the text that each placeholder stands for */
     uint64_t cost;
     bool has_code;

@@ -20,14 +20,17 @@ struct target {
      * time. For NVPTX that includes starting ptxas. 0 if the target is never split. */
     uint32_t unit_cost;
 
+    /* LLVM stops inlining a function with several callers at about this many instructions. */
+    uint32_t inline_limit;
+
     /* Variables here belong to a block of threads, so each unit has its own. 0 if none. */
     uint32_t block_address_space;
 
     /* Variables here share one small bank, which copies would overflow. 0 if none. */
     uint32_t bank_address_space;
 
-    /* A kernel's resources are computed from the functions in its own object, so everything that
-     * an indirect call may reach has to be compiled with it. */
+    /* A kernel's resources are computed from the functions in its own object. So what it calls
+     * directly is compiled with it, and it has to be told what an indirect call may need. */
     bool needs_whole_call_graph;
 
     /* The back end numbers the formats of an undefined printf, from 1 in each object. */

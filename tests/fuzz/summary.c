@@ -51,7 +51,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
             unsplit_reason_of(diag->arena, &program, &options.codegen))
             continue;
         struct graph graph = graph_build(diag->arena, &program);
-        struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON);
+        struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON, NULL);
         check_no_kernel_is_lost(&graph, &plan);
         REQUIRE(units_from_plan(&graph, &plan, (struct debug_policy){0}).count >= plan.units.count);
     }

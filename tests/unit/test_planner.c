@@ -72,7 +72,7 @@ static struct words planned(enum split_mode split) {
     struct program program = {0};
     assert_int_equal(resolve(&program), 0);
     struct graph graph = graph_build(arena, &program);
-    struct plan plan = plan_units(&graph, split);
+    struct plan plan = plan_units(&graph, split, NULL);
     struct words units = {0};
     VEC_EACH (unit, plan.units) {
         struct words names = {0};
@@ -98,13 +98,27 @@ TEST(variable_is_private_to_its_one_user_and_apart_from_several) {
     assert_words(planned(SPLIT_MAX), "a|b|c|shared");
 }
 
-TEST(users_of_function_addresses_stay_together) {
+TEST(addressed_function_has_a_unit_of_its_own) {
     begin_program();
     int callee = (int)add(function("f", BINDING_STRONG, SYMBOL_ESCAPES, 10), -1, 0);
     add_kernel("calls", 10, callee, REFERENCE_CALL);
     add_kernel("takes", 10, callee, REFERENCE_ADDRESS);
     add(function("through", BINDING_STRONG, SYMBOL_KERNEL | SYMBOL_CALLS_INDIRECTLY, 10), -1, 0);
-    assert_words(planned(SPLIT_MAX), "calls|takes through");
+    assert_words(planned(SPLIT_MAX), "calls|f|takes|through");
+}
+
+TEST(ties_make_groups_of_their_own) {
+    begin_program();
+    int print = (int)add(function("printf", BINDING_UNDEFINED, 0, 0), -1, 0);
+    int dynamic = (int)add(
+        (struct symbol){"tile", SYMBOL_VARIABLE, BINDING_UNDEFINED, .address_space = 3}, -1, 0);
+    int callee =
+        (int)add(function("f", BINDING_STRONG, SYMBOL_ESCAPES, 10), dynamic, REFERENCE_ADDRESS);
+    add_kernel("takes", 10, callee, REFERENCE_ADDRESS);
+    add(function("through", BINDING_STRONG, SYMBOL_KERNEL | SYMBOL_CALLS_INDIRECTLY, 10), -1, 0);
+    add_kernel("prints", 10, print, REFERENCE_CALL);
+    add_kernel("prints_too", 10, print, REFERENCE_CALL);
+    assert_words(planned(SPLIT_MAX), "prints prints_too|takes through");
 }
 
 TEST(kernels_over_one_large_function_are_not_cut_apart) {
@@ -208,7 +222,7 @@ TEST(host_member_overrides_unless_a_shared_library_comes_first) {
 /* Returns the unit whose first root has that name. */
 static const struct unit *unit_of(const struct program *program, const char *root) {
     struct graph graph = graph_build(arena, program);
-    struct plan plan = plan_units(&graph, SPLIT_MAX);
+    struct plan plan = plan_units(&graph, SPLIT_MAX, NULL);
     struct units units = units_from_plan(&graph, &plan, (struct debug_policy){0});
     VEC_EACH (unit, units)
         if (text_equal(graph_symbol(&graph, unit->roots.items[0])->name, root))
@@ -284,7 +298,8 @@ TEST(reason_for_one_module_names_its_file) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(variable_is_private_to_its_one_user_and_apart_from_several),
-        CASE(users_of_function_addresses_stay_together),
+        CASE(addressed_function_has_a_unit_of_its_own),
+        CASE(ties_make_groups_of_their_own),
         CASE(kernels_over_one_large_function_are_not_cut_apart),
         CASE(adding_any_kernel_changes_at_most_two_units),
         CASE(members_are_taken_for_a_reference_or_a_kernel),

@@ -15,10 +15,19 @@
 #include <string.h>
 
 /* The slowest first. */
-static const char *const sources[] = {
-    "bridge_pipeline.cpp", "bridge_lto.cpp",   "bridge_debug.cpp", "bridge_mask.cpp",
-    "bridge_module.cpp",   "bridge_slice.cpp", "assembly.c",       "backend.c",
-    "code_hash.c",         "summarise.c",      "understood.c",     "uses.c"};
+static const char *const sources[] = {"bridge_pipeline.cpp",
+                                      "bridge_lto.cpp",
+                                      "bridge_calls.cpp",
+                                      "bridge_debug.cpp",
+                                      "bridge_mask.cpp",
+                                      "bridge_module.cpp",
+                                      "bridge_slice.cpp",
+                                      "assembly.c",
+                                      "backend.c",
+                                      "code_hash.c",
+                                      "summarise.c",
+                                      "understood.c",
+                                      "uses.c"};
 
 struct build {
     struct added_toolchain *toolchain;

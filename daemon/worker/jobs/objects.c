@@ -123,9 +123,7 @@ int objects_prepare(struct execution *execution, const struct link_parameters *p
     struct amdgpu_metadata *metadata = &preparation.metadata;
     if (r < 0 || !metadata->carrier)
         return r;
-    VEC_EACH (entry, metadata->entries)
-        if (text_equal(entry->key, "amdhsa.kernels"))
-            *ret_usage = usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
+    *ret_usage = usage_of_amdgpu_metadata(arena, metadata);
     return scratch_write_pieces(preparation.carrier_file, amdgpu_metadata_put_back(metadata),
                                 execution->diag);
 }

@@ -39,8 +39,8 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
 
   add_library(backend-${major} OBJECT
     assembly.c backend.c code_hash.c summarise.c understood.c uses.c
-    bridge_debug.cpp bridge_lld.cpp bridge_lto.cpp bridge_mask.cpp bridge_module.cpp
-    bridge_pipeline.cpp bridge_slice.cpp)
+    bridge_calls.cpp bridge_debug.cpp bridge_lld.cpp bridge_lto.cpp bridge_mask.cpp
+    bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE

@@ -128,6 +128,8 @@ static int slice_module(struct bytes bitcode, const struct slice *slices, size_t
                                                  .with_body = entry->action != SLICE_DECLARE,
                                                  .is_borrowed = entry->action == SLICE_BORROW,
                                                  .is_local = entry->is_local,
+                                                 .needs_second_caller = entry->needs_second_caller,
+                                                 .is_constant = entry->is_constant,
                                                  .is_kept = entry->is_kept,
                                                  .visibility = (int)entry->visibility,
                                                  .address_space = entry->address_space});
@@ -184,8 +186,10 @@ static int mask_slices(struct bytes_list slices, struct debug_mask *mask,
 }
 
 struct resolution {
+    struct arena *arena;
     struct map exports;
     struct map *overridden; /* for each input */
+    struct call_report calls;
 };
 
 static bool prevails(void *context, size_t input, const char *name, size_t size) {
@@ -197,6 +201,29 @@ static bool prevails(void *context, size_t input, const char *name, size_t size)
 static bool is_exported(void *context, const char *name, size_t size) {
     const struct resolution *resolution = context;
     return map_get(&resolution->exports, (struct bytes){(const uint8_t *)name, size}) != MAP_ABSENT;
+}
+
+static void note_direct_callee(void *context, const char *name, size_t size) {
+    struct resolution *resolution = context;
+    VEC_PUSH(resolution->arena, resolution->calls.direct_callees,
+             text_copy(resolution->arena, name, size));
+}
+
+static struct bridge_pointers pointers_for(const struct pointer_parameters *pointers,
+                                           struct resolution *resolution) {
+    VEC(struct bridge_pinned) pinned = {0};
+    VEC_EACH (variable, pointers->pinned)
+        VEC_PUSH(resolution->arena, pinned,
+                 (struct bridge_pinned){variable->name, variable->address, variable->alignment,
+                                        variable->escapes});
+    return (struct bridge_pointers){pointers->copies.items,
+                                    pointers->copies.count,
+                                    pinned.items,
+                                    pinned.count,
+                                    pointers->pinned_bytes,
+                                    pointers->calls_other_units ? pointers->registers : NULL,
+                                    pointers->reports_registers ? resolution->calls.registers
+                                                                : NULL};
 }
 
 static struct map set_of(struct arena *arena, struct words words) {
@@ -237,7 +264,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
     if (r < 0)
         return r;
 
-    struct resolution resolution = {set_of(arena, parameters->exports),
+    struct resolution resolution = {arena, set_of(arena, parameters->exports),
                                     ARENA_NEW(arena, struct map, inputs.count)};
     bool has_thin_input = false;
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
@@ -276,16 +303,18 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .emits_assembly = family == TARGET_NVPTX,
         .is_position_independent = is_elf,
         .has_section_per_symbol = options->runs_in_linker && is_elf,
-        .exports_exactly = parameters->is_unit,
+        .is_unit = parameters->is_unit,
         .module_flags = parameters->module_flags.items,
         .module_flags_count = parameters->module_flags.count,
         .late_callees = parameters->late_callees.items,
         .late_callee_count = parameters->late_callees.count,
+        .pointers = pointers_for(&parameters->pointers, &resolution),
         .inputs = modules,
         .input_count = inputs.count,
         .context = &resolution,
         .prevails = prevails,
         .is_exported = is_exported,
+        .note_direct_callee = note_direct_callee,
     };
     struct bridge_sink sink = sink_for(&results);
     if (!bridge_run_lto(&request, &sink))
@@ -296,6 +325,10 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         VEC_PUSH(arena, results.files, (struct side_file){DWO_FILE, dwo});
     if (*request.record_file && file_read(arena, request.record_file, &record) == 0)
         VEC_PUSH(arena, results.files, (struct side_file){options->record_format, record});
+    if (parameters->is_unit)
+        VEC_PUSH(
+            arena, results.files,
+            (struct side_file){CALLS_FILE, ENCODE(arena, call_report_code, &resolution.calls)});
     *ret_files = results.files;
     *ret_outputs = results.outputs;
     return 0;

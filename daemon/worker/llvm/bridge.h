@@ -75,6 +75,8 @@ struct bridge_slice_entry {
     bool with_body;
     bool is_borrowed;
     bool is_local;
+    bool needs_second_caller;
+    bool is_constant;
     bool is_kept;
     int visibility; /* LLVMVisibility */
     unsigned address_space;
@@ -122,6 +124,24 @@ struct bridge_input {
     const char *label; /* for LLVM's messages */
 };
 
+struct bridge_pinned {
+    const char *name;
+    unsigned address;
+    unsigned alignment;
+    bool escapes;
+};
+
+/* As struct pointer_parameters and struct call_report describe them. */
+struct bridge_pointers {
+    const char *const *copies;
+    size_t copy_count;
+    const struct bridge_pinned *pinned;
+    size_t pinned_count;
+    unsigned pinned_bytes;
+    const uint32_t *callee_registers; /* VGPRs, AGPRs and SGPRs; or NULL */
+    uint32_t *ret_registers;          /* likewise */
+};
+
 struct bridge_lto {
     const char *triple;
     const char *processor;
@@ -145,7 +165,7 @@ struct bridge_lto {
     bool has_section_per_symbol;
 
     /* Makes all but the exports internal, even what LTO would keep, and keeps all of those. */
-    bool exports_exactly;
+    bool is_unit;
 
     /* Runs LTO's pipeline with a guard for OpenMP code, in place of `pipeline`. */
     bool guards_openmp;
@@ -158,12 +178,15 @@ struct bridge_lto {
     const char *const *late_callees;
     size_t late_callee_count;
 
+    struct bridge_pointers pointers;
+
     const struct bridge_input *inputs;
     size_t input_count;
 
     void *context;
     bool (*prevails)(void *context, size_t input, const char *name, size_t name_size);
     bool (*is_exported)(void *context, const char *name, size_t name_size);
+    void (*note_direct_callee)(void *context, const char *name, size_t name_size);
 };
 
 /* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. */

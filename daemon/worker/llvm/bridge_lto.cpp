@@ -1,4 +1,5 @@
 // Runs LLVM's own LTO, configured as the stock tools configure it.
+#include "daemon/worker/llvm/calls.hpp"
 #include "daemon/worker/llvm/debug.hpp"
 #include "daemon/worker/llvm/pipeline.hpp"
 #include "daemon/worker/llvm/report.hpp"
@@ -33,7 +34,7 @@ void settleLinkage(const bridge_lto &request, Module &module) {
         if (function && function->getCallingConv() == CallingConv::AMDGPU_KERNEL &&
             function->hasHiddenVisibility())
             function->setVisibility(GlobalValue::ProtectedVisibility);
-        if (request.exports_exactly && !isExported(request, global.getName()))
+        if (request.is_unit && !isExported(request, global.getName()))
             global.setLinkage(GlobalValue::InternalLinkage);
     }
     SmallVector<GlobalValue *> kept;
@@ -68,6 +69,9 @@ bool mergeModuleFlags(const bridge_lto &request, Module &module) {
 
 // Below -O2 the pipeline leaves these, and the NVPTX back end would define them.
 void dropBorrowedValues(Module &module) {
+    for (Function &function : module)
+        if (function.hasAvailableExternallyLinkage())
+            function.deleteBody();
     for (GlobalVariable &variable : module.globals()) {
         if (variable.hasAvailableExternallyLinkage()) {
             variable.setInitializer(nullptr);
@@ -151,9 +155,48 @@ lto::Config basicConfig(const bridge_lto &request) {
     return config;
 }
 
-lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
+bool pinsLds(const bridge_lto &request) {
+    return request.pointers.pinned_count || request.pointers.pinned_bytes;
+}
+
+bool needsPrecautions(const bridge_lto &request) {
+    return request.guards_openmp || (request.is_unit && !*request.pipeline);
+}
+
+void optimiseLinked(const bridge_lto &request, Module &module) {
+    separateCopies(module, request.pointers);
+    guardPinnedVariables(module, request.pointers);
+    if (needsPrecautions(request))
+        optimiseWithPrecautions(module, basicConfig(request),
+                                {request.guards_openmp, pinsLds(request), addSecondCaller(module)});
+}
+
+void prepareForCodeGen(const bridge_lto &request, Module &module) {
+    Triple triple(request.triple);
+    dropBorrowedValues(module);
+    takeLocalsOutOfComdats(module);
+    if (triple.isNVPTX())
+        orderVariables(module);
+    if (request.opt_level < 2 && triple.isAMDGPU())
+        dropUnreachable(module, request.is_unit);
+    if (pinsLds(request))
+        layOutLds(module, request.pointers, [&] { lowerLds(module, basicConfig(request)); });
+    if (request.pointers.callee_registers)
+        addRegisterStandIn(module, request.pointers.callee_registers);
+    for (Function &function : module)
+        if (request.is_unit && function.isDeclaration() && !function.isIntrinsic() &&
+            any_of(function.uses(), [](Use &use) {
+                auto *call = dyn_cast<CallBase>(use.getUser());
+                return call && call->isCallee(&use);
+            }))
+            request.note_direct_callee(request.context, function.getName().data(),
+                                       function.getName().size());
+}
+
+lto::Config configure(const bridge_lto &request, const bridge_sink *sink,
+                      std::function<bool()> &wasMeasured) {
     lto::Config config = basicConfig(request);
-    if (request.guards_openmp)
+    if (needsPrecautions(request))
         config.OptPipeline = "no-op-module";
     config.PostInternalizeModuleHook = [&request, sink](unsigned task, const Module &module) {
         if (!mergeModuleFlags(request, const_cast<Module &>(module)))
@@ -162,8 +205,7 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
             settleLinkage(request, const_cast<Module &>(module));
         adoptGuestUnits(const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
-        if (request.guards_openmp)
-            optimiseWithOpenMPGuard(const_cast<Module &>(module), basicConfig(request));
+        optimiseLinked(request, const_cast<Module &>(module));
         return true;
     };
     config.PostOptModuleHook = [&request, sink](unsigned task, const Module &module) {
@@ -175,13 +217,11 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
             outputBitcode(module, sink);
         return !request.emits_bitcode;
     };
-    config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
-        dropBorrowedValues(const_cast<Module &>(module));
-        takeLocalsOutOfComdats(const_cast<Module &>(module));
-        if (Triple(request.triple).isNVPTX())
-            orderVariables(const_cast<Module &>(module));
-        if (request.opt_level < 2 && Triple(request.triple).isAMDGPU())
-            dropUnreachable(const_cast<Module &>(module), request.exports_exactly);
+    config.PreCodeGenModuleHook = [&request, &wasMeasured](unsigned, const Module &module) {
+        prepareForCodeGen(request, const_cast<Module &>(module));
+        if (request.pointers.ret_registers)
+            wasMeasured =
+                measureRegisters(const_cast<Module &>(module), request.pointers.ret_registers);
         return true;
     };
     return config;
@@ -214,7 +254,8 @@ Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index) {
 bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     bool succeeded = true;
     std::mutex mutex; // partitions call back from their threads
-    lto::Config config = configure(*request, sink);
+    std::function<bool()> wasMeasured = [request] { return !request->pointers.ret_registers; };
+    lto::Config config = configure(*request, sink, wasMeasured);
     config.DiagHandler = [&](const DiagnosticInfo &diagnostic) {
         std::lock_guard lock(mutex);
         succeeded &= report(diagnostic, sink);
@@ -235,6 +276,10 @@ bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     });
     if (!report(std::move(error), sink) || !succeeded)
         return false;
+    if (!wasMeasured())
+        return report(
+            createStringError(inconvertibleErrorCode(), "cannot count a function's registers"),
+            sink);
     for (const auto &[task, bytes] : outputs)
         sink->output(sink->context, bytes.data(), bytes.size());
     return true;

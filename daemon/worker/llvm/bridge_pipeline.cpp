@@ -66,16 +66,38 @@ void optimise(Module &module, const lto::Config &config, PassInstrumentationCall
 
 } // namespace
 
-void optimiseWithOpenMPGuard(Module &module, const lto::Config &config) {
+void optimiseWithPrecautions(Module &module, const lto::Config &config, Precautions precautions) {
+    WeakVH secondCaller(precautions.secondCaller);
     PassInstrumentationCallbacks callbacks;
-    callbacks.registerBeforeNonSkippedPassCallback([&module](StringRef pass, const auto &) {
-        if (pass == "OpenMPOptPass")
+    callbacks.registerBeforeNonSkippedPassCallback([&](StringRef pass, const auto &) {
+        if (precautions.guardsOpenMP && pass == "OpenMPOptPass")
             allowForSubstitutedArguments(module);
+    });
+    // A later pass deletes it, and so keeps the analyses up to date.
+    callbacks.registerAfterPassCallback([&](StringRef pass, const auto &, const auto &) {
+        if (secondCaller && pass == "ModuleInlinerWrapperPass")
+            cast<Function>(secondCaller)->setLinkage(GlobalValue::InternalLinkage);
+    });
+    callbacks.registerShouldRunOptionalPassCallback([&](StringRef pass, const auto &) {
+        return !precautions.leavesLds || !pass.contains("LowerModuleLDS");
     });
     optimise(module, config, callbacks, [&config](PassBuilder &builder) {
         const OptimizationLevel levels[] = {OptimizationLevel::O0, OptimizationLevel::O1,
                                             OptimizationLevel::O2, OptimizationLevel::O3};
         return builder.buildLTODefaultPipeline(levels[config.OptLevel], nullptr);
+    });
+    if (secondCaller) {
+        cast<Function>(secondCaller)->eraseFromParent();
+        dropUnreachable(module, false);
+    }
+}
+
+void lowerLds(Module &module, const lto::Config &config) {
+    PassInstrumentationCallbacks callbacks;
+    optimise(module, config, callbacks, [](PassBuilder &builder) {
+        ModulePassManager passes;
+        cantFail(builder.parsePassPipeline(passes, "amdgpu-lower-module-lds"));
+        return passes;
     });
 }
 

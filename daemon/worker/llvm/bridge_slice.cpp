@@ -1,4 +1,5 @@
 // Copies chosen globals into a new module, in time proportional to what is copied.
+#include "daemon/worker/llvm/calls.hpp"
 #include "daemon/worker/llvm/debug.hpp"
 #include "daemon/worker/llvm/report.hpp"
 
@@ -67,7 +68,7 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
     if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
         auto *twin =
             new GlobalVariable(slice, variable->getValueType(),
-                               variable->isConstant() || (entry && entry->is_borrowed), linkage,
+                               variable->isConstant() || (entry && entry->is_constant), linkage,
                                nullptr, "", nullptr, variable->getThreadLocalMode(),
                                entry ? entry->address_space : variable->getAddressSpace());
         twin->copyAttributesFrom(variable);
@@ -189,6 +190,8 @@ Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
         CloneFunctionInto(&twin, &function, map, CloneFunctionChangeType::ClonedModule, returns, "",
                           nullptr, nullptr, this);
         twin.setVisibility(visibility);
+        if (entryOf.lookup(&original)->needs_second_caller)
+            twin.addFnAttr(secondCallerAttribute);
     }
     return Error::success();
 }

@@ -3,8 +3,18 @@
 
 #include <llvm/LTO/Config.h>
 
-// Runs LTO's default pipeline, guarded against a fault of OpenMPOpt's that deletes calls.
-void optimiseWithOpenMPGuard(llvm::Module &module, const llvm::lto::Config &config);
+struct Precautions {
+    bool guardsOpenMP;            // against a fault of OpenMPOpt's that deletes calls
+    bool leavesLds;               // for lowerLds, later
+    llvm::Function *secondCaller; // to be dropped once inlining is over; or null
+};
+
+// Runs LTO's default pipeline.
+void optimiseWithPrecautions(llvm::Module &module, const llvm::lto::Config &config,
+                             Precautions precautions);
+
+// Gives AMDGPU's LDS variables their addresses.
+void lowerLds(llvm::Module &module, const llvm::lto::Config &config);
 
 // Runs a pipeline given as text, as clang does under -openmp-opt-disable.
 void optimiseWithoutOpenMPOpt(llvm::Module &module, const llvm::lto::Config &config,

@@ -22,7 +22,7 @@ struct summariser {
 
     /* For the symbol in hand: the references it has, and the constants already searched. */
     uint32_t user;
-    uint32_t *last_user[REFERENCE_KIND_COUNT];
+    uint32_t *positions[REFERENCE_KIND_COUNT]; /* for each symbol, where it was last listed */
     struct map searched;
 };
 
@@ -93,7 +93,17 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
                      (LLVMIsExternallyInitialized(variable) ? SYMBOL_HOST_WRITTEN : 0) |
                      (LLVMGetLinkage(variable) == LLVMCommonLinkage ? SYMBOL_COMMON : 0) |
                      (section && *section ? SYMBOL_IN_SECTION : 0);
+    LLVMTypeRef type = LLVMGlobalGetValueType(variable);
+    while (LLVMGetTypeKind(type) == LLVMArrayTypeKind ||
+           (LLVMGetTypeKind(type) == LLVMStructTypeKind && LLVMCountStructElementTypes(type)))
+        type = LLVMGetTypeKind(type) == LLVMArrayTypeKind ? LLVMGetElementType(type)
+                                                          : LLVMStructGetTypeAtIndex(type, 0);
+    symbol->flags |= LLVMGetTypeKind(type) == LLVMTargetExtTypeKind ? SYMBOL_BARRIER : 0;
     if (!LLVMIsDeclaration(variable)) {
+        symbol->alignment =
+            LLVMGetAlignment(variable)
+                ? LLVMGetAlignment(variable)
+                : LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(module), variable);
         unsigned long long size =
             LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable));
         symbol->size = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
@@ -152,11 +162,16 @@ static void refer_to_global(struct summariser *summariser, LLVMValueRef global,
     if (target->kind != SYMBOL_VARIABLE && kind == REFERENCE_ADDRESS)
         target->flags |= SYMBOL_ESCAPES;
     uint32_t index = (uint32_t)(target - symbols);
-    if (summariser->last_user[kind][index] == summariser->user + 1)
+    struct symbol *user = &symbols[summariser->user];
+    uint32_t *position = &summariser->positions[kind][index];
+    struct reference *known =
+        *position < user->references.count ? &user->references.items[*position] : NULL;
+    if (known && known->symbol == index && known->kind == kind) {
+        known->is_repeated = true;
         return;
-    summariser->last_user[kind][index] = summariser->user + 1;
-    VEC_PUSH(summariser->arena, symbols[summariser->user].references,
-             (struct reference){index, kind});
+    }
+    *position = (uint32_t)user->references.count;
+    VEC_PUSH(summariser->arena, user->references, (struct reference){index, kind});
 }
 
 static void refer(struct summariser *summariser, LLVMValueRef value, enum reference_kind kind) {
@@ -372,7 +387,7 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
     read_assembly(&summariser, assembly, size);
 
     for (size_t kind = 0; kind < REFERENCE_KIND_COUNT; kind++)
-        summariser.last_user[kind] = ARENA_NEW(arena, uint32_t, summary->symbols.count);
+        summariser.positions[kind] = ARENA_NEW(arena, uint32_t, summary->symbols.count);
     for (; summariser.user < summary->symbols.count; summariser.user++) {
         LLVMValueRef global = summariser.values.items[summariser.user];
         struct symbol *symbol = &summary->symbols.items[summariser.user];
