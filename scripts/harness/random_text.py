@@ -361,10 +361,7 @@ INLINE static DEVICE unsigned burden(unsigned x) {
     asm volatile("s_mov_b32 s80, 0" : : : "s80");
 #endif
 #endif
-#if defined HAS_SHARED_MEMORY && defined __AMDGCN__ && __clang_major__ == 19
-    // LLVM 19 gives a kernel the LDS that such a function names, but not that of its callees.
-    x += through_tile(x);
-#elif defined HAS_SHARED_MEMORY
+#if defined HAS_SHARED_MEMORY
     x += exchange_$i(x);
 #endif
     return x;

@@ -47,6 +47,25 @@ void allowForSubstitutedArguments(Module &module) {
     }
 }
 
+using Linkages = SmallVector<std::pair<WeakVH, GlobalValue::LinkageTypes>>;
+
+// OpenMPOpt gives an exported function a private copy for the calls in its module, and uses that for
+// the calls' arguments too. In a unit, the function would then have another address than elsewhere.
+// It copies no weak function. Returns the linkages to put back.
+Linkages weakenAddressedFunctions(Module &module) {
+    Linkages before;
+    for (Function &function : module) {
+        if (function.hasLocalLinkage() || function.isDeclaration() || none_of(function.uses(), [](Use &use) {
+                auto *call = dyn_cast<CallBase>(use.getUser());
+                return call && !call->isCallee(&use);
+            }))
+            continue;
+        before.emplace_back(&function, function.getLinkage());
+        function.setLinkage(GlobalValue::WeakAnyLinkage);
+    }
+    return before;
+}
+
 void optimise(Module &module, const lto::Config &config, PassInstrumentationCallbacks &callbacks,
               function_ref<ModulePassManager(PassBuilder &)> buildPipeline) {
     std::string error;
@@ -68,13 +87,19 @@ void optimise(Module &module, const lto::Config &config, PassInstrumentationCall
 
 void optimiseWithPrecautions(Module &module, const lto::Config &config, Precautions precautions) {
     WeakVH secondCaller(precautions.secondCaller);
+    Linkages weakened;
     PassInstrumentationCallbacks callbacks;
     callbacks.registerBeforeNonSkippedPassCallback([&](StringRef pass, const auto &) {
-        if (precautions.guardsOpenMP && pass == "OpenMPOptPass")
-            allowForSubstitutedArguments(module);
+        if (!precautions.guardsOpenMP || pass != "OpenMPOptPass")
+            return;
+        allowForSubstitutedArguments(module);
+        weakened = weakenAddressedFunctions(module);
     });
-    // A later pass deletes it, and so keeps the analyses up to date.
     callbacks.registerAfterPassCallback([&](StringRef pass, const auto &, const auto &) {
+        for (auto &[function, linkage] : std::exchange(weakened, {}))
+            if (function)
+                cast<Function>(function)->setLinkage(linkage);
+        // A later pass deletes it, and so keeps the analyses up to date.
         if (secondCaller && pass == "ModuleInlinerWrapperPass")
             cast<Function>(secondCaller)->setLinkage(GlobalValue::InternalLinkage);
     });
