@@ -14,7 +14,7 @@ enum transfer_state {
     TRANSFER_PENDING,
     TRANSFER_DONE,
     TRANSFER_ABSENT,  /* or, for an upload, too large for this remote */
-    TRANSFER_REFUSED, /* an upload that the remote answered with an error */
+    TRANSFER_REFUSED, /* an upload whose answer says that sending it again is of no use */
 };
 
 /* It belongs to the transport from exchange_take to exchange_finish. */
@@ -66,7 +66,7 @@ struct transfer *exchange_take(struct exchange *exchange);
 void exchange_finish(struct exchange *exchange, struct transfer *transfer,
                      enum transfer_state state);
 
-/* Ends the exchange. `transfer`, if any, is the one that the remote answered with an error. */
+/* Ends the exchange. `transfer`, if any, is the one that the remote refused for good. */
 void exchange_fail(struct exchange *exchange, struct transfer *transfer, const char *fault);
 
 struct transport {

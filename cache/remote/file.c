@@ -61,7 +61,7 @@ static void run(struct exchange *exchange, void **connection) {
         if (r == 0 || (r == -ENOENT && !exchange->is_upload))
             exchange_finish(exchange, transfer, r == 0 ? TRANSFER_DONE : TRANSFER_ABSENT);
         else
-            exchange_fail(exchange, transfer, strerror(-r));
+            exchange_fail(exchange, r == -EFBIG ? transfer : NULL, strerror(-r));
     }
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { DOWNLOADS_AT_ONCE = 64, UPLOADS_AT_ONCE = 8, POLL_MS = 100 };
-enum { NOT_FOUND = 404, TOO_LARGE = 413 };
+enum { UNAUTHORIZED = 401, NOT_FOUND = 404, TIMEOUT = 408, TOO_LARGE = 413, TOO_MANY = 429 };
 
 struct request {
     struct exchange *exchange;
@@ -96,9 +96,9 @@ static void start(struct request *request, CURLM *multi) {
     curl_multi_add_handle(multi, curl);
 }
 
-/* Wrong credentials, or a server that is away: the same upload may well succeed later. */
-static bool is_not_about_the_entry(long status) {
-    return status == 401 || status == 403 || status == 429 || (status >= 502 && status <= 504);
+/* Sending the same request again would get the same answer (RFC 9110, 15.5). */
+static bool is_final(long status) {
+    return status / 100 == 4 && status != UNAUTHORIZED && status != TIMEOUT && status != TOO_MANY;
 }
 
 static void conclude(struct request *request, CURLcode result) {
@@ -109,7 +109,7 @@ static void conclude(struct request *request, CURLcode result) {
     if (status == (exchange->is_upload ? TOO_LARGE : NOT_FOUND)) {
         exchange_finish(exchange, transfer, TRANSFER_ABSENT);
     } else if (status >= 300) {
-        exchange_fail(exchange, is_not_about_the_entry(status) ? NULL : transfer,
+        exchange_fail(exchange, is_final(status) ? transfer : NULL,
                       text_format(&transfer->arena, "it answered HTTP %ld", status));
     } else if (result != CURLE_OK) {
         exchange_fail(exchange, NULL, curl_easy_strerror(result));

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 /* That is the server's limit on a value, unless proto-max-bulk-len raises it. */
 enum { PIPELINE_DEPTH = 1024, TIMEOUT_S = 4, MAX_VALUE_BYTES = 512 << 20, DEFAULT_PORT = 6379 };
@@ -14,12 +15,23 @@ static void disconnect(void *redis) {
     redisFree(redis);
 }
 
+/* Redis hangs up on a value that is too long, while we are still writing it. hiredis reads nothing
+ * after a failed write, so it would lose the answers so far, and the one that says why. */
+static void salvage_answers(redisContext *redis) {
+    char data[4096];
+    for (ssize_t got; (got = recv(redis->fd, data, sizeof data, MSG_DONTWAIT)) > 0;)
+        redisReaderFeed(redis->reader, data, (size_t)got);
+}
+
 /* As redisGetReply does, but whoever waits sees the bytes move. */
 static redisReply *next_reply(struct exchange *exchange, redisContext *redis) {
     void *reply = NULL;
-    for (int is_written = false; !is_written; exchange->bytes_moved++)
-        if (exchange->is_over || redisBufferWrite(redis, &is_written) != REDIS_OK)
+    for (int is_written = false; !is_written && !redis->err; exchange->bytes_moved++) {
+        if (exchange->is_over)
             return NULL;
+        if (redisBufferWrite(redis, &is_written) != REDIS_OK)
+            salvage_answers(redis);
+    }
     while (redisGetReplyFromReader(redis, &reply) == REDIS_OK && !reply) {
         size_t before = redis->reader->len;
         if (exchange->is_over || before > REMOTE_MAX_ENTRY_BYTES ||
@@ -36,9 +48,13 @@ static void fail(struct exchange *exchange, struct transfer *transfer, redisCont
                  const redisReply *reply) {
     AUTO_ARENA struct arena arena = {0};
     const char *fault = redis->err ? redis->errstr : "it gave an answer that is not Redis's";
-    if (reply && reply->type == REDIS_REPLY_ERROR)
+    bool is_error = reply && reply->type == REDIS_REPLY_ERROR;
+    bool is_too_long = is_error && text_ends_with(reply->str, "invalid bulk length");
+    if (is_too_long)
+        fault = "it is longer than the server's proto-max-bulk-len";
+    else if (is_error)
         fault = text_format(&arena, "it answered %.*s", (int)strcspn(reply->str, " "), reply->str);
-    exchange_fail(exchange, reply ? transfer : NULL, fault);
+    exchange_fail(exchange, is_too_long ? transfer : NULL, fault);
 }
 
 static bool command(struct exchange *exchange, redisContext *redis, struct words words) {

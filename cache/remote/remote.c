@@ -197,7 +197,8 @@ const char *remote_complete(struct exchange *exchange, uint64_t patience_us,
     return !fault && is_late ? "it is too slow to answer" : fault;
 }
 
-static const char *try_once(struct remote *remote, bool writes, struct arena *arena) {
+static const char *try_once(struct remote *remote, bool writes, uint64_t patience_us,
+                            struct arena *arena) {
     struct keyring keyring;
     const char *fault = NULL;
     const struct settings *settings = remote->settings;
@@ -205,21 +206,28 @@ static const char *try_once(struct remote *remote, bool writes, struct arena *ar
         settings->remote ? remote_prepare(settings, writes, &keyring, &fault, arena) : NULL;
     if (!exchange)
         return fault;
-    struct transfer transfer = {digest_of(bytes_of("offload-linkd probe"))};
+    /* A server may refuse to replace an entry, so each write has a name of its own. */
+    const char *name = text_format(arena, "offload-linkd probe %ju",
+                                   writes ? (uintmax_t)clock_us(CLOCK_REALTIME) : 0);
+    struct transfer transfer = {digest_of(bytes_of(name))};
     if (writes && keyring.can_sign)
         transfer.body = envelope_seal(&exchange->arena, &keyring, &transfer.key, bytes_of(""));
     if (!writes || keyring.can_sign)
         VEC_PUSH(&exchange->arena, exchange->transfers, transfer);
-    return remote_complete(exchange, ALLOWANCE_US, NULL, arena);
+    return remote_complete(exchange, patience_us, NULL, arena);
 }
 
 const char *remote_try_reading(struct remote *remote, struct arena *arena) {
-    return try_once(remote, false, arena);
+    return try_once(remote, false, ALLOWANCE_US, arena);
+}
+
+const char *remote_try_writing(struct remote *remote, uint64_t patience_us, struct arena *arena) {
+    return try_once(remote, true, patience_us, arena);
 }
 
 int remote_probe(struct remote *remote, bool may_write, struct diag *diag) {
     for (int writes = 0; writes <= may_write; writes++) {
-        const char *fault = try_once(remote, writes, diag->arena);
+        const char *fault = try_once(remote, writes, ALLOWANCE_US, diag->arena);
         if (fault)
             return diag_error(diag, -EIO, "cannot %s %s: %s", writes ? "write to" : "read",
                               remote->settings->remote, fault);
@@ -232,7 +240,8 @@ struct remote_health remote_health(struct remote *remote, struct arena *arena) {
     pthread_mutex_lock(&remote->lock);
     const char *reading = remote->reading.fault, *writing = remote->writing.fault;
     struct remote_health health = {*reading ? text_clone(arena, reading) : NULL,
-                                   *writing ? text_clone(arena, writing) : NULL, remote->queued};
+                                   *writing ? text_clone(arena, writing) : NULL,
+                                   remote->queued + remote->aside_count};
     pthread_mutex_unlock(&remote->lock);
     return health;
 }

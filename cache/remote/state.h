@@ -11,18 +11,31 @@ struct health {
     uint32_t failures; /* in a row */
 };
 
+struct upload {
+    struct digest key;
+    uint32_t failures; /* while the remote took other entries */
+};
+
+enum { MOST_SET_ASIDE = 1024 };
+
 struct remote {
     struct store *store;
     _Atomic(const struct settings *) settings;
     pthread_t uploader;
     bool has_uploader;
+    uint32_t failed_alone; /* entries in a row. Only the uploader uses it */
 
     pthread_mutex_t lock; /* for the rest, and for allowances */
     pthread_cond_t changed;
     struct health reading, writing;
-    struct digest *queue; /* a ring */
+    struct upload *queue; /* a ring */
     size_t queue_start, queued;
-    uint64_t ever_queued, ever_settled;
+    size_t suspects; /* so many from the front were in a batch that failed, and go one by one */
+    struct upload aside[MOST_SET_ASIDE]; /* which go back into the queue at `aside_until_us` */
+    size_t aside_count;
+    uint64_t aside_until_us;
+    char entry_fault[512]; /* the latest that was one entry's, since the last flush */
+    uint64_t ever_queued, ever_settled, ever_set_aside;
     uint64_t unsent;       /* given up since the last flush */
     uint64_t attempts;     /* that failed */
     bool flush_is_waiting; /* so the next batch goes even during a rest */
@@ -43,7 +56,8 @@ struct exchange *remote_prepare(const struct settings *settings, bool is_upload,
 const char *remote_complete(struct exchange *exchange, uint64_t patience_us,
                             enum transfer_state *states, struct arena *arena);
 
-/* Asks for an entry that no job has. Returns the fault, or NULL. */
+/* These ask for an entry that no job has, or write an empty one. They return the fault, or NULL. */
 const char *remote_try_reading(struct remote *remote, struct arena *arena);
+const char *remote_try_writing(struct remote *remote, uint64_t patience_us, struct arena *arena);
 
 void *remote_run_uploader(void *argument);

@@ -1,6 +1,7 @@
 """What one machine has compiled, another takes from the remote cache; and nothing else."""
 
 import os
+import random
 import re
 import shutil
 import stat
@@ -14,6 +15,7 @@ from harness.remotes import KINDS, PASSWORD, TOKEN, Remote
 from support.processes import eventually
 
 ENVELOPE_HEADER = 4 + 1 + 32 + 64
+SMALL_UNITS = 4
 
 
 @pytest.fixture
@@ -259,6 +261,86 @@ def test_full_remote_is_still_read_and_fails_flush(new_remote, new_linker, key, 
     assert (before["state"], before["uploads"]) == ("not_writable", 0)
     assert writer.link(program, "-O1").stderr == ""
     assert remote_status(writer)["miss"] > before["miss"]
+    assert remote_status(writer)["failed_uploads"] == 0
+
+
+@pytest.fixture
+def one_large_unit(build):
+    """Its first kernel's unit, and so the whole link, are entries of more than 1 MiB."""
+    table = "".join(f"\\x{byte:02x}" for byte in random.Random(0).randbytes(5 << 18))
+    small = "".join(f'extern "C" __global__ void small{i}(int *at) {{ *at = {i}; }}\n'
+                    for i in range(SMALL_UNITS))
+    return build.for_target("hip-gfx90a-22", {"main.cu": f"""\
+#include "bare.h"
+static __device__ const char table[] = "{table}";
+extern "C" __global__ void large(int *at) {{ *at = table[*at]; }}
+{small}int main() {{}}
+"""})
+
+
+def if_large(status):
+    return 'if ($content_length ~ "\\d{7}") { return %d; }' % status
+
+
+# Each has a server, what `flush` says, and whether the large entries are kept for another try.
+LIMITS = {
+    "redis-bulk-length": ("redis", ["--proto-max-bulk-len", "1mb"], {}, "proto-max-bulk-len", False),
+    "redis-hangs-up": ("redis", ["--client-query-buffer-limit", "1mb"], {}, "", True),
+    "http-413": ("http", [], {"rules": if_large(413)}, "too large", False),
+    "http-400": ("http", [], {"rules": if_large(400)}, "HTTP 400", False),
+    "http-403": ("http", [], {"rules": if_large(403)}, "HTTP 403", False),
+    "http-502": ("http", [], {"rules": if_large(502)}, "HTTP 502", True),
+    "http-hangs-up": ("http", [], {"rules": if_large(444)}, "", True)}
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("limit", LIMITS)
+def test_entry_that_a_server_will_not_take_holds_up_no_other(new_remote, new_linker, key, program,
+                                                             one_large_unit, limit):
+    kind, arguments, options, reason, is_kept = LIMITS[limit]
+    remote = new_remote(kind, *arguments, **options)
+    writer = new_linker(SIGNING_KEY=key, **remote.settings)
+    units = sum(writer.link(each, SPLIT="max").units["compiled"]
+                for each in [one_large_unit, program])
+    # The two large ones fail, and the second link's shortcut is one more.
+    assert eventually(lambda: remote_status(writer)["uploads"] == units)
+    flush = writer.daemon.run("flush")
+    assert (flush.returncode, "2 of the entries" in flush.stderr) == (1, True)
+    assert reason in flush.stderr
+    status = remote_status(writer)
+    assert (status["state"], status["queued_uploads"], status["failed_uploads"]) == (
+        ("up", 2, 0) if is_kept else ("up", 0, 2))
+
+
+def test_entry_without_room_goes_later_and_one_that_never_fits_is_given_up(new_remote, new_linker,
+                                                                           key, one_large_unit):
+    remote = new_remote("http", rules="""set $full ""; if (-e full) { set $full $content_length; }
+                                         if ($full ~ "\\d{7}") { return 507; }""")
+    (remote.directory / "full").touch()
+    patient, hopeless = (new_linker(SIGNING_KEY=key, **remote.settings) for _ in range(2))
+    patient.link(one_large_unit, SPLIT="max")
+    assert "HTTP 507" in patient.daemon.run("flush").stderr
+    hopeless.link(one_large_unit, SPLIT="max")
+    assert eventually(lambda: hopeless.daemon.run("flush").returncode == 0)
+    assert remote_status(hopeless).items() >= {"failed_uploads": 2, "queued_uploads": 0}.items()
+
+    (remote.directory / "full").unlink()
+    patient.daemon.command("flush")
+    assert remote_status(patient)["failed_uploads"] == 0
+    assert len([path for path in remote.entries() if path.stat().st_size > 1 << 20]) == 2
+
+
+def test_server_that_refuses_everything_loses_no_entry(new_remote, new_linker, key, program):
+    remote = new_remote("http", rules="""set $way ""; if (-e refuse) { set $way $request_method; }
+                                         if ($way = PUT) { return 400; }""")
+    (remote.directory / "refuse").touch()
+    writer = new_linker(SIGNING_KEY=key, **remote.settings)
+    units = writer.link(program).units["compiled"]
+    assert "HTTP 400" in writer.daemon.run("flush").stderr
+    assert remote_status(writer)["state"] == "not_writable"
+    (remote.directory / "refuse").unlink()
+    writer.daemon.command("flush")
+    assert remote_status(writer)["uploads"] == units + 1
 
 
 @pytest.mark.threads
