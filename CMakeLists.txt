@@ -32,7 +32,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(CACHE_LIBS REQUIRED IMPORTED_TARGET sqlite3>=3.35 libcrypto>=3 libxxhash>=0.8
-                  libcurl>=7.66 hiredis)
+                  libcurl>=7.75 hiredis)
 pkg_check_modules(DAEMON_LIBS REQUIRED IMPORTED_TARGET libuv>=1.44 jansson>=2.14 libsystemd)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 find_path(UTLIST_INCLUDE_DIR utlist.h REQUIRED)

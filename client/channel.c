@@ -45,6 +45,7 @@ static void start_daemon(struct arena *arena, const char *program, const struct 
                          const char *mode, int socket_fd) {
     char *const *argv = process_argv(arena, WORDS(program, "serve", mode));
     struct words variables = settings_daemon_environment(arena, settings);
+    words_append(arena, &variables, settings_daemon_secrets(arena, settings));
     const char *inherited[] = {"TMPDIR", settings->slurm_dir ? "PATH" : NULL, NULL};
     for (const char **name = inherited; *name; name++)
         if (getenv(*name))

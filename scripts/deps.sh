@@ -94,6 +94,18 @@ fetch_cuda() {
     ln -sfn ../conda/targets/x86_64-linux/lib "$deps_dir/cuda/lib64"
 }
 
+# Debian has no S3 server.
+fetch_seaweedfs() {
+    local prefix=$deps_dir/seaweedfs
+    [[ ! -x $prefix/bin/weed ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Skipping the tests of S3: they need seaweedfs, and micromamba is not installed."
+        return 0
+    fi
+    echo "Installing from conda-forge into $prefix: seaweedfs"
+    micromamba create -q -y -p "$prefix" -c conda-forge seaweedfs=4.18
+}
+
 # Installs conda-forge's clang of each version into .deps, as toolchains that are not built in. It
 # has no linker, wrapper or headers for 23.
 fetch_clangs() {

@@ -16,7 +16,8 @@ static struct connection idle[MOST_IDLE];
 static size_t idle_count;
 
 static const struct transport *transport_for(const struct settings *settings) {
-    static const struct transport *const transports[] = {&http_transport, &redis_transport};
+    static const struct transport *const transports[] = {&http_transport, &s3_transport,
+                                                         &redis_transport};
     for (size_t i = 0; i < COUNT_OF(transports); i++)
         if (text_starts_with(settings->remote, transports[i]->scheme))
             return transports[i];

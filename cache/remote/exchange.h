@@ -78,4 +78,4 @@ struct transport {
     void (*disconnect)(void *connection);
 };
 
-extern const struct transport http_transport, redis_transport, file_transport;
+extern const struct transport http_transport, s3_transport, redis_transport, file_transport;

@@ -1,6 +1,9 @@
-/* http:// and https://: GET and PUT, many at a time, of URL/v1/ab/cdef... or URL/ac/abcdef... */
+/* http://, https:// and s3://: GET and PUT, many at a time, of URL/v1/ab/cdef... or
+ * URL/ac/abcdef... */
 #include "cache/remote/bazel.h"
 #include "cache/remote/exchange.h"
+#include "cache/remote/s3.h"
+#include "lib/config/aws.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
@@ -13,9 +16,11 @@ struct request {
     struct exchange *exchange;
     struct transfer *transfer; /* NULL if this one is free */
     CURL *curl;
+    struct curl_slist *headers;
     struct bytes payload;
     size_t sent;
     struct buffer received;
+    char detail[CURL_ERROR_SIZE];
 };
 
 static size_t on_receive(char *data, size_t size, size_t count, void *context) {
@@ -44,17 +49,20 @@ static int on_rewind(void *context, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
+static bool is_bazel(const struct settings *settings) {
+    return settings->remote_layout == LAYOUT_BAZEL && !aws_is_remote(settings);
+}
+
 static const char *url_of(const struct settings *settings, struct transfer *transfer) {
     struct arena *arena = &transfer->arena;
     const char *key = digest_text(arena, &transfer->key);
-    int size = (int)strlen(settings->remote) - text_ends_with(settings->remote, "/");
-    return settings->remote_layout == LAYOUT_BAZEL
-               ? text_format(arena, "%.*s/ac/%s", size, settings->remote, key)
-               : text_format(arena, "%.*s/v1/%.2s/%s", size, settings->remote, key, key + 2);
+    const char *base = aws_is_remote(settings) ? s3_base_url(arena, settings) : settings->remote;
+    int size = (int)strlen(base) - text_ends_with(base, "/");
+    return is_bazel(settings) ? text_format(arena, "%.*s/ac/%s", size, base, key)
+                              : text_format(arena, "%.*s/v1/%.2s/%s", size, base, key, key + 2);
 }
 
-static void set_security(CURL *curl, const struct exchange *exchange) {
-    const struct credentials *who = &exchange->credentials;
+static void set_login(CURL *curl, const struct credentials *who) {
     if (who->token) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, who->token);
@@ -62,10 +70,19 @@ static void set_security(CURL *curl, const struct exchange *exchange) {
         curl_easy_setopt(curl, CURLOPT_USERNAME, who->user);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, who->password);
     }
-    if (exchange->settings->remote_ca)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, exchange->settings->remote_ca);
+}
+
+static void set_tls(CURL *curl, const struct settings *settings) {
+    if (settings->remote_ca)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, settings->remote_ca);
     /* With a folder of authorities as well, each connection would parse the whole bundle again. */
     curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    if (!settings->remote_client_cert)
+        return;
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, settings->remote_client_cert);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, settings->remote_client_key);
+    /* Otherwise OpenSSL would ask the terminal for an encrypted key's passphrase. */
+    curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
 }
 
 static void start(struct request *request, CURLM *multi) {
@@ -81,9 +98,10 @@ static void start(struct request *request, CURLM *multi) {
     curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
-    set_security(curl, exchange);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, request->detail);
+    set_tls(curl, exchange->settings);
     if (exchange->is_upload) {
-        request->payload = exchange->settings->remote_layout == LAYOUT_BAZEL
+        request->payload = is_bazel(exchange->settings)
                                ? bazel_wrap(&transfer->arena, transfer->body)
                                : transfer->body;
         curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
@@ -93,6 +111,11 @@ static void start(struct request *request, CURLM *multi) {
         curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_rewind);
         curl_easy_setopt(curl, CURLOPT_SEEKDATA, request);
     }
+    if (aws_is_remote(exchange->settings))
+        request->headers = s3_sign(&transfer->arena, curl, exchange->settings,
+                                   &exchange->credentials, request->payload);
+    else
+        set_login(curl, &exchange->credentials);
     curl_multi_add_handle(multi, curl);
 }
 
@@ -101,23 +124,45 @@ static bool is_final(long status) {
     return status / 100 == 4 && status != UNAUTHORIZED && status != TIMEOUT && status != TOO_MANY;
 }
 
+static void conclude_error(struct request *request, long status) {
+    struct exchange *exchange = request->exchange;
+    struct transfer *transfer = request->transfer;
+    struct arena *arena = &transfer->arena;
+    bool is_s3 = aws_is_remote(exchange->settings);
+    const char *code = is_s3 ? s3_error_code(arena, buffer_bytes(&request->received)) : "";
+    if (exchange->is_upload ? status == TOO_LARGE || text_equal(code, "EntityTooLarge")
+                            : status == NOT_FOUND && !text_equal(code, "NoSuchBucket")) {
+        exchange_finish(exchange, transfer, TRANSFER_ABSENT);
+        return;
+    }
+    const char *remedy = s3_remedy(code, exchange->is_upload);
+    /* S3 answers 400 and 403 to much that passes, such as an idle connection or an expired token.
+     */
+    exchange_fail(exchange, is_final(status) && !is_s3 ? transfer : NULL,
+                  text_format(arena, "it answered HTTP %ld%s%s%s%s", status, *code ? " " : "", code,
+                              remedy ? "; " : "", remedy ? remedy : ""));
+}
+
+/* Only libcurl's longer text says which file it could not use, or which alert the server sent. */
+static const char *describe(const struct request *request, CURLcode result) {
+    bool is_vague = result == CURLE_SSL_CERTPROBLEM || result == CURLE_SSL_CONNECT_ERROR ||
+                    result == CURLE_RECV_ERROR;
+    return is_vague && *request->detail ? request->detail : curl_easy_strerror(result);
+}
+
 static void conclude(struct request *request, CURLcode result) {
     struct exchange *exchange = request->exchange;
     struct transfer *transfer = request->transfer;
     long status = 0;
     curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &status);
-    if (status == (exchange->is_upload ? TOO_LARGE : NOT_FOUND)) {
-        exchange_finish(exchange, transfer, TRANSFER_ABSENT);
-    } else if (status >= 300) {
-        exchange_fail(exchange, is_final(status) ? transfer : NULL,
-                      text_format(&transfer->arena, "it answered HTTP %ld", status));
+    if (status >= 300) {
+        conclude_error(request, status);
     } else if (result != CURLE_OK) {
-        exchange_fail(exchange, NULL, curl_easy_strerror(result));
+        exchange_fail(exchange, NULL, describe(request, result));
     } else {
         struct bytes body = buffer_bytes(&request->received);
         if (!exchange->is_upload)
-            transfer->body =
-                exchange->settings->remote_layout == LAYOUT_BAZEL ? bazel_unwrap(body) : body;
+            transfer->body = is_bazel(exchange->settings) ? bazel_unwrap(body) : body;
         exchange_finish(exchange, transfer, TRANSFER_DONE);
     }
 }
@@ -125,6 +170,7 @@ static void conclude(struct request *request, CURLcode result) {
 static void drop(struct request *request, CURLM *multi) {
     curl_multi_remove_handle(multi, request->curl);
     curl_easy_cleanup(request->curl);
+    curl_slist_free_all(request->headers);
     *request = (struct request){0};
 }
 
@@ -174,3 +220,4 @@ static void disconnect(void *multi) {
 }
 
 const struct transport http_transport = {"http", .threads = 1, run, disconnect};
+const struct transport s3_transport = {"s3:", .threads = 1, run, disconnect};

@@ -6,6 +6,7 @@
 #include "daemon/cli/doctor_toolchains.h"
 #include "daemon/reports/json.h"
 #include "lib/base/file.h"
+#include "lib/config/aws.h"
 #include "proto/endpoint.h"
 #include "proto/release.h"
 
@@ -105,7 +106,11 @@ static void check_remote(struct checkup *checkup) {
         r < 0      ? checkup_message(checkup)
         : url.size ? bytes_to_text(checkup->arena, url)
                    : "none is set",
-        "Check that the server is up, then REMOTE, REMOTE_CREDENTIALS, REMOTE_CA and the keys.");
+        aws_uses_environment(&invocation->settings)
+            ? "Check that the server is up, then REMOTE, the S3_ settings, the AWS_ variables and "
+              "the keys. A daemon keeps the secret that it started with, until offload-linkd stop."
+            : "Check that the server is up, then REMOTE, the other REMOTE_ and S3_ settings, and "
+              "the keys.");
 }
 
 static void check_slurm(struct checkup *checkup, const json_t *report) {

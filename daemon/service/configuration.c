@@ -12,8 +12,9 @@
 /* Returns what is wrong, or NULL. */
 static const char *try_confined(const char *worker, const char *tool,
                                 const struct settings *settings, struct arena *arena) {
-    const char *secrets[] = {store_path(arena, settings->cache_dir), settings->signing_key,
-                             settings->remote_credentials};
+    const char *secrets[] = {
+        store_path(arena, settings->cache_dir), settings->signing_key, settings->remote_credentials,
+        settings->remote_client_key ? settings->remote_client_key : settings->remote_client_cert};
     struct words command = {0};
     WORDS_ADD(arena, command, worker, "--try", tool);
     for (size_t i = 0; i < COUNT_OF(secrets); i++)

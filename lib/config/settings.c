@@ -1,6 +1,7 @@
 #include "lib/config/settings.h"
 
 #include "lib/base/file.h"
+#include "lib/config/aws.h"
 #include "lib/config/lines.h"
 #include "lib/config/values.h"
 
@@ -33,6 +34,10 @@ const struct setting setting_table[] = {
     {"REMOTE_LAYOUT", SETTING_LAYOUT, SCOPE_DAEMON, FIELD(remote_layout)},
     {"REMOTE_CREDENTIALS", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_credentials)},
     {"REMOTE_CA", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_ca)},
+    {"REMOTE_CLIENT_CERT", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_client_cert)},
+    {"REMOTE_CLIENT_KEY", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_client_key)},
+    {"S3_ENDPOINT", SETTING_ENDPOINT, SCOPE_DAEMON, FIELD(s3_endpoint)},
+    {"S3_REGION", SETTING_REGION, SCOPE_DAEMON, FIELD(s3_region)},
     {"SIGNING_KEY", SETTING_PATH, SCOPE_DAEMON, FIELD(signing_key)},
     {"TRUSTED_KEYS", SETTING_PATH, SCOPE_DAEMON, FIELD(trusted_keys)},
     {"SLURM_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(slurm_dir)},
@@ -59,17 +64,6 @@ static const struct settings defaults = {.notices = true,
                                          .user_max_connections = 256,
                                          .user_max_queued = UINT64_C(8) << 30};
 
-/* Takes off white space, then a pair of quotes that is around all of it. */
-static char *trim(struct arena *arena, const char *text) {
-    text = value_skip_spaces(text);
-    size_t size = 0;
-    for (const char *at = text; *at; at = value_skip_spaces(at + 1))
-        size = (size_t)(at + 1 - text);
-    bool quoted =
-        size >= 2 && strchr("\"'", *text) && memchr(text + 1, *text, size - 1) == text + size - 1;
-    return quoted ? text_copy(arena, text + 1, size - 2) : text_copy(arena, text, size);
-}
-
 /* A comment starts with a # that begins the line or follows white space. */
 static const char *without_comment(struct arena *arena, const char *line) {
     for (const char *at = line; *at;) {
@@ -92,7 +86,7 @@ static int assign(struct settings *settings, const struct setting *setting, cons
                   const char *base, const char *origin, struct diag *diag) {
     struct arena *arena = diag->arena;
     void *field = (char *)settings + setting->offset;
-    char *trimmed = trim(arena, value);
+    char *trimmed = value_trim(arena, value);
     settings->origins[setting - setting_table] = origin;
     if (setting->type >= SETTING_SWITCH) {
         const char *expected = value_parse_number(setting->type, trimmed, field);
@@ -101,9 +95,12 @@ static int assign(struct settings *settings, const struct setting *setting, cons
                         : 0;
     }
     if (setting->type != SETTING_PATH) {
-        const char *expected = setting->type == SETTING_URL ? value_check_url(trimmed) : NULL;
-        *(const char **)field = setting->type == SETTING_URL ? trimmed : value;
-        return expected ? diag_error(diag, -EINVAL, "%s: REMOTE must %s", origin, expected) : 0;
+        bool is_free = setting->type == SETTING_TEXT;
+        const char *expected = is_free ? NULL : value_check_text(setting->type, trimmed);
+        *(const char **)field = is_free ? value : trimmed;
+        return expected
+                   ? diag_error(diag, -EINVAL, "%s: %s must %s", origin, setting->key, expected)
+                   : 0;
     }
     if (text_starts_with(value, "~/") && environment("HOME"))
         value = text_format(arena, "%s%s", environment("HOME"), value + 1);
@@ -117,15 +114,15 @@ static int read_line(struct settings *settings, const char *line, const char *pa
                      struct diag *diag) {
     struct arena *arena = diag->arena;
     line = without_comment(arena, line);
-    if (!*trim(arena, line))
+    if (!*value_trim(arena, line))
         return 0;
 
     const char *origin = text_format(arena, "%s:%zu", path, number);
     const char *equals = strchr(line, '=');
     if (!equals)
         return diag_error(diag, -EINVAL, "%s: expected KEY = value", origin);
-    const char *key = trim(arena, text_copy(arena, line, (size_t)(equals - line)));
-    const char *value = trim(arena, equals + 1);
+    const char *key = value_trim(arena, text_copy(arena, line, (size_t)(equals - line)));
+    const char *value = value_trim(arena, equals + 1);
     for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++)
         if (strcasecmp(key, row->key) == 0)
             return *value ? assign(settings, row, value, path_dirname(arena, path), origin, diag)
@@ -186,6 +183,20 @@ static const char *default_cache_dir(struct arena *arena) {
     return text_format(arena, "/var/tmp/offload-linkd-%u", geteuid());
 }
 
+/* Our own settings win over AWS's variables. */
+static int read_aws_variables(struct settings *settings, struct diag *diag) {
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < SETTING_COUNT; i++) {
+        const char *name = settings->origins[i] ? NULL : aws_variable_for(setting_table[i].key);
+        settings->environment_shapes_daemon |= name != NULL;
+        if (name)
+            r = assign(settings, &setting_table[i], environment(name), NULL, name, diag);
+    }
+    settings->environment_shapes_daemon |=
+        aws_uses_environment(settings) && environment(AWS_KEY_ID);
+    return r;
+}
+
 int settings_load(struct settings *ret_settings, struct diag *diag) {
     struct settings settings = defaults;
     int r = read_files(&settings, diag);
@@ -197,6 +208,8 @@ int settings_load(struct settings *ret_settings, struct diag *diag) {
         settings.environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
         r = assign(&settings, row, environment(name), NULL, name, diag);
     }
+    if (r == 0 && aws_is_remote(&settings))
+        r = read_aws_variables(&settings, diag);
     if (r < 0)
         return r;
     if (settings.remote && !settings.signing_key && !settings.trusted_keys)
@@ -221,6 +234,11 @@ const char *settings_value(struct arena *arena, const struct settings *settings,
     return value_spell_number(arena, setting->type, *(const uint64_t *)field);
 }
 
+static void pass_on(struct arena *arena, struct words *variables, const char *name) {
+    if (environment(name))
+        WORDS_ADD(arena, *variables, text_format(arena, "%s=%s", name, environment(name)));
+}
+
 struct words settings_daemon_environment(struct arena *arena, const struct settings *settings) {
     struct words variables = {0};
     WORDS_ADD(arena, variables, SETTING_PREFIX "CONFIG=/dev/null");
@@ -232,7 +250,18 @@ struct words settings_daemon_environment(struct arena *arena, const struct setti
                       text_format(arena, SETTING_PREFIX "%s=%s", row->key,
                                   settings_value(arena, settings, row)));
     }
-    if (settings->slurm_dir && environment("SLURM_CONF"))
-        WORDS_ADD(arena, variables, text_format(arena, "SLURM_CONF=%s", environment("SLURM_CONF")));
+    if (settings->slurm_dir)
+        pass_on(arena, &variables, "SLURM_CONF");
+    if (aws_uses_environment(settings))
+        pass_on(arena, &variables, AWS_KEY_ID);
+    return variables;
+}
+
+struct words settings_daemon_secrets(struct arena *arena, const struct settings *settings) {
+    struct words variables = {0};
+    if (aws_uses_environment(settings)) {
+        pass_on(arena, &variables, AWS_SECRET);
+        pass_on(arena, &variables, AWS_TOKEN);
+    }
     return variables;
 }

@@ -8,7 +8,7 @@
 enum split_mode { SPLIT_ON, SPLIT_OFF, SPLIT_MAX, SPLIT_MODE_COUNT };
 enum remote_layout { LAYOUT_FOLDERS, LAYOUT_BAZEL };
 
-enum { SETTING_COUNT = 31, MAX_JOBS = 4096 };
+enum { SETTING_COUNT = 35, MAX_JOBS = 4096 };
 
 /* Paths are absolute. Text that is not set is NULL. */
 struct settings {
@@ -34,6 +34,10 @@ struct settings {
     uint64_t remote_layout; /* enum remote_layout */
     const char *remote_credentials;
     const char *remote_ca;
+    const char *remote_client_cert;
+    const char *remote_client_key;
+    const char *s3_endpoint;
+    const char *s3_region;
     const char *signing_key;
     const char *trusted_keys;
 
@@ -60,6 +64,8 @@ enum setting_type {
     SETTING_PATH,
     SETTING_TEXT,
     SETTING_URL,
+    SETTING_ENDPOINT,
+    SETTING_REGION,
     SETTING_SWITCH,
     SETTING_SPLIT,
     SETTING_LAYOUT,
@@ -86,5 +92,7 @@ int settings_load(struct settings *ret_settings, struct diag *diag);
 const char *settings_value(struct arena *arena, const struct settings *settings,
                            const struct setting *setting);
 
-/* Returns the whole environment that gives a daemon these settings. */
+/* These two are the whole environment that gives a daemon these settings. The first has no secret,
+ * so a name that others can see may be made from it. */
 struct words settings_daemon_environment(struct arena *arena, const struct settings *settings);
+struct words settings_daemon_secrets(struct arena *arena, const struct settings *settings);

@@ -49,6 +49,16 @@ const char *value_skip_spaces(const char *text) {
     }
 }
 
+char *value_trim(struct arena *arena, const char *text) {
+    text = value_skip_spaces(text);
+    size_t size = 0;
+    for (const char *at = text; *at; at = value_skip_spaces(at + 1))
+        size = (size_t)(at + 1 - text);
+    bool quoted =
+        size >= 2 && strchr("\"'", *text) && memchr(text + 1, *text, size - 1) == text + size - 1;
+    return quoted ? text_copy(arena, text + 1, size - 2) : text_copy(arena, text, size);
+}
+
 bool value_parse_size(const char *text, uint64_t *ret_size) {
     static const char prefixes[] = "KMGT";
     size_t digits = strspn(text, "0123456789.");
@@ -92,16 +102,40 @@ const char *value_parse_number(enum setting_type type, const char *text, uint64_
     }
 }
 
-/* The URL is shown in logs and in `status`, so it may hold no secret. */
-const char *value_check_url(char *url) {
-    static const char *const schemes[] = {"http://", "https://", "redis://", "file:///", NULL};
-    for (char *at = url; isalpha((unsigned char)*at); at++)
+/* It goes into a host name or a signature as it is. */
+static bool is_plain_name(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (!isalnum((unsigned char)text[i]) && (!i || !strchr("-_.", text[i])))
+            return false;
+    return size;
+}
+
+/* A URL cannot name an object with . or .. in its path. */
+static const char *check_bucket(const char *path) {
+    if (!is_plain_name(path, strcspn(path, "/")) || strstr(path, "/./") || strstr(path, "/../") ||
+        text_ends_with(path, "/.") || text_ends_with(path, "/.."))
+        return "be s3://BUCKET/PREFIX, with no . or .. in it; a server's address goes in "
+               "S3_ENDPOINT";
+    return NULL;
+}
+
+const char *value_check_text(enum setting_type type, char *text) {
+    static const char *const web[] = {"http://", "https://", NULL};
+    static const char *const others[] = {"s3://", "redis://", "file:///", NULL};
+    if (type == SETTING_REGION)
+        return is_plain_name(text, strlen(text)) ? NULL : "be a name such as eu-west-1";
+    for (char *at = text; isalpha((unsigned char)*at); at++)
         *at = (char)tolower((unsigned char)*at);
-    if (!text_starts_with_one_of(url, schemes))
-        return "start with http://, https://, redis:// or file:///";
-    return *url != 'f' && strpbrk(url, "@?#")
-               ? "have no password or query; put secrets in the file REMOTE_CREDENTIALS"
-               : NULL;
+    if (type == SETTING_ENDPOINT && !text_starts_with_one_of(text, web))
+        return "start with http:// or https://";
+    if (!text_starts_with_one_of(text, web) && !text_starts_with_one_of(text, others))
+        return "start with http://, https://, s3://, redis:// or file:///";
+    /* A URL is shown in logs and in `status`, so it may hold no secret. */
+    if (*text != 'f' && strpbrk(text, "@?#"))
+        return "have no password or query; put secrets in the file REMOTE_CREDENTIALS";
+    if (type == SETTING_ENDPOINT && strchr("/:", strstr(text, "://")[strlen("://")]))
+        return "name a host";
+    return text_starts_with(text, "s3://") ? check_bucket(text_after(text, "s3://")) : NULL;
 }
 
 const char *value_spell_number(struct arena *arena, enum setting_type type, uint64_t number) {

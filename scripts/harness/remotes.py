@@ -99,7 +99,7 @@ class Remote:
 class Nginx(Remote):
     def __init__(self, directory: Path, tls: bool = False, login: str = "",
                  rules: str = "") -> None:
-        """`login` is basic or bearer, and `rules` are more of the location's directives."""
+        """`login` is basic, bearer or certificate, and `rules` are more of the location's directives."""
         super().__init__(directory)
         self.settings["REMOTE"] = f"http{'s' * tls}://{LOOPBACK}:{self.port}/linkd"
         if login == "basic":
@@ -110,17 +110,26 @@ class Nginx(Remote):
         elif login == "bearer":
             self._require_credentials(f"Bearer {TOKEN}")
             rules += f'if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }}'
+        tls_rules = self._serve_tls() if tls else ""
+        if login == "certificate":
+            self.settings |= {"REMOTE_CLIENT_CERT": self.make_certificate("client"),
+                              "REMOTE_CLIENT_KEY": str(directory / "client.key")}
+            tls_rules += "ssl_client_certificate client.pem; ssl_verify_client on;"
         (directory / "nginx.conf").write_text(NGINX_CONFIG.format(
             address=f"{LOOPBACK}:{self.port}{' ssl' * tls}", rules=rules,
-            certificate=self._make_certificate() if tls else ""))
+            certificate=tls_rules))
         self._command = [system_tool("nginx"), "-p", directory, "-c", "nginx.conf", "-e", "errors"]
 
-    def _make_certificate(self) -> str:
+    def make_certificate(self, name: str) -> str:
+        """It is its own authority. Its key is NAME.key."""
         subprocess.run([system_tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes",
-                        "-subj", "/CN=test", "-addext", f"subjectAltName=IP:{LOOPBACK}",
-                        "-keyout", "tls.key", "-out", "tls.pem"],
+                        "-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{LOOPBACK}",
+                        "-keyout", f"{name}.key", "-out", f"{name}.pem"],
                        cwd=self.directory, check=True, capture_output=True)
-        self.settings["REMOTE_CA"] = str(self.directory / "tls.pem")
+        return str(self.directory / f"{name}.pem")
+
+    def _serve_tls(self) -> str:
+        self.settings["REMOTE_CA"] = self.make_certificate("tls")
         return "ssl_certificate tls.pem; ssl_certificate_key tls.key; ssl_protocols TLSv1.3;"
 
 
@@ -135,4 +144,5 @@ class Redis(Remote):
 
 KINDS: dict[str, Callable[..., Remote]] = {
     "file": Remote, "redis": Redis, "http": Nginx, "basic": partial(Nginx, login="basic"),
-    "https-bearer": partial(Nginx, tls=True, login="bearer")}
+    "https-bearer": partial(Nginx, tls=True, login="bearer"),
+    "https-certificate": partial(Nginx, tls=True, login="certificate")}

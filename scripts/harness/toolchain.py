@@ -69,9 +69,9 @@ def openmp_libraries(llvm: int) -> Path:
 
 
 def environment() -> dict[str, str]:
-    """The caller's environment without their own settings for offload-linkd, Slurm or a proxy."""
+    """The caller's environment without their settings for offload-linkd, Slurm, AWS or a proxy."""
     env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")
-           and not k.startswith(("OFFLOAD_LINKD_", "SLURM_", "SBATCH_"))}
+           and not k.startswith(("OFFLOAD_LINKD_", "SLURM_", "SBATCH_", "AWS_"))}
     # Clang drops --cuda-path from a link of CUDA objects, which then relies on PATH.
     env["PATH"] = f"{CUDA / 'bin'}:{env['PATH']}"
     return env

@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from harness import toolchain
 from harness.program import Program
 from harness.remotes import KINDS, PASSWORD, TOKEN, Remote
+from support.doctor import doctors_line
 from support.processes import eventually
 
 ENVELOPE_HEADER = 4 + 1 + 32 + 64
@@ -202,6 +204,28 @@ def test_redis_reader_needs_only_the_rights_in_the_manual(new_remote, publish, n
     reader = new_reader(remote.settings, REMOTE_CREDENTIALS=str(tmp_path / "reader"))
     link = reader.link(program, SPLIT="max")
     assert (link.was_hit, link.stderr) == (True, "")
+
+
+def test_client_certificate_is_needed_and_its_mistakes_are_named(new_remote, new_linker, key):
+    remote = new_remote("https-certificate")
+    certificate, its_key = (Path(remote.settings.pop(f"REMOTE_CLIENT_{part}"))
+                            for part in ["CERT", "KEY"])
+    stranger, both = Path(remote.make_certificate("stranger")), remote.directory / "both.pem"
+    both.write_text(certificate.read_text() + its_key.read_text())
+    locked = remote.directory / "locked.key"
+    subprocess.run([toolchain.system_tool("openssl"), "pkey", "-in", its_key, "-aes256", "-passout",
+                    "pass:secret", "-out", locked], check=True)
+    daemon = new_linker(serve=False, SIGNING_KEY=key, **remote.settings).daemon
+    for files, verdict in [((both, ""), "ok .*https://"),
+                           (("", ""), "FAIL .*HTTP 400"),
+                           ((stranger, stranger.with_suffix(".key")), "FAIL .*HTTP 400"),
+                           ((certificate, stranger.with_suffix(".key")), "FAIL .*private key"),
+                           ((certificate, locked), "FAIL .*private key.*locked.key"),
+                           ((certificate, "/absent"), "FAIL .*cannot read /absent"),
+                           (("", its_key), "FAIL .*needs REMOTE_CLIENT_CERT")]:
+        line = doctors_line(daemon, "remote", REMOTE_CLIENT_CERT=str(files[0]),
+                            REMOTE_CLIENT_KEY=str(files[1]))
+        assert re.match(verdict, line), line
 
 
 def test_server_with_an_unknown_certificate_is_not_used(new_remote, new_reader, program):

@@ -1,7 +1,10 @@
 #include "cache/remote/envelope.h"
+#include "cache/remote/s3.h"
 #include "daemon/slurm/batch.h"
 #include "daemon/slurm/policy.h"
 #include "tests/unit/support.h"
+
+#include <errno.h>
 
 #define SECRET "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 #define PUBLIC "03a107bff3ce10be1d70dd18e74bc09967e4d6309ba50d5f1ddc8664125531b8"
@@ -39,6 +42,59 @@ TEST(envelope_with_any_bit_flipped_or_under_another_key_is_refused) {
         bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
         assert_false(envelope_open(&reader, &key, sealed, &entry));
         bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+    }
+}
+
+TEST(bucket_is_where_aws_documents_it) {
+    static const char *const rows[][4] = {
+        {"s3://b", NULL, NULL, "https://b.s3.us-east-1.amazonaws.com"},
+        {"s3://b-1/x//y/", NULL, "EU-West-1", "https://b-1.s3.eu-west-1.amazonaws.com/x/y"},
+        {"s3://a.b/x", NULL, "eu-west-1", "https://s3.eu-west-1.amazonaws.com/a.b/x"},
+        {"s3://b", NULL, "cn-north-1", "https://b.s3.cn-north-1.amazonaws.com.cn"},
+        {"s3://b/a b+%~\u00e9", "http://host:9/", NULL, "http://host:9/b/a%20b%2B%25~%C3%A9"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct settings settings = {
+            .remote = rows[i][0], .s3_endpoint = rows[i][1], .s3_region = rows[i][2]};
+        assert_string_equal(s3_base_url(arena, &settings), rows[i][3]);
+    }
+}
+
+TEST(only_the_code_of_an_s3_error_is_passed_on) {
+    static const char *const rows[][2] = {
+        {"<Error><Code>InvalidToken</Code><Token-0>secret</Token-0></Error>", "InvalidToken"},
+        {"<Code>a secret</Code>", ""},
+        {"<Code>Cut", ""},
+        {"<html>", ""},
+        {"", ""}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_string_equal(s3_error_code(arena, bytes_of(rows[i][0])), rows[i][1]);
+}
+
+TEST(s3_credentials_are_read_as_people_keep_them) {
+    static const char *const rows[][2] = {
+        {" ID:s/e:c= \r\n", "ID s/e:c= -"},
+        {"[ci]\r\naws_access_key_id = ID\r\naws_secret_access_key = s=\r\nregion = x\r\n",
+         "ID s= -"},
+        {"export AWS_ACCESS_KEY_ID=ID\nexport AWS_SECRET_ACCESS_KEY='s'\nexport "
+         "AWS_SESSION_TOKEN=t=\n"
+         "export AWS_CREDENTIAL_EXPIRATION=2030-01-01T00:00:00+00:00\n",
+         "ID s t="},
+        {"AWS_ACCESS_KEY_ID=ID\nAWS_SECRET_ACCESS_KEY=s\nAWS_SESSION_TOKEN=\n", "ID s -"},
+        {"AWS_ACCESS_KEY_ID=ID\n"},
+        {"ID:\n"},
+        {"I D:s\n"},
+        {"Bearer t\n"},
+        {""},
+        {"[a]\naws_access_key_id=ID\naws_secret_access_key=s\n[b]\naws_session_token=t\n"}};
+    struct settings settings = {.remote = "s3://b", .remote_credentials = "file"};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct credentials who = {0};
+        write_text("file", rows[i][0]);
+        assert_int_equal(credentials_load(&settings, &who, &diag), rows[i][1] ? 0 : -EINVAL);
+        if (rows[i][1])
+            assert_string_equal(text_format(arena, "%s %s %s", who.user, who.password,
+                                            who.session_token ? who.session_token : "-"),
+                                rows[i][1]);
     }
 }
 
@@ -100,6 +156,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(key_files_and_envelopes_of_version_1_are_as_documented),
         CASE(envelope_with_any_bit_flipped_or_under_another_key_is_refused),
+        CASE(bucket_is_where_aws_documents_it),
+        CASE(only_the_code_of_an_s3_error_is_passed_on),
+        CASE(s3_credentials_are_read_as_people_keep_them),
         CASE(batches_take_the_tail_once_and_leave_the_head_to_local_workers),
         CASE(batch_holds_a_common_input_once),
     };

@@ -82,12 +82,57 @@ TEST(variable_beats_the_file_and_a_relative_path_starts_at_the_file) {
                         text_format(arena, "%s/cache", path_real(arena, test_folder)));
 }
 
+TEST(aws_variables_fill_in_only_for_s3) {
+    struct settings settings = {0};
+    assert_int_equal(
+        load("REMOTE = S3://b/p \r\nTRUSTED_KEYS = k\r\nS3_REGION = 'ours'", &settings), 0);
+    assert_false(settings.environment_shapes_daemon);
+    setenv("AWS_REGION", "theirs", true);
+    setenv("AWS_ENDPOINT_URL", "http://all", true);
+    setenv("AWS_ENDPOINT_URL_S3", "HTTP://storage\n", true);
+    setenv("AWS_ACCESS_KEY_ID", "ID", true);
+    setenv("AWS_SECRET_ACCESS_KEY", "hidden", true);
+    assert_int_equal(settings_load(&settings, &diag), 0);
+    assert_words(WORDS(settings.remote, settings.s3_region, settings.s3_endpoint),
+                 "s3://b/p|ours|http://storage");
+    assert_true(settings.environment_shapes_daemon);
+    assert_true(
+        words_contain(settings_daemon_environment(arena, &settings), "AWS_ACCESS_KEY_ID=ID"));
+    assert_words(settings_daemon_secrets(arena, &settings), "AWS_SECRET_ACCESS_KEY=hidden");
+
+    setenv("OFFLOAD_LINKD_REMOTE", "redis://host", true);
+    assert_int_equal(settings_load(&settings, &diag), 0);
+    assert_null(settings.s3_endpoint);
+    assert_words(settings_daemon_secrets(arena, &settings), "");
+}
+
+TEST(mistaken_s3_settings_say_what_they_must_be) {
+    static const char *const rows[][2] = {
+        {"REMOTE = s3://", "s3://BUCKET/PREFIX"},
+        {"REMOTE = s3://host:9000/b", "goes in S3_ENDPOINT"},
+        {"REMOTE = s3://b/x/../y", "no . or .."},
+        {"REMOTE = s3://id:secret@b", "no password"},
+        {"S3_ENDPOINT = host:9000", "S3_ENDPOINT must start with http"},
+        {"S3_ENDPOINT = http://", "name a host"},
+        {"S3_ENDPOINT = http://id:secret@host", "no password"},
+        {"S3_REGION = a:b", "such as eu-west-1"},
+        {"S3_REGION = host/", "such as eu-west-1"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct settings settings;
+        diag.messages.count = 0;
+        assert_true(load(rows[i][0], &settings) < 0);
+        assert_said(rows[i][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(sizes_are_read_as_people_type_them),
         CASE(file_reads_the_same_however_it_is_saved),
         CASE(path_keeps_a_no_break_space_inside_it_or_its_quotes),
         CASE(mistake_is_named_with_its_line),
+        CASE(aws_variables_fill_in_only_for_s3),
+        CASE(mistaken_s3_settings_say_what_they_must_be),
         CASE(variable_beats_the_file_and_a_relative_path_starts_at_the_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
