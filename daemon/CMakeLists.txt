@@ -7,7 +7,8 @@ add_library(daemon STATIC
   server/own_link.c server/server.c server/session.c
   service/active_links.c service/admission.c service/configuration.c service/service.c
   toolchains/linker_files.c toolchains/script_version.c toolchains/toolchain.c
-  slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/policy.c slurm/task.c)
+  slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/pace.c slurm/policy.c
+  slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)
 

@@ -120,9 +120,18 @@ static void check_slurm(struct checkup *checkup, const json_t *report) {
     bool is_ours = !json_is_true(json_field(report, "service.shared"));
     if (!fault && is_ours && access(folder, W_OK | X_OK) < 0)
         fault = text_format(checkup->arena, "cannot write to %s: %s", folder, strerror(errno));
-    if (!fault && is_ours && !path_find_programs(checkup->arena, "sbatch").count)
-        fault = "sbatch is not on PATH";
-    checkup_report(checkup, fault ? FINDING_FAILURE : FINDING_FINE, "slurm", fault ? fault : folder,
+    struct words programs = WORDS("sbatch", "scancel", "squeue");
+    VEC_EACH (program, programs)
+        if (!fault && is_ours && !path_find_programs(checkup->arena, *program).count)
+            fault = text_format(checkup->arena, "%s is not on PATH", *program);
+    enum finding finding = fault ? FINDING_FAILURE : FINDING_FINE;
+    /* The counters outlive the daemon that saw the fault. */
+    if (!fault && json_integer_value(json_field(report, "slurm.errors")) &&
+        !json_integer_value(json_field(report, "slurm.units"))) {
+        finding = FINDING_WARNING;
+        fault = "earlier tasks failed, and none has given a unit since the counters were zero";
+    }
+    checkup_report(checkup, finding, "slurm", fault ? fault : folder,
                    "The nodes need SLURM_DIR, offload-linkd and the toolchain at this machine's "
                    "paths, and sbatch must accept the SLURM_ settings.");
 }

@@ -1,6 +1,7 @@
 #include "daemon/slurm/cluster.h"
 
 #include "daemon/slurm/dispatch.h"
+#include "daemon/slurm/pace.h"
 #include "daemon/slurm/policy.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -141,6 +142,7 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
     const struct job **jobs = ARENA_NEW(&scratch, const struct job *, count);
     uint64_t *estimates_ms = ARENA_NEW(&scratch, uint64_t, count);
     size_t workers = pool_size(cluster->pool), fresh = 0;
+    struct pace pace = pace_load(cluster->store, tasks->job);
 
     /* The lock is held throughout, so that links that start together send each unit once. */
     pthread_mutex_lock(&cluster->lock);
@@ -149,9 +151,9 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
             jobs[fresh++] = tasks[i].job;
     qsort((void *)jobs, fresh, sizeof *jobs, compare_costs);
     for (size_t i = 0; i < fresh; i++)
-        estimates_ms[i] = job_estimate_ms(jobs[i]->cost);
-    struct unit_ranges ranges =
-        policy_batches(&scratch, settings, workers, estimates_ms, fresh, earlier_ms);
+        estimates_ms[i] = pace_apply(pace, job_estimate_ms(jobs[i]->cost));
+    struct unit_ranges ranges = policy_batches(&scratch, settings, workers, estimates_ms, fresh,
+                                               pace_apply(pace, earlier_ms));
     if (ranges.count) {
         struct arena arena = {0};
         struct dispatch *dispatch = ARENA_NEW(&arena, struct dispatch, 1);
@@ -169,6 +171,12 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
         }
     }
     pthread_mutex_unlock(&cluster->lock);
+}
+
+void cluster_learn(struct cluster *cluster, const struct settings *settings, struct jobs jobs,
+                   enum job_origin origin) {
+    if (settings->slurm_dir)
+        pace_learn(cluster->store, jobs, origin);
 }
 
 struct cluster_health cluster_health(struct cluster *cluster, struct arena *arena) {

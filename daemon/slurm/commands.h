@@ -3,9 +3,32 @@
 
 #include "lib/config/settings.h"
 
+/* A job's number means nothing without its cluster: another's job may have the same. */
+struct slurm_array {
+    uintmax_t id;
+    const char *cluster; /* NULL for the local one */
+};
+
+struct slurm_tasks {
+    VEC_FIELDS(size_t);
+};
+
 /* Queues `tasks` runs of `program task FOLDER` as one array. */
 int slurm_submit(const struct settings *settings, const char *program, const char *folder,
-                 size_t tasks, uint64_t *ret_job_id, struct diag *diag);
+                 size_t tasks, struct slurm_array *ret_array, struct diag *diag);
 
-/* Each is JOB or JOB_TASK. Those that have ended do no harm. */
-void slurm_cancel(struct arena *arena, struct words ids);
+/* Cancels those tasks, or with none named, the whole array. Those that have ended do no harm. */
+void slurm_cancel(struct arena *arena, struct slurm_array array, struct slurm_tasks tasks);
+
+struct slurm_failure {
+    size_t task;
+    const char *state; /* such as FAILED or TIMEOUT */
+    const char *node;
+};
+
+struct slurm_failures {
+    VEC_FIELDS(struct slurm_failure);
+};
+
+/* The tasks that ended badly, and were not cancelled. There are none if Slurm does not say. */
+struct slurm_failures slurm_list_failures(struct arena *arena, struct slurm_array array);

@@ -16,6 +16,10 @@
 
 enum { POLL_US = 200000, POLLS_BETWEEN_CANCELLING = 10, ABANDONED_S = 7 * 24 * 3600 };
 
+/* Each question costs the controller a call, so they get rarer, from 2 seconds to a minute apart.
+ */
+enum { POLLS_BEFORE_ASKING = 10, MOST_POLLS_BETWEEN_ASKING = 300 };
+
 /* A listing, unlike a look for a name, makes an NFS client see what other machines have written. */
 static struct words list(struct arena *arena, const char *folder) {
     struct words names = {0};
@@ -51,6 +55,12 @@ static int write_batches(struct dispatch *dispatch, const char *folder, struct d
     return r < 0 ? diag_error(diag, r, "cannot write to %s: %s", folder, strerror(-r)) : 0;
 }
 
+static void give_up_task(struct dispatch *dispatch, size_t task, const char *fault) {
+    dispatch->batches.items[task].jobs.count = 0;
+    dispatch->has_failed[task] = dispatch->has_fault = true;
+    dispatch->on_news(dispatch, fault);
+}
+
 static void take_result(struct dispatch *dispatch, const char *folder, const char *name) {
     AUTO_ARENA struct arena arena = {0};
     const char *path = text_format(&arena, "%s/%s", folder, name),
@@ -63,14 +73,36 @@ static void take_result(struct dispatch *dispatch, const char *folder, const cha
     int r = batch_read_file(&arena, path, &file);
     unlink(path);
     if (r == 0 && task && text_to_number(task, &index) && index < dispatch->batches.count) {
-        dispatch->batches.items[index].jobs.count = 0;
-        dispatch->on_news(dispatch, (const char *)file.data);
+        give_up_task(dispatch, index, (const char *)file.data);
     } else if (r == 0 && OPENSSL_hexstr2buf_ex(key.bytes, sizeof key.bytes, &size, name, 0) &&
                map_get(&dispatch->keys, (struct bytes){key.bytes, size}) != MAP_ABSENT &&
                entry_unpack(&arena, &key, (struct blob){file}, &result) == 0) {
-        dispatch->on_news(dispatch, NULL);
+        if (!dispatch->has_fault)
+            dispatch->on_news(dispatch, NULL);
         pool_offer(dispatch->pool, &key, &result);
     }
+}
+
+static void take_results(struct dispatch *dispatch, const char *folder) {
+    AUTO_ARENA struct arena arena = {0};
+    struct words names = list(&arena, folder);
+    VEC_EACH (name, names)
+        take_result(dispatch, folder, *name);
+}
+
+/* A task that does not see the folder cannot leave word there, so only Slurm knows of it. */
+static void ask_for_failures(struct dispatch *dispatch, const char *results,
+                             struct slurm_array array) {
+    AUTO_ARENA struct arena arena = {0};
+    struct slurm_failures failures = slurm_list_failures(&arena, array);
+    take_results(dispatch, results); /* a task's own word says more */
+    const char *guess = text_format(&arena, "; it may not see %s", dispatch->settings->slurm_dir);
+    VEC_EACH (failure, failures)
+        if (failure->task < dispatch->batches.count && !dispatch->has_failed[failure->task])
+            give_up_task(dispatch, failure->task,
+                         text_format(&arena, "node %s: task %ju_%zu ended as %s%s", failure->node,
+                                     array.id, failure->task, failure->state,
+                                     text_equal(failure->state, "FAILED") ? guess : ""));
 }
 
 /* A task works from its batch's first unit and local workers from its last, so what is still wanted
@@ -89,27 +121,32 @@ static bool is_any_wanted(const struct dispatch *dispatch) {
     return false;
 }
 
-static void follow(struct dispatch *dispatch, const char *results, uintmax_t job_id) {
+static void follow(struct dispatch *dispatch, const char *results, struct slurm_array array) {
     bool *is_closed = ARENA_NEW(&dispatch->arena, bool, dispatch->batches.count);
+    dispatch->has_failed = ARENA_NEW(&dispatch->arena, bool, dispatch->batches.count);
     dispatch->open_tasks = dispatch->batches.count;
-    for (unsigned polls = 1; is_any_wanted(dispatch); polls++) {
+    for (unsigned polls = 1, asks_at = POLLS_BEFORE_ASKING; is_any_wanted(dispatch); polls++) {
         AUTO_ARENA struct arena arena = {0};
         usleep(POLL_US);
-        struct words names = list(&arena, results), needless = {0};
-        VEC_EACH (name, names)
-            take_result(dispatch, results, *name);
+        take_results(dispatch, results);
+        if (polls == asks_at) {
+            ask_for_failures(dispatch, results, array);
+            asks_at += polls < MOST_POLLS_BETWEEN_ASKING ? polls : MOST_POLLS_BETWEEN_ASKING;
+        }
+        struct slurm_tasks needless = {0};
         for (size_t i = 0; polls % POLLS_BETWEEN_CANCELLING == 0 && i < dispatch->batches.count;
              i++) {
             if (is_closed[i] || is_wanted(dispatch, &dispatch->batches.items[i]))
                 continue;
             is_closed[i] = true;
-            VEC_PUSH(&arena, needless, text_format(&arena, "%ju_%zu", job_id, i));
+            VEC_PUSH(&arena, needless, i);
         }
         if (needless.count)
-            slurm_cancel(&arena, needless);
+            slurm_cancel(&arena, array, needless);
         dispatch->open_tasks -= needless.count;
     }
-    slurm_cancel(&dispatch->arena, WORDS(text_format(&dispatch->arena, "%ju", job_id)));
+    slurm_cancel(&dispatch->arena, array, (struct slurm_tasks){0});
+    ask_for_failures(dispatch, results, array);
 }
 
 void dispatch_run(struct dispatch *dispatch) {
@@ -117,15 +154,15 @@ void dispatch_run(struct dispatch *dispatch) {
     struct diag diag = {.arena = arena};
     const char *shared = dispatch->settings->slurm_dir;
     const char *folder = mkdtemp(text_format(arena, "%s/" FOLDER_PREFIX "XXXXXX", shared));
-    uint64_t job_id = 0;
+    struct slurm_array array = {0};
     int r = folder ? write_batches(dispatch, folder, &diag)
                    : diag_error(&diag, -EIO, "cannot write to %s: %s", shared, strerror(errno));
     if (r == 0)
         r = slurm_submit(dispatch->settings, dispatch->program, folder, dispatch->batches.count,
-                         &job_id, &diag);
+                         &array, &diag);
     if (r == 0) {
         store_count(dispatch->store, "slurm.tasks", dispatch->batches.count);
-        follow(dispatch, text_format(arena, "%s/results", folder), job_id);
+        follow(dispatch, text_format(arena, "%s/results", folder), array);
     } else {
         dispatch->on_news(dispatch, diag_cause(&diag));
     }

@@ -17,8 +17,10 @@ struct dispatch {
     struct map keys; /* of all its units. It does not change once the dispatch has started */
 
     _Atomic uint64_t open_tasks;
+    bool *has_failed; /* for each task */
+    bool has_fault;
 
-    /* Told of each fault, and with NULL of each result. */
+    /* Told of each fault, and until there is one, with NULL of each result. */
     void (*on_news)(struct dispatch *dispatch, const char *fault);
     void *owner;
     struct dispatch *prev, *next;

@@ -5,6 +5,7 @@
 #include "daemon/slurm/batch.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/process.h"
 #include "lib/config/added.h"
 
 #include <errno.h>
@@ -19,6 +20,8 @@ struct task {
     struct toolchain toolchain;
     struct jobs jobs;
     atomic_size_t taken;
+    atomic_bool has_verdict;  /* on any unit */
+    atomic_bool lacks_worker; /* which a worker that was killed does not show */
 };
 
 static atomic_bool is_over;
@@ -34,12 +37,17 @@ static void compile(struct task *task, struct worker_process *worker, const stru
     struct job_result result = {OUTCOME_FAILED};
     uint64_t start_us = clock_us(CLOCK_MONOTONIC);
     int r = worker_process_start(worker, &task->toolchain, &(struct diag){&arena});
+    bool is_unfit = r < 0;
     if (r == 0)
         r = worker_process_send(worker, &task->toolchain, job, 0);
     if (r == 0)
         r = worker_process_receive(worker, &arena, 0, &result);
     if (r < 0)
-        worker_process_stop(worker);
+        is_unfit |= process_failed_to_load(worker_process_stop(worker));
+    if (is_unfit || result.outcome == OUTCOME_UNAVAILABLE)
+        task->lacks_worker = true;
+    if (r == 0 && outcome_is_verdict(result.outcome))
+        task->has_verdict = true;
     if (result.outcome != OUTCOME_DONE || !toolchain_is_current(&task->toolchain, job->tools))
         return;
     result.units = 1;
@@ -96,16 +104,21 @@ static uint64_t number_from_slurm(const char *variable, uint64_t otherwise) {
     return text && text_to_number(text, &number) ? number : otherwise;
 }
 
+static void leave_word(const struct task *task, uintmax_t index, struct diag *diag) {
+    struct arena *arena = diag->arena;
+    const char *node = getenv("SLURMD_NODENAME");
+    file_replace(arena, text_format(arena, "%s/" RESULT_ERROR_PREFIX "%ju", task->results, index),
+                 bytes_of(text_format(arena, "node %s: %s", node ? node : "?", diag_cause(diag))),
+                 0600);
+}
+
 int task_run(const char *folder, const struct installation *installation, struct diag *diag) {
     struct arena *arena = diag->arena;
     uintmax_t index = number_from_slurm("SLURM_ARRAY_TASK_ID", 0);
     struct task task = {text_format(arena, "%s/results", folder)};
     int r = prepare(&task, text_format(arena, "%s/%ju.batch", folder, index), installation, diag);
     if (r < 0) {
-        const char *node = getenv("SLURMD_NODENAME");
-        file_replace(
-            arena, text_format(arena, "%s/" RESULT_ERROR_PREFIX "%ju", task.results, index),
-            bytes_of(text_format(arena, "node %s: %s", node ? node : "?", diag_cause(diag))), 0600);
+        leave_word(&task, index, diag);
         return r;
     }
 
@@ -120,5 +133,10 @@ int task_run(const char *folder, const struct installation *installation, struct
     work(&task);
     while (started)
         pthread_join(threads[--started], NULL);
-    return 0;
+    if (task.has_verdict || !task.lacks_worker)
+        return 0;
+    r = diag_error(diag, -EIO, "%s ran no job; it may lack a library, or a folder for temporaries",
+                   task.toolchain.worker);
+    leave_word(&task, index, diag);
+    return r;
 }

@@ -48,8 +48,9 @@ int process_start(struct words command, struct process_options options, pid_t *r
         options.search_path ? text_format(diag->arena, "PATH=%s", options.search_path) : NULL;
     char *nothing[] = {HEAP_TUNING, "TMPDIR=.", path, NULL};
     char *const *argv = process_argv(diag->arena, command);
+    char *const *inherited = options.environment ? options.environment : environ;
     int error = posix_spawn(ret_pid, argv[0], &actions, &attributes, argv,
-                            options.empty_environment ? nothing : environ);
+                            options.empty_environment ? nothing : inherited);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error)

@@ -16,10 +16,11 @@ struct process_options {
     bool empty_environment; /* but for HEAP_TUNING and TMPDIR */
     bool leads_group;
 
-    const char *search_path; /* the PATH of an environment that is otherwise empty, unless NULL */
-    const char *directory;   /* to start in, unless NULL */
-    int input_fd;            /* becomes standard input, unless 0 */
-    int output_fd;           /* becomes standard output and error, unless 0 */
+    const char *search_path;  /* the PATH of an environment that is otherwise empty, unless NULL */
+    char *const *environment; /* in place of ours, unless NULL */
+    const char *directory;    /* to start in, unless NULL */
+    int input_fd;             /* becomes standard input, unless 0 */
+    int output_fd;            /* becomes standard output and error, unless 0 */
 };
 
 /* Returns a NULL-terminated copy, for exec. */

@@ -59,7 +59,9 @@ def simulate(directory: Path, size: int | None, _repeats: int) -> None:
         [image] = daemon.explanation()["images"]
     units = sorted(image["units"] * COPIES, key=itemgetter("estimate_ms"), reverse=True)
     work_ms = [unit["work_ms"] for unit in units]
-    batches = _batches([unit["estimate_ms"] for unit in units])
+    # As the daemon has learnt it, after one link.
+    pace = sum(work_ms) / sum(unit["estimate_ms"] for unit in units)
+    batches = _batches([round(unit["estimate_ms"] * pace) for unit in units])
     alone_ms = finish_ms(work_ms, [], 0)
     print(f"  Simulated: {COPIES} copies of the OpenMP workload's units, in {len(batches)} tasks\n"
           f"  {LOCAL_WORKERS} local workers alone: {alone_ms / 1e3:.0f} s")

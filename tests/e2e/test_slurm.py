@@ -1,15 +1,20 @@
 """A link's units spread over a real Slurm cluster, which can only make it quicker."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
 from harness.daemon import BUILD_DIR
+from harness.remotes import LOOPBACK, free_port
+from harness.toolchain import system_tool
+from support.doctor import doctors_line
 from support.linkers import TIMEOUT_S
 from support.processes import eventually
 from support.slurm import NODES, Slurm
-from support.tools import make_other_job_source
+from support.tools import make_other_job_source, write_script
 from support.trap import TRAP
 
 UNITS = 24
@@ -153,6 +158,96 @@ def test_node_with_another_toolchain_compiles_nothing(new_submitter, new_linker,
     finish(held, clang, output, new_linker)
     assert "toolchain differs" in slurm_status(submitter)["fault"]
     assert not list(held.directory.glob("ran-on-*"))
+
+
+@pytest.mark.parametrize("lacking, fault", [
+    ("program", "cannot run .*/bin/offload-linkd: not found"),
+    ("library", "worker-22 ran no job"),
+    ("folder", "ended as FAILED; it may not see .*/shared 100%")], ids=lambda text: text[:7])
+def test_node_that_cannot_start_a_task_leaves_a_fault(new_submitter, held, slurm, shared, installed,
+                                                      tmp_path, lacking, fault):
+    (tmp_path / "empty").mkdir()
+    slurm.replace(*{"program": (installed / "bin", tmp_path / "empty"),
+                    "folder": (shared, tmp_path / "empty"),
+                    # The dynamic loader ends so.
+                    "library": (installed / "libexec/offload-linkd/worker-22",
+                                write_script(tmp_path / "worker", "exit 127"))}[lacking])
+    ours = new_submitter(installed / "bin/offload-linkd")
+    clang, _, _ = held.start(ours)
+    assert eventually(lambda: slurm_status(ours)["errors"] == 2)
+    held.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    assert re.match(f"FAIL +slurm +node (one|two): .*{fault}", doctors_line(ours.daemon, "slurm"))
+    ours.daemon.command("stop")
+    assert slurm_status(ours)["errors"] == 2
+    assert "earlier tasks failed" in doctors_line(ours.daemon, "slurm",
+                                                  programs=["sbatch", "scancel", "squeue"])
+
+
+def test_job_on_another_cluster_is_followed_and_cancelled_there(new_submitter, held, slurm, tmp_path):
+    """Slurm's own --clusters needs an accounting database. So scripts stand in for the way to the
+    far cluster, which is the real one, and note what was meant for the local one."""
+    scripts = tmp_path / "scripts"
+    scripts.mkdir()
+    write_script(scripts / "sbatch", f"""echo 'sbatch: warning: 1;2' >&2
+                                         echo "$({system_tool('sbatch')} "$@");far" """)
+    for name in ["scancel", "squeue"]:
+        assert "--clusters" in slurm.command(name, "--help")
+        write_script(scripts / name, f"""\
+[ "$1" = --clusters=far ] || exec touch '{tmp_path}/asked-locally'
+shift
+touch '{tmp_path}/asked-{name}'
+exec {system_tool(name)} "$@" """)
+    ours = new_submitter(SLURM_OPTIONS="--hold")
+    ours.daemon.variables = slurm.variables | {"PATH": f"{scripts}:{os.environ['PATH']}"}
+    clang, _, _ = held.start(ours)
+    assert eventually(lambda: len(slurm.queue()) == 2)
+    held.release()
+    assert clang.wait(TIMEOUT_S) == 0
+    ours.daemon.command("stop")
+    assert eventually(lambda: not slurm.queue())
+    assert {path.name for path in tmp_path.glob("asked-*")} == {"asked-scancel", "asked-squeue"}
+
+
+def test_daemon_that_a_link_starts_keeps_slurm_conf_and_tasks_get_no_secret(new_submitter, held,
+                                                                            slurm, ours):
+    submitter = new_submitter(SLURM_OPTIONS="--hold", REMOTE="s3://bucket",
+                              S3_ENDPOINT=f"http://{LOOPBACK}:{free_port()}",
+                              SIGNING_KEY=ours.daemon.new_key())
+    submitter.daemon.variables = slurm.variables | {
+        "AWS_ACCESS_KEY_ID": "ID", "AWS_SECRET_ACCESS_KEY": "s3cret", "AWS_SESSION_TOKEN": "t0ken"}
+    held.start(submitter)
+    assert eventually(lambda: len(slurm.queue()) == 2)
+    daemons = Path(f"/proc/{submitter.daemon.status()['pid']}/environ").read_bytes()
+    [tasks] = [path.read_bytes() for path in slurm.home.glob("state/*/job.*/environment")]
+    conf = f"SLURM_CONF={slurm.variables['SLURM_CONF']}".encode()
+    assert [[text in variables for text in [conf, b"=s3cret", b"=t0ken"]]
+            for variables in [daemons, tasks]] == [[True, True, True], [True, False, False]]
+
+
+def test_estimate_is_learnt_from_recorded_times(build, new_submitter, new_remote, trapped, ours):
+    """By their instructions, the units are a tenth of the threshold. Each uses a second of CPU."""
+    trapped.program = build.many_kernels("cuda-sm_80-22", 3)
+    trapped.install_ptxas("[ -e slow ] && (ulimit -t 1; while :; do :; done) 2>/dev/null")
+    (trapped.directory / "slow").touch()
+    remote = new_remote("file")
+    settings = remote.settings | {"SIGNING_KEY": ours.daemon.new_key(), "SLURM_THRESHOLD": "1",
+                                  "SLURM_OPTIONS": "--hold"}
+
+    def tasks_for_a_link(machine):
+        trapped.link(machine)
+        machine.daemon.command("stop")
+        return slurm_status(machine)["tasks"]
+
+    first = new_submitter(**settings)
+    assert tasks_for_a_link(first) == 0
+    (trapped.directory / "slow").unlink()
+    # A machine with an empty cache goes by the times of the units that the remote has.
+    trapped.program = build.many_kernels("cuda-sm_80-22", 9)
+    assert tasks_for_a_link(new_submitter(**settings)) > 0
+    # A later daemon goes by its own store.
+    trapped.install_ptxas("")
+    assert tasks_for_a_link(first) > 0
 
 
 @pytest.mark.release

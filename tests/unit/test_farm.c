@@ -1,7 +1,9 @@
 #include "cache/remote/envelope.h"
 #include "cache/remote/s3.h"
 #include "daemon/slurm/batch.h"
+#include "daemon/slurm/pace.h"
 #include "daemon/slurm/policy.h"
+#include "lib/job/parameters.h"
 #include "tests/unit/support.h"
 
 #include <errno.h>
@@ -134,6 +136,32 @@ TEST(batches_take_the_tail_once_and_leave_the_head_to_local_workers) {
     assert_in_range(links_with_batches, 50, 250);
 }
 
+static struct job unit_of(bool is_openmp, uint64_t cost, double slowness) {
+    struct compile_parameters parameters = {{"amdgcn-amd-amdhsa", "gfx90a", 2},
+                                            .guards_openmp = is_openmp};
+    return (struct job){
+        JOB_COMPILE, ENCODE(arena, compile_parameters_code, &parameters), .cost = cost,
+        .origin = FROM_WORKER,
+        .result = {OUTCOME_DONE, .work_ms = (uint64_t)((double)job_estimate_ms(cost) * slowness)}};
+}
+
+TEST(pace_is_learnt_for_each_kind_of_code_and_follows_a_change) {
+    struct store *store = store_new("cache", 1 << 20);
+    struct job openmp[] = {unit_of(true, 800000, 2.7), unit_of(true, 800000, 50)},
+               hip = unit_of(false, 80, 1);
+    openmp[1].origin = FROM_CACHE;
+    pace_learn(store, (struct jobs){openmp, 2}, FROM_WORKER);
+    assert_int_equal(pace_apply(pace_load(store, openmp), 1000), 2700);
+    assert_int_equal(pace_apply(pace_load(store, &hip), 1000), 1000);
+
+    struct job odd = unit_of(true, 80, 100), quicker = unit_of(true, 8000000, 0.5);
+    pace_learn(store, (struct jobs){&odd, 1}, FROM_WORKER);
+    assert_in_range(pace_apply(pace_load(store, openmp), 1000), 2700, 2800);
+    pace_learn(store, (struct jobs){&quicker, 1}, FROM_WORKER);
+    assert_in_range(pace_apply(pace_load(store, openmp), 1000), 500, 650);
+    store_free(store);
+}
+
 TEST(batch_holds_a_common_input_once) {
     struct blob common = digest_blob((struct bytes){ARENA_NEW(arena, uint8_t, 10000), 10000});
     struct blob inputs[][2] = {{digest_blob(bytes_of("a")), common},
@@ -160,6 +188,7 @@ int main(void) {
         CASE(only_the_code_of_an_s3_error_is_passed_on),
         CASE(s3_credentials_are_read_as_people_keep_them),
         CASE(batches_take_the_tail_once_and_leave_the_head_to_local_workers),
+        CASE(pace_is_learnt_for_each_kind_of_code_and_follows_a_change),
         CASE(batch_holds_a_common_input_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

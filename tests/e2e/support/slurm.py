@@ -94,10 +94,16 @@ class Slurm:
         command = ([system_tool("slurmctld")] if name == "controller"
                    else [system_tool("slurmd"), "-N", name])
         self.servers[name] = subprocess.Popen(
-            ["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@" -D', "sh", *command],
+            ["unshare", "--uts", "--mount", "sh", "-c", 'hostname localhost && exec "$@" -D', "sh", *command],
             env=environment() | self.variables, stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL)
         await_port(self.ports[name], self.servers[name])
+
+    def replace(self, path, other):
+        """From now on the nodes see `other` there."""
+        for node in NODES:
+            subprocess.run(["nsenter", f"--target={self.servers[node].pid}", "--mount", "mount",
+                            "--bind", other, path], check=True)
 
     def kill(self, name):
         """Ends a server and all that it started, which its own host name namespace tells apart."""
