@@ -206,6 +206,7 @@ static enum outcome find_or_run(struct cached_runner *self, struct arena *arena,
         VEC_PUSH(arena, *list, job);
     }
     missing = load_remotely(self, arena, missing);
+    cluster_learn(self->service->cluster, service_settings(self->service), jobs, FROM_REMOTE);
     enum outcome outcome = fetch_inputs(self, arena, missing);
     if (outcome != OUTCOME_DONE)
         return outcome;
@@ -251,6 +252,7 @@ static bool lacks_manifest(const struct job *job) {
 static enum outcome run(struct runner *runner, struct arena *arena, struct jobs jobs) {
     struct cached_runner *self = (struct cached_runner *)runner;
     enum outcome outcome = (self->verifies ? verify : find_or_run)(self, arena, jobs);
+    cluster_learn(self->service->cluster, service_settings(self->service), jobs, FROM_WORKER);
     pthread_mutex_lock(&self->lock);
     VEC_EACH (job, jobs) {
         tally(self, job);
