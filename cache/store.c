@@ -2,6 +2,7 @@
 #include "cache/store_access.h"
 
 #include "lib/base/file.h"
+#include "lib/config/ownership.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -113,7 +114,9 @@ static void note_fault(struct store *store, struct connection *connection, int c
 
 /* Whoever can write there chooses the code that our links produce. */
 bool store_is_safe(const struct store *store) {
-    return file_is_ours_alone(store->directory) && file_is_ours_alone(store->path) &&
+    AUTO_ARENA struct arena arena = {0};
+    return !ownership_fault_above(&arena, store->directory) &&
+           file_is_ours_alone(store->directory) && file_is_ours_alone(store->path) &&
            file_is_ours_alone(store->log_path);
 }
 
@@ -202,16 +205,20 @@ void store_tidy(struct store *store) {
     checkpoint_past(store, IDLE_LOG_BYTES, 64);
 }
 
-static const char *describe_fault(int code) {
+static const char *describe_fault(const struct store *store, struct arena *arena) {
+    int code = store->last_fault;
     if (code == DATABASE_TOO_NEW)
         return "it was written by a later release";
-    return code == SQLITE_PERM ? "another user owns it or can write to it" : sqlite3_errstr(code);
+    if (code != SQLITE_PERM)
+        return sqlite3_errstr(code);
+    const char *above = ownership_fault_above(arena, store->directory);
+    return above ? above : "another user owns it or can write to it";
 }
 
 uint64_t store_faults(struct store *store, uint64_t known, struct diag *diag) {
     uint64_t faults = store->faults;
     if (faults > known)
         diag_add(diag, "note: could not use the cache in %s: %s", store->directory,
-                 describe_fault(store->last_fault));
+                 describe_fault(store, diag->arena));
     return faults;
 }

@@ -152,8 +152,8 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
     struct link_reply reply = {0};
     int r = exchange(channel, diag->arena, type, request, &reply);
     if (channel->socket_is_unsafe)
-        diag_add(diag, "note: another user can write to the folder of the daemon's socket, so it "
-                       "was not used; see offload-linkd doctor");
+        diag_add(diag, "note: another user can write to the folder of the daemon's socket, or to "
+                       "one above it, so it was not used; see offload-linkd doctor");
     channel->socket_is_unsafe = false;
     if (r == -EMSGSIZE)
         return diag_error(diag, r, "a link is limited to %d GiB of device code",

@@ -1,8 +1,10 @@
 #include "proto/endpoint.h"
 
 #include "lib/base/file.h"
+#include "lib/config/ownership.h"
 #include "proto/frame.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -74,6 +76,18 @@ const char *endpoint_path(struct arena *arena, const struct settings *settings,
                        bytes_hash(bytes_of(identity)));
 }
 
+struct words endpoint_list_defaults(struct arena *arena) {
+    const char *folder = socket_folder(arena);
+    struct words paths = {0};
+    DIR *listing = file_is_ours_alone(folder) ? opendir(folder) : NULL;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (text_ends_with(entry->d_name, ".sock"))
+            VEC_PUSH(arena, paths, text_format(arena, "%s/%s", folder, entry->d_name));
+    if (listing)
+        closedir(listing);
+    return paths;
+}
+
 struct ucred endpoint_peer(int fd) {
     struct ucred peer = {-1, (uid_t)-1, (gid_t)-1};
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
@@ -130,6 +144,8 @@ int endpoint_listen(struct arena *arena, const char *path) {
         return r;
     if (!file_is_ours_alone(path_dirname(arena, path)))
         return file_exists(path_dirname(arena, path)) ? -ENOTDIR : -EPERM;
+    if (ownership_fault_above(arena, path_dirname(arena, path)))
+        return -EPERM;
     AUTO_CLOSE int lock = lock_name(arena, path);
     if (lock < 0)
         return lock;
@@ -146,6 +162,12 @@ int endpoint_listen(struct arena *arena, const char *path) {
         listen(fd, SOMAXCONN) < 0)
         return -errno;
     return file_take(&fd);
+}
+
+const char *endpoint_describe_exposure(struct arena *arena, const char *path) {
+    const char *above = ownership_fault_above(arena, path_dirname(arena, path));
+    return above ? above
+                 : text_format(arena, "another user owns or can write to the folder of %s", path);
 }
 
 uint64_t endpoint_inode(const char *path) {

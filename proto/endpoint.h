@@ -22,6 +22,9 @@ const char *endpoint_service_path(struct arena *arena, const struct settings *se
 const char *endpoint_path(struct arena *arena, const struct settings *settings,
                           const struct installation *installation);
 
+/* The default sockets that there are of our own daemons, whatever their settings. */
+struct words endpoint_list_defaults(struct arena *arena);
+
 /* Returns -EPERM if the daemon there is run by a user other than us, root or SERVICE_USER.
  * `timeout_s` is for connecting, and then for frames. */
 int endpoint_connect(const char *path, uint64_t timeout_s);
@@ -29,6 +32,9 @@ int endpoint_connect(const char *path, uint64_t timeout_s);
 /* Returns a listening socket, replacing a stale one. Returns -EADDRINUSE if a daemon is there, and
  * -EPERM if another user could replace the socket. */
 int endpoint_listen(struct arena *arena, const char *path);
+
+/* Says why endpoint_listen returned -EPERM. */
+const char *endpoint_describe_exposure(struct arena *arena, const char *path);
 
 /* Tells one daemon's socket from the next one's of that name. 0 if there is none. */
 uint64_t endpoint_inode(const char *path);

@@ -38,7 +38,7 @@ static const char *why_cannot_listen(struct arena *arena, const char *socket) {
     if (fd >= 0)
         endpoint_remove(arena, socket, endpoint_inode(socket));
     return fd >= 0 || fd == -EADDRINUSE ? NULL
-           : fd == -EPERM               ? "another user owns or can write to its folder"
+           : fd == -EPERM               ? endpoint_describe_exposure(arena, socket)
                                         : strerror(-fd);
 }
 

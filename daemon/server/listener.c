@@ -48,7 +48,7 @@ static int open_own(const struct settings *settings, struct listener *listener, 
     if (fd == -EADDRINUSE)
         return diag_error(diag, fd, "a daemon is already running on %s", path);
     if (fd == -EPERM)
-        return diag_error(diag, fd, "another user owns or can write to the folder of %s", path);
+        return diag_error(diag, fd, "%s", endpoint_describe_exposure(diag->arena, path));
     return fd < 0 ? diag_error(diag, fd, "cannot listen on %s: %s", path, strerror(-fd)) : 0;
 }
 

@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/config/lines.h"
+#include "lib/config/ownership.h"
 #include "lib/targets/tool.h"
 
 #include <errno.h>
@@ -76,6 +77,9 @@ static int find_tools(struct configuration *configuration, const struct installa
 int configuration_check(struct configuration *configuration,
                         const struct installation *installation, struct diag *diag) {
     const struct settings *settings = &configuration->settings;
+    const char *above = ownership_fault_above(diag->arena, settings->cache_dir);
+    if (above)
+        return diag_error(diag, -EPERM, "%s; set CACHE_DIR to another folder", above);
     struct store *store = store_new(settings->cache_dir, settings->max_size);
     bool is_safe = store_is_safe(store);
     if (is_safe && settings->shared)

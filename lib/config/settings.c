@@ -3,6 +3,7 @@
 #include "lib/base/file.h"
 #include "lib/config/aws.h"
 #include "lib/config/lines.h"
+#include "lib/config/ownership.h"
 #include "lib/config/values.h"
 
 #include <errno.h>
@@ -175,10 +176,11 @@ static bool is_on_network(struct arena *arena, const char *path) {
     return false;
 }
 
-/* SQLite's write-ahead log needs shared memory, which machines do not share over a network. */
+/* SQLite's write-ahead log needs shared memory, which machines do not share over a network. And
+ * in a container, or under sudo, the home may be another user's. */
 static const char *default_cache_dir(struct arena *arena) {
     const char *path = xdg_path(arena, "XDG_CACHE_HOME", ".cache", "offload-linkd");
-    if (path && !is_on_network(arena, path))
+    if (path && !is_on_network(arena, path) && !ownership_fault_above(arena, path))
         return path;
     return text_format(arena, "/var/tmp/offload-linkd-%u", geteuid());
 }

@@ -113,6 +113,56 @@ def test_own_daemon_refuses_a_folder_that_another_can_write(host, program, setti
     host.run("alice", "offload-linkd", "stop", **settings)
 
 
+# Each makes `above`, in which Alice's `own` then is, and says whether that is safe.
+FOLDERS_ABOVE = [
+    ("install -d -o bob above", False),
+    ("install -d -o bob -m 1777 above", False),
+    ("install -d -m 777 above", False),
+    ("install -d -o alice -g 61002 -m 775 above", False),
+    ("install -d -o bob far && mkdir far/near && ln -s far/near above", False),
+    ("mkdir near && chmod 1777 . && ln -s near above && chown -h bob above", False),
+    ("install -d -o alice -g alice -m 775 above && sed -i '/^alice:/s/$/bob/' /etc/group", False),
+    ("install -d -o alice -g alice -m 775 above && sed -i '/^alice:/s/bob$//' /etc/group", True),
+    ("install -d -m 1777 above", True),
+    ('mkdir near && ln -s "$PWD/near/../near" above', True)]
+
+
+@pytest.mark.parametrize("setting", ["SOCKET", "CACHE_DIR"])
+def test_own_daemon_checks_the_folders_above_too(host, program, setting):
+    host.output("root", "sh", "-c", "echo alice:x:61001: >>/etc/group")
+    for number, (recipe, is_safe) in enumerate(FOLDERS_ABOVE):
+        top = host.root / str(number)
+        host.output("root", "sh", "-ec", f"umask 022; mkdir $0; cd $0; {recipe}; "
+                    "install -d -o alice -m 700 above/own", top)
+        settings = {setting: top / "above/own" / ("socket" if setting == "SOCKET" else "")}
+        server = host.background("alice", "offload-linkd", "serve", **settings)
+        said = server.stderr.readline()
+        assert ("listening" if is_safe else f"another user owns or can write to {top}/") in said
+        server.terminate()
+        server.wait()
+
+    settings = {setting: host.root / "0/above/own" / ("socket" if setting == "SOCKET" else "")}
+    link = host.run("alice", *host.link_command("alice", program), **settings)
+    assert (link.returncode, link.stderr.count("another user")) == (0, 1)
+    assert not list((host.root / "0/above/own").iterdir())
+    host.run("alice", "offload-linkd", "stop", **settings)
+
+
+def test_default_cache_leaves_a_home_that_is_another_users(host):
+    status = host.status("root", variables={"HOME": host.home("bob")})
+    assert status["cache"]["dir"] == "/var/tmp/offload-linkd-0"
+
+
+def test_rootless_container_may_use_folders_that_are_roots_outside(host):
+    command = ["unshare", "--map-current-user"]
+    if host.run("alice", *command, "true").returncode:
+        raise toolchain.MissingTool("this machine allows its users no namespaces")
+    assert host.output("alice", *command, "stat", "-c", "%u", "/") == "65534\n"
+    server = host.background("alice", *command, "offload-linkd", "serve",
+                             CACHE_DIR=host.home("alice") / "cache")
+    assert "listening" in server.stderr.readline()
+
+
 def test_only_administrators_stop_clear_or_change_it(host, program):
     server = host.serve()
     host.link("alice", program)
