@@ -13,6 +13,7 @@ from harness.daemon import BUILD_DIR
 from harness.toolchain import REPO, system_tool
 from support.builder import OPENMP_OUTPUT
 from support.host import USERS
+from support.tools import write_script
 
 
 def test_installed_tree_links_after_it_is_moved(build, new_linker, installed, tmp_path, llvm):
@@ -58,6 +59,34 @@ def test_package_is_clean_and_does_the_main_job(build, bare_host):
     assert 'ExecStart="/usr/bin/offload-linkd"' in host.output(
         "root", "cat", "/usr/lib/systemd/system/offload-linkd.service")
     assert_does_the_main_job(host, build.for_target("openmp-cpu-19"))
+
+
+def test_package_restarts_a_running_service_only_on_an_upgrade(bare_host):
+    """dpkg and deb-systemd-invoke are real. systemd is not running, so systemctl takes notes."""
+    host, package = bare_host, bare_host.root / "package"
+    (package / "DEBIAN").mkdir(parents=True)
+    (package / "DEBIAN").chmod(0o755)
+    (package / "DEBIAN/control").write_text("Package: offload-linkd\nVersion: 1\nArchitecture: all\n"
+                                            "Maintainer: nobody\nDescription: its script alone\n")
+    shutil.copy(REPO / "scripts/packaging/postinst", package / "DEBIAN")
+    (package / "DEBIAN/postinst").chmod(0o755)
+    (package / "usr/lib/sysusers.d").mkdir(parents=True)
+    shutil.copy(REPO / "systemd/sysusers.conf", package / "usr/lib/sysusers.d/offload-linkd.conf")
+    subprocess.run(["dpkg-deb", "--build", package], check=True)
+    notes = host.root / "notes"
+    host.prefix.joinpath("bin").mkdir(parents=True)
+    write_script(host.prefix / "bin/systemctl", f'echo "$*" >>{notes}; exit 1')
+
+    def calls_of_installing(before):
+        notes.write_text("")
+        host.output("root", "sh", "-ec", f"{before}; dpkg --no-triggers --install {package}.deb",
+                    path="/usr/sbin")
+        return notes.read_text().splitlines()
+
+    assert calls_of_installing("rm -f /usr/sbin/policy-rc.d; mkdir -p /run/systemd/system") == []
+    assert calls_of_installing("true") == ["--system daemon-reload",
+                                           "try-restart offload-linkd.service"]
+    assert calls_of_installing("rmdir /run/systemd/system") == []
 
 
 @pytest.mark.release
