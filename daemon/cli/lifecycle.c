@@ -1,9 +1,11 @@
 /* The commands that start and stop things: serve, stop, shim-dir and task. */
 #include "daemon/cli/arguments.h"
 #include "daemon/cli/daemons.h"
+#include "daemon/reports/json.h"
 #include "daemon/server/server.h"
 #include "daemon/slurm/task.h"
 #include "lib/base/file.h"
+#include "proto/endpoint.h"
 #include "proto/frame.h"
 
 #include <errno.h>
@@ -20,14 +22,10 @@ int command_serve(struct invocation *invocation) {
     return server_run(mode, &invocation->settings, &invocation->installation, invocation->diag) < 0;
 }
 
-int command_stop(struct invocation *invocation) {
+/* Takes the connection. Returns the exit status. */
+static int stop_daemon(const struct invocation *invocation, int connection, const char *socket) {
     struct diag *diag = invocation->diag;
-    if (arguments_remain(invocation->arguments, WORDS("--user"), diag))
-        return EXIT_USAGE;
-    const char *socket;
-    AUTO_CLOSE int fd = daemons_connect(invocation, daemons_sockets(invocation), &socket);
-    if (fd < 0)
-        return fd != -ENOENT;
+    AUTO_CLOSE int fd = connection;
     struct frame none;
     int r = frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, diag->arena, NULL, &none);
     if (r < 0 && (r == -ETIMEDOUT || file_exists(socket)))
@@ -38,6 +36,41 @@ int command_stop(struct invocation *invocation) {
     return diag_error(diag, 1,
                       "only root and the daemon's user may stop it; flush waits for its "
                       "uploads, and --user addresses your own daemon");
+}
+
+/* The default socket's name hashes the settings, so a line that was right when a daemon started may
+ * now hide it. Its cache then tells it from the user's other daemons. */
+static int stop_daemons_of_cache(const struct invocation *invocation) {
+    struct words sockets = endpoint_list_defaults(invocation->diag->arena);
+    int exit_status = 0;
+    VEC_EACH (socket, sockets) {
+        struct invocation quiet = *invocation;
+        quiet.diag = &(struct diag){invocation->diag->arena};
+        json_auto_t *report = NULL;
+        daemons_status(&quiet, WORDS(*socket), &report);
+        const char *cache = json_string_value(json_field(report, "cache.dir"));
+        int fd = cache && text_equal(cache, invocation->settings.cache_dir)
+                     ? endpoint_connect(*socket, invocation->settings.stall_timeout_s)
+                     : -ENOENT;
+        if (fd >= 0)
+            exit_status |= stop_daemon(invocation, fd, *socket);
+    }
+    return exit_status;
+}
+
+int command_stop(struct invocation *invocation) {
+    struct diag *diag = invocation->diag;
+    if (arguments_remain(invocation->arguments, WORDS("--user"), diag))
+        return EXIT_USAGE;
+    const char *mistake = settings_load_past_mistakes(&invocation->settings, diag->arena), *socket;
+    if (mistake)
+        diag_add(diag, "warning: %s", mistake);
+    int fd = daemons_connect(invocation, daemons_sockets(invocation), &socket);
+    if (fd >= 0)
+        return stop_daemon(invocation, fd, socket);
+    if (fd == -ENOENT && mistake && !invocation->settings.socket)
+        return stop_daemons_of_cache(invocation);
+    return fd != -ENOENT;
 }
 
 int command_shim_dir(struct invocation *invocation) {

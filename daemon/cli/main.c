@@ -30,7 +30,7 @@ static const struct subcommand {
     {"zero-stats", "", "set the counters to zero", command_zero_stats, true},
     {"flush", "", "wait for uploads to the remote cache", command_flush, true},
     {"keygen", "PATH", "write a signing key, and its public half as PATH.pub", command_keygen},
-    {"stop", "", "stop the daemon, after its links and uploads", command_stop, true},
+    {"stop", "", "stop the daemon, after its links and uploads", command_stop},
     {"serve", "", "run the daemon in the foreground", command_serve, true},
     {"task", "FOLDER", NULL, command_task},
 };

@@ -82,32 +82,38 @@ static const char *environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* A relative path starts from `base`. */
+static const char *resolve_path(struct arena *arena, const char *path, const char *base) {
+    if (text_starts_with(path, "~/") && environment("HOME"))
+        path = text_format(arena, "%s%s", environment("HOME"), path + 1);
+    else if (path[0] != '/' && base)
+        path = text_format(arena, "%s/%s", base, path);
+    return path_absolute(arena, path);
+}
+
+/* A relative path starts from `base`. A mistaken value changes nothing. */
 static int assign(struct settings *settings, const struct setting *setting, const char *value,
                   const char *base, const char *origin, struct diag *diag) {
     struct arena *arena = diag->arena;
     void *field = (char *)settings + setting->offset;
     char *trimmed = value_trim(arena, value);
-    settings->origins[setting - setting_table] = origin;
     if (setting->type >= SETTING_SWITCH) {
-        const char *expected = value_parse_number(setting->type, trimmed, field);
-        return expected ? diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin,
-                                     setting->key, value, expected)
-                        : 0;
+        uint64_t number = 0;
+        const char *expected = value_parse_number(setting->type, trimmed, &number);
+        if (expected)
+            return diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin, setting->key,
+                              value, expected);
+        *(uint64_t *)field = number;
+    } else if (setting->type == SETTING_PATH) {
+        *(const char **)field = resolve_path(arena, value, base);
+    } else if (setting->type == SETTING_TEXT) {
+        *(const char **)field = value;
+    } else {
+        const char *expected = value_check_text(setting->type, trimmed);
+        if (expected)
+            return diag_error(diag, -EINVAL, "%s: %s must %s", origin, setting->key, expected);
+        *(const char **)field = trimmed;
     }
-    if (setting->type != SETTING_PATH) {
-        bool is_free = setting->type == SETTING_TEXT;
-        const char *expected = is_free ? NULL : value_check_text(setting->type, trimmed);
-        *(const char **)field = is_free ? value : trimmed;
-        return expected
-                   ? diag_error(diag, -EINVAL, "%s: %s must %s", origin, setting->key, expected)
-                   : 0;
-    }
-    if (text_starts_with(value, "~/") && environment("HOME"))
-        value = text_format(arena, "%s%s", environment("HOME"), value + 1);
-    else if (value[0] != '/' && base)
-        value = text_format(arena, "%s/%s", base, value);
-    *(const char **)field = path_absolute(arena, value);
+    settings->origins[setting - setting_table] = origin;
     return 0;
 }
 
@@ -131,12 +137,11 @@ static int read_line(struct settings *settings, const char *line, const char *pa
     return diag_error(diag, -EINVAL, "%s: unknown setting '%s'", origin, key);
 }
 
-static int read_file(struct settings *settings, const char *path, struct diag *diag) {
+static void read_file(struct settings *settings, const char *path, struct diag *diag) {
     struct words lines = {0};
-    int r = lines_read(path, &lines, diag);
-    for (size_t i = 0; r == 0 && i < lines.count; i++)
-        r = read_line(settings, lines.items[i], path, i + 1, diag);
-    return r;
+    lines_read(path, &lines, diag);
+    for (size_t i = 0; i < lines.count; i++)
+        read_line(settings, lines.items[i], path, i + 1, diag);
 }
 
 static const char *xdg_path(struct arena *arena, const char *variable, const char *under_home,
@@ -147,17 +152,17 @@ static const char *xdg_path(struct arena *arena, const char *variable, const cha
     return home && home[0] == '/' ? text_format(arena, "%s/%s/%s", home, under_home, name) : NULL;
 }
 
-static int read_files(struct settings *settings, struct diag *diag) {
+static void read_files(struct settings *settings, struct diag *diag) {
     const char *named = environment(SETTING_PREFIX "CONFIG");
-    if (named)
-        return read_file(settings, named, diag);
+    if (named) {
+        read_file(settings, named, diag);
+        return;
+    }
     const char *paths[] = {"/etc/offload-linkd.conf", xdg_path(diag->arena, "XDG_CONFIG_HOME",
                                                                ".config", "offload-linkd.conf")};
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < COUNT_OF(paths); i++)
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i] && file_exists(paths[i]))
-            r = read_file(settings, paths[i], diag);
-    return r;
+            read_file(settings, paths[i], diag);
 }
 
 static bool is_on_network(struct arena *arena, const char *path) {
@@ -185,45 +190,53 @@ static const char *default_cache_dir(struct arena *arena) {
     return text_format(arena, "/var/tmp/offload-linkd-%u", geteuid());
 }
 
-/* Our own settings win over AWS's variables. */
-static int read_aws_variables(struct settings *settings, struct diag *diag) {
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < SETTING_COUNT; i++) {
-        const char *name = settings->origins[i] ? NULL : aws_variable_for(setting_table[i].key);
-        settings->environment_shapes_daemon |= name != NULL;
-        if (name)
-            r = assign(settings, &setting_table[i], environment(name), NULL, name, diag);
-    }
-    settings->environment_shapes_daemon |=
-        aws_uses_environment(settings) && environment(AWS_KEY_ID);
-    return r;
-}
-
-int settings_load(struct settings *ret_settings, struct diag *diag) {
-    struct settings settings = defaults;
-    int r = read_files(&settings, diag);
-    for (size_t i = 0; r == 0 && i < SETTING_COUNT; i++) {
-        const struct setting *row = &setting_table[i];
+static void read_variables(struct settings *settings, struct diag *diag) {
+    for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++) {
         const char *name = text_format(diag->arena, SETTING_PREFIX "%s", row->key);
         if (!environment(name))
             continue;
-        settings.environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
-        r = assign(&settings, row, environment(name), NULL, name, diag);
+        settings->environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
+        assign(settings, row, environment(name), NULL, name, diag);
     }
-    if (r == 0 && aws_is_remote(&settings))
-        r = read_aws_variables(&settings, diag);
-    if (r < 0)
-        return r;
+}
+
+/* Our own settings win over AWS's variables. */
+static void read_aws_variables(struct settings *settings, struct diag *diag) {
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const char *name = settings->origins[i] ? NULL : aws_variable_for(setting_table[i].key);
+        settings->environment_shapes_daemon |= name != NULL;
+        if (name)
+            assign(settings, &setting_table[i], environment(name), NULL, name, diag);
+    }
+    settings->environment_shapes_daemon |=
+        aws_uses_environment(settings) && environment(AWS_KEY_ID);
+}
+
+const char *settings_load_past_mistakes(struct settings *ret_settings, struct arena *arena) {
+    struct settings settings = defaults;
+    struct diag mistakes = {.arena = arena};
+    read_files(&settings, &mistakes);
+    read_variables(&settings, &mistakes);
+    if (aws_is_remote(&settings))
+        read_aws_variables(&settings, &mistakes);
     if (settings.remote && !settings.signing_key && !settings.trusted_keys)
-        return diag_error(
-            diag, -EINVAL,
-            "REMOTE needs keys. Run 'offload-linkd keygen PATH', then set SIGNING_KEY "
-            "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
+        diag_add(&mistakes,
+                 "error: REMOTE needs keys. Run 'offload-linkd keygen PATH', then set SIGNING_KEY "
+                 "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
     if (!settings.cache_dir)
-        settings.cache_dir = default_cache_dir(diag->arena);
+        settings.cache_dir = default_cache_dir(arena);
     if (!settings.toolchain_dir)
         settings.toolchain_dir =
-            xdg_path(diag->arena, "XDG_DATA_HOME", ".local/share", "offload-linkd/toolchains");
+            xdg_path(arena, "XDG_DATA_HOME", ".local/share", "offload-linkd/toolchains");
+    *ret_settings = settings;
+    return mistakes.messages.count ? diag_cause(&mistakes) : NULL;
+}
+
+int settings_load(struct settings *ret_settings, struct diag *diag) {
+    struct settings settings;
+    const char *mistake = settings_load_past_mistakes(&settings, diag->arena);
+    if (mistake)
+        return diag_error(diag, -EINVAL, "%s", mistake);
     *ret_settings = settings;
     return 0;
 }

@@ -88,6 +88,9 @@ extern const struct setting setting_table[SETTING_COUNT];
 
 int settings_load(struct settings *ret_settings, struct diag *diag);
 
+/* Takes all that is not mistaken. Returns the first mistake, or NULL. */
+const char *settings_load_past_mistakes(struct settings *ret_settings, struct arena *arena);
+
 /* Returns a value as it could be typed, or NULL for text that is not set. */
 const char *settings_value(struct arena *arena, const struct settings *settings,
                            const struct setting *setting);

@@ -122,3 +122,20 @@ def test_environment_overrides_the_configuration_file(new_linker):
     daemon.config.write_text("JOBS = 3\nMAX_SIZE = 12345678\n")
     status = daemon.start().status()
     assert (status["workers"]["limit"], status["cache"]["max_bytes"]) == (5, 12345678)
+
+
+@pytest.mark.parametrize("edited", ["JOSB = 2\nMAX_SIZE = 2G", "MAX_SIZE = lots", "REMOTE = file:///",
+                                    "\0"], ids=["added", "changed", "incomplete", "unreadable"])
+def test_mistake_in_the_configuration_does_not_block_stop(new_linker, edited):
+    daemon, other = (new_linker(serve=False).daemon for _ in range(2))
+    for each in [daemon, other]:
+        del each.settings["SOCKET"]
+        each.settings["SYSTEM_SOCKET"] = str(daemon.directory / "no-service")
+        each.variables["XDG_RUNTIME_DIR"] = str(daemon.directory)
+        each.config.write_text("MAX_SIZE = 2G")
+        each.start()
+    daemon.config.write_text(edited)
+    stop = daemon.run("stop")
+    daemon.config.write_text("MAX_SIZE = 2G")
+    assert (stop.returncode, stop.stderr.count("warning: ")) == (0, 1)
+    assert (daemon.status()["pid"], other.status()["pid"]) == (None, other.pid)
