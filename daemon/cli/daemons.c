@@ -1,5 +1,6 @@
 #include "daemon/cli/daemons.h"
 
+#include "daemon/reports/json.h"
 #include "daemon/reports/status.h"
 #include "daemon/server/admin.h"
 #include "lib/base/file.h"
@@ -48,6 +49,18 @@ int daemons_blame(const struct invocation *invocation, int fd, int error) {
                                             "user, or has too many connections");
 }
 
+/* Such a service hangs up on every request but this one. */
+static bool is_stopping(const struct invocation *invocation, const char *socket) {
+    AUTO_CLOSE int fd = endpoint_connect(socket, invocation->settings.stall_timeout_s);
+    struct frame answer;
+    if (fd < 0 || frame_exchange(fd, FRAME_STATUS, (struct bytes_list){0}, invocation->diag->arena,
+                                 NULL, &answer) < 0)
+        return false;
+    json_auto_t *report =
+        json_loadb((const char *)answer.payload.data, answer.payload.size, 0, NULL);
+    return json_is_true(json_field(report, "service.stopping"));
+}
+
 /* Returns -ENOENT if no daemon is running. */
 static int exchange(const struct invocation *invocation, struct words sockets, enum frame_type type,
                     struct bytes_list request, struct bytes *ret_answer) {
@@ -61,6 +74,10 @@ static int exchange(const struct invocation *invocation, struct words sockets, e
         *ret_answer = answer.payload;
         if (fd < 0 || r == 0)
             return r;
+        if (r != -ETIMEDOUT && is_stopping(invocation, socket))
+            return diag_error(invocation->diag, r,
+                              "the service is stopping, once its links and uploads have finished; "
+                              "try again then");
         if (is_last || r == -ETIMEDOUT)
             return daemons_blame(invocation, fd, r);
     }

@@ -53,6 +53,11 @@ static json_t *check_socket(struct checkup *checkup) {
     if ((fd < 0 && fd != -ENOENT) || daemons_status(invocation, sockets, &report) < 0)
         checkup_report(checkup, FINDING_FAILURE, "socket", checkup_message(checkup),
                        "End that daemon, or set SOCKET to a path in a folder of your own.");
+    else if (json_is_true(json_field(report, "service.stopping")))
+        checkup_report(
+            checkup, FINDING_WARNING, "socket",
+            text_format(checkup->arena, "%s: the service is stopping", socket),
+            "Links go to their users' own daemons until its links and uploads have finished.");
     else if (unsplit_reason)
         checkup_report(checkup, FINDING_FAILURE, "socket",
                        text_format(checkup->arena, "%s: %s", socket, unsplit_reason),
@@ -147,7 +152,8 @@ int command_doctor(struct invocation *invocation) {
     if (report) {
         check_release(&checkup, report);
         check_cache(&checkup, report);
-        check_remote(&checkup);
+        if (!json_is_true(json_field(report, "service.stopping")))
+            check_remote(&checkup);
         check_slurm(&checkup, report);
     }
     doctor_check_toolchains(&checkup);

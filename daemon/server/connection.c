@@ -32,6 +32,7 @@ struct connection {
     bool waits_for_memory;  /* with a request's header read, and not its payload */
     size_t requests;
     enum state state;
+    bool is_latecomer;
     bool is_closing;
     int open_handles;
     uint64_t quiet_ticks; /* for which the client has owed us bytes, or room for ours */
@@ -64,11 +65,13 @@ static void on_handle_closed(uv_handle_t *handle) {
     DL_DELETE(owner->list, connection);
     if (connection->request_bytes)
         count_request_bytes(owner);
+    bool was_latecomer = connection->is_latecomer;
     free(connection);
-    if (--owner->count == 0) {
+    owner->latecomers -= was_latecomer;
+    if (--owner->count == 0)
         uv_timer_stop(&owner->ticker);
+    if (!was_latecomer && owner->count == owner->latecomers)
         owner->on_last_closed(owner);
-    }
 }
 
 static void release(struct connection *connection) {
@@ -220,6 +223,9 @@ static int begin_payload(struct connection *connection) {
     int r = frame_read_header(connection->header, &connection->request);
     if (r < 0)
         return r;
+    enum frame_type type = connection->request.type;
+    if (connection->is_latecomer && type != FRAME_STATUS && type != FRAME_STOP)
+        return -ESHUTDOWN;
     connection->held_bytes += connection->request.payload.size;
     if (++connection->requests > MAX_REQUESTS || !user_is_within_limits(connection))
         return -EDQUOT;
@@ -332,6 +338,8 @@ static struct connection *create(struct connections *connections) {
     struct connection *connection = heap_alloc(sizeof *connection);
     connection->owner = connections;
     connection->open_handles = 2;
+    connection->is_latecomer = connections->service->is_stopping;
+    connections->latecomers += connection->is_latecomer;
     uv_pipe_init(connections->loop, &connection->pipe, false);
     uv_async_init(connections->loop, &connection->thread_done, on_thread_done);
     connection->pipe.data = connection->thread_done.data = connection;

@@ -15,16 +15,19 @@ struct connections {
     const struct service *service;
     bool is_patient; /* even with a client that stops in the middle of a frame */
     void (*on_stop_request)(struct connections *connections);
-    void (*on_last_closed)(struct connections *connections);
+    void (*on_last_closed)(struct connections *connections); /* latecomers aside */
 
     struct connection *list;
     size_t count;
+    size_t latecomers; /* of those */
     uv_timer_t ticker;
 };
 
 /* Set the first group of fields before. */
 void connections_init(struct connections *connections);
 
+/* One that comes while the service is stopping is a latecomer, and may ask only for the status or
+ * the stop. */
 void connection_accept(struct connections *connections, uv_stream_t *listener);
 
 /* Takes over a connected socket. */

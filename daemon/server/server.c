@@ -20,31 +20,52 @@ struct server {
     struct service service;
     enum server_mode mode;
     struct listener socket;
-    bool is_stopping;
     uv_pipe_t listener;
     uv_timer_t idle_timer;
     uv_signal_t signals[COUNT_OF(signals)];
+    uv_work_t finish; /* its data is set once it has been queued */
     uv_work_t reload;
     int reloads_wanted;
 };
 
-/* Links under way finish first. The loop ends with the last connection. */
+static void finish(uv_work_t *work) {
+    service_finish(&((struct server *)work->data)->service);
+}
+
+static void on_finished(uv_work_t *work, int status) {
+    (void)status;
+    struct server *server = work->data;
+    uv_close((uv_handle_t *)&server->listener, NULL);
+    connections_close(&server->connections, true);
+}
+
+/* Uploads may take long, and systemd's socket stays, so the loop goes on answering `status` there.
+ * A reload could start the uploader again, so it ends first. */
+static void finish_if_idle(struct server *server) {
+    const struct connections *connections = &server->connections;
+    if (!server->socket.is_activated || server->finish.data || server->reloads_wanted ||
+        connections->count > connections->latecomers)
+        return;
+    server->finish.data = server;
+    uv_queue_work(connections->loop, &server->finish, finish, on_finished);
+}
+
+/* Links under way finish first, and then the uploads. */
 static void stop(struct connections *connections) {
     struct server *server = (struct server *)connections;
-    if (server->is_stopping)
+    if (server->service.is_stopping)
         return;
-    server->is_stopping = true;
+    server->service.is_stopping = true;
     sd_notify(false, "STOPPING=1");
     AUTO_ARENA struct arena arena = {0};
     if (server->socket.inode)
         endpoint_remove(&arena, server->socket.path, server->socket.inode);
     /* systemd keeps its socket open, so links have to be turned away or they would wait there. */
-    if (server->socket.is_activated)
-        uv_unref((uv_handle_t *)&server->listener);
-    else
+    if (!server->socket.is_activated)
         uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->idle_timer, NULL);
     connections_close(connections, false);
+    finish_if_idle(server);
 }
 
 static void log_messages(struct diag *diag) {
@@ -87,26 +108,28 @@ static void reload(uv_work_t *work) {
 static void on_reloaded(uv_work_t *work, int status) {
     (void)status;
     struct server *server = work->data;
-    if (server->mode == SERVER_FOREGROUND && !server->is_stopping)
+    if (server->mode == SERVER_FOREGROUND && !server->service.is_stopping)
         listener_follow(&server->socket, service_settings(&server->service),
                         &server->service.installation);
     server->reloads_wanted = server->reloads_wanted > 1;
     if (server->reloads_wanted)
         uv_queue_work(work->loop, work, reload, on_reloaded);
-    else if (!server->is_stopping)
+    else if (server->service.is_stopping)
+        finish_if_idle(server);
+    else
         sd_notify(false, "READY=1");
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *server = handle->data;
     if (number == SIGHUP) {
-        if (server->is_stopping || server->reloads_wanted++)
+        if (server->service.is_stopping || server->reloads_wanted++)
             return;
         sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, clock_us(CLOCK_MONOTONIC));
         uv_queue_work(handle->loop, &server->reload, reload, on_reloaded);
         return;
     }
-    if (server->is_stopping) /* asked twice */
+    if (server->service.is_stopping) /* asked twice */
         connections_close(&server->connections, true);
     else
         log_line(LOG_INFO, "stopping, once the links under way have finished");
@@ -120,12 +143,16 @@ static void on_idle_timeout(uv_timer_t *timer) {
 static void on_last_closed(struct connections *connections) {
     struct server *server = (struct server *)connections;
     uint64_t timeout_s = service_settings(&server->service)->idle_timeout_s;
+    if (server->service.is_stopping) {
+        finish_if_idle(server);
+        return;
+    }
     /* A link takes the name from a daemon that does not answer. */
     if (server->mode == SERVER_PRIVATE ||
         (!server->socket.is_activated &&
          endpoint_inode(server->socket.path) != server->socket.inode))
         stop(connections);
-    else if (server->mode == SERVER_ON_DEMAND && timeout_s && !server->is_stopping)
+    else if (server->mode == SERVER_ON_DEMAND && timeout_s)
         uv_timer_start(&server->idle_timer, on_idle_timeout, timeout_s * 1000, 0);
 }
 
@@ -134,9 +161,7 @@ static void on_connection(uv_stream_t *listener, int status) {
     if (status < 0)
         return;
     connection_accept(&server->connections, listener);
-    if (server->is_stopping)
-        connections_close(&server->connections, false);
-    else
+    if (!server->service.is_stopping)
         uv_timer_stop(&server->idle_timer);
 }
 

@@ -42,11 +42,16 @@ void service_reconfigure(struct service *service, const struct configuration *co
     pool_set_limits(service->pool, pool_limits_for(settings));
 }
 
-void service_close(struct service *service) {
-    bool is_in_use = service->cluster && !cluster_stop(service->cluster);
+void service_finish(struct service *service) {
+    service->is_held_up = service->cluster && !cluster_stop(service->cluster);
     remote_stop(service->remote);
-    /* A thread that Slurm or its file system holds up ends with the process. */
-    if (is_in_use)
+    service->is_finished = true;
+}
+
+void service_close(struct service *service) {
+    if (!service->is_finished)
+        service_finish(service);
+    if (service->is_held_up)
         return;
     if (service->pool) {
         cluster_free(service->cluster);

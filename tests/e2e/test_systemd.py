@@ -5,12 +5,16 @@ import os
 import re
 import signal
 import socket
+import struct
 import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 from harness.toolchain import CUDA, system_tool
-from support.frames import connect, is_answered
+from support.doctor import doctors_line
+from support.frames import HEADER, LINK, VERSION, connect, is_answered
 from support.host import SERVICE, SYSTEM_SOCKET
 from support.linkers import TIMEOUT_S
 from support.processes import daemons_of, eventually
@@ -123,23 +127,65 @@ def test_stopping_lets_a_running_link_finish(notified, trapped):
     assert (status["pid"], status["links"]["miss"], status["retries"]["daemon"]) == (None, 1, 0)
 
 
-@pytest.mark.threads
-def test_stopping_service_turns_new_links_away(new_linker, trapped):
-    ours = new_linker(serve=False, STALL_TIMEOUT="0")
+@contextmanager
+def activated(ours):
     with socket.socket(socket.AF_UNIX) as listener:  # held, as systemd holds it
         listener.bind(ours.daemon.settings["SOCKET"])
         listener.listen()
-        service = subprocess.Popen(
+        yield subprocess.Popen(
             ["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$0" serve 3<&0', ours.daemon.executable],
             stdin=listener, stderr=subprocess.PIPE, text=True, env=ours.daemon.environment())
+
+
+@pytest.mark.threads
+def test_stopping_service_turns_new_links_away_and_says_why(new_linker, trapped):
+    ours = new_linker(serve=False, STALL_TIMEOUT="0")
+    with activated(ours) as service:
         clang, _, _ = trapped.start(ours)
+        assert not ours.daemon.status()["service"]["stopping"]
         service.terminate()
         assert any("stopping" in line for line in service.stderr)
-        with connect(ours) as late:
+        with connect(ours, struct.pack(HEADER, b"OLKD", VERSION, LINK, 1000)) as late:
             late.settimeout(60)
             assert not is_answered(late)
-        trapped.release()
-        assert (clang.wait(TIMEOUT_S), service.wait(TIMEOUT_S)) == (0, 0)
+        assert re.match("Daemon +stopping, .*pid", ours.daemon.command("status"))
+        assert ours.daemon.status()["workers"]["links"] == 1
+        assert "the service is stopping" in ours.daemon.run("flush").stderr
+        assert re.match("warn .*is stopping", doctors_line(ours.daemon, "socket"))
+        with connect(ours):  # which says nothing, and holds nothing up
+            trapped.release()
+            assert (clang.wait(TIMEOUT_S), service.wait(TIMEOUT_S)) == (0, 0)
+
+
+@pytest.mark.threads
+def test_stopping_service_answers_status_during_its_last_uploads(new_linker, new_remote, program):
+    remote = new_remote("file")
+    ours = new_linker(serve=False, **remote.settings)
+    key = Path(ours.daemon.new_key())
+    ours.daemon.settings["SIGNING_KEY"] = str(key)
+    with activated(ours) as service:
+        remote.root.rmdir()
+        units = ours.link(program).units["compiled"]
+        assert ours.daemon.run("flush").returncode == 1
+        # The last try reads the key first, and waits there for as long as we like.
+        secret, pipe = key.read_bytes(), key.with_name("pipe")
+        os.mkfifo(pipe, 0o600)
+        with open(pipe, "r+b", buffering=0) as gate:
+            pipe.replace(key)
+            service.terminate()
+            assert any("stopping" in line for line in service.stderr)
+            assert eventually(lambda: holds_open(service.pid, key))
+            status = ours.daemon.status()
+            assert (status["service"]["stopping"], status["remote"]["queued_uploads"]) == (
+                True, units + 1)
+            key.unlink()
+            gate.write(secret)
+        assert service.wait(TIMEOUT_S) == 0
+
+
+def holds_open(pid, path):
+    with suppress(OSError):
+        return path in [each.readlink() for each in Path(f"/proc/{pid}/fd").iterdir()]
 
 
 def test_links_find_a_daemon_on_the_default_socket_after_a_reload(new_linker, program):
