@@ -44,7 +44,10 @@ __attribute__((format(printf, 3, 4))) static void row(struct screen screen, cons
 
 static void print_daemon(struct screen screen) {
     const json_t *pid = json_object_get(screen.report, "pid"), *item;
-    if (json_is_integer(pid))
+    if (json_is_true(json_field(screen.report, "service.stopping")))
+        row(screen, "Daemon", "%s, once its links and uploads have finished; pid %lld",
+            styled(screen.arena, STYLE_YELLOW, "stopping"), json_integer_value(pid));
+    else if (json_is_integer(pid))
         row(screen, "Daemon", "%s%s, pid %lld", styled(screen.arena, STYLE_GREEN, "running"),
             json_is_true(json_field(screen.report, "service.shared")) ? " for all users" : "",
             json_integer_value(pid));

@@ -92,6 +92,7 @@ struct bytes status_as_json(struct arena *arena, const struct service *service, 
     json_auto_t *report =
         json_pack("{so ss}", "pid", service->pool ? json_integer(getpid()) : json_null(), "version",
                   release_version);
+    json_set_field(report, "service.stopping", json_boolean(service->is_stopping));
     add_store(report, arena, service);
     add_work(report, arena, service, user);
     add_farm(report, arena, service);
