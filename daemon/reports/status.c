@@ -86,13 +86,13 @@ static void add_toolchains(json_t *report, struct arena *arena, const struct ser
     json_object_set_new(report, "llvm_versions", versions);
     json_set_field(report, "service.shared", json_boolean(configuration->settings.shared));
     json_set_field(report, "service.tools", tools);
+    json_set_field(report, "service.stopping", json_boolean(service->is_stopping));
 }
 
 struct bytes status_as_json(struct arena *arena, const struct service *service, uid_t user) {
     json_auto_t *report =
         json_pack("{so ss}", "pid", service->pool ? json_integer(getpid()) : json_null(), "version",
                   release_version);
-    json_set_field(report, "service.stopping", json_boolean(service->is_stopping));
     add_store(report, arena, service);
     add_work(report, arena, service, user);
     add_farm(report, arena, service);
