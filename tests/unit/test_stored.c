@@ -1,12 +1,16 @@
 /* What a release stored must open whole in every later one. The files in stored/ are dumps of
  * such stores: add one for each new version, and never change one. */
+#include "cache/entry.h"
+#include "cache/remote/envelope.h"
 #include "cache/store.h"
 #include "daemon/reports/metrics.h"
 #include "lib/config/added.h"
+#include "lib/config/lines.h"
 #include "lib/explain/compare.h"
 #include "lib/explain/labels.h"
 #include "tests/unit/support.h"
 
+#include <openssl/crypto.h>
 #include <sqlite3.h>
 
 enum { USER = 1000, STORED_COUNTERS = 31 };
@@ -174,6 +178,53 @@ TEST(added_toolchain_of_version_1) {
     assert_int_equal(added.major, 21);
 }
 
+TEST(settings_of_version_1_keep_their_values) {
+    const char *path = STORED_DIR "/settings-1.conf";
+    struct settings settings = {0};
+    struct words lines = {0}, read = {0};
+    clearenv();
+    setenv("OFFLOAD_LINKD_CONFIG", path, true);
+    assert_int_equal(settings_load(&settings, &diag), 0);
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        WORDS_ADD(arena, read,
+                  text_format(arena, "%s = %s", setting_table[i].key,
+                              settings.origins[i]
+                                  ? settings_value(arena, &settings, &setting_table[i])
+                                  : ""));
+    assert_int_equal(lines_read(path, &lines, &diag), 0);
+    assert_int_equal(lines.count, 29);
+    VEC_EACH (line, lines)
+        assert_true(words_contain(read, *line));
+}
+
+/* A unit and a whole link of a HIP kernel called `stored`, as a writer uploaded them. */
+TEST(remote_entries_and_public_key_of_version_1) {
+    static const char *const keys[] = {
+        "38a82470270b17db4a3b6afd8177de2aa6fa0e9ca01026e92d0d7cd164af6d22",
+        "8e3b36472e2f33c52353d78ef55a0c22da0071c028f9fbdd908d308688584a1a"};
+    struct keyring keyring = {0};
+    struct settings settings = {.trusted_keys = STORED_DIR "/remote-1/farm.pub"};
+    assert_int_equal(keyring_load(&settings, &keyring, &diag), 0);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *path =
+            text_format(arena, STORED_DIR "/remote-1/v1/%.2s/%s", keys[i], keys[i] + 2);
+        struct digest key;
+        struct bytes envelope = {0};
+        struct blob entry = {0};
+        struct job_result result = {0};
+        assert_true(OPENSSL_hexstr2buf_ex(key.bytes, sizeof key.bytes, NULL, keys[i], 0));
+        assert_int_equal(file_read(arena, path, &envelope), 0);
+        assert_true(envelope_open(&keyring, &key, envelope, &entry.bytes));
+        assert_int_equal(entry_unpack(arena, &key, entry, &result), 0);
+        assert_int_equal(result.units, i + 1);
+        size_t holders = 0;
+        VEC_EACH (output, result.outputs)
+            holders += memmem(output->bytes.data, output->bytes.size, "stored.kd",
+                              strlen("stored.kd")) != NULL;
+        assert_int_equal(holders, 1);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(entries_and_digests_of_version_1),
@@ -182,6 +233,8 @@ int main(void) {
         CASE(link_record_of_version_2),
         CASE(baselines_of_version_1),
         CASE(added_toolchain_of_version_1),
+        CASE(settings_of_version_1_keep_their_values),
+        CASE(remote_entries_and_public_key_of_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
