@@ -12,6 +12,7 @@ from harness.remotes import LOOPBACK, free_port
 from harness.toolchain import system_tool
 from support.doctor import doctors_line
 from support.linkers import TIMEOUT_S
+from support.manual import recipe
 from support.processes import eventually
 from support.slurm import NODES, Slurm
 from support.tools import make_other_job_source, write_script
@@ -211,13 +212,14 @@ exec {system_tool(name)} "$@" """)
 
 def test_daemon_that_a_link_starts_keeps_slurm_conf_and_tasks_get_no_secret(new_submitter, held,
                                                                             slurm, ours):
-    submitter = new_submitter(SLURM_OPTIONS="--hold", REMOTE="s3://bucket",
+    submitter = new_submitter(REMOTE="s3://bucket",
                               S3_ENDPOINT=f"http://{LOOPBACK}:{free_port()}",
                               SIGNING_KEY=ours.daemon.new_key())
+    submitter.daemon.config.write_text(recipe("farm.md", "SLURM_DIR =").rstrip() + " --hold")
     submitter.daemon.variables = slurm.variables | {
         "AWS_ACCESS_KEY_ID": "ID", "AWS_SECRET_ACCESS_KEY": "s3cret", "AWS_SESSION_TOKEN": "t0ken"}
     held.start(submitter)
-    assert eventually(lambda: len(slurm.queue()) == 2)
+    assert eventually(lambda: slurm.queue("-o", "%a %l %m") == ["solvers 30:00 4G"] * 2)
     daemons = Path(f"/proc/{submitter.daemon.status()['pid']}/environ").read_bytes()
     [tasks] = [path.read_bytes() for path in slurm.home.glob("state/*/job.*/environment")]
     conf = f"SLURM_CONF={slurm.variables['SLURM_CONF']}".encode()

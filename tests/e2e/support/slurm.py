@@ -58,7 +58,7 @@ class Slurm:
             address=LOOPBACK, port=self.ports["controller"], user=getpass.getuser(), home=self.home,
             names=",".join(NODES),
             nodes="\n".join(f"NodeName={name} NodeHostname=localhost NodeAddr={LOOPBACK} "
-                            f"Port={self.ports[name]} CPUs=1" for name in NODES)))
+                            f"Port={self.ports[name]} CPUs=1 RealMemory=8192" for name in NODES)))
         self.variables = {"SLURM_CONF": str(self.home / "slurm.conf")}
         self.servers = {}
 
