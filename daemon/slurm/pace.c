@@ -7,7 +7,7 @@
 enum { MEMORY_MS = 60000 };
 
 /* Past this, a record is not believed. */
-enum { SLOWEST = 1000 };
+static const double slowest = 1000;
 
 static struct digest key_of(const struct job *unit) {
     AUTO_ARENA struct arena arena = {0};
@@ -39,7 +39,7 @@ uint64_t pace_apply(struct pace pace, uint64_t estimate_ms) {
     if (!pace.estimated_ms)
         return estimate_ms;
     double ratio = (double)pace.recorded_ms / (double)pace.estimated_ms;
-    return (uint64_t)((double)estimate_ms * (ratio < SLOWEST ? ratio : SLOWEST) + 0.5);
+    return (uint64_t)((double)estimate_ms * (ratio < slowest ? ratio : slowest) + 0.5);
 }
 
 void pace_learn(struct store *store, struct jobs jobs, enum job_origin origin) {

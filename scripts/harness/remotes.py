@@ -99,7 +99,7 @@ class Remote:
 class Nginx(Remote):
     def __init__(self, directory: Path, tls: bool = False, login: str = "",
                  rules: str = "") -> None:
-        """`login` is basic, bearer or certificate, and `rules` are more of the location's directives."""
+        """`login` is basic, bearer or certificate. `rules` are more directives for the location."""
         super().__init__(directory)
         self.settings["REMOTE"] = f"http{'s' * tls}://{LOOPBACK}:{self.port}/linkd"
         if login == "basic":

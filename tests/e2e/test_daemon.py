@@ -124,8 +124,9 @@ def test_environment_overrides_the_configuration_file(new_linker):
     assert (status["workers"]["limit"], status["cache"]["max_bytes"]) == (5, 12345678)
 
 
-@pytest.mark.parametrize("edited", ["JOSB = 2\nMAX_SIZE = 2G", "MAX_SIZE = lots", "REMOTE = file:///",
-                                    "\0"], ids=["added", "changed", "incomplete", "unreadable"])
+@pytest.mark.parametrize("edited", ["JOSB = 2\nMAX_SIZE = 2G", "MAX_SIZE = lots",
+                                    "REMOTE = file:///", "\0"],
+                         ids=["added", "changed", "incomplete", "unreadable"])
 def test_mistake_in_the_configuration_does_not_block_stop(new_linker, edited):
     daemon, other = (new_linker(serve=False).daemon for _ in range(2))
     for each in [daemon, other]:

@@ -99,7 +99,8 @@ def test_service_writes_to_a_shared_folder_that_its_group_reads(host, program):
 
 
 def test_redis_takes_its_recipe(new_linker, program, tmp_path):
-    (tmp_path / "redis.conf").write_text(recipe("farm.md", "maxmemory").replace("ADDRESS", LOOPBACK))
+    (tmp_path / "redis.conf").write_text(
+        recipe("farm.md", "maxmemory").replace("ADDRESS", LOOPBACK))
     redis = Redis(tmp_path / "redis")
     with subprocess.Popen([system_tool("redis-server"), tmp_path / "redis.conf", "--save", "",
                            "--port", str(redis.port)], cwd=tmp_path,

@@ -66,8 +66,9 @@ def test_package_restarts_a_running_service_only_on_an_upgrade(bare_host):
     host, package = bare_host, bare_host.root / "package"
     (package / "DEBIAN").mkdir(parents=True)
     (package / "DEBIAN").chmod(0o755)
-    (package / "DEBIAN/control").write_text("Package: offload-linkd\nVersion: 1\nArchitecture: all\n"
-                                            "Maintainer: nobody\nDescription: its script alone\n")
+    (package / "DEBIAN/control").write_text(
+        "Package: offload-linkd\nVersion: 1\nArchitecture: all\n"
+        "Maintainer: nobody\nDescription: its script alone\n")
     shutil.copy(REPO / "scripts/packaging/postinst", package / "DEBIAN")
     (package / "DEBIAN/postinst").chmod(0o755)
     (package / "usr/lib/sysusers.d").mkdir(parents=True)

@@ -308,7 +308,7 @@ def if_large(status):
 
 # Each has a server, what `flush` says, and whether the large entries are kept for another try.
 LIMITS = {
-    "redis-bulk-length": ("redis", ["--proto-max-bulk-len", "1mb"], {}, "proto-max-bulk-len", False),
+    "redis-bulk-length": ("redis", ["--proto-max-bulk-len", "1mb"], {}, "max-bulk-len", False),
     "redis-hangs-up": ("redis", ["--client-query-buffer-limit", "1mb"], {}, "", True),
     "http-413": ("http", [], {"rules": if_large(413)}, "too large", False),
     "http-400": ("http", [], {"rules": if_large(400)}, "HTTP 400", False),

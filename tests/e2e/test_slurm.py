@@ -185,7 +185,7 @@ def test_node_that_cannot_start_a_task_leaves_a_fault(new_submitter, held, slurm
                                                   programs=["sbatch", "scancel", "squeue"])
 
 
-def test_job_on_another_cluster_is_followed_and_cancelled_there(new_submitter, held, slurm, tmp_path):
+def test_job_on_another_cluster_is_cancelled_there(new_submitter, held, slurm, tmp_path):
     """Slurm's own --clusters needs an accounting database. So scripts stand in for the way to the
     far cluster, which is the real one, and note what was meant for the local one."""
     scripts = tmp_path / "scripts"

@@ -83,7 +83,7 @@ class S3:
     def make_bucket(self, name):
         """Returns once it takes objects, which for any but the first is after 15 seconds."""
         self.ask("PUT", name)
-        assert eventually(lambda: self.ask("PUT", f"{name}/ready", "x", check=False).returncode == 0)
+        assert eventually(lambda: not self.ask("PUT", f"{name}/ready", "x", check=False).returncode)
         self.ask("DELETE", f"{name}/ready")
 
     def objects(self, bucket):

@@ -94,7 +94,8 @@ class Slurm:
         command = ([system_tool("slurmctld")] if name == "controller"
                    else [system_tool("slurmd"), "-N", name])
         self.servers[name] = subprocess.Popen(
-            ["unshare", "--uts", "--mount", "sh", "-c", 'hostname localhost && exec "$@" -D', "sh", *command],
+            ["unshare", "--uts", "--mount", "sh", "-c",
+             'hostname localhost && exec "$@" -D', "sh", *command],
             env=environment() | self.variables, stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL)
         await_port(self.ports[name], self.servers[name])
