@@ -54,8 +54,7 @@ class S3:
              "-s3.localSocket=s3.socket", "-s3.port.iceberg=0", "-s3.config=identities.json",
              "-s3.iam.config=roles.json"],
             cwd=self.directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-            env=environment() | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1",
-                                 "TMPDIR": str(self.directory)})
+            env=environment() | {"TMPDIR": str(self.directory)})
         try:
             await_port(self.port, self._server)
         except BaseException:
@@ -81,10 +80,12 @@ class S3:
             env=environment(), check=check, capture_output=True, text=True)
 
     def make_bucket(self, name):
-        """Returns once it takes objects, which for any but the first is after 15 seconds."""
+        """Returns once it takes objects. A new server takes one, and then warms up for 15 s."""
         self.ask("PUT", name)
-        assert eventually(lambda: not self.ask("PUT", f"{name}/ready", "x", check=False).returncode)
-        self.ask("DELETE", f"{name}/ready")
+        path = f"{name}/ready"
+        for _ in range(2):
+            assert eventually(lambda: self.ask("PUT", path, "x", check=False).returncode == 0)
+        self.ask("DELETE", path)
 
     def objects(self, bucket):
         return re.findall("<Key>(.*?)</Key>", self.ask("GET", bucket).stdout)
