@@ -45,6 +45,7 @@ static void start_daemon(struct arena *arena, const char *program, const struct 
                          const char *mode, int socket_fd) {
     char *const *argv = process_argv(arena, WORDS(program, "serve", mode));
     struct words variables = settings_daemon_environment(arena, settings);
+    words_append(arena, &variables, settings_daemon_secrets(arena, settings));
     const char *inherited[] = {"TMPDIR", settings->slurm_dir ? "PATH" : NULL, NULL};
     for (const char **name = inherited; *name; name++)
         if (getenv(*name))
@@ -151,8 +152,8 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
     struct link_reply reply = {0};
     int r = exchange(channel, diag->arena, type, request, &reply);
     if (channel->socket_is_unsafe)
-        diag_add(diag, "note: another user can write to the folder of the daemon's socket, so it "
-                       "was not used; see offload-linkd doctor");
+        diag_add(diag, "note: another user can write to the folder of the daemon's socket, or to "
+                       "one above it, so it was not used; see offload-linkd doctor");
     channel->socket_is_unsafe = false;
     if (r == -EMSGSIZE)
         return diag_error(diag, r, "a link is limited to %d GiB of device code",

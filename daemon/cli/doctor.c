@@ -6,6 +6,7 @@
 #include "daemon/cli/doctor_toolchains.h"
 #include "daemon/reports/json.h"
 #include "lib/base/file.h"
+#include "lib/config/aws.h"
 #include "proto/endpoint.h"
 #include "proto/release.h"
 
@@ -37,7 +38,7 @@ static const char *why_cannot_listen(struct arena *arena, const char *socket) {
     if (fd >= 0)
         endpoint_remove(arena, socket, endpoint_inode(socket));
     return fd >= 0 || fd == -EADDRINUSE ? NULL
-           : fd == -EPERM               ? "another user owns or can write to its folder"
+           : fd == -EPERM               ? endpoint_describe_exposure(arena, socket)
                                         : strerror(-fd);
 }
 
@@ -52,6 +53,11 @@ static json_t *check_socket(struct checkup *checkup) {
     if ((fd < 0 && fd != -ENOENT) || daemons_status(invocation, sockets, &report) < 0)
         checkup_report(checkup, FINDING_FAILURE, "socket", checkup_message(checkup),
                        "End that daemon, or set SOCKET to a path in a folder of your own.");
+    else if (json_is_true(json_field(report, "service.stopping")))
+        checkup_report(
+            checkup, FINDING_WARNING, "socket",
+            text_format(checkup->arena, "%s: the service is stopping", socket),
+            "Links go to their users' own daemons until its links and uploads have finished.");
     else if (unsplit_reason)
         checkup_report(checkup, FINDING_FAILURE, "socket",
                        text_format(checkup->arena, "%s: %s", socket, unsplit_reason),
@@ -105,7 +111,11 @@ static void check_remote(struct checkup *checkup) {
         r < 0      ? checkup_message(checkup)
         : url.size ? bytes_to_text(checkup->arena, url)
                    : "none is set",
-        "Check that the server is up, then REMOTE, REMOTE_CREDENTIALS, REMOTE_CA and the keys.");
+        aws_uses_environment(&invocation->settings)
+            ? "Check that the server is up, then REMOTE, the S3_ settings, the AWS_ variables and "
+              "the keys. A daemon keeps the secret that it started with, until offload-linkd stop."
+            : "Check that the server is up, then REMOTE, the other REMOTE_ and S3_ settings, and "
+              "the keys.");
 }
 
 static void check_slurm(struct checkup *checkup, const json_t *report) {
@@ -115,9 +125,18 @@ static void check_slurm(struct checkup *checkup, const json_t *report) {
     bool is_ours = !json_is_true(json_field(report, "service.shared"));
     if (!fault && is_ours && access(folder, W_OK | X_OK) < 0)
         fault = text_format(checkup->arena, "cannot write to %s: %s", folder, strerror(errno));
-    if (!fault && is_ours && !path_find_programs(checkup->arena, "sbatch").count)
-        fault = "sbatch is not on PATH";
-    checkup_report(checkup, fault ? FINDING_FAILURE : FINDING_FINE, "slurm", fault ? fault : folder,
+    struct words programs = WORDS("sbatch", "scancel", "squeue");
+    VEC_EACH (program, programs)
+        if (!fault && is_ours && !path_find_programs(checkup->arena, *program).count)
+            fault = text_format(checkup->arena, "%s is not on PATH", *program);
+    enum finding finding = fault ? FINDING_FAILURE : FINDING_FINE;
+    /* The counters outlive the daemon that saw the fault. */
+    if (!fault && json_integer_value(json_field(report, "slurm.errors")) &&
+        !json_integer_value(json_field(report, "slurm.units"))) {
+        finding = FINDING_WARNING;
+        fault = "earlier tasks failed, and none has given a unit since the counters were zero";
+    }
+    checkup_report(checkup, finding, "slurm", fault ? fault : folder,
                    "The nodes need SLURM_DIR, offload-linkd and the toolchain at this machine's "
                    "paths, and sbatch must accept the SLURM_ settings.");
 }
@@ -133,7 +152,8 @@ int command_doctor(struct invocation *invocation) {
     if (report) {
         check_release(&checkup, report);
         check_cache(&checkup, report);
-        check_remote(&checkup);
+        if (!json_is_true(json_field(report, "service.stopping")))
+            check_remote(&checkup);
         check_slurm(&checkup, report);
     }
     doctor_check_toolchains(&checkup);

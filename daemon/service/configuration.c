@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/config/lines.h"
+#include "lib/config/ownership.h"
 #include "lib/targets/tool.h"
 
 #include <errno.h>
@@ -12,8 +13,9 @@
 /* Returns what is wrong, or NULL. */
 static const char *try_confined(const char *worker, const char *tool,
                                 const struct settings *settings, struct arena *arena) {
-    const char *secrets[] = {store_path(arena, settings->cache_dir), settings->signing_key,
-                             settings->remote_credentials};
+    const char *secrets[] = {
+        store_path(arena, settings->cache_dir), settings->signing_key, settings->remote_credentials,
+        settings->remote_client_key ? settings->remote_client_key : settings->remote_client_cert};
     struct words command = {0};
     WORDS_ADD(arena, command, worker, "--try", tool);
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
@@ -75,6 +77,9 @@ static int find_tools(struct configuration *configuration, const struct installa
 int configuration_check(struct configuration *configuration,
                         const struct installation *installation, struct diag *diag) {
     const struct settings *settings = &configuration->settings;
+    const char *above = ownership_fault_above(diag->arena, settings->cache_dir);
+    if (above)
+        return diag_error(diag, -EPERM, "%s; set CACHE_DIR to another folder", above);
     struct store *store = store_new(settings->cache_dir, settings->max_size);
     bool is_safe = store_is_safe(store);
     if (is_safe && settings->shared)

@@ -1,7 +1,9 @@
 #include "lib/config/settings.h"
 
 #include "lib/base/file.h"
+#include "lib/config/aws.h"
 #include "lib/config/lines.h"
+#include "lib/config/ownership.h"
 #include "lib/config/values.h"
 
 #include <errno.h>
@@ -33,6 +35,10 @@ const struct setting setting_table[] = {
     {"REMOTE_LAYOUT", SETTING_LAYOUT, SCOPE_DAEMON, FIELD(remote_layout)},
     {"REMOTE_CREDENTIALS", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_credentials)},
     {"REMOTE_CA", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_ca)},
+    {"REMOTE_CLIENT_CERT", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_client_cert)},
+    {"REMOTE_CLIENT_KEY", SETTING_PATH, SCOPE_DAEMON, FIELD(remote_client_key)},
+    {"S3_ENDPOINT", SETTING_ENDPOINT, SCOPE_DAEMON, FIELD(s3_endpoint)},
+    {"S3_REGION", SETTING_REGION, SCOPE_DAEMON, FIELD(s3_region)},
     {"SIGNING_KEY", SETTING_PATH, SCOPE_DAEMON, FIELD(signing_key)},
     {"TRUSTED_KEYS", SETTING_PATH, SCOPE_DAEMON, FIELD(trusted_keys)},
     {"SLURM_DIR", SETTING_PATH, SCOPE_DAEMON, FIELD(slurm_dir)},
@@ -59,17 +65,6 @@ static const struct settings defaults = {.notices = true,
                                          .user_max_connections = 256,
                                          .user_max_queued = UINT64_C(8) << 30};
 
-/* Takes off white space, then a pair of quotes that is around all of it. */
-static char *trim(struct arena *arena, const char *text) {
-    text = value_skip_spaces(text);
-    size_t size = 0;
-    for (const char *at = text; *at; at = value_skip_spaces(at + 1))
-        size = (size_t)(at + 1 - text);
-    bool quoted =
-        size >= 2 && strchr("\"'", *text) && memchr(text + 1, *text, size - 1) == text + size - 1;
-    return quoted ? text_copy(arena, text + 1, size - 2) : text_copy(arena, text, size);
-}
-
 /* A comment starts with a # that begins the line or follows white space. */
 static const char *without_comment(struct arena *arena, const char *line) {
     for (const char *at = line; *at;) {
@@ -87,29 +82,38 @@ static const char *environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* A relative path starts from `base`. */
+static const char *resolve_path(struct arena *arena, const char *path, const char *base) {
+    if (text_starts_with(path, "~/") && environment("HOME"))
+        path = text_format(arena, "%s%s", environment("HOME"), path + 1);
+    else if (path[0] != '/' && base)
+        path = text_format(arena, "%s/%s", base, path);
+    return path_absolute(arena, path);
+}
+
+/* A relative path starts from `base`. A mistaken value changes nothing. */
 static int assign(struct settings *settings, const struct setting *setting, const char *value,
                   const char *base, const char *origin, struct diag *diag) {
     struct arena *arena = diag->arena;
     void *field = (char *)settings + setting->offset;
-    char *trimmed = trim(arena, value);
-    settings->origins[setting - setting_table] = origin;
+    char *trimmed = value_trim(arena, value);
     if (setting->type >= SETTING_SWITCH) {
-        const char *expected = value_parse_number(setting->type, trimmed, field);
-        return expected ? diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin,
-                                     setting->key, value, expected)
-                        : 0;
+        uint64_t number = 0;
+        const char *expected = value_parse_number(setting->type, trimmed, &number);
+        if (expected)
+            return diag_error(diag, -EINVAL, "%s: %s is '%s', but must be %s", origin, setting->key,
+                              value, expected);
+        *(uint64_t *)field = number;
+    } else if (setting->type == SETTING_PATH) {
+        *(const char **)field = resolve_path(arena, value, base);
+    } else if (setting->type == SETTING_TEXT) {
+        *(const char **)field = value;
+    } else {
+        const char *expected = value_check_text(setting->type, trimmed);
+        if (expected)
+            return diag_error(diag, -EINVAL, "%s: %s must %s", origin, setting->key, expected);
+        *(const char **)field = trimmed;
     }
-    if (setting->type != SETTING_PATH) {
-        const char *expected = setting->type == SETTING_URL ? value_check_url(trimmed) : NULL;
-        *(const char **)field = setting->type == SETTING_URL ? trimmed : value;
-        return expected ? diag_error(diag, -EINVAL, "%s: REMOTE must %s", origin, expected) : 0;
-    }
-    if (text_starts_with(value, "~/") && environment("HOME"))
-        value = text_format(arena, "%s%s", environment("HOME"), value + 1);
-    else if (value[0] != '/' && base)
-        value = text_format(arena, "%s/%s", base, value);
-    *(const char **)field = path_absolute(arena, value);
+    settings->origins[setting - setting_table] = origin;
     return 0;
 }
 
@@ -117,15 +121,15 @@ static int read_line(struct settings *settings, const char *line, const char *pa
                      struct diag *diag) {
     struct arena *arena = diag->arena;
     line = without_comment(arena, line);
-    if (!*trim(arena, line))
+    if (!*value_trim(arena, line))
         return 0;
 
     const char *origin = text_format(arena, "%s:%zu", path, number);
     const char *equals = strchr(line, '=');
     if (!equals)
         return diag_error(diag, -EINVAL, "%s: expected KEY = value", origin);
-    const char *key = trim(arena, text_copy(arena, line, (size_t)(equals - line)));
-    const char *value = trim(arena, equals + 1);
+    const char *key = value_trim(arena, text_copy(arena, line, (size_t)(equals - line)));
+    const char *value = value_trim(arena, equals + 1);
     for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++)
         if (strcasecmp(key, row->key) == 0)
             return *value ? assign(settings, row, value, path_dirname(arena, path), origin, diag)
@@ -133,12 +137,11 @@ static int read_line(struct settings *settings, const char *line, const char *pa
     return diag_error(diag, -EINVAL, "%s: unknown setting '%s'", origin, key);
 }
 
-static int read_file(struct settings *settings, const char *path, struct diag *diag) {
+static void read_file(struct settings *settings, const char *path, struct diag *diag) {
     struct words lines = {0};
-    int r = lines_read(path, &lines, diag);
-    for (size_t i = 0; r == 0 && i < lines.count; i++)
-        r = read_line(settings, lines.items[i], path, i + 1, diag);
-    return r;
+    lines_read(path, &lines, diag);
+    for (size_t i = 0; i < lines.count; i++)
+        read_line(settings, lines.items[i], path, i + 1, diag);
 }
 
 static const char *xdg_path(struct arena *arena, const char *variable, const char *under_home,
@@ -149,17 +152,17 @@ static const char *xdg_path(struct arena *arena, const char *variable, const cha
     return home && home[0] == '/' ? text_format(arena, "%s/%s/%s", home, under_home, name) : NULL;
 }
 
-static int read_files(struct settings *settings, struct diag *diag) {
+static void read_files(struct settings *settings, struct diag *diag) {
     const char *named = environment(SETTING_PREFIX "CONFIG");
-    if (named)
-        return read_file(settings, named, diag);
+    if (named) {
+        read_file(settings, named, diag);
+        return;
+    }
     const char *paths[] = {"/etc/offload-linkd.conf", xdg_path(diag->arena, "XDG_CONFIG_HOME",
                                                                ".config", "offload-linkd.conf")};
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < COUNT_OF(paths); i++)
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i] && file_exists(paths[i]))
-            r = read_file(settings, paths[i], diag);
-    return r;
+            read_file(settings, paths[i], diag);
 }
 
 static bool is_on_network(struct arena *arena, const char *path) {
@@ -178,37 +181,62 @@ static bool is_on_network(struct arena *arena, const char *path) {
     return false;
 }
 
-/* SQLite's write-ahead log needs shared memory, which machines do not share over a network. */
+/* SQLite's write-ahead log needs shared memory, which machines do not share over a network. And
+ * in a container, or under sudo, the home may be another user's. */
 static const char *default_cache_dir(struct arena *arena) {
     const char *path = xdg_path(arena, "XDG_CACHE_HOME", ".cache", "offload-linkd");
-    if (path && !is_on_network(arena, path))
+    if (path && !is_on_network(arena, path) && !ownership_fault_above(arena, path))
         return path;
     return text_format(arena, "/var/tmp/offload-linkd-%u", geteuid());
 }
 
-int settings_load(struct settings *ret_settings, struct diag *diag) {
-    struct settings settings = defaults;
-    int r = read_files(&settings, diag);
-    for (size_t i = 0; r == 0 && i < SETTING_COUNT; i++) {
-        const struct setting *row = &setting_table[i];
+static void read_variables(struct settings *settings, struct diag *diag) {
+    for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++) {
         const char *name = text_format(diag->arena, SETTING_PREFIX "%s", row->key);
         if (!environment(name))
             continue;
-        settings.environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
-        r = assign(&settings, row, environment(name), NULL, name, diag);
+        settings->environment_shapes_daemon |= row->scope == SCOPE_DAEMON;
+        assign(settings, row, environment(name), NULL, name, diag);
     }
-    if (r < 0)
-        return r;
+}
+
+/* Our own settings win over AWS's variables. */
+static void read_aws_variables(struct settings *settings, struct diag *diag) {
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const char *name = settings->origins[i] ? NULL : aws_variable_for(setting_table[i].key);
+        settings->environment_shapes_daemon |= name != NULL;
+        if (name)
+            assign(settings, &setting_table[i], environment(name), NULL, name, diag);
+    }
+    settings->environment_shapes_daemon |=
+        aws_uses_environment(settings) && environment(AWS_KEY_ID);
+}
+
+const char *settings_load_past_mistakes(struct settings *ret_settings, struct arena *arena) {
+    struct settings settings = defaults;
+    struct diag mistakes = {.arena = arena};
+    read_files(&settings, &mistakes);
+    read_variables(&settings, &mistakes);
+    if (aws_is_remote(&settings))
+        read_aws_variables(&settings, &mistakes);
     if (settings.remote && !settings.signing_key && !settings.trusted_keys)
-        return diag_error(
-            diag, -EINVAL,
-            "REMOTE needs keys. Run 'offload-linkd keygen PATH', then set SIGNING_KEY "
-            "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
+        diag_add(&mistakes,
+                 "error: REMOTE needs keys. Run 'offload-linkd keygen PATH', then set SIGNING_KEY "
+                 "to PATH to write entries, or TRUSTED_KEYS to PATH.pub to read them");
     if (!settings.cache_dir)
-        settings.cache_dir = default_cache_dir(diag->arena);
+        settings.cache_dir = default_cache_dir(arena);
     if (!settings.toolchain_dir)
         settings.toolchain_dir =
-            xdg_path(diag->arena, "XDG_DATA_HOME", ".local/share", "offload-linkd/toolchains");
+            xdg_path(arena, "XDG_DATA_HOME", ".local/share", "offload-linkd/toolchains");
+    *ret_settings = settings;
+    return mistakes.messages.count ? diag_cause(&mistakes) : NULL;
+}
+
+int settings_load(struct settings *ret_settings, struct diag *diag) {
+    struct settings settings;
+    const char *mistake = settings_load_past_mistakes(&settings, diag->arena);
+    if (mistake)
+        return diag_error(diag, -EINVAL, "%s", mistake);
     *ret_settings = settings;
     return 0;
 }
@@ -219,6 +247,11 @@ const char *settings_value(struct arena *arena, const struct settings *settings,
     if (setting->type < SETTING_SWITCH)
         return *(const char *const *)field;
     return value_spell_number(arena, setting->type, *(const uint64_t *)field);
+}
+
+static void pass_on(struct arena *arena, struct words *variables, const char *name) {
+    if (environment(name))
+        WORDS_ADD(arena, *variables, text_format(arena, "%s=%s", name, environment(name)));
 }
 
 struct words settings_daemon_environment(struct arena *arena, const struct settings *settings) {
@@ -232,7 +265,18 @@ struct words settings_daemon_environment(struct arena *arena, const struct setti
                       text_format(arena, SETTING_PREFIX "%s=%s", row->key,
                                   settings_value(arena, settings, row)));
     }
-    if (settings->slurm_dir && environment("SLURM_CONF"))
-        WORDS_ADD(arena, variables, text_format(arena, "SLURM_CONF=%s", environment("SLURM_CONF")));
+    if (settings->slurm_dir)
+        pass_on(arena, &variables, "SLURM_CONF");
+    if (aws_uses_environment(settings))
+        pass_on(arena, &variables, AWS_KEY_ID);
+    return variables;
+}
+
+struct words settings_daemon_secrets(struct arena *arena, const struct settings *settings) {
+    struct words variables = {0};
+    if (aws_uses_environment(settings)) {
+        pass_on(arena, &variables, AWS_SECRET);
+        pass_on(arena, &variables, AWS_TOKEN);
+    }
     return variables;
 }

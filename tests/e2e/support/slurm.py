@@ -58,7 +58,7 @@ class Slurm:
             address=LOOPBACK, port=self.ports["controller"], user=getpass.getuser(), home=self.home,
             names=",".join(NODES),
             nodes="\n".join(f"NodeName={name} NodeHostname=localhost NodeAddr={LOOPBACK} "
-                            f"Port={self.ports[name]} CPUs=1" for name in NODES)))
+                            f"Port={self.ports[name]} CPUs=1 RealMemory=8192" for name in NODES)))
         self.variables = {"SLURM_CONF": str(self.home / "slurm.conf")}
         self.servers = {}
 
@@ -94,10 +94,17 @@ class Slurm:
         command = ([system_tool("slurmctld")] if name == "controller"
                    else [system_tool("slurmd"), "-N", name])
         self.servers[name] = subprocess.Popen(
-            ["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@" -D', "sh", *command],
+            ["unshare", "--uts", "--mount", "sh", "-c",
+             'hostname localhost && exec "$@" -D', "sh", *command],
             env=environment() | self.variables, stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL)
         await_port(self.ports[name], self.servers[name])
+
+    def replace(self, path, other):
+        """From now on the nodes see `other` there."""
+        for node in NODES:
+            subprocess.run(["nsenter", f"--target={self.servers[node].pid}", "--mount", "mount",
+                            "--bind", other, path], check=True)
 
     def kill(self, name):
         """Ends a server and all that it started, which its own host name namespace tells apart."""
