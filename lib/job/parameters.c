@@ -17,6 +17,10 @@ static void code_pointers(struct codec *codec, struct pointer_parameters *pointe
     CODEC_VEC(codec, pointers->pinned, code_pinned);
 }
 
+void slice_parameters_code(struct codec *codec, struct slice_parameters *parameters) {
+    CODEC_VEC(codec, *parameters, codec_bytes_list);
+}
+
 void call_report_code(struct codec *codec, struct call_report *report) {
     for (size_t i = 0; i < REGISTER_KIND_COUNT; i++)
         codec_u32(codec, &report->registers[i]);
@@ -29,6 +33,7 @@ void compile_parameters_code(struct codec *codec, struct compile_parameters *par
     codec_bool(codec, &parameters->guards_openmp);
     codec_bool(codec, &parameters->is_masked);
     codec_text(codec, &parameters->dwo_name);
+    codec_bool(codec, &parameters->needs_second_caller);
     code_pointers(codec, &parameters->pointers);
     codec_words(codec, &parameters->exports);
     codec_words(codec, &parameters->late_callees);

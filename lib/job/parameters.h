@@ -3,9 +3,17 @@
 
 #include "lib/job/request.h"
 
-/* JOB_SUMMARISE has none, unless its input is from nvcc: then they are the architecture's name. */
+/* JOB_SUMMARISE has none, unless its one input is from nvcc: then they are the architecture's name.
+ * It gives an output for each input. */
 
-/* JOB_SLICE has a list of bytes, each an encoded struct slice, and gives an output for each. */
+/* JOB_SLICE has for each input a list of encoded struct slice, and gives an output for each slice.
+ */
+struct slice_parameters {
+    VEC_FIELDS(struct bytes_list);
+};
+
+/* Starting a job takes longer than reading a module this small, so several of those share one. */
+enum { SMALL_MODULE_BYTES = 32 << 10, SMALL_MODULES_IN_A_JOB = 16 };
 
 /* A job knows no file's name, so LLVM's messages call input N this, N in decimal, and '>'. */
 #define INPUT_LABEL "<input "
@@ -64,6 +72,7 @@ struct compile_parameters {
                              daemon/worker/llvm/bridge_pipeline.cpp */
     bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     const char *dwo_name; /* of the file for its split debug information; or empty for none */
+    bool needs_second_caller; /* for one of its functions: see plan/inlining.h */
     struct pointer_parameters pointers;
     struct words exports;
     struct words late_callees;    /* a unit's private functions that passes may add calls to */
@@ -107,6 +116,7 @@ struct wrap_parameters {
 };
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
+void slice_parameters_code(struct codec *codec, struct slice_parameters *parameters);
 void call_report_code(struct codec *codec, struct call_report *report);
 void restore_parameters_code(struct codec *codec, struct restore_parameters *parameters);
 void link_parameters_code(struct codec *codec, struct link_parameters *parameters);

@@ -57,6 +57,7 @@ static struct job compile_job(struct arena *arena, struct compile_parameters par
     parameters.pointers = unit->pointers;
     if (unit->pointers.calls_other_units)
         memcpy(parameters.pointers.registers, registers, sizeof registers);
+    parameters.needs_second_caller = unit->needs_second_caller;
     parameters.is_masked = unit->is_masked;
     parameters.exports = unit->exports;
     parameters.late_callees = unit->late_callees;

@@ -1,15 +1,18 @@
 /* Has each module cut into the slices that the units need of it. */
+#include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
 
 /* A large module is sliced by several jobs at once, each reading about this many instructions. */
 enum { SLICE_JOB_INSTRUCTIONS = 40000 };
 
-/* The slices of one module that one job cuts. */
+/* Slices of one module that are cut together. */
 struct batch {
     uint32_t module;
     struct bytes_list recipes;
     uint64_t size;
+    uint32_t job;
+    uint32_t first_output;
 };
 
 struct place {
@@ -47,26 +50,59 @@ static void request_slice(struct arena *arena, struct slicing *slicing,
     batch->size += slice->size;
 }
 
-static enum outcome run_batches(struct image_link *link, const struct slicing *slicing,
-                                struct jobs *jobs) {
+struct planned_job {
+    struct slice_parameters parameters;
+    struct words names; /* of its modules */
+    uint32_t outputs;
+};
+
+/* Small modules share jobs, in link order, if there are enough to gain by it. */
+static struct planned_job *plan_jobs(struct image_link *link, struct slicing *slicing,
+                                     struct jobs *jobs) {
     struct arena *arena = &link->attempt.slice_arena;
-    struct module *modules = link->provenance.program->modules.items;
-    VEC_EACH (batch, slicing->batches)
-        VEC_PUSH(arena, *jobs,
-                 (struct job){.kind = JOB_SLICE,
-                              .parameters = ENCODE(arena, codec_bytes_list, &batch->recipes),
-                              .inputs = {&modules[batch->module].blob, 1},
-                              .cost = batch->size,
-                              .defers_outputs = true});
-    enum outcome outcome = link->pipeline->runner->run(link->pipeline->runner, arena, *jobs);
+    struct modules modules = link->provenance.program->modules;
+    struct planned_job *planned = ARENA_NEW(arena, struct planned_job, slicing->batches.count);
+    uint32_t *shared =
+        ARENA_NEW(arena, uint32_t, modules.count); /* for each group, its job plus 1 */
+    size_t small = 0;
+    VEC_EACH (module, modules)
+        small += module->blob.bytes.size <= SMALL_MODULE_BYTES;
+    VEC_EACH (batch, slicing->batches) {
+        const struct module *module = &modules.items[batch->module];
+        uint32_t own = 0;
+        uint32_t *job =
+            small > SMALL_MODULES_IN_A_JOB && module->blob.bytes.size <= SMALL_MODULE_BYTES
+                ? &shared[batch->module / SMALL_MODULES_IN_A_JOB]
+                : &own;
+        if (!*job) {
+            VEC_PUSH(arena, *jobs, (struct job){JOB_SLICE, .defers_outputs = true});
+            *job = (uint32_t)jobs->count;
+        }
+        batch->job = *job - 1;
+        batch->first_output = planned[batch->job].outputs;
+        planned[batch->job].outputs += (uint32_t)batch->recipes.count;
+        VEC_PUSH(arena, planned[batch->job].parameters, batch->recipes);
+        VEC_PUSH(arena, planned[batch->job].names, module->input->name);
+        VEC_PUSH(arena, jobs->items[batch->job].inputs, module->blob);
+        jobs->items[batch->job].cost += batch->size;
+    }
+    for (size_t i = 0; i < jobs->count; i++)
+        jobs->items[i].parameters = ENCODE(arena, slice_parameters_code, &planned[i].parameters);
+    return planned;
+}
+
+static enum outcome run_batches(struct image_link *link, struct slicing *slicing,
+                                struct jobs *jobs) {
+    const struct planned_job *planned = plan_jobs(link, slicing, jobs);
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = runner->run(runner, &link->attempt.slice_arena, *jobs);
     for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs->count; i++) {
-        const struct batch *batch = &slicing->batches.items[i];
         outcome = job_pass_on(&jobs->items[i], &link->diag);
-        if (outcome == OUTCOME_DONE && jobs->items[i].result.outputs.count != batch->recipes.count)
+        if (outcome == OUTCOME_DONE && jobs->items[i].result.outputs.count != planned[i].outputs)
             outcome = diag_error(&link->diag, OUTCOME_FAILED, "a worker returned too few slices");
         if (outcome != OUTCOME_DONE)
             job_note_subject(link, text_format(&link->arena, "device code from %s",
-                                               modules[batch->module].input->name));
+                                               words_join(&link->arena, planned[i].names, ", ")));
     }
     return outcome;
 }
@@ -92,7 +128,9 @@ enum outcome step_slice(struct image_link *link) {
             struct blob bitcode = modules.items[slice->module].blob;
             if (next < slicing.places.count) {
                 struct place place = slicing.places.items[next++];
-                bitcode = jobs.items[place.batch].result.outputs.items[place.index];
+                const struct batch *batch = &slicing.batches.items[place.batch];
+                bitcode =
+                    jobs.items[batch->job].result.outputs.items[batch->first_output + place.index];
             }
             VEC_PUSH(arena, attempt->bitcode[i], bitcode);
         }

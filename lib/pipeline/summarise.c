@@ -1,10 +1,11 @@
 /* Summarises everything that could take part in an image's symbol resolution. */
 #include "lib/inputs/format.h"
+#include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
 
 static struct job summarise_job(const struct device_options *options, struct blob *input) {
-    struct job job = {JOB_SUMMARISE, .inputs = {input, 1, 1}, .cost = input->bytes.size};
+    struct job job = {JOB_SUMMARISE, .inputs = {input, 1}, .cost = input->bytes.size};
     if (device_options_link_tools(options) & TOOL_BIT(TOOL_NVLINK) &&
         format_is_from_nvcc(input->bytes)) {
         job.parameters = bytes_of(options->codegen.arch);
@@ -30,13 +31,56 @@ static struct module module_of_host_member(struct arena *arena, struct host_memb
     return module;
 }
 
+static bool is_small(const struct job *job) {
+    return !job->tools && job->inputs.items[0].bytes.size <= SMALL_MODULE_BYTES;
+}
+
+/* Gives each job a result, although the small ones run in batches if there are enough to gain by
+ * it. A batch that fails is run again one by one, to tell which input is at fault. */
+static enum outcome run_in_batches(struct image_link *link, struct jobs jobs) {
+    struct arena *arena = &link->arena;
+    struct runner *runner = link->pipeline->runner;
+    size_t small = 0, open = 0;
+    VEC_EACH (job, jobs)
+        small += is_small(job);
+    if (small <= SMALL_MODULES_IN_A_JOB)
+        return runner->run(runner, arena, jobs);
+
+    struct jobs batches = {0};
+    struct place {
+        size_t batch, index;
+    } *places = ARENA_NEW(arena, struct place, jobs.count);
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct job *job = &jobs.items[i];
+        if (is_small(job) && open &&
+            batches.items[open - 1].inputs.count < SMALL_MODULES_IN_A_JOB) {
+            places[i] = (struct place){open - 1, batches.items[open - 1].inputs.count};
+            VEC_PUSH(arena, batches.items[open - 1].inputs, job->inputs.items[0]);
+            continue;
+        }
+        places[i].batch = batches.count;
+        VEC_PUSH(arena, batches, *job);
+        open = is_small(job) ? batches.count : open;
+    }
+    enum outcome outcome = runner->run(runner, arena, batches);
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs.count; i++) {
+        const struct job *batch = &batches.items[places[i].batch];
+        if (batch->result.outcome != OUTCOME_DONE ||
+            batch->result.outputs.count != batch->inputs.count)
+            return runner->run(runner, arena, jobs);
+        jobs.items[i].result.outputs =
+            (struct blobs){&batch->result.outputs.items[places[i].index], 1};
+    }
+    return outcome;
+}
+
 enum outcome step_summarise(struct image_link *link) {
     struct arena *arena = &link->arena;
     const struct image_request *request = link->request;
     struct jobs jobs = {0};
     VEC_EACH (input, link->inputs)
         VEC_PUSH(arena, jobs, summarise_job(&request->options, input));
-    enum outcome outcome = link->pipeline->runner->run(link->pipeline->runner, arena, jobs);
+    enum outcome outcome = run_in_batches(link, jobs);
     if (outcome != OUTCOME_DONE)
         return outcome;
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A module with less data than this shares a data unit with its neighbours in the link. */
-enum { SMALL_DATA_BYTES = 64 << 10, MODULES_IN_A_DATA_UNIT = 32 };
+enum { SMALL_DATA_BYTES = 64 << 10, MODULES_IN_A_DATA_UNIT = 128 };
 
 struct data_units {
     struct map by_home;

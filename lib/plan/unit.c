@@ -315,6 +315,8 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
         const struct node *node = &graph->program->nodes.items[*member];
         VEC_PUSH(&scratch, contents, *member);
         builder->is_live[*member] = true;
+        unit.needs_second_caller |= builder->plan->inlining[*member].needs_second_caller &&
+                                    builder->plan->owner[*member] != index;
         unit.has_code |= node->symbol->kind == SYMBOL_FUNCTION;
         has_debug_info |= program_module_of(graph->program, *member)->summary.has_debug_info &&
                           !(node->symbol->flags & SYMBOL_SOURCE_LOCATION);

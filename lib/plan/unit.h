@@ -23,6 +23,7 @@ struct unit {
     struct pointer_parameters pointers; /* but for the registers, which only compiling shows */
 
     bool calls_indirectly;
+    bool needs_second_caller;
     struct words originals; /* the text that each placeholder stands for */
     uint64_t cost;
     bool has_code;

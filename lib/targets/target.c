@@ -6,7 +6,7 @@
 #define SPIRV_TOOLS (TOOL_BIT(TOOL_SPIRV_LINK) | TOOL_BIT(TOOL_SPIRV_VAL))
 
 static const struct target targets[] = {
-    {"amdgcn", TARGET_AMDGPU, EM_AMDGPU, .unit_cost = 1000, .inline_limit = 500,
+    {"amdgcn", TARGET_AMDGPU, EM_AMDGPU, .unit_cost = 2000, .inline_limit = 500,
      .block_address_space = 3, .needs_whole_call_graph = true, .numbers_printf_formats = true,
      .renames_symbols = true},
     {"nvptx64", TARGET_NVPTX, EM_CUDA, .compile_tools = TOOL_BIT(TOOL_PTXAS),

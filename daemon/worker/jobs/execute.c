@@ -89,36 +89,47 @@ static int summarise_nvcc_library(struct execution *execution, struct summary *r
 
 static int execute_summarise(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
-    if (execution->inputs.count != 1)
+    if (!execution->inputs.count)
         return execution_refuse(execution);
-    struct bytes input = execution->inputs.items[0].bytes;
-    struct summary summary = {.is_native = true};
-    int r = execution->parameters.size ? summarise_nvcc_library(execution, &summary)
-                                       : execution_summarise(input, &summary, execution->diag);
-    if (summary.reads_files) {
-        execution->failure = OUTCOME_UNSUPPORTED;
-        return -EPERM;
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {
+        struct summary summary = {.is_native = true};
+        r = execution->parameters.size
+                ? summarise_nvcc_library(execution, &summary)
+                : execution_summarise(execution->inputs.items[i].bytes, &summary, execution->diag);
+        if (summary.reads_files) {
+            execution->failure = OUTCOME_UNSUPPORTED;
+            return -EPERM;
+        }
+        execution_add_output(execution, ENCODE(arena, summary_code, &summary));
     }
-    execution_add_output(execution, ENCODE(arena, summary_code, &summary));
     return r;
 }
 
-static int execute_slice(struct execution *execution) {
+static int slice_module(struct execution *execution, struct bytes module,
+                        struct bytes_list recipes) {
     struct arena *arena = execution->diag->arena;
-    struct bytes_list recipes = {0};
-    if (DECODE(arena, execution->parameters, codec_bytes_list, &recipes) < 0 ||
-        execution->inputs.count != 1)
-        return execution_refuse(execution);
     struct slice *slices = ARENA_NEW(arena, struct slice, recipes.count);
     for (size_t i = 0; i < recipes.count; i++)
         if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0 ||
             (slices[i].kind == SLICE_OF_DECLARATIONS && recipes.count > 1))
             return execution_refuse(execution);
     struct bytes_list bitcode = {0};
-    int r = backend->slice(execution->inputs.items[0].bytes, slices, recipes.count, &bitcode,
-                           execution->diag);
+    int r = backend->slice(module, slices, recipes.count, &bitcode, execution->diag);
     VEC_EACH (slice, bitcode)
         execution_add_output(execution, *slice);
+    return r;
+}
+
+static int execute_slice(struct execution *execution) {
+    struct slice_parameters parameters = {0};
+    if (DECODE(execution->diag->arena, execution->parameters, slice_parameters_code, &parameters) <
+            0 ||
+        parameters.count != execution->inputs.count)
+        return execution_refuse(execution);
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < parameters.count; i++)
+        r = slice_module(execution, execution->inputs.items[i].bytes, parameters.items[i]);
     return r;
 }
 

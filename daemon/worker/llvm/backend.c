@@ -63,7 +63,8 @@ static const char *const flags_of_own_module[] = {"Debug Info Version",
 static int summarise(struct bytes bitcode, struct summary *ret_summary, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
-    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, false, &sink);
+    LLVMModuleRef module =
+        bridge_load(bridge_new_context(), bitcode.data, bitcode.size, false, &sink);
     if (!module)
         return -EBADMSG;
     *ret_summary = summarise_module(diag->arena, module);
@@ -77,7 +78,8 @@ static int summarise(struct bytes bitcode, struct summary *ret_summary, struct d
 static int extract(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
-    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
+    LLVMModuleRef module =
+        bridge_load(bridge_new_context(), bitcode.data, bitcode.size, true, &sink);
     if (!module)
         return -EBADMSG;
     struct buffer containers = {.arena = diag->arena};
@@ -115,7 +117,8 @@ static int slice_module(struct bytes bitcode, const struct slice *slices, size_t
                         struct bytes_list *ret_slices, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
-    LLVMModuleRef module = bridge_load(bitcode.data, bitcode.size, true, &sink);
+    LLVMModuleRef module =
+        bridge_load(bridge_new_context(), bitcode.data, bitcode.size, true, &sink);
     if (!module)
         return -EBADMSG;
     struct bridge_slice *requests = ARENA_NEW(diag->arena, struct bridge_slice, count);
@@ -172,9 +175,11 @@ static int mask_slices(struct bytes_list slices, struct debug_mask *mask,
                        struct bytes_list *ret_slices, struct diag *diag) {
     struct results results = {.diag = diag};
     struct bridge_sink sink = sink_for(&results);
+    LLVMContextRef context = bridge_new_context();
     LLVMModuleRef *modules = ARENA_NEW(diag->arena, LLVMModuleRef, slices.count);
     for (size_t i = 0; i < slices.count; i++)
-        if (!(modules[i] = bridge_load(slices.items[i].data, slices.items[i].size, false, &sink)))
+        if (!(modules[i] =
+                  bridge_load(context, slices.items[i].data, slices.items[i].size, false, &sink)))
             return -EBADMSG;
     struct bridge_mask request = {&(struct masking){diag->arena, mask}, add_masked_string,
                                   add_masked_lines};
@@ -308,6 +313,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .module_flags_count = parameters->module_flags.count,
         .late_callees = parameters->late_callees.items,
         .late_callee_count = parameters->late_callees.count,
+        .needs_second_caller = parameters->needs_second_caller,
         .pointers = pointers_for(&parameters->pointers, &resolution),
         .inputs = modules,
         .input_count = inputs.count,

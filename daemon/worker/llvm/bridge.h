@@ -29,9 +29,12 @@ bool bridge_parse_options(const char *const *words, size_t count, const struct b
 /* Has constructors put in .init_array, where the default is .ctors. */
 void bridge_use_init_array(LLVMTargetMachineRef machine);
 
+/* What a module leaves in its context shows in the bitcode of the next. */
+LLVMContextRef bridge_new_context(void);
+
 /* Gives the unnamed globals names, the same ones every time. Function bodies are read on demand if
- * `lazily`. The module and its context last until the process ends, and so must `data`. */
-LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily,
+ * `lazily`. The module lasts as long as its context, and so must `data`. */
+LLVMModuleRef bridge_load(LLVMContextRef context, const void *data, size_t size, bool lazily,
                           const struct bridge_sink *sink);
 
 /* True if the bitcode asks for ThinLTO. */
@@ -178,6 +181,7 @@ struct bridge_lto {
     const char *const *late_callees;
     size_t late_callee_count;
 
+    bool needs_second_caller;
     struct bridge_pointers pointers;
 
     const struct bridge_input *inputs;

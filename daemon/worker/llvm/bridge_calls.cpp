@@ -2,7 +2,7 @@
 
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineOptimizationRemarkEmitter.h>
-#include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -101,15 +101,23 @@ struct RegisterCounter final : DiagnosticHandler {
 
     void count(const MachineFunction &function) {
         const TargetRegisterInfo &target = *function.getSubtarget().getRegisterInfo();
+        BitVector isNamed(target.getNumRegs());
+        for (const MachineBasicBlock &block : function)
+            for (const MachineInstr &instruction : block.instrs())
+                for (const MachineOperand &operand : instruction.operands())
+                    if (operand.isReg() && operand.getReg().isPhysical() &&
+                        !instruction.isDebugInstr())
+                        isNamed.set(operand.getReg().id());
         const char *prefixes[] = {"VGPR", "AGPR", "SGPR"};
-        for (unsigned id = 1; id < target.getNumRegs(); id++) {
-            for (unsigned kind = 0; kind < std::size(prefixes); kind++) {
-                StringRef name = target.getName(id);
-                uint32_t number = 0;
-                if (name.consume_front(prefixes[kind]) && name.size() <= 4 &&
-                    !name.getAsInteger(10, number) && number >= registers[kind] &&
-                    function.getRegInfo().isPhysRegUsed(id, true))
-                    registers[kind] = number + 1;
+        for (unsigned tuple : isNamed.set_bits()) {
+            for (MCPhysReg part : target.subregs_inclusive(tuple)) {
+                for (unsigned kind = 0; kind < std::size(prefixes); kind++) {
+                    // Such as VGPR7_LO16, or VGPR7_VGPR8, which has VGPR8 among its parts.
+                    StringRef name = target.getName(part);
+                    uint32_t number = 0;
+                    if (name.consume_front(prefixes[kind]) && !name.consumeInteger(10, number))
+                        registers[kind] = std::max(registers[kind], number + 1);
+                }
             }
         }
         counted.insert(&function.getFunction());

@@ -159,8 +159,10 @@ bool pinsLds(const bridge_lto &request) {
     return request.pointers.pinned_count || request.pointers.pinned_bytes;
 }
 
+// Running the pipeline ourselves sets the target up once more, which takes some milliseconds.
 bool needsPrecautions(const bridge_lto &request) {
-    return request.guards_openmp || (request.is_unit && !*request.pipeline);
+    return request.guards_openmp || pinsLds(request) ||
+           (request.needs_second_caller && !*request.pipeline);
 }
 
 void optimiseLinked(const bridge_lto &request, Module &module) {

@@ -72,7 +72,7 @@ void bridge_use_init_array(LLVMTargetMachineRef machine) {
 
 // Bitcode lists every metadata kind and synchronisation scope that its context knows. With clang's
 // known from the start, one kernel's first atomic does not change the slices of all the others.
-static LLVMContext *newContext() {
+LLVMContextRef bridge_new_context(void) {
     auto *context = new LLVMContext;
     for (const char *kind : {"srcloc", "amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory",
                              "amdgpu.ignore.denormal.mode"})
@@ -81,12 +81,13 @@ static LLVMContext *newContext() {
                               "agent-one-as", "workgroup-one-as", "wavefront-one-as",
                               "cluster-one-as", "singlethread-one-as", "block", "device"})
         context->getOrInsertSyncScopeID(scope);
-    return context;
+    context->setDiscardValueNames(true);
+    return wrap(context);
 }
 
-LLVMModuleRef bridge_load(const void *data, size_t size, bool lazily, const bridge_sink *sink) {
-    static LLVMContext *context = newContext();
-    context->setDiscardValueNames(true);
+LLVMModuleRef bridge_load(LLVMContextRef within, const void *data, size_t size, bool lazily,
+                          const bridge_sink *sink) {
+    LLVMContext *context = unwrap(within);
     MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
     auto module =
         lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
