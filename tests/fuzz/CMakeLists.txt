@@ -1,8 +1,8 @@
 # Each target replays its corpus as a test. Under OFFLOAD_LINKD_FUZZ it is a fuzzer instead.
 add_library(fuzz-support OBJECT fuzz.c $<$<NOT:$<BOOL:${OFFLOAD_LINKD_FUZZ}>>:replay.c>)
 add_custom_target(fuzzers)
-foreach(name archive arguments compare container download entry frame object rename response
-             script settings summary unbundle)
+foreach(name archive arguments compare container debug download entry frame object rename
+             response script settings summary unbundle)
   add_executable(fuzz-${name} ${name}.c)
   target_link_libraries(fuzz-${name} PRIVATE fuzz-support compare linker proto cache unbundling)
   add_dependencies(fuzzers fuzz-${name})
