@@ -136,4 +136,5 @@ void job_reply_code(struct codec *codec, struct job_reply *reply) {
     codec_words(codec, &reply->messages);
     CODEC_VEC(codec, reply->outputs, blob_code);
     side_files_code(codec, &reply->files);
+    codec_u64(codec, &reply->cpu_ms);
 }

@@ -163,6 +163,7 @@ struct job_reply {
     struct words messages;
     struct blobs outputs;
     struct side_files files;
+    uint64_t cpu_ms; /* of the job's process and its tools */
 };
 
 void job_request_code(struct codec *codec, struct job_request *request);

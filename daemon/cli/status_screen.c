@@ -99,7 +99,7 @@ static void print_counters(struct screen screen) {
     row(screen, "Units", "%ju: %ju hit%s, %s%ju compiled", hits + misses, hits,
         rate(screen, hits, misses),
         remote ? text_format(screen.arena, "%ju of them in the remote; ", remote) : "", misses);
-    row(screen, "Time", "%s of workers' time saved, %s spent",
+    row(screen, "Time", "%s of CPU time saved, %s spent",
         text_of_duration(screen.arena, number(screen, "time.saved_ms")),
         text_of_duration(screen.arena, number(screen, "time.worked_ms")));
     print_reasons(screen, "Delegated", "delegations");

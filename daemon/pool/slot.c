@@ -146,7 +146,6 @@ void slot_run_job(struct slot *slot, struct delivery *delivery) {
     delivery->origin = FROM_WORKER;
     delivery->facts.span = (struct span){kind, slot->number, start_us, end_us};
     result->units = job_compiles(kind);
-    result->work_ms = (end_us - start_us) / 1000;
 
     if (result->outcome == OUTCOME_DONE && is_worth_storing(kind, result)) {
         pthread_mutex_unlock(&pool->lock);

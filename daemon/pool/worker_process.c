@@ -123,6 +123,7 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena, u
             return -EMSGSIZE;
     VEC_EACH (output, reply.outputs)
         digest_identify(output);
-    *ret_result = (struct job_result){reply.outcome, reply.messages, reply.outputs, reply.files};
+    *ret_result = (struct job_result){reply.outcome, reply.messages, reply.outputs, reply.files,
+                                      .work_ms = reply.cpu_ms};
     return 0;
 }

@@ -3,11 +3,11 @@
 #include "cache/entry.h"
 #include "daemon/pool/worker_process.h"
 #include "daemon/slurm/batch.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/config/added.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -32,7 +32,6 @@ static void on_cancel(int number) {
 static void compile(struct task *task, struct worker_process *worker, const struct job *job) {
     AUTO_ARENA struct arena arena = {0};
     struct job_result result = {OUTCOME_FAILED};
-    uint64_t start_us = clock_us(CLOCK_MONOTONIC);
     int r = worker_process_start(worker, &task->toolchain, &(struct diag){&arena});
     if (r == 0)
         r = worker_process_send(worker, &task->toolchain, job, 0);
@@ -43,7 +42,6 @@ static void compile(struct task *task, struct worker_process *worker, const stru
     if (result.outcome != OUTCOME_DONE || !toolchain_is_current(&task->toolchain, job->tools))
         return;
     result.units = 1;
-    result.work_ms = (clock_us(CLOCK_MONOTONIC) - start_us) / 1000;
     struct blob entry;
     const char *path = text_format(&arena, "%s/%s", task->results, digest_text(&arena, &job->key));
     /* The daemon removes the folder when it needs no more. */

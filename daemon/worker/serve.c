@@ -64,6 +64,19 @@ static bool may_have_lacked_room(const struct job_request *request) {
            disk.f_bavail * disk.f_frsize < needed_bytes;
 }
 
+/* A forked process starts at 0. Rounding up keeps the shortest jobs from counting for nothing. */
+static uint64_t cpu_ms_with_tools(void) {
+    static const int processes[] = {RUSAGE_SELF, RUSAGE_CHILDREN};
+    int64_t total_us = 0;
+    for (size_t i = 0; i < COUNT_OF(processes); i++) {
+        struct rusage usage;
+        if (getrusage(processes[i], &usage) == 0)
+            total_us += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                        usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    }
+    return (uint64_t)(total_us + 999) / 1000;
+}
+
 static _Noreturn void be_child(struct arena *arena, const struct job_request *request,
                                const char *directory, int reply_fd, int printed_fd) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || chdir(directory) < 0 ||
@@ -86,6 +99,7 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
         diag_add(&diag, "error: there is no room for temporaries in /tmp or TMPDIR");
     }
     reply.messages = diag.messages;
+    reply.cpu_ms = cpu_ms_with_tools();
     if (reply.outcome == OUTCOME_DONE) {
         reply.outputs = execution.outputs;
         reply.files = execution.files;

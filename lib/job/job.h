@@ -42,7 +42,7 @@ struct job_result {
     struct blobs outputs;
     struct side_files files;
     uint32_t units;   /* how many compiled units it stands for */
-    uint64_t work_ms; /* how long workers took over it */
+    uint64_t work_ms; /* the CPU time that workers and their tools spent on it */
 };
 
 /* Where a link got a job's result. Link records store these numbers. */
