@@ -71,13 +71,6 @@ static bool look_up(struct cached_runner *self, struct arena *arena, struct job 
 }
 
 /* Called with the lock held. */
-static void tally(struct cached_runner *self, const struct job *job) {
-    self->units[job->origin] += job->has_no_code ? 0 : job->result.units;
-    self->has_compiled |= job_compiles(job->kind) && job->origin >= FROM_WORKER;
-    *(job->origin <= FROM_REMOTE ? &self->saved_ms : &self->worked_ms) += job->result.work_ms;
-}
-
-/* Called with the lock held. */
 static void add_mismatch(struct cached_runner *self, const struct digest *key) {
     VEC_PUSH(&self->arena, self->mismatches,
              text_format(&self->arena,
@@ -138,6 +131,8 @@ static enum outcome await(struct cached_runner *self, struct arena *arena,
     pthread_mutex_lock(&self->lock);
     VEC_EACH (task, submission.tasks) {
         const struct job *job = task->job;
+        if (job->origin >= FROM_WORKER)
+            tally_add_work(&self->tally, job);
         if (job->origin == FROM_WORKER)
             VEC_PUSH(&self->arena, self->spans, task->facts.span);
         for (size_t i = 0; i < RETRY_COUNT; i++)
@@ -255,8 +250,8 @@ static enum outcome run(struct runner *runner, struct arena *arena, struct jobs 
     struct cached_runner *self = (struct cached_runner *)runner;
     enum outcome outcome = (self->verifies ? verify : find_or_run)(self, arena, jobs);
     pthread_mutex_lock(&self->lock);
+    tally_add_results(&self->tally, jobs);
     VEC_EACH (job, jobs) {
-        tally(self, job);
         if (outcome == OUTCOME_DONE && lacks_manifest(job))
             VEC_PUSH(&self->arena, self->pending,
                      (struct pending_entry){manifest_key(&job->key),
@@ -274,7 +269,7 @@ static bool recall(struct runner *runner, struct arena *arena, struct job *job) 
         return false;
     *job = found;
     pthread_mutex_lock(&self->lock);
-    tally(self, job);
+    tally_add_results(&self->tally, (struct jobs){job, 1});
     pthread_mutex_unlock(&self->lock);
     return true;
 }
@@ -297,6 +292,7 @@ void cached_runner_init(struct cached_runner *runner, const struct service *serv
                                      .service = service,
                                      .client = pool_client_new(service->pool, user),
                                      .allowance = {.workers = pool_size(service->pool)}};
+    runner->tally.numbers.arena = &runner->arena;
     pthread_mutex_init(&runner->lock, NULL);
 }
 
@@ -336,14 +332,16 @@ void cached_runner_flush(struct cached_runner *runner, struct counters counters)
                                                 [FROM_REMOTE] = "units.remote_hit",
                                                 [FROM_WORKER] = "units.compiled",
                                                 [FROM_CLUSTER] = "slurm.units"};
-    runner->units[FROM_WORKER] += runner->units[FROM_CLUSTER];
+    struct tally *tally = &runner->tally;
+    uint64_t saved_ms = tally_take_saved_ms(tally);
+    tally->units[FROM_WORKER] += tally->units[FROM_CLUSTER];
     for (size_t i = 0; i < JOB_ORIGIN_COUNT; i++)
-        move_count(runner, &counters, unit_counters[i], &runner->units[i]);
+        move_count(runner, &counters, unit_counters[i], &tally->units[i]);
     for (size_t i = 0; i < RETRY_COUNT; i++)
         move_count(runner, &counters, text_format(&runner->arena, "retries.%s", retry_names[i]),
                    &runner->retries[i]);
-    move_count(runner, &counters, "time.saved_ms", &runner->saved_ms);
-    move_count(runner, &counters, "time.worked_ms", &runner->worked_ms);
+    move_count(runner, &counters, "time.saved_ms", &saved_ms);
+    move_count(runner, &counters, "time.worked_ms", &tally->worked_ms);
     if (counters.count || runner->used.count)
         store_record(runner->service->store, counters, runner->used);
     VEC_EACH (entry, runner->pending) {

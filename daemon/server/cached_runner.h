@@ -3,6 +3,7 @@
  * and manifests, and the pool stores the results of jobs. */
 #pragma once
 
+#include "daemon/server/tally.h"
 #include "daemon/service/service.h"
 
 #include <pthread.h>
@@ -24,9 +25,7 @@ struct cached_runner {
 
     pthread_mutex_t lock; /* for the rest */
     struct arena arena;
-    uint64_t units[JOB_ORIGIN_COUNT];
-    bool has_compiled; /* if only data, which is not among the units */
-    uint64_t saved_ms, worked_ms;
+    struct tally tally;
     uint64_t estimate_ms;              /* of the units that it has not found */
     struct remote_allowance allowance; /* which the remote's lock guards */
     struct words notices;

@@ -247,7 +247,7 @@ static int answer_report(struct session *session, struct bytes payload, struct m
     else if (report.outcome == OUTCOME_FAILED)
         WORDS_ADD(arena, names, "links.failed");
     else
-        WORDS_ADD(arena, names, session->runner.has_compiled ? "links.miss" : "links.hit");
+        WORDS_ADD(arena, names, session->runner.tally.has_compiled ? "links.miss" : "links.hit");
     if (report.outcome == OUTCOME_DONE && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
     if (report.outcome == OUTCOME_DONE && session->was_replanned)
