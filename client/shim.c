@@ -17,6 +17,7 @@ void shim_init(struct shim *shim, struct arena *arena, struct words arguments) {
         .arguments = arguments,
         .channel = {.settings = &shim->settings, .fd = -1},
         .trace = {.start_us = trace_now_us(), .granularity_us = DEFAULT_GRANULARITY_US},
+        .is_checkup = getenv(CHECKUP_VARIABLE),
         .diag = {.arena = arena}};
 }
 
@@ -39,7 +40,8 @@ int shim_toolchain(struct shim *shim, struct toolchain_request *ret_toolchain) {
         .llvm_major = caller->worker_major,
         .llvm_library = caller->llvm_file,
         .added = caller->added,
-        .llvm_identity = file_identity(shim->diag.arena, caller->llvm_file)};
+        .llvm_identity = file_identity(shim->diag.arena, caller->llvm_file),
+        .is_checkup = shim->is_checkup};
     return 0;
 }
 
@@ -65,7 +67,7 @@ int shim_find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
 static bool report(struct shim *shim, enum outcome outcome, const char *subject) {
     struct arena *arena = shim->diag.arena;
     uint32_t elapsed_ms = (uint32_t)((trace_now_us() - shim->trace.start_us) / 1000);
-    return !shim->command.dry_run &&
+    return !shim->command.dry_run && !shim->is_checkup &&
            channel_report(&shim->channel, arena,
                           (struct link_report){outcome, shim->refusal.reason,
                                                .elapsed_ms = elapsed_ms,

@@ -35,6 +35,7 @@ struct shim {
     struct trace trace;
     struct refusal refusal;
     bool prints_details;
+    bool is_checkup; /* see CHECKUP_VARIABLE */
     VEC(struct destination) destinations;
     struct diag diag;
 
@@ -67,7 +68,7 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
 /* Has the image's map and optimisation record written where its linker was told to. */
 void shim_add_destinations(struct shim *shim, const struct device_line *line);
 
-/* Has the link counted and recorded, unless it is a dry run. */
+/* Has the link counted and recorded, unless it is a dry run or a checkup. */
 void shim_report(struct shim *shim, enum outcome outcome, const char *subject);
 
 /* For `run` and `compare`, if either is listening. */

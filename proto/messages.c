@@ -36,6 +36,7 @@ void toolchain_request_code(struct codec *codec, struct toolchain_request *toolc
     codec_text(codec, &toolchain->llvm_identity);
     for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &toolchain->tool_identities[i]);
+    codec_bool(codec, &toolchain->is_checkup);
 }
 
 void link_request_code(struct codec *codec, struct link_request *request) {

@@ -6,6 +6,9 @@
 #include "lib/job/job.h"
 #include "lib/job/request.h"
 
+/* Set for the links that `doctor` makes. They are neither counted nor recorded. */
+#define CHECKUP_VARIABLE SETTING_PREFIX "CHECKUP"
+
 struct toolchain_request {
     const char *release; /* the shim's. Another release's daemon could give other bytes */
     uint32_t llvm_major; /* 0 for a link that needs no LLVM of ours */
@@ -17,6 +20,8 @@ struct toolchain_request {
     /* Of those files, for a daemon that must not open them or may not see them. */
     const char *llvm_identity;
     const char *tool_identities[TOOL_COUNT];
+
+    bool is_checkup; /* see CHECKUP_VARIABLE */
 };
 
 /* The daemon goes on to wrap the images, unless wrap.stops_at_images is set, as it is for lld, or a

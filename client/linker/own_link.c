@@ -64,6 +64,7 @@ int own_link(struct shim *shim, const char *linker, const struct device_line *li
     struct arena *arena = shim->diag.arena;
     enum tool tool = tool_named(linker);
     struct own_link_request request = {.toolchain.release = release_version,
+                                       .toolchain.is_checkup = shim->is_checkup,
                                        .output = path_absolute(arena, shim->output),
                                        .verifies = shim->settings.verify,
                                        .is_for_nvptx = tool == TOOL_NVLINK_WRAPPER,

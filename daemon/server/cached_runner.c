@@ -342,6 +342,8 @@ void cached_runner_flush(struct cached_runner *runner, struct counters counters)
                    &runner->retries[i]);
     move_count(runner, &counters, "time.saved_ms", &saved_ms);
     move_count(runner, &counters, "time.worked_ms", &tally->worked_ms);
+    if (runner->is_uncounted)
+        counters.count = 0;
     if (counters.count || runner->used.count)
         store_record(runner->service->store, counters, runner->used);
     VEC_EACH (entry, runner->pending) {

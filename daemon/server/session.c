@@ -74,6 +74,7 @@ static enum outcome open_pipeline(struct session *session, struct toolchain_requ
     struct toolchain *toolchain = &session->runner.toolchain;
     if (!text_equal(request->release, release_version))
         return OUTCOME_MALFORMED;
+    session->runner.is_uncounted = request->is_checkup;
     if (!service_accepts_toolchain(service, diag->arena, request))
         return OUTCOME_DECLINED;
     enum outcome outcome =
@@ -210,7 +211,7 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
         reply.report.subject = diag_cause(&diag);
     else if (outcome == OUTCOME_KILLED)
         cached_runner_explain_kill(&session->runner, &diag);
-    else if (outcome == OUTCOME_DECLINED)
+    else if (outcome == OUTCOME_DECLINED && !session->runner.is_uncounted)
         store_count(session->service->store, "service.declined", 1);
     if (!session->has_noticed_remote)
         words_append(diag.arena, &diag.messages, session->runner.notices);
