@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/process.h"
 #include "lib/targets/tool.h"
+#include "proto/messages.h"
 #include "proto/release.h"
 
 #include <stdlib.h>
@@ -188,6 +189,7 @@ static void check_others(struct checkup *checkup, struct added_toolchains added)
 }
 
 void doctor_check_toolchains(struct checkup *checkup) {
+    setenv(CHECKUP_VARIABLE, "1", true);
     bool has_cuda = true;
     for (size_t i = 0; i < TOOL_COUNT; i++)
         if (tool_table[i].is_nvidias)

@@ -184,7 +184,9 @@ def test_doctor_links_with_each_toolchain(new_linker, new_remote, ours, build):
     assert findings(report, "ok").keys() == {
         "settings", "socket", "cache", "remote", "ptxas", "nvlink", "fatbinary", "others",
         *(f"{name} {llvm}" for name in ["clang", "worker", "lld", "link"] for llvm in [19, 22])}
-    assert daemon.status()["links"]["miss"] == 4
+    status = daemon.status()
+    assert {*status["links"].values(), *status["units"].values(), *status["time"].values()} == {0}
+    assert "no link" in daemon.run("explain").stderr
     assert eventually(lambda: daemon.status()["remote"]["uploads"])
 
 
