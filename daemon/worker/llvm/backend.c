@@ -12,6 +12,7 @@
 #include <llvm-c/IRReader.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct results {
@@ -109,6 +110,13 @@ static int describe_object(struct bytes object, const char **ret_triple, const c
 
 static uint64_t short_md5(struct bytes bytes) {
     return bridge_short_md5(bytes.data, bytes.size);
+}
+
+static const char *demangle(struct arena *arena, const char *name) {
+    char *demangled = bridge_demangle(name);
+    const char *text = demangled ? text_clone(arena, demangled) : name;
+    free(demangled);
+    return text;
 }
 
 static int slice_module(struct bytes bitcode, const struct slice *slices, size_t count,
@@ -351,6 +359,7 @@ const struct backend llvm_backend = {
     .extract = extract,
     .describe_object = describe_object,
     .short_md5 = short_md5,
+    .demangle = demangle,
     .compile_registration = compile_registration,
 #ifdef HAS_LLD_LIBRARIES
     .run_lld = run_lld,

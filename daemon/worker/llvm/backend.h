@@ -34,6 +34,9 @@ struct backend {
 
     uint64_t (*short_md5)(struct bytes bytes);
 
+    /* Spells a symbol as lld does. */
+    const char *(*demangle)(struct arena *arena, const char *name);
+
     /* `payload` has the size that the IR gives it. */
     int (*compile_registration)(const char *ir, struct bytes payload, const char *host_triple,
                                 struct bytes *ret_object, struct diag *diag);

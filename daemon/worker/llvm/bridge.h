@@ -175,6 +175,9 @@ bool bridge_describe_object(const void *data, size_t size, const struct bridge_s
 /* The first eight bytes of the MD5 sum, little-endian. */
 uint64_t bridge_short_md5(const void *data, size_t size);
 
+/* Spells a symbol as lld does. The caller frees the result. */
+char *bridge_demangle(const char *name);
+
 /* Runs ld.lld in this process. What it prints becomes one message with no severity. */
 bool bridge_run_lld(const char *const *arguments, size_t count, const struct bridge_sink *sink);
 

@@ -5,6 +5,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Instructions.h>
@@ -239,6 +240,10 @@ bool bridge_describe_object(const void *data, size_t size, const bridge_sink *si
     sink->output(sink->context, triple.data(), triple.size());
     sink->output(sink->context, processor.data(), processor.size());
     return true;
+}
+
+char *bridge_demangle(const char *name) {
+    return strdup(demangle(name).c_str());
 }
 
 uint64_t bridge_short_md5(const void *data, size_t size) {
