@@ -51,7 +51,7 @@ def test_map_is_written_on_a_hit_too(ours, hip):
     ours.link(hip)
     maps = [ours.link(hip, *for_linker("-Map=device.map")).output.with_name("device.map")
             for _ in range(2)]
-    assert "_Z7reversePi" in maps[0].read_text() == maps[1].read_text()
+    assert "reverse(int*)" in maps[0].read_text() == maps[1].read_text()
 
 
 @both_doors

@@ -29,6 +29,19 @@ static int run_lld(struct execution *execution, struct words arguments) {
                             : execution_refuse(execution);
 }
 
+/* lld's messages keep their symbols mangled, for the pipeline to match with the inputs', and so its
+ * map does too. */
+static struct bytes demangle_map(struct arena *arena, struct bytes map) {
+    struct words lines = text_split(arena, bytes_to_text(arena, map), "\n");
+    struct buffer out = {.arena = arena};
+    VEC_EACH (line, lines) {
+        const char *space = strrchr(*line, ' '), *last = space ? space + 1 : *line;
+        buffer_printf(&out, "%.*s%s\n", (int)(last - *line), *line,
+                      text_starts_with(last, "_Z") ? backend->demangle(arena, last) : last);
+    }
+    return buffer_bytes(&out);
+}
+
 static int run_linker(struct execution *execution, const struct link_parameters *parameters,
                       enum target_family family, struct words files) {
     struct diag *diag = execution->diag;
@@ -56,6 +69,8 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     if (r == 0 && parameters->writes_map) {
         struct side_file map = {MAP_FILE};
         r = scratch_read(MAP_FILE, &map.bytes, diag);
+        if (r == 0 && family == TARGET_AMDGPU && backend)
+            map.bytes = demangle_map(arena, map.bytes);
         VEC_PUSH(arena, execution->files, map);
     }
     return r;
