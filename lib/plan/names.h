@@ -40,7 +40,19 @@ const char *names_drop_counter(struct arena *arena, const char *name);
 /* Does both, so that a symbol can be recognised in a later link. */
 const char *names_for_comparing(struct arena *arena, const char *name);
 
-/* Demangled; and for an OpenMP kernel, its function and line. */
+/* Returns the mangled C++ name in a symbol, less any suffix; or NULL. For an OpenMP kernel, it is
+ * that of its function. */
+const char *names_mangled_part(struct arena *arena, const char *name);
+
+/* Returns the line that is in an OpenMP kernel's name, or 0. */
+uint32_t names_line(const char *name);
+
+/* Demangles the symbols in the errors and warnings of a device linker or ptxas. Their other lines,
+ * which scripts read, stay as they are. */
+const char *names_demangle_message(struct arena *arena, const char *message);
+
+/* Demangled; and for an OpenMP kernel, its function and line. The C++ library's demangler refuses
+ * names of over 1,024 bytes, and those stay mangled. */
 const char *names_for_people(struct arena *arena, const char *name);
 
 /* For messages: 'name', or 'demangled name' (name). */
