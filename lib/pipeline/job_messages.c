@@ -10,7 +10,7 @@ enum { MOST_LISTED = 20 };
 
 enum outcome job_pass_on(const struct job *job, struct diag *diag) {
     VEC_EACH (message, job->result.messages)
-        diag_add(diag, "%s", *message);
+        diag_add(diag, "%s", names_demangle_message(diag->arena, *message));
     return job->result.outcome;
 }
 
@@ -41,7 +41,7 @@ bool job_pass_on_for_unit(struct image_link *link, const struct job *job, const 
         const char *restored = names_restore(&link->arena, unit->originals, *message);
         const char *named = name_inputs(link, unit, restored);
         names_file |= named != restored;
-        diag_add(&link->diag, "%s", named);
+        diag_add(&link->diag, "%s", names_demangle_message(&link->arena, named));
     }
     return names_file;
 }

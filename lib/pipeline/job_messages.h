@@ -4,7 +4,7 @@
 
 #include "lib/pipeline/link_state.h"
 
-/* Adds the job's messages to `diag` as they are, and returns its outcome. */
+/* Adds the job's messages to `diag`, with tools' symbols demangled, and returns its outcome. */
 enum outcome job_pass_on(const struct job *job, struct diag *diag);
 
 /* The same for a unit's job, with real names. Returns true if a message names an input file. */
