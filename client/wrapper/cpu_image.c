@@ -87,7 +87,7 @@ static int build_arguments(const struct linker_line *host, struct linker_inputs 
                            struct words *arguments, struct diag *diag) {
     struct arena *arena = diag->arena;
     WORDS_ADD(arena, *arguments, "-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu",
-              "--no-demangle", "-o", temporary);
+              "-o", temporary);
     if (is_complete)
         WORDS_ADD(arena, *arguments, "--no-undefined");
     if (host->emulation)
@@ -107,6 +107,20 @@ static int build_arguments(const struct linker_line *host, struct linker_inputs 
     return 0;
 }
 
+/* Imports are known by their mangled names. Each linker has its own style of demangling, and the
+ * shim has no demangler, so a linker that misses a symbol is asked again for those names. */
+static void explain_undefined(struct words command, const char *output, struct imports imports,
+                              struct diag *diag) {
+    bool has_mangled = false;
+    VEC_EACH (import, imports)
+        has_mangled |= text_starts_with(import->symbol, "_Z");
+    if (has_mangled && strcasestr(output, "undefined")) {
+        WORDS_ADD(diag->arena, command, "--no-demangle");
+        process_capture(command, false, &output, &(struct diag){diag->arena});
+    }
+    imports_explain(imports, output, diag);
+}
+
 /* `is_complete` if the libraries should define all that the image needs. */
 static enum outcome run_linker(const struct command *command, struct linker_inputs libraries,
                                bool is_complete, struct words linker_args,
@@ -122,7 +136,7 @@ static enum outcome run_linker(const struct command *command, struct linker_inpu
     const char *output;
     r = process_capture(words, false, &output, &verdict);
     if (r < 0)
-        imports_explain(image->imports, output, diag);
+        explain_undefined(words, output, image->imports, diag);
     if (*output)
         diag_add(diag, "%s", words_join(diag->arena, text_split(diag->arena, output, "\n"), "\n"));
     words_append(diag->arena, &diag->messages, verdict.messages);
