@@ -47,7 +47,7 @@ def test_status_shows_rates_time_saved_reasons_and_the_work_under_way(ours, prog
     for line in [rf"Daemon +running, pid {ours.daemon.pid}", "Toolchains LLVM 19, LLVM 22",
                  r"Links +3: 1 hit \(50%\), 1 missed, 1 delegated, 0 failed",
                  rf"Units +{2 * units}: {units} hit \(50%\), {units} compiled",
-                 r"Time +[\d.]+ m?s of workers' time saved.*", "Delegated +option 1",
+                 r"Time +[\d.]+ m?s of CPU time saved.*", "Delegated +option 1",
                  r"Cache +[\d.]+ KiB of 10.0 GiB, \d+ entries, in /.*",
                  r"Workers +0 of \d+ busy.*"]:
         assert re.search(f"^{line}$", screen, re.M), screen

@@ -120,6 +120,7 @@ static void code_repeating_reply(struct codec *codec, struct blob *blob) {
     while (--count)
         codec_below(codec, 1, 2);
     side_files_code(codec, &reply.files);
+    codec_u64(codec, &reply.cpu_ms);
 }
 
 TEST(reply_that_names_one_file_too_often_is_refused_unread) {
