@@ -1,5 +1,7 @@
 """Warnings, and links that must fail."""
 
+import re
+
 import pytest
 
 from support.builder import TARGETS
@@ -19,6 +21,17 @@ template __global__ void sweep<1>(volatile int *, int);
 template __global__ void sweep<2>(volatile int *, int);
 template __global__ void sweep<3>(volatile int *, int);
 int main() {}
+"""}
+
+TOO_MUCH_SHARED = {"main.cu": """\
+#include "bare.h"
+static __global__ __attribute__((launch_bounds(1024, 99))) void bounded(int *out) { *out = 1; }
+__global__ void greedy(int *out) {
+    __shared__ volatile int tile[1 << 16];
+    tile[out[0]] = 1;
+    *out = tile[out[1]];
+}
+int main() { bounded<<<1, 1>>>(nullptr); }
 """}
 
 OPENMP_CALLER = """\
@@ -84,6 +97,38 @@ def test_undefined_symbol_is_an_error(build, ours, target):
     link = ours.link(program_defining_wanted_in(build, target), check=False)
     assert_failed_naming(link, "undefined", "wanted", "caller.o")
     assert link.links["failed"] == 1
+
+
+@pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-22", "openmp-cpu-19"])
+def test_device_linkers_own_message_is_demangled(build, ours, target):
+    if target.startswith("openmp"):
+        sources = {"caller.cpp": OPENMP_CALLER}
+    else:
+        sources = {"caller.cu": GPU_CALLER.replace('extern "C" ', "")}
+    link = ours.link(build.for_target(target, sources), check=False)
+    [own] = [line for line in link.stderr.splitlines() if "_Z6wantedv" in line]
+    assert "undefined device symbol 'wanted()' (_Z6wantedv), used in" in own
+    assert re.search(r"(?i)undefined (hidden symbol:|symbol:|reference to) [`']?wanted\(\)",
+                     link.stderr)
+
+
+def test_message_of_ptxas_is_demangled(build, ours):
+    link = ours.link(build.for_target("cuda-sm_80-22", TOO_MUCH_SHARED), check=False)
+    assert re.search(r"ptxas warning.*bounded\(int\*\)", link.stderr)
+    assert re.search(r"error.*function 'greedy\(int\*\)' uses too much shared", link.stderr)
+
+
+@pytest.mark.parametrize("new_driver", [False, True], ids=["lld", "wrapper"])
+def test_map_spells_symbols_as_stocks_does(build, ours, stock, new_driver):
+    def functions(linker):
+        link = linker.link(program, "-Xoffload-linker", "-Map=map")
+        return set(re.findall(r" (void sweep<.*|_Z.*)", link.output.with_name("map").read_text()))
+
+    recipe = build.recipe("hip-gfx90a-22", new_driver=new_driver)
+    program = build(recipe.compiling_with("-Wno-pass-failed"), WARNS_THRICE)
+    expected = functions(stock)
+    assert "void sweep<1>(int volatile*, int)" in expected
+    assert functions(ours) == expected
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -64,12 +64,31 @@ TEST(messages_give_both_spellings_of_a_mangled_name) {
     assert_string_equal(names_for_people(arena, "_ZL1kPi.intern.9d1a53229d113f0d"), "k(int*)");
 }
 
+TEST(name_for_people_has_no_suffix) {
+    static const char *const names[] = {"_ZL1kPi__intern__fe00a7_1234abcd", "_Z1kPi.internalized",
+                                        "_ZL1kPi.intern.37b7.kd", "_ZL1kPi_$_12",
+                                        "_ZL1kPi" SHARED_LOCAL_SUFFIX "3f"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_string_equal(names_for_people(arena, names[i]), "k(int*)");
+    assert_string_equal(names_for_people(arena, "plain.intern.37b7"), "plain");
+}
+
+TEST(only_the_symbols_in_a_tools_complaints_are_demangled) {
+    assert_string_equal(names_demangle_message(arena, "ptxas info    : function '_Z1kPi'\n"
+                                                      "ld.lld: error: undefined symbol: _Z1fv\n"
+                                                      ">>> by d/_Z1gv:(.text._Z1kPi) (_Z1kPi) _Z"),
+                        "ptxas info    : function '_Z1kPi'\nld.lld: error: undefined symbol: f()\n"
+                        ">>> by d/_Z1gv:(.text._Z1kPi) (k(int*)) _Z");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(volatile_parts_do_not_show_in_a_disguise),
         CASE(any_disguise_is_restored_exactly),
         CASE(only_a_whole_placeholder_is_found_in_data),
         CASE(messages_give_both_spellings_of_a_mangled_name),
+        CASE(name_for_people_has_no_suffix),
+        CASE(only_the_symbols_in_a_tools_complaints_are_demangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
