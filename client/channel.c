@@ -179,3 +179,10 @@ bool channel_report(struct channel *channel, struct arena *arena, struct link_re
                     NULL) == 0 &&
            channel->answer_size;
 }
+
+bool channel_close(struct channel *channel) {
+    bool was_open = channel->fd >= 0;
+    file_close(&channel->fd);
+    *channel = (struct channel){channel->settings, .fd = -1};
+    return was_open;
+}

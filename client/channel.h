@@ -27,3 +27,6 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
  * channel closes for the host linker's. Returns true if it has the same delegation on record for
  * this run of the driver. */
 bool channel_report(struct channel *channel, struct arena *arena, struct link_report report);
+
+/* The next message starts again from the first daemon. Returns false if none was connected. */
+bool channel_close(struct channel *channel);

@@ -6,8 +6,12 @@
 #include "proto/release.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { DEFAULT_GRANULARITY_US = 500 };
@@ -64,7 +68,8 @@ int shim_find_tools(struct shim *shim, uint32_t needed, const char *cuda_path,
 }
 
 /* Returns true if this run of the driver has reported the same already. */
-static bool report(struct shim *shim, enum outcome outcome, const char *subject) {
+static bool report(struct shim *shim, enum outcome outcome, const char *subject,
+                   const char *stock_error) {
     struct arena *arena = shim->diag.arena;
     uint32_t elapsed_ms = (uint32_t)((trace_now_us() - shim->trace.start_us) / 1000);
     return !shim->command.dry_run && !shim->is_checkup &&
@@ -72,11 +77,11 @@ static bool report(struct shim *shim, enum outcome outcome, const char *subject)
                           (struct link_report){outcome, shim->refusal.reason,
                                                .elapsed_ms = elapsed_ms,
                                                path_resolve_folder(arena, shim->output), subject,
-                                               shim->run_id, shim->native_input});
+                                               shim->run_id, shim->native_input, stock_error});
 }
 
 void shim_report(struct shim *shim, enum outcome outcome, const char *subject) {
-    report(shim, outcome, subject);
+    report(shim, outcome, subject, NULL);
 }
 
 void shim_leave_receipt(struct shim *shim, enum receipt_kind kind) {
@@ -100,7 +105,7 @@ void shim_report_refusal(struct shim *shim, const char *tool) {
     struct arena *arena = shim->diag.arena;
     struct refusal refusal = shim->refusal;
     shim_leave_receipt(shim, RECEIPT_DELEGATED);
-    bool is_repeat = report(shim, OUTCOME_UNSUPPORTED, refusal.subject);
+    bool is_repeat = report(shim, OUTCOME_UNSUPPORTED, refusal.subject, NULL);
     const char *remedy = remedies[refusal.reason];
     if (refusal.is_wrappers && shim->caller.prefix && !shim->caller.worker_major)
         remedy = text_format(
@@ -140,6 +145,51 @@ int shim_exec_stock_tool(struct shim *shim, const char *name, struct words argum
     setenv(TRIED_TOOL_VARIABLE, command.items[0], true);
     execv(command.items[0], process_argv(diag->arena, command));
     return diag_error(diag, -ENOEXEC, "cannot run '%s': %s", command.items[0], strerror(errno));
+}
+
+/* A signal that ends us must end the tool too, as it would have if we had become the tool. */
+static _Noreturn void be_stock_tool(struct shim *shim, pid_t parent, const char *name,
+                                    struct words arguments) {
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() == parent)
+        shim_exec_stock_tool(shim, name, arguments);
+    diag_print(&shim->diag);
+    _exit(1);
+}
+
+static _Noreturn void end_with(int status) {
+    if (WIFSIGNALED(status)) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours could overwrite the tool's */
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    exit(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+}
+
+int shim_hand_over(struct shim *shim, const char *name, struct words arguments) {
+    struct arena *arena = shim->diag.arena;
+    diag_print(&shim->diag);
+    /* A daemon does not stop while a link is connected, and the tool may take hours. */
+    bool was_recorded = channel_close(&shim->channel);
+    pid_t self = getpid(), tool = was_recorded ? fork() : -1;
+    if (tool < 0)
+        return shim_exec_stock_tool(shim, name, arguments);
+    if (tool == 0)
+        be_stock_tool(shim, self, name, arguments);
+    /* The daemon adds up the times of one run's reports. */
+    if (shim->run_id)
+        shim->trace.start_us = trace_now_us();
+    int status = 0;
+    while (waitpid(tool, &status, 0) < 0)
+        if (errno != EINTR)
+            return diag_error(&shim->diag, -ECHILD, "cannot wait for '%s': %s", name,
+                              strerror(errno));
+    if (status)
+        report(shim, OUTCOME_UNSUPPORTED, shim->refusal.subject,
+               WIFSIGNALED(status) ? text_format(arena, "the stock %s was killed: %s", name,
+                                                 strsignal(WTERMSIG(status)))
+                                   : text_format(arena, "the stock %s exited with status %d", name,
+                                                 WEXITSTATUS(status)));
+    end_with(status);
 }
 
 int shim_run_stock_tool(struct shim *shim, const char *name, struct words arguments) {

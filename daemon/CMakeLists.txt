@@ -18,7 +18,7 @@ target_link_libraries(compare PUBLIC linker proto)
 
 add_executable(offload-linkd
   cli/arguments.c cli/checkup.c cli/compare.c cli/compare_json.c cli/compare_text.c
-  cli/config.c cli/daemons.c cli/doctor.c
+  cli/config.c cli/daemons.c cli/demangled.c cli/doctor.c
   cli/doctor_toolchains.c cli/explain.c cli/explain_json.c cli/explain_text.c
   cli/lifecycle.c cli/main.c cli/run.c cli/status.c cli/status_metrics.c
   cli/status_screen.c cli/terminal.c cli/upkeep.c

@@ -18,7 +18,7 @@ target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_
 add_library(linker STATIC
   debug/entries.c debug/lines.c debug/mask.c debug/object.c debug/ptx.c debug/rewrite.c
   debug/strings.c
-  explain/compare.c explain/record.c explain/labels.c
+  explain/compare.c explain/record.c explain/labels.c explain/shorten.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
   images/msgpack.c images/registration.c images/rename.c images/usage.c
   pipeline/compile.c pipeline/debug.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c

@@ -94,10 +94,13 @@ void link_report_code(struct codec *codec, struct link_report *report) {
     code_report(codec, report);
     /* The rest is left out when it is empty, since a daemon of an earlier release counts links too.
      */
-    if (codec->reading ? !codec->unread.size : !report->run_id && !report->native_input)
+    if (codec->reading ? !codec->unread.size
+                       : !report->run_id && !report->native_input && !report->stock_error)
         return;
     codec_u64(codec, &report->run_id);
     codec_text(codec, &report->native_input);
+    if (codec->reading ? codec->unread.size > 0 : report->stock_error != NULL)
+        codec_text(codec, &report->stock_error);
 }
 
 void link_reply_code(struct codec *codec, struct link_reply *reply) {

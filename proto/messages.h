@@ -105,6 +105,9 @@ struct link_report {
     /* A reply does not have these. */
     uint64_t run_id;          /* the links of one run of the driver share a record; or 0 */
     const char *native_input; /* one that -foffload-lto would have let us split */
+
+    /* Set in the second report of a delegated link, which is sent if the stock tool fails. */
+    const char *stock_error;
 };
 
 struct progress {

@@ -1,10 +1,13 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
-  foreach(name arena arguments codec farm formats names planner pool resources settings store
-               store_faults stored)
+  foreach(name arena arguments codec explain farm formats names planner pool resources settings
+               store store_faults stored)
     add_executable(test-${name} unit/test_${name}.c)
     target_link_libraries(test-${name} PRIVATE daemon PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test-${name})
+  endforeach()
+  foreach(name demangled explain_json explain_text terminal)
+    target_sources(test-explain PRIVATE ${PROJECT_SOURCE_DIR}/daemon/cli/${name}.c)
   endforeach()
   target_link_options(test-pool PRIVATE LINKER:--wrap=store_load)
   target_compile_definitions(test-stored PRIVATE

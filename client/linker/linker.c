@@ -172,10 +172,12 @@ int linker_run(struct shim *shim, const char *name) {
     struct link_result result = {0};
     if (!shim->refusal.is_made)
         r = link_image(shim, &door, &line, &result);
-    if (shim->refusal.is_made)
+    if (shim->refusal.is_made) {
         shim_report_refusal(shim, "linker");
+        return shim_hand_over(shim, name, stock_arguments(shim, &door));
+    }
     /* With no image, no archive member was needed, and the real linker makes an empty one. */
-    if (shim->refusal.is_made || (r == 0 && !result.images.count))
+    if (r == 0 && !result.images.count)
         return shim_exec_stock_tool(shim, name, stock_arguments(shim, &door));
     bool linker_failed = r < 0 && door.ran_own_linker && !result.images.count;
     return linker_failed ? try_own_linker_here(shim, &door) : finish(shim, r, path, result.images);

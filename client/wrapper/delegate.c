@@ -30,7 +30,9 @@ static struct words stock_arguments(struct shim *shim) {
 }
 
 int delegate_to_wrapper(struct shim *shim) {
-    return shim_exec_stock_tool(shim, WRAPPER_NAME, stock_arguments(shim));
+    struct words arguments = stock_arguments(shim);
+    return shim->refusal.is_made ? shim_hand_over(shim, WRAPPER_NAME, arguments)
+                                 : shim_exec_stock_tool(shim, WRAPPER_NAME, arguments);
 }
 
 static void show_inner_shims(struct shim *shim) {
@@ -67,6 +69,11 @@ int delegate_only_wrapping(struct shim *shim) {
     show_inner_shims(shim);
     r = shim_run_stock_tool(shim, WRAPPER_NAME, stock_arguments(shim));
     bool any_came_back = receipts_end(shim->diag.arena, &file).count;
+    /* No linker of ours has reported this link. */
+    if (r < 0 && !any_came_back && may_have_device_code(shim))
+        shim_report(shim, OUTCOME_FAILED,
+                    shim->diag.messages.count ? diag_cause(&shim->diag)
+                                              : "the stock " WRAPPER_NAME " failed");
     if (r < 0 || any_came_back)
         shim_leave_receipt(shim, r < 0 ? RECEIPT_FAILED : RECEIPT_LINKED);
     else if (may_have_device_code(shim))

@@ -1,7 +1,7 @@
+#include "daemon/cli/demangled.h"
 #include "daemon/cli/explain_views.h"
 #include "daemon/reports/json.h"
 #include "lib/explain/labels.h"
-#include "lib/plan/names.h"
 
 #include <stdio.h>
 
@@ -9,20 +9,45 @@ static json_t *text_or_null(const char *text) {
     return json_text(*text ? text : NULL);
 }
 
-static json_t *unit_as_json(struct arena *arena, const struct unit_record *unit) {
-    json_t *kernels = json_array(), *ties = json_array();
+static json_t *with_source(json_t *object, struct kernel_source source) {
+    json_object_set_new(object, "object", text_or_null(source.object));
+    json_object_set_new(object, "file", text_or_null(source.file));
+    json_object_set_new(object, "line", source.line ? json_integer(source.line) : json_null());
+    return object;
+}
+
+static json_t *kernels_as_json(const struct demangled *names, const struct unit_record *unit) {
+    json_t *kernels = json_array();
     VEC_EACH (kernel, unit->kernels)
-        json_array_append_new(kernels,
-                              json_pack("{so so so so}", "symbol", json_text(kernel->name), "name",
-                                        json_text(names_for_people(arena, kernel->name)), "cause",
-                                        json_text(cause_labels[kernel->cause].key), "callee",
-                                        text_or_null(kernel->callee)));
+        json_array_append_new(
+            kernels, with_source(json_pack("{so so so so}", "symbol", json_text(kernel->name),
+                                           "name", json_text(demangled_name(names, kernel->name)),
+                                           "cause", json_text(cause_labels[kernel->cause].key),
+                                           "callee", text_or_null(kernel->callee)),
+                                 kernel->source));
+    return kernels;
+}
+
+static json_t *ties_as_json(uint32_t bits) {
+    json_t *ties = json_array();
     for (size_t i = 0; i < TIE_COUNT; i++)
-        if (unit->ties >> i & 1)
+        if (bits >> i & 1)
             json_array_append_new(ties, json_string(tie_labels[i].key));
+    return ties;
+}
+
+static json_t *tie_causes_as_json(const struct image_record *image) {
+    json_t *causes = json_object();
+    for (size_t i = 0; i < TIE_COUNT; i++)
+        if (*image_tie_cause(image, i))
+            json_object_set_new(causes, tie_labels[i].key, json_text(image_tie_cause(image, i)));
+    return causes;
+}
+
+static json_t *unit_as_json(const struct demangled *names, const struct unit_record *unit) {
     return json_pack("{ss sI sI so so}", "origin", origin_labels[unit->origin].key, "estimate_ms",
                      (json_int_t)job_estimate_ms(unit->cost), "work_ms", (json_int_t)unit->work_ms,
-                     "ties", ties, "kernels", kernels);
+                     "ties", ties_as_json(unit->ties), "kernels", kernels_as_json(names, unit));
 }
 
 static json_t *usage_as_json(const struct kernel_usage *usage) {
@@ -34,20 +59,30 @@ static json_t *usage_as_json(const struct kernel_usage *usage) {
 }
 
 static json_t *image_as_json(struct arena *arena, const struct image_record *image) {
-    json_t *units = json_array(), *changes = json_array();
-    VEC_EACH (unit, image->units)
-        json_array_append_new(units, unit_as_json(arena, unit));
+    struct demangled names = demangled_for_image(arena, image);
+    json_t *units = json_array(), *groups = json_array(), *changes = json_array();
+    VEC_EACH (unit, image->units) {
+        if (image->was_planned)
+            json_array_append_new(units, unit_as_json(&names, unit));
+        if (unit_keeps_kernels_together(unit))
+            json_array_append_new(groups, json_pack("{so so}", "ties", ties_as_json(unit->ties),
+                                                    "kernels", kernels_as_json(&names, unit)));
+    }
     VEC_EACH (change, image->changes)
-        json_array_append_new(changes,
-                              json_pack("{so so so}", "symbol", json_text(change->after.name),
-                                        "before", usage_as_json(&change->before), "after",
-                                        usage_as_json(&change->after)));
+        json_array_append_new(
+            changes,
+            with_source(json_pack("{so so so so}", "symbol", json_text(change->after.name), "name",
+                                  json_text(demangled_name(&names, change->after.name)), "before",
+                                  usage_as_json(&change->before), "after",
+                                  usage_as_json(&change->after)),
+                        change->source));
     struct words target = text_split(arena, image->target, " ");
     return json_pack(
-        "{so so ss so so so}", "triple", json_text(target.count ? target.items[0] : NULL), "arch",
-        json_text(target.count > 1 ? target.items[1] : NULL), "origin",
+        "{so so ss so so so so so}", "triple", json_text(target.count ? target.items[0] : NULL),
+        "arch", json_text(target.count > 1 ? target.items[1] : NULL), "origin",
         image->was_planned ? "units" : origin_labels[image->origin].key, "one_module_because",
-        text_or_null(image->unsplit_reason), "units", units, "resource_changes", changes);
+        text_or_null(image->unsplit_reason), "units", units, "kept_together", groups, "tie_causes",
+        tie_causes_as_json(image), "resource_changes", changes);
 }
 
 void explain_print_json(struct arena *arena, const struct link_record *record) {
@@ -55,7 +90,7 @@ void explain_print_json(struct arena *arena, const struct link_record *record) {
     json_t *images = json_array();
     VEC_EACH (image, record->images)
         json_array_append_new(images, image_as_json(arena, image));
-    const char *subjects[ENDING_COUNT] = {"", "", ""};
+    const char *subjects[ENDING_COUNT] = {"", "", record->failed_delegation};
     subjects[record->ending] = record->subject;
     json_auto_t *all = json_pack(
         "{so sI ss so so so sI sI so so}", "output", json_text(record->output), "linked_at",

@@ -1,26 +1,63 @@
+#include "daemon/cli/demangled.h"
 #include "daemon/cli/explain_views.h"
 #include "daemon/cli/terminal.h"
 #include "lib/base/file.h"
 #include "lib/explain/labels.h"
-#include "lib/plan/names.h"
+#include "lib/explain/shorten.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { SHORT_LIST = 5, SHORT_NAME = 120, NOTICEABLE_MS = 100 };
+enum { SHORT_LIST = 5, SHORT_NAME = 100, NOTICEABLE_MS = 100 };
 
 struct page {
     struct arena *arena;
     bool lists_all;
+
+    /* Of the image in hand, shortened. */
+    struct demangled symbols;
+    struct map path_numbers;
+    struct words paths;
 };
 
+static void add_paths(struct page *page, struct kernel_source source) {
+    const char *paths[] = {source.object, source.file};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (*map_at(&page->path_numbers, bytes_of(paths[i]), (uint32_t)page->paths.count) ==
+            page->paths.count)
+            VEC_PUSH(page->arena, page->paths, paths[i]);
+}
+
+static struct page page_for_image(struct page page, const struct image_record *image) {
+    page.symbols = demangled_for_image(page.arena, image);
+    page.symbols.names = shorten_names(page.arena, page.symbols.names, SHORT_NAME);
+    page.path_numbers.arena = page.arena;
+    VEC_EACH (unit, image->units)
+        VEC_EACH (kernel, unit->kernels)
+            add_paths(&page, kernel->source);
+    VEC_EACH (change, image->changes)
+        add_paths(&page, change->source);
+    page.paths = shorten_paths(page.arena, page.paths);
+    return page;
+}
+
 static const char *name_of(struct page page, const char *symbol) {
-    const char *name = text_for_line(page.arena, names_for_people(page.arena, symbol));
-    return page.lists_all || strlen(name) <= SHORT_NAME
-               ? name
-               : text_format(page.arena, "%.*s...", SHORT_NAME, name);
+    return text_for_line(page.arena, demangled_name(&page.symbols, symbol));
+}
+
+static const char *path_of(struct page page, const char *path) {
+    return text_for_line(page.arena, page.paths.items[map_get(&page.path_numbers, bytes_of(path))]);
+}
+
+/* With no file, the only line that is known is an OpenMP kernel's, which its name gives. */
+static const char *kernel_of(struct page page, const char *symbol, struct kernel_source source) {
+    const char *name = name_of(page, symbol), *object = path_of(page, source.object);
+    if (*source.file)
+        return text_format(page.arena, "%s [%s, %s:%u]", name, object, path_of(page, source.file),
+                           source.line);
+    return *object ? text_format(page.arena, "%s [%s]", name, object) : name;
 }
 
 static void print_list(struct page page, const char *heading, struct words lines) {
@@ -38,7 +75,7 @@ static void print_causes(struct page page, const struct image_record *image) {
     struct words lines[CAUSE_COUNT] = {0};
     VEC_EACH (unit, image->units) {
         VEC_EACH (kernel, unit->kernels) {
-            const char *line = name_of(page, kernel->name);
+            const char *line = kernel_of(page, kernel->name, kernel->source);
             if (*kernel->callee)
                 line =
                     text_format(page.arena, "%s, through %s", line, name_of(page, kernel->callee));
@@ -65,11 +102,13 @@ static void print_slowest(struct page page, const struct image_record *image) {
     for (size_t i = 0; i < compiled.count && (page.lists_all || i < SHORT_LIST); i++) {
         const struct unit_record *unit = &compiled.items[i];
         size_t count = unit->kernels.count;
-        WORDS_ADD(page.arena, lines,
-                  text_format(
-                      page.arena, "%8s  %s%s", text_of_duration(page.arena, unit->work_ms),
-                      count ? name_of(page, unit->kernels.items[0].name) : "variables or functions",
-                      count > 1 ? text_format(page.arena, " and %zu more", count - 1) : ""));
+        const struct kernel_record *first = unit->kernels.items;
+        WORDS_ADD(
+            page.arena, lines,
+            text_format(page.arena, "%8s  %s%s", text_of_duration(page.arena, unit->work_ms),
+                        count ? kernel_of(page, first->name, first->source)
+                              : "variables or functions",
+                        count > 1 ? text_format(page.arena, " and %zu more", count - 1) : ""));
     }
     print_list(page, "Slowest units", lines);
 }
@@ -77,13 +116,17 @@ static void print_slowest(struct page page, const struct image_record *image) {
 static void print_ties(struct page page, const struct image_record *image) {
     VEC_EACH (unit, image->units) {
         struct words reasons = {0}, kernels = {0};
-        for (size_t i = 0; i < TIE_COUNT; i++)
-            if (unit->ties >> i & 1)
-                WORDS_ADD(page.arena, reasons, tie_labels[i].phrase);
-        if (!reasons.count || unit->kernels.count < 2)
+        if (!unit_keeps_kernels_together(unit))
             continue;
+        for (size_t i = 0; i < TIE_COUNT; i++) {
+            const char *cause = text_for_line(page.arena, image_tie_cause(image, i));
+            if (unit->ties >> i & 1)
+                WORDS_ADD(page.arena, reasons,
+                          text_format(page.arena, "%s%s%s", tie_labels[i].phrase,
+                                      *cause ? ": " : "", cause));
+        }
         VEC_EACH (kernel, unit->kernels)
-            WORDS_ADD(page.arena, kernels, name_of(page, kernel->name));
+            WORDS_ADD(page.arena, kernels, kernel_of(page, kernel->name, kernel->source));
         print_list(
             page,
             text_format(page.arena, "Kept together: %s", words_join(page.arena, reasons, "; ")),
@@ -102,7 +145,8 @@ static void print_changes(struct page page, const struct image_record *image) {
                     text_format(page.arena, "%ju -> %ju %s", (uintmax_t)change->before.amounts[i],
                                 (uintmax_t)change->after.amounts[i], resource_labels[i].phrase));
         WORDS_ADD(page.arena, lines,
-                  text_format(page.arena, "%s: %s", name_of(page, change->after.name),
+                  text_format(page.arena, "%s: %s",
+                              kernel_of(page, change->after.name, change->source),
                               words_join(page.arena, parts, ", ")));
     }
     print_list(page, "Resources changed since the previous link", lines);
@@ -163,14 +207,17 @@ void explain_print_text(struct arena *arena, const struct link_record *record, b
     time_t seconds = (time_t)(record->time_us / 1000000);
     strftime(when, sizeof when, "%F %T", localtime_r(&seconds, &(struct tm){0}));
     printf("%s, at %s\n", styled(arena, STYLE_BOLD, text_for_line(arena, record->output)), when);
-    if (record->ending == ENDING_FAILED)
-        printf("The device link failed after %s: %s\n", text_of_duration(arena, record->device_ms),
-               text_for_line(arena, record->subject));
-    else if (record->ending == ENDING_DELEGATED)
+    bool was_delegated = record->ending == ENDING_DELEGATED || *record->failed_delegation;
+    if (was_delegated)
         printf("It went to the stock %s, uncached: %s.\n", record->run_id ? "linker" : "wrapper",
-               text_for_line(arena, record->subject));
-    else
+               text_for_line(arena, record->ending == ENDING_DELEGATED
+                                        ? record->subject
+                                        : record->failed_delegation));
+    if (record->ending == ENDING_FAILED)
+        printf("%s failed after %s: %s\n", was_delegated ? "It" : "The device link",
+               text_of_duration(arena, record->device_ms), text_for_line(arena, record->subject));
+    else if (record->ending == ENDING_LINKED)
         print_times(page, record);
     VEC_EACH (image, record->images)
-        print_image(page, image);
+        print_image(page_for_image(page, image), image);
 }

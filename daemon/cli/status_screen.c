@@ -90,9 +90,12 @@ static void print_reasons(struct screen screen, const char *label, const char *g
 
 static void print_counters(struct screen screen) {
     uintmax_t hits = number(screen, "links.hit"), misses = number(screen, "links.miss");
-    row(screen, "Links", "%ju: %ju hit%s, %ju missed, %ju delegated, %ju failed",
+    uintmax_t stock_failures = number(screen, "links.delegated_failed");
+    row(screen, "Links", "%ju: %ju hit%s, %ju missed, %ju delegated%s, %ju failed",
         number(screen, "links.total"), hits, rate(screen, hits, misses), misses,
-        number(screen, "links.delegated"), number(screen, "links.failed"));
+        number(screen, "links.delegated"),
+        stock_failures ? text_format(screen.arena, " (%ju of them failed)", stock_failures) : "",
+        number(screen, "links.failed"));
     uintmax_t remote = number(screen, "units.remote_hit");
     hits = number(screen, "units.hit") + remote;
     misses = number(screen, "units.compiled");

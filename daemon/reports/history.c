@@ -9,6 +9,46 @@ static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t 
     return digest_of(bytes_of(text_format(arena, "baselines %u %ju", user, (uintmax_t)link_hash)));
 }
 
+static struct digest key_of_ties(struct arena *arena, uid_t user, uint64_t link_hash,
+                                 const char *target) {
+    return digest_of(
+        bytes_of(text_format(arena, "ties %u %ju %s", user, (uintmax_t)link_hash, target)));
+}
+
+/* The entry is a link's record with one image, which has only the units that have ties. */
+static void save_ties(struct store *store, struct arena *arena, const struct digest *key,
+                      const struct image_record *image) {
+    struct image_record tied = {.tie_causes = image->tie_causes};
+    VEC_EACH (unit, image->units) {
+        if (!unit_keeps_kernels_together(unit))
+            continue;
+        struct unit_record found = {FROM_CACHE, .ties = unit->ties};
+        VEC_EACH (kernel, unit->kernels)
+            VEC_PUSH(arena, found.kernels,
+                     (struct kernel_record){kernel->name, .source = kernel->source});
+        VEC_PUSH(arena, tied.units, found);
+    }
+    if (!tied.units.count)
+        return;
+    struct link_record record = {.images = {&tied, 1, 1}};
+    struct blob encoded = {ENCODE(arena, link_record_code, &record)};
+    store_save(store, key, &(struct job_result){.outputs = {&encoded, 1, 1}});
+}
+
+static void recall_ties(struct store *store, struct arena *arena, struct digest key,
+                        struct image_record *image) {
+    struct job_result kept;
+    struct link_record record = {0};
+    if (!store_load(store, arena, &key, &kept) || kept.outputs.count != 1 ||
+        DECODE(arena, kept.outputs.items[0].bytes, link_record_code, &record) < 0 ||
+        record.images.count != 1)
+        return;
+    image->units = record.images.items[0].units;
+    image->tie_causes = record.images.items[0].tie_causes;
+    /* So that it stays in the cache for as long as the image does. */
+    store_record(store, (struct counters){0}, (struct digests){&key, 1, 1});
+}
+
 /* A link that is a hit as a whole has no plan to compare the next with. So each link's is kept
  * as an entry too, for when a checkout or an undone edit brings that link back. */
 static void compare_images(struct store *store, struct arena *arena, uid_t user,
@@ -29,6 +69,14 @@ static void compare_images(struct store *store, struct arena *arena, uid_t user,
     VEC_EACH (provenance, link->provenances)
         VEC_PUSH(arena, record->images,
                  compare_image(arena, provenance, link->circumstances, baselines));
+    /* Only a plan shows which kernels stay together, and an image that is a hit has none. */
+    VEC_EACH (image, record->images) {
+        struct digest ties_key = key_of_ties(arena, user, link_hash, image->target);
+        if (image->was_planned)
+            save_ties(store, arena, &ties_key, image);
+        else
+            recall_ties(store, arena, ties_key, image);
+    }
     if (!was_planned)
         return;
     baselines->link_hash = link_hash;
@@ -55,6 +103,7 @@ static void merge(struct arena *arena, struct link_record *record, struct link_r
     if (weight_of(earlier.ending) > weight_of(record->ending)) {
         record->ending = earlier.ending;
         record->subject = earlier.subject;
+        record->failed_delegation = earlier.failed_delegation;
     }
 }
 
@@ -78,6 +127,9 @@ static bool update_history(struct store *store, struct arena *arena, uid_t user,
         record.ending = ENDING_LINKED;
         record.host_ms = *report->subject ? link->host_ms : 0;
         compare_images(store, arena, user, link, &baselines, &record);
+    } else if (report->outcome == OUTCOME_UNSUPPORTED && report->stock_error) {
+        record.subject = report->stock_error;
+        record.failed_delegation = delegation_describe(arena, report->delegation, report->subject);
     } else if (report->outcome == OUTCOME_UNSUPPORTED) {
         record.ending = ENDING_DELEGATED;
         record.subject = delegation_describe(arena, report->delegation, report->subject);

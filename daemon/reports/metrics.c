@@ -8,6 +8,8 @@ const struct metric counters_table[] = {
     {"links.miss", "links_total", "result"},
     {"links.delegated", "links_total", "result"},
     {"links.failed", "links_total", "result"},
+    {"links.delegated_failed", "links_delegated_failed_total", NULL,
+     "Delegated links that the stock tool failed."},
     {"links.retried_unsplit", "links_retried_unsplit_total", NULL,
      "Links that succeeded only as one module."},
     {"links.replanned", "links_replanned_total", NULL,

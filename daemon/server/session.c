@@ -240,6 +240,11 @@ static int answer_report(struct session *session, struct bytes payload, struct m
         session->reported_us = clock_us(CLOCK_MONOTONIC);
     else if (history_record(session->service->store, arena, session->entry.user, &session->link))
         VEC_PUSH(arena, ret_reply->pieces, bytes_of("r"));
+    /* Its first report has counted the link itself. */
+    if (report.outcome == OUTCOME_UNSUPPORTED && report.stock_error) {
+        store_count(session->service->store, "links.delegated_failed", 1);
+        return 0;
+    }
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
     if (report.outcome == OUTCOME_UNSUPPORTED)

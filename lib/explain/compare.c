@@ -81,9 +81,25 @@ static void find_change(struct comparison *comparison, uint32_t node,
     }
 }
 
+/* `program` is NULL for an image that was not planned. */
+static struct kernel_source source_of(const struct program *program, const char *kernel) {
+    struct kernel_source source = {"", "", names_line(kernel)};
+    uint32_t node = program ? program_find_body(program, kernel) : NO_NODE;
+    if (node == NO_NODE)
+        return source;
+    const struct symbol *symbol = program->nodes.items[node].symbol;
+    source.object = program_module_of(program, node)->input->name;
+    if (symbol->file && *symbol->file) {
+        source.file = symbol->file;
+        source.line = symbol->line;
+    }
+    return source;
+}
+
 static struct kernel_record kernel_record(struct comparison *comparison,
                                           const struct unit_provenance *unit, uint32_t node) {
     struct kernel_record kernel = {graph_symbol(&comparison->graph, node)->name};
+    kernel.source = source_of(comparison->graph.program, kernel.name);
     if (!unit_was_compiled(unit->origin))
         return kernel;
     if (comparison->common_cause)
@@ -166,6 +182,8 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
                                     set_of(arena, before.unit_keys)};
     VEC_EACH (unit, provenance->units)
         VEC_PUSH(arena, record->units, unit_record(&comparison, unit));
+    for (size_t i = 0; i < TIE_COUNT; i++)
+        VEC_PUSH(arena, record->tie_causes, provenance->tie_causes[i]);
 }
 
 static struct bytes usage_key(struct arena *arena, struct kernel_usage kernel) {
@@ -241,6 +259,8 @@ struct image_record compare_image(struct arena *arena, const struct image_proven
     if (provenance->program)
         compare_units(arena, provenance, circumstances, baseline, &record);
     compare_usage(arena, baseline->usage, provenance->usage, &record);
+    VEC_EACH (change, record.changes)
+        change->source = source_of(provenance->program, change->after.name);
     baseline->usage = provenance->usage;
     return record;
 }

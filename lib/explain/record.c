@@ -28,6 +28,28 @@ static void code_image(struct codec *codec, struct image_record *image) {
     CODEC_VEC(codec, image->changes, code_change);
 }
 
+static void code_source(struct codec *codec, uint32_t version, struct kernel_source *source) {
+    if (version < 3) {
+        *source = (struct kernel_source){"", ""};
+        return;
+    }
+    codec_text(codec, &source->object);
+    codec_text(codec, &source->file);
+    codec_u32(codec, &source->line);
+}
+
+/* What version 3 added to an image comes after all that version 2 has. */
+static void code_image_additions(struct codec *codec, uint32_t version,
+                                 struct image_record *image) {
+    if (version >= 3)
+        codec_words(codec, &image->tie_causes);
+    VEC_EACH (unit, image->units)
+        VEC_EACH (kernel, unit->kernels)
+            code_source(codec, version, &kernel->source);
+    VEC_EACH (change, image->changes)
+        code_source(codec, version, &change->source);
+}
+
 void link_record_code(struct codec *codec, struct link_record *record) {
     uint32_t version = codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
     codec_text(codec, &record->output);
@@ -37,10 +59,16 @@ void link_record_code(struct codec *codec, struct link_record *record) {
     codec_u64(codec, &record->device_ms);
     codec_u64(codec, &record->host_ms);
     CODEC_VEC(codec, record->images, code_image);
-    if (version < 2) {
+    if (version >= 2) {
+        codec_u64(codec, &record->run_id);
+        codec_text(codec, &record->native_input);
+    } else {
         record->native_input = "";
-        return;
     }
-    codec_u64(codec, &record->run_id);
-    codec_text(codec, &record->native_input);
+    if (version >= 3)
+        codec_text(codec, &record->failed_delegation);
+    else
+        record->failed_delegation = "";
+    VEC_EACH (image, record->images)
+        code_image_additions(codec, version, image);
 }

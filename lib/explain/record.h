@@ -6,7 +6,7 @@
 #include "lib/images/usage.h"
 #include "lib/job/job.h"
 
-enum { RECORD_VERSION = 2 };
+enum { RECORD_VERSION = 3 };
 
 enum cause {
     CAUSE_NONE, /* its unit was not compiled */
@@ -23,10 +23,18 @@ enum cause {
     CAUSE_COUNT
 };
 
+/* Where a kernel is from. What is not known, as in versions 1 and 2, is "" or 0. */
+struct kernel_source {
+    const char *object;
+    const char *file;
+    uint32_t line;
+};
+
 struct kernel_record {
     const char *name;
     enum cause cause;
     const char *callee; /* for CAUSE_CALLEE: a function or a variable */
+    struct kernel_source source;
 };
 
 struct unit_record {
@@ -40,15 +48,18 @@ struct unit_record {
 struct usage_change {
     struct kernel_usage before;
     struct kernel_usage after;
+    struct kernel_source source;
 };
 
 struct image_record {
     const char *target;
     bool was_planned;
-    enum job_origin origin;     /* if it was not */
-    const char *unsplit_reason; /* why it is one module, or "" */
-    VEC(struct unit_record) units;
+    enum job_origin origin;        /* if it was not */
+    const char *unsplit_reason;    /* why it is one module, or "" */
+    VEC(struct unit_record) units; /* if it was not planned, only those with ties */
     VEC(struct usage_change) changes;
+    struct words
+        tie_causes; /* by the number of the tie's bit, each a phrase or ""; from version 3 */
 };
 
 enum ending { ENDING_LINKED, ENDING_FAILED, ENDING_DELEGATED, ENDING_COUNT };
@@ -66,10 +77,24 @@ struct link_record {
     /* Version 1 has neither of these. */
     uint64_t run_id;          /* of the driver, if it ran a link for each image; or 0 */
     const char *native_input; /* one that -foffload-lto would have let us split, or "" */
+
+    /* From version 3. */
+    const char *failed_delegation; /* why a link that then failed was delegated, or "" */
 };
 
 /* Reading fails for a later version's. */
 void link_record_code(struct codec *codec, struct link_record *record);
+
+/* Returns what made that tie, or "". */
+static inline const char *image_tie_cause(const struct image_record *image, size_t bit) {
+    return bit < image->tie_causes.count && image->tie_causes.items[bit]
+               ? image->tie_causes.items[bit]
+               : "";
+}
+
+static inline bool unit_keeps_kernels_together(const struct unit_record *unit) {
+    return unit->ties && unit->kernels.count > 1;
+}
 
 static inline bool unit_was_compiled(enum job_origin origin) {
     return origin == FROM_WORKER || origin == FROM_CLUSTER;

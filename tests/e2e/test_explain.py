@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
 
 import pytest
 
 from harness.program import Program
-from support import images
+from harness.toolchain import llvm_dir
+from support import images, packer
 from support.builder import PROGRAMS
 from support.linkers import run_link
 from support.tools import write_script
@@ -40,6 +42,52 @@ void second(int *out) {{
 {more}
 int main() {{}}
 """
+
+THROUGH_POINTERS = """\
+#include "bare.h"
+__device__ int up(int x) { return x + 1; }
+__device__ int down(int x) { return x - 1; }
+__device__ int (*steps[])(int) = {up, down};
+__global__ void one(int *out) { *out = steps[*out](1); }
+__global__ void two(int *out) { *out = steps[*out](2); }
+__global__ void apart(int *out) { *out = 3; }
+int main() {}
+"""
+
+CALLS_NOTHING = """\
+#include "bare.h"
+__device__ int absent();
+__global__ void call(int *out) { *out = absent(); }
+int main() {}
+"""
+
+# As in Kokkos: one static kernel launches every functor, amid much that all of them share.
+TRAITS = [f"ATraitThatEveryKernelHasNumber{number}" for number in range(36)]
+LAUNCHER = "template <class Driver> static __global__ void launch(int *out) { *out = Driver::id; }"
+LAUNCHED = {
+    "launch.h": f"""\
+#include "bare.h"
+namespace library::detail {{
+{"".join(f"struct {trait}; " for trait in TRAITS)}
+template <class...> struct Policy;
+template <class Policy, class Functor> struct For {{ static const int id = Functor::id; }};
+{LAUNCHER}
+template <class Functor> void run() {{
+    launch<For<Policy<{", ".join(TRAITS)}>, Functor>><<<1, 1>>>(nullptr);
+}}
+}}
+using library::detail::run;
+namespace app {{
+template <class T, int n> struct Axpy {{ static const int id = n * sizeof(T); }};
+struct Fill {{ static const int id = 1; }};
+struct Scan {{ static const int id = 2; }};
+}}
+using namespace app;
+""",
+    "main.cu": '#include "launch.h"\nint main() {\n'
+               "run<Axpy<float, 4>>(); run<Axpy<float, 8>>(); run<Axpy<double, 4>>(); }",
+    "other.cu": '#include "launch.h"\n'
+                "void other() { run<Axpy<float, 4>>(); run<Fill>(); run<Scan>(); }"}
 
 
 class Project:
@@ -141,6 +189,91 @@ def test_kernels_that_must_stay_together_and_the_slowest_units_are_shown(build, 
     assert re.search("Kept together: they use function pointers.*\n(    target region in .*\n){2}",
                      text)
     assert re.search(r"Slowest units\n +[\d.]+ m?s  \w", text)
+
+
+def test_kernels_that_stay_together_are_still_listed_after_an_unchanged_link(build, ours, llvm):
+    def explained():
+        [image] = ours.daemon.explanation()["images"]
+        text = ours.daemon.command("explain", "--all")
+        [group] = image["kept_together"]
+        assert all(f": {cause}" in text for cause in image["tie_causes"].values())
+        return (re.search(r"  Kept together.*\n(    .*\n)+", text)[0], group["ties"],
+                [(kernel["name"], kernel["object"]) for kernel in group["kernels"]])
+
+    # The old driver's links have a shortcut for each image, and inputs named after their sources.
+    program = build.for_target(f"hip-gfx90a-{llvm}", {"main.cu": THROUGH_POINTERS},
+                               new_driver=llvm == 22)
+    ours.link(program, SPLIT="max")
+    planned = explained()
+    source = "main.o" if llvm == 22 else "main.cu"
+    assert planned[0].endswith(f"    one(int*) [{source}]\n    two(int*) [{source}]\n")
+    for _ in range(2):
+        assert ours.link(program, SPLIT="max").was_hit
+        assert explained() == planned
+    assert ours.daemon.explanation()["images"][0]["units"] == []
+
+
+@pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-22"])
+def test_kernels_of_one_launcher_are_told_apart(build, ours, target):
+    program = build(build.recipe(target).compiling_with("-gline-tables-only"), LAUNCHED)
+    ours.link(program)
+    [image] = ours.daemon.explanation()["images"]
+    kernels = [kernel for unit in image["units"] for kernel in unit["kernels"]]
+    assert min(len(kernel["symbol"]) for kernel in kernels) > 1024
+    assert all("intern" in kernel["symbol"] for kernel in kernels)
+    assert all(kernel["name"].startswith("void library::detail::launch<") for kernel in kernels)
+    line = LAUNCHED["launch.h"].splitlines().index(LAUNCHER) + 1
+    assert {(kernel["object"], os.path.basename(kernel["file"]), kernel["line"])
+            for kernel in kernels} == {(str(path), "launch.h", line) for path in program.objects}
+
+    text = ours.daemon.command("explain", "--all")
+    lines = re.search(r"first seen\n((    .*\n)+)", text)[1].splitlines()
+    assert len(set(lines)) == len(kernels) == 6, text
+    assert max(map(len, lines)) < 150
+    for functor, file in [("app::Axpy<float, 4>", "main"), ("app::Axpy<float, 8>", "main"),
+                          ("app::Axpy<double, 4>", "main"), ("app::Axpy<float, 4>", "other"),
+                          ("app::Fill", "other"), ("app::Scan", "other")]:
+        [_] = [each for each in lines
+               if functor in each and each.endswith(f" [{file}.o, launch.h:{line}]")]
+
+
+def test_openmp_kernel_has_its_line_without_debug_information(new_project, ours):
+    project = new_project("openmp-gfx90a-19")
+    project.link()
+    assert {(os.path.basename(kernel["object"]), kernel["file"], kernel["line"])
+            for unit in project.image["units"] for kernel in unit["kernels"]} == {
+                ("main.o", None, 5), ("main.o", None, 9)}
+    assert "target region in first(int*), line 5 [main.o]\n" in ours.daemon.command("explain")
+
+
+@pytest.mark.parametrize("new_driver", [False, True], ids=["lld", "wrapper"])
+def test_delegated_link_that_fails_is_shown_as_failed(build, ours, new_driver):
+    program = build.for_target("hip-gfx90a-22", {"main.cu": CALLS_NOTHING}, new_driver=new_driver)
+    link = ours.link(program, "-Xoffload-linker", "--print-gc-sections", delegated=1, check=False)
+    assert link.returncode == 1 and "absent()" in link.stderr
+    assert (link.links["total"], link.links["delegated_failed"]) == (1, 1)
+    assert "1 delegated (1 of them failed)" in ours.daemon.command("status")
+    record = ours.daemon.explanation()
+    assert (record["result"], record["delegated_for"]) == (
+        "failed", "unsupported option --print-gc-sections")
+    assert re.search(r"--print-gc-sections.\nIt failed after .*: the stock .* with status 1\n",
+                     ours.daemon.command("explain"))
+
+
+@pytest.mark.parametrize("llvm", [22])
+@pytest.mark.parametrize("ending, returncode, error", [
+    ("exit 0", 0, None), ("exit 7", 7, "exited with status 7"),
+    ("kill -TERM $$", -signal.SIGTERM, "was killed: Terminated")], ids=["0", "7", "signal"])
+def test_delegated_link_ends_as_the_stock_tool_does(ours, llvm, pack, tmp_path, ending, returncode,
+                                                    error):
+    write_script(tmp_path / "llvm/bin/clang-linker-wrapper", ending)
+    # The toolchain must be one that has a worker, or only the wrapping would be delegated.
+    (tmp_path / "llvm/lib").symlink_to(llvm_dir(llvm) / "lib")
+    link = ours.call(llvm, pack("one", packer.kernel("one")), "-mllvm", "-verify-machineinstrs",
+                     delegated=1, check=False, LLVM_DIR=str(tmp_path / "llvm"))
+    assert (link.returncode, link.links["delegated_failed"]) == (returncode, bool(error))
+    assert ours.daemon.explanation()["error"] == (
+        error and f"the stock clang-linker-wrapper {error}")
 
 
 def test_slow_host_linker_is_blamed(ours, program, tmp_path):

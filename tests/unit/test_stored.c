@@ -139,6 +139,28 @@ TEST(link_record_of_version_2) {
     assert_int_equal(record.images.items[0].units.count, 7);
     assert_int_equal(record.run_id, 77);
     assert_string_equal(record.native_input, "native.o");
+    const struct image_record *image = record.images.items;
+    assert_string_equal(record.failed_delegation, "");
+    assert_string_equal(image_tie_cause(image, 0), "");
+    assert_string_equal(image->units.items[2].kernels.items[0].source.object, "");
+    assert_string_equal(image->changes.items[0].source.file, "");
+}
+
+static void add_source(struct words *words, struct kernel_source source) {
+    WORDS_ADD(arena, *words,
+              text_format(arena, "%s %s:%u", source.object, source.file, source.line));
+}
+
+TEST(link_record_of_version_3) {
+    struct link_record record = record_of("cache-3.sql", "/src/solver");
+    const struct image_record *image = record.images.items;
+    struct words read = {0};
+    WORDS_ADD(arena, read, record.native_input, record.failed_delegation, image_tie_cause(image, 0),
+              image_tie_cause(image, 1));
+    add_source(&read, image->units.items[2].kernels.items[0].source);
+    add_source(&read, image->changes.items[0].source);
+    assert_words(read,
+                 "native.o|unsupported option|the class Shape||one.o one.cu:11|two.o two.cu:22");
 }
 
 TEST(baselines_of_version_1) {
@@ -180,6 +202,7 @@ int main(void) {
         CASE(counters_of_version_1_are_all_still_reported),
         CASE(link_records_of_version_1_keep_their_meaning),
         CASE(link_record_of_version_2),
+        CASE(link_record_of_version_3),
         CASE(baselines_of_version_1),
         CASE(added_toolchain_of_version_1),
     };
