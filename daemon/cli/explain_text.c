@@ -18,28 +18,26 @@ struct page {
 
     /* Of the image in hand, shortened. */
     struct demangled symbols;
-    struct map path_numbers;
-    struct words paths;
+    struct map object_numbers;
+    struct words objects;
 };
 
-static void add_paths(struct page *page, struct kernel_source source) {
-    const char *paths[] = {source.object, source.file};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (*map_at(&page->path_numbers, bytes_of(paths[i]), (uint32_t)page->paths.count) ==
-            page->paths.count)
-            VEC_PUSH(page->arena, page->paths, paths[i]);
+static void add_object(struct page *page, const char *object) {
+    uint32_t next = (uint32_t)page->objects.count;
+    if (*map_at(&page->object_numbers, bytes_of(object), next) == next)
+        VEC_PUSH(page->arena, page->objects, object);
 }
 
 static struct page page_for_image(struct page page, const struct image_record *image) {
     page.symbols = demangled_for_image(page.arena, image);
     page.symbols.names = shorten_names(page.arena, page.symbols.names, SHORT_NAME);
-    page.path_numbers.arena = page.arena;
+    page.object_numbers.arena = page.arena;
     VEC_EACH (unit, image->units)
         VEC_EACH (kernel, unit->kernels)
-            add_paths(&page, kernel->source);
+            add_object(&page, kernel->source.object);
     VEC_EACH (change, image->changes)
-        add_paths(&page, change->source);
-    page.paths = shorten_paths(page.arena, page.paths);
+        add_object(&page, change->source.object);
+    page.objects = shorten_paths(page.arena, page.objects);
     return page;
 }
 
@@ -47,17 +45,18 @@ static const char *name_of(struct page page, const char *symbol) {
     return text_for_line(page.arena, demangled_name(&page.symbols, symbol));
 }
 
-static const char *path_of(struct page page, const char *path) {
-    return text_for_line(page.arena, page.paths.items[map_get(&page.path_numbers, bytes_of(path))]);
-}
-
-/* With no file, the only line that is known is an OpenMP kernel's, which its name gives. */
+/* With no file, the only line that is known is an OpenMP kernel's, which its name gives. Under
+ * HIP's old driver an object has its source's name, which need not be said twice. */
 static const char *kernel_of(struct page page, const char *symbol, struct kernel_source source) {
-    const char *name = name_of(page, symbol), *object = path_of(page, source.object);
-    if (*source.file)
-        return text_format(page.arena, "%s [%s, %s:%u]", name, object, path_of(page, source.file),
-                           source.line);
-    return *object ? text_format(page.arena, "%s [%s]", name, object) : name;
+    const char *place = page.objects.items[map_get(&page.object_numbers, bytes_of(source.object))];
+    const char *file = path_basename(source.file);
+    if (*file && text_equal(path_basename(place), file))
+        place = text_format(page.arena, "%s:%u", place, source.line);
+    else if (*file)
+        place = text_format(page.arena, "%s, %s:%u", place, file, source.line);
+    return *place ? text_format(page.arena, "%s [%s]", name_of(page, symbol),
+                                text_for_line(page.arena, place))
+                  : name_of(page, symbol);
 }
 
 static void print_list(struct page page, const char *heading, struct words lines) {
