@@ -296,8 +296,9 @@ struct words shorten_names(struct arena *arena, struct words names, size_t width
     VEC_EACH (name, names)
         if (*map_at(&numbers, bytes_of(*name), (uint32_t)distinct.count) == distinct.count)
             VEC_PUSH(arena, distinct, *name);
-    if (distinct.count)
-        distinct = shorten_distinct(arena, distinct, width);
+    if (!distinct.count)
+        return names;
+    distinct = shorten_distinct(arena, distinct, width);
     VEC_EACH (name, names)
         VEC_PUSH(arena, shortened, distinct.items[map_get(&numbers, bytes_of(*name))]);
     return shortened;

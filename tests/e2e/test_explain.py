@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -10,7 +11,7 @@ from harness.program import Program
 from harness.toolchain import llvm_dir
 from support import images, packer
 from support.builder import PROGRAMS
-from support.linkers import run_link
+from support.linkers import lld_path, run_link
 from support.tools import write_script
 
 CUDA = """\
@@ -274,6 +275,30 @@ def test_delegated_link_ends_as_the_stock_tool_does(ours, llvm, pack, tmp_path, 
     assert (link.returncode, link.links["delegated_failed"]) == (returncode, bool(error))
     assert ours.daemon.explanation()["error"] == (
         error and f"the stock clang-linker-wrapper {error}")
+
+
+@pytest.mark.parametrize("llvm", [22])
+def test_stock_tool_ends_with_the_shim_that_waits_for_it(ours, llvm, pack, tmp_path):
+    write_script(tmp_path / "llvm/bin/clang-linker-wrapper", "echo $PPID; exec sleep 1000")
+    (tmp_path / "llvm/lib").symlink_to(llvm_dir(llvm) / "lib")
+    command = [ours.daemon.shim_dir / "clang-linker-wrapper", lld_path(llvm),
+               "-o", ours.new_output(), pack("one", packer.kernel("one")),
+               "-mllvm", "-verify-machineinstrs"]
+    env = ours.daemon.environment(LLVM_DIR=str(tmp_path / "llvm"))
+    shim = subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
+    assert int(shim.stdout.readline()) == shim.pid
+    shim.kill()
+    # The pipe stays open for as long as the tool lives.
+    assert shim.communicate(timeout=120)[0] == b""
+
+
+@pytest.mark.parametrize("llvm", [22])
+def test_wrapper_that_we_cannot_replace_is_shown_to_fail(ours, llvm, pack, tmp_path):
+    write_script(tmp_path / "llvm/bin/clang-linker-wrapper", "exit 1")
+    link = ours.call(llvm, pack("one", packer.kernel("one")), check=False,
+                     LLVM_DIR=str(tmp_path / "llvm"))
+    assert (link.returncode, link.links["failed"]) == (1, 1)
+    assert ours.daemon.explanation()["error"] == "the stock clang-linker-wrapper failed"
 
 
 def test_slow_host_linker_is_blamed(ours, program, tmp_path):

@@ -63,6 +63,8 @@ static const char *printed(const struct link_record *record, bool as_json) {
     fflush(stdout);
     AUTO_CLOSE int saved = dup(STDOUT_FILENO);
     AUTO_CLOSE int file = open("printed", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (saved < 0 || file < 0)
+        return "";
     dup2(file, STDOUT_FILENO);
     if (as_json)
         explain_print_json(arena, record);

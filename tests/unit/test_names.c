@@ -66,8 +66,7 @@ TEST(messages_give_both_spellings_of_a_mangled_name) {
 
 TEST(name_for_people_has_no_suffix) {
     static const char *const names[] = {"_ZL1kPi__intern__fe00a7_1234abcd", "_Z1kPi.internalized",
-                                        "_ZL1kPi.intern.37b7.kd", "_ZL1kPi_$_12",
-                                        "_ZL1kPi" SHARED_LOCAL_SUFFIX "3f"};
+                                        "_ZL1kPi.intern.37b7.kd", "_ZL1kPi_$_12", "_ZL1kPi$olkd3f"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_string_equal(names_for_people(arena, names[i]), "k(int*)");
     assert_string_equal(names_for_people(arena, "plain.intern.37b7"), "plain");
