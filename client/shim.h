@@ -35,6 +35,7 @@ struct shim {
     struct trace trace;
     struct refusal refusal;
     bool prints_details;
+    bool is_checkup; /* see CHECKUP_VARIABLE */
     VEC(struct destination) destinations;
     struct diag diag;
 
@@ -67,7 +68,7 @@ int shim_ask(struct shim *shim, enum frame_type type, struct bytes_list request,
 /* Has the image's map and optimisation record written where its linker was told to. */
 void shim_add_destinations(struct shim *shim, const struct device_line *line);
 
-/* Has the link counted and recorded, unless it is a dry run. */
+/* Has the link counted and recorded, unless it is a dry run or a checkup. */
 void shim_report(struct shim *shim, enum outcome outcome, const char *subject);
 
 /* For `run` and `compare`, if either is listening. */
@@ -78,6 +79,10 @@ void shim_report_refusal(struct shim *shim, const char *tool);
 
 /* Becomes the caller's own tool of that name. Returns only on failure. */
 int shim_exec_stock_tool(struct shim *shim, const char *name, struct words arguments);
+
+/* For a link whose refusal has been reported. It looks the same to our caller, but we stay to
+ * report the tool's failure. Returns only if the tool cannot be started. */
+int shim_hand_over(struct shim *shim, const char *name, struct words arguments);
 
 /* Runs it as a child instead, and waits. */
 int shim_run_stock_tool(struct shim *shim, const char *name, struct words arguments);

@@ -4,7 +4,7 @@ add_library(daemon STATIC
   pool/activity.c pool/pool.c pool/resources.c pool/schedule.c pool/slot.c pool/worker_process.c
   reports/history.c reports/json.c reports/metrics.c reports/status.c
   server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
-  server/own_link.c server/server.c server/session.c
+  server/own_link.c server/server.c server/session.c server/tally.c
   service/active_links.c service/admission.c service/configuration.c service/service.c
   toolchains/linker_files.c toolchains/script_version.c toolchains/toolchain.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/pace.c slurm/policy.c
@@ -19,7 +19,7 @@ target_link_libraries(compare PUBLIC linker proto)
 
 add_executable(offload-linkd
   cli/arguments.c cli/checkup.c cli/compare.c cli/compare_json.c cli/compare_text.c
-  cli/config.c cli/daemons.c cli/doctor.c
+  cli/config.c cli/daemons.c cli/demangled.c cli/doctor.c
   cli/doctor_toolchains.c cli/explain.c cli/explain_json.c cli/explain_text.c
   cli/lifecycle.c cli/main.c cli/run.c cli/status.c cli/status_metrics.c
   cli/status_screen.c cli/terminal.c cli/upkeep.c

@@ -36,6 +36,7 @@ void toolchain_request_code(struct codec *codec, struct toolchain_request *toolc
     codec_text(codec, &toolchain->llvm_identity);
     for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &toolchain->tool_identities[i]);
+    codec_bool(codec, &toolchain->is_checkup);
 }
 
 void link_request_code(struct codec *codec, struct link_request *request) {
@@ -93,10 +94,13 @@ void link_report_code(struct codec *codec, struct link_report *report) {
     code_report(codec, report);
     /* The rest is left out when it is empty, since a daemon of an earlier release counts links too.
      */
-    if (codec->reading ? !codec->unread.size : !report->run_id && !report->native_input)
+    if (codec->reading ? !codec->unread.size
+                       : !report->run_id && !report->native_input && !report->stock_error)
         return;
     codec_u64(codec, &report->run_id);
     codec_text(codec, &report->native_input);
+    if (codec->reading ? codec->unread.size > 0 : report->stock_error != NULL)
+        codec_text(codec, &report->stock_error);
 }
 
 void link_reply_code(struct codec *codec, struct link_reply *reply) {
@@ -136,4 +140,5 @@ void job_reply_code(struct codec *codec, struct job_reply *reply) {
     codec_words(codec, &reply->messages);
     CODEC_VEC(codec, reply->outputs, blob_code);
     side_files_code(codec, &reply->files);
+    codec_u64(codec, &reply->cpu_ms);
 }

@@ -93,16 +93,19 @@ static void print_reasons(struct screen screen, const char *label, const char *g
 
 static void print_counters(struct screen screen) {
     uintmax_t hits = number(screen, "links.hit"), misses = number(screen, "links.miss");
-    row(screen, "Links", "%ju: %ju hit%s, %ju missed, %ju delegated, %ju failed",
+    uintmax_t stock_failures = number(screen, "links.delegated_failed");
+    row(screen, "Links", "%ju: %ju hit%s, %ju missed, %ju delegated%s, %ju failed",
         number(screen, "links.total"), hits, rate(screen, hits, misses), misses,
-        number(screen, "links.delegated"), number(screen, "links.failed"));
+        number(screen, "links.delegated"),
+        stock_failures ? text_format(screen.arena, " (%ju of them failed)", stock_failures) : "",
+        number(screen, "links.failed"));
     uintmax_t remote = number(screen, "units.remote_hit");
     hits = number(screen, "units.hit") + remote;
     misses = number(screen, "units.compiled");
     row(screen, "Units", "%ju: %ju hit%s, %s%ju compiled", hits + misses, hits,
         rate(screen, hits, misses),
         remote ? text_format(screen.arena, "%ju of them in the remote; ", remote) : "", misses);
-    row(screen, "Time", "%s of workers' time saved, %s spent",
+    row(screen, "Time", "%s of CPU time saved, %s spent",
         text_of_duration(screen.arena, number(screen, "time.saved_ms")),
         text_of_duration(screen.arena, number(screen, "time.worked_ms")));
     print_reasons(screen, "Delegated", "delegations");

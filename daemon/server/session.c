@@ -74,6 +74,7 @@ static enum outcome open_pipeline(struct session *session, struct toolchain_requ
     struct toolchain *toolchain = &session->runner.toolchain;
     if (!text_equal(request->release, release_version))
         return OUTCOME_MALFORMED;
+    session->runner.is_uncounted = request->is_checkup;
     if (!service_accepts_toolchain(service, diag->arena, request))
         return OUTCOME_DECLINED;
     enum outcome outcome =
@@ -210,7 +211,7 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
         reply.report.subject = diag_cause(&diag);
     else if (outcome == OUTCOME_KILLED)
         cached_runner_explain_kill(&session->runner, &diag);
-    else if (outcome == OUTCOME_DECLINED)
+    else if (outcome == OUTCOME_DECLINED && !session->runner.is_uncounted)
         store_count(session->service->store, "service.declined", 1);
     if (!session->has_noticed_remote)
         words_append(diag.arena, &diag.messages, session->runner.notices);
@@ -239,6 +240,11 @@ static int answer_report(struct session *session, struct bytes payload, struct m
         session->reported_us = clock_us(CLOCK_MONOTONIC);
     else if (history_record(session->service->store, arena, session->entry.user, &session->link))
         VEC_PUSH(arena, ret_reply->pieces, bytes_of("r"));
+    /* Its first report has counted the link itself. */
+    if (report.outcome == OUTCOME_UNSUPPORTED && report.stock_error) {
+        store_count(session->service->store, "links.delegated_failed", 1);
+        return 0;
+    }
     struct words names = {0};
     WORDS_ADD(arena, names, "links.total");
     if (report.outcome == OUTCOME_UNSUPPORTED)
@@ -247,7 +253,7 @@ static int answer_report(struct session *session, struct bytes payload, struct m
     else if (report.outcome == OUTCOME_FAILED)
         WORDS_ADD(arena, names, "links.failed");
     else
-        WORDS_ADD(arena, names, session->runner.has_compiled ? "links.miss" : "links.hit");
+        WORDS_ADD(arena, names, session->runner.tally.has_compiled ? "links.miss" : "links.hit");
     if (report.outcome == OUTCOME_DONE && session->was_retried)
         WORDS_ADD(arena, names, "links.retried_unsplit");
     if (report.outcome == OUTCOME_DONE && session->was_replanned)
