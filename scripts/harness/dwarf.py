@@ -14,7 +14,7 @@ from .toolchain import llvm_tool
 REAL_VALUES = "-Rpass=no-such-pass"
 
 _OFFSETS = re.compile(r"^0x\w+:|(?<=\t\()0x\w+(?= \"|: *$|$)|(?<=\t\()0x\w+(?=\)$)", re.M)
-_ADDRESS = re.compile(r"_pc\b|_line\b|_column\b|const_value|_size\b|member_location")
+_NUMBER = re.compile(r"DW_AT_\w*(_pc|_line|_column|_value|_size|member_location)\t")
 
 
 def dump(image: Path, *options: str) -> str:
@@ -51,8 +51,7 @@ def entries(image: Path) -> list[str]:
     lines = []
     for line in dump(image, "--debug-info").splitlines()[1:]:
         if "Compile Unit:" not in line and "dwo_id" not in line and "NULL" not in line:
-            lines.append(line if _ADDRESS.search(line) and "DW_TAG" not in line
-                         else _OFFSETS.sub("", line))
+            lines.append(line if _NUMBER.search(line) else _OFFSETS.sub("", line))
     return [re.sub(r"(?<=\()indexed \(\w+\) ", "", line).strip() for line in lines if line]
 
 

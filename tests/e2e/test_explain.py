@@ -46,7 +46,8 @@ int main() {{}}
 
 THROUGH_POINTERS = """\
 #include "bare.h"
-__device__ int up(int x) { return x + 1; }
+extern __shared__ int tile[]; // Dynamic shared memory keeps them together.
+__device__ int up(int x) { return tile[x]; }
 __device__ int down(int x) { return x - 1; }
 __device__ int (*steps[])(int) = {up, down};
 __global__ void one(int *out) { *out = steps[*out](1); }
@@ -185,10 +186,9 @@ def test_changed_resources_are_those_of_the_image_even_on_a_hit(new_project, tar
 
 
 def test_kernels_that_must_stay_together_and_the_slowest_units_are_shown(build, ours):
-    ours.link(build.for_target("openmp-cpu-19", "split-cases/vtable-handoff"), SPLIT="max")
+    ours.link(build.for_target("hip-gfx90a-19", {"main.cu": THROUGH_POINTERS}), SPLIT="max")
     text = ours.daemon.command("explain")
-    assert re.search("Kept together: they use function pointers.*\n(    target region in .*\n){2}",
-                     text)
+    assert re.search(r"Kept together: they use function pointers.*\n(    \w+\(int\*\).*\n){2}", text)
     assert re.search(r"Slowest units\n +[\d.]+ m?s  \w", text)
 
 

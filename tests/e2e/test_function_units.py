@@ -95,8 +95,10 @@ def test_lds_has_one_address_in_every_unit(build, ours, llvm):
     assert sizes == {"_Z4bothPi": 400 + 64 + 64, "_Z7throughPi": 400 + 64, "_Z5plainPi": 400}
 
     def offsets(function):
-        return {int(offset) for line in images.amdgpu_code(link.output)[function]
-                for offset in re.findall(r"^ds_.* offset:(\d+)", line)}
+        # An instruction that accesses two words counts its offsets in words.
+        return {int(offset) * (4 if number else 1)
+                for line in images.amdgpu_code(link.output)[function] if line.startswith("ds_")
+                for number, offset in re.findall(r"offset(\d?):(\d+)", line)}
 
     # `board` is at 0, `deep` at 400, and `own` after them.
     assert offsets("_Z5firsti") == {99 * 4}

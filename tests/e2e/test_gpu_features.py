@@ -66,9 +66,11 @@ def test_split_image_defines_and_imports_what_stocks_does(build, ours, stock, ta
     image = images.only_image(link.output)
 
     assert link.units["compiled"] > 5
-    # With the whole program in view, stock may run the constructors at link time.
+    # With the whole program in view, stock may run the constructors at link time. PTX cannot hide
+    # a vtable that units share.
+    extra = ("__init_array_", "nvptx$device$init", *(["_ZTV"] if "sm_80" in target else []))
     assert {name for name in defined_names(image) ^ defined_names(expected)
-            if not name.startswith(("__init_array_", "nvptx$device$init"))} == set()
+            if not name.startswith(extra)} == set()
     assert undefined_names(image) == undefined_names(expected)
     if not target.startswith("openmp"):
         assert_block_memory_is_allocated(image)

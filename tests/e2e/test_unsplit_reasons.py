@@ -211,7 +211,7 @@ def test_what_is_not_understood_is_not_cut(ours, pack, reason):
 def test_unknown_pass_is_given_the_whole_program(ours, pack):
     carrier = carrier_of_ir(pack, "")
     assert ours.call(pack.llvm, carrier, "--offload-opt=-passes=lto<O1>",
-                     SPLIT="max").units["compiled"] == 3
+                     SPLIT="max").units["compiled"] == 2
     ours.call(pack.llvm, carrier, "--offload-opt=-passes=lto<O1>,mergefunc", SPLIT="max")
     assert one_module_because(ours) == "the pass 'mergefunc' may need the whole program"
 

@@ -53,8 +53,8 @@ def test_entry_stored_while_the_link_runs_is_verified_too(new_linker, trapped, t
 
     messages = clang.communicate(timeout=TIMEOUT_S)[1].decode()
     assert (clang.returncode, output.exists()) == (1, False)
-    # Each unit differs, and so does the link's shortcut.
-    assert messages.count("verification failed") == stale.units["compiled"] + 1
+    # Each unit differs, with the one of data, and so does the link's shortcut.
+    assert messages.count("verification failed") == stale.units["compiled"] + 2
 
 
 @pytest.mark.threads

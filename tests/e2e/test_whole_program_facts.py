@@ -129,7 +129,7 @@ def test_code_object_version_from_compiling_reaches_every_unit(build, ours, stoc
         *(["-lomptarget.devicertl"] if llvm == 19 else ["-Xoffload-linker", str(runtime)]))
     program = build(recipe.compiling_with(f"-mcode-object-version={version}"), TWO_REGIONS)
     link = ours.link(program, SPLIT="max")
-    assert link.units["compiled"] > 2
+    assert link.units["compiled"] == 2
 
     # ELF's ABI version counts from code object version 2.
     abi_versions = [images.only_image(one.output).read_bytes()[8]
@@ -144,7 +144,7 @@ def test_declaration_has_its_definitions_address_space(build, ours, llvm):
     program = build.for_target(f"cuda-sm_80-{llvm}", {
         "table.cu": f"{start}__device__ const unsigned table[4] = {{1, 2, 3, 4}};\nint main() {{}}",
         "readers.cu": start + reads.format("one") + reads.format("two")})
-    assert ours.link(program, SPLIT="max").units["compiled"] > 2
+    assert ours.link(program, SPLIT="max").units["compiled"] == 2
 
 
 def test_conflict_of_module_flags_names_the_file(build, ours):

@@ -222,6 +222,7 @@ void layOutLds(Module &module, const bridge_pointers &pointers, function_ref<voi
         GlobalVariable *variable = module.getNamedGlobal(pinned.name);
         variable->setConstant(false);
         variable->setSection("");
+        variable->eraseMetadata(LLVMContext::MD_dbg); // it would name a symbol, and LDS has none
         setAddress(*variable, pinned.address);
     }
 }
