@@ -13,7 +13,7 @@ from .toolchain import llvm_tool
 # No pass has this name. A link that asks for remarks compiles its units with their real values.
 REAL_VALUES = "-Rpass=no-such-pass"
 
-_OFFSETS = re.compile(r"^0x\w+:|(?<=\t\()0x\w+(?= \"|: *$|$)|(?<=\t\()0x\w+(?=\)$)", re.M)
+_OFFSETS = re.compile(r'^0x\w+:|(?<=\t\()0x\w+(?= "|: *$|\)?$)|(?<=_convert \()0x\w+')
 _NUMBER = re.compile(r"DW_AT_\w*(_pc|_line|_column|_value|_size|member_location)\t")
 
 

@@ -65,28 +65,28 @@ def test_header_comment_and_another_checkout_compile_nothing(history, tmp_path):
     other.sample.comment_lines = 7
     link = history.linker.link(other.build())
     assert link.units["compiled"] == 0
-    assert str(history.checkout.directory).encode() not in images.only_image(link.output).read_bytes()
+    assert bytes(history.checkout.directory) not in images.only_image(link.output).read_bytes()
     assert_has_real_values(history.linker, other.program, link)
 
 
-@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "cuda-sm_80-22 -g", "openmp-gfx90a-19 -g"])
+@pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "cuda-sm_80-22 -g", "openmp-cpu-19 -g"])
 def test_another_program_over_a_library_compiles_only_its_own_units(build, ours, tmp_path, name):
     checkout = small_checkout(tmp_path / "sources", recipe_of(build, name))
     library = archive(tmp_path / "libsample.a",
                       [path for path in checkout.build().objects if path.stem != "main"])
 
-    def link_program(part, callee):
+    def link_program(part):
         own = small_checkout(tmp_path / "sources" / part, checkout.recipe)
-        own.sample.parts = {part: {f"{part}_own": Kernel(callee, ord(part), 3)}}
+        own.sample.parts = {part: {f"{part}_own": Kernel("fold<3>", ord(part), 3)}}
         own_sources = {name: text for name, text in own.sample.sources().items()
                        if name in map(own.sample.file, ["main", part])}
         program = Program(own.directory, own.recipe.compiling_with(f"-I{checkout.directory}"),
                           own_sources)
         return ours.link(program, inputs=[*program.objects, library], SPLIT="max").units["compiled"]
 
-    # The library's kernels then call the first program's copy of the template, and not their own.
-    assert link_program("x", "fold<3>") > 2
-    assert link_program("y", "mix") == 1
+    # The library's kernels call each program's copy of the template, and not their own.
+    assert link_program("x") > 2
+    assert link_program("y") == 1
 
 
 @pytest.mark.parametrize("name", ["hip-gfx90a-22 -g", "cuda-sm_80-19 -g -O0"])

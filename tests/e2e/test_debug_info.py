@@ -95,6 +95,18 @@ def test_gdb_sees_locals_constants_and_enumerators(build, ours, tmp_path, target
     assert f"Located in {program.directory}/part2.cpp" in output
 
 
+def test_static_of_an_inline_function_has_its_address_there(build, ours):
+    program = build(build.recipe("openmp-cpu-22").with_flags("-O0", "-g"), {"main.cpp": """\
+inline int next() { static int calls; return calls++; }
+int main() {
+    int x;
+#pragma omp target map(x)
+    x = next();
+}"""})
+    entries = dwarf.dump(images.only_image(ours.link(program).output), "--name=calls")
+    assert entries.count("DW_TAG_variable") == entries.count("DW_AT_location") > 0
+
+
 def described(image):
     """Each named entry, as its tag, name and value."""
     found = []
@@ -135,7 +147,8 @@ def test_split_dwarf_is_left_out_of_the_image(build, ours, tmp_path, version, ne
         names = set(re.findall(r'dwo_name\t\("(.*)"\)', skeletons))
         text = "".join(dwarf.dump(Path(link.output.parent, name), "--debug-info") for name in names)
         assert all(f'"{name}"' in text for name in ["gravity", "VAPOUR", "first_2", "local"])
-        assert re.search(r'"local"\)\n(.*\n)?.*decl_line\t\(15\)', text) and "xOlkd" not in text
+        assert re.search(r'"local"\)\n(.*\n)?.*decl_line\t\(15\)', text)
+        assert "xOlkd" not in text
         ours_ids, theirs = (sorted(re.findall(r"dwo_id(?: = |\t\()(0x\w+)", each, re.I))
                             for each in [skeletons, text])
         assert ours_ids == theirs and len(set(theirs)) == len(theirs) > 4

@@ -296,8 +296,12 @@ void DebugDivider::finishSlice(Module &slice, const bridge_slice &request,
     for (auto &[unit, lists] : units) {
         lists.putIn(*unit);
         slice.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(unit);
-        if (request.is_inline_function && !subprograms.empty())
-            makeGuest(slice, *unit, subprograms.front()->getFile());
+        if (request.is_inline_function)
+            makeGuest(
+                slice, *unit,
+                !subprograms.empty()
+                    ? subprograms.front()->getFile()
+                    : cast<DIGlobalVariableExpression>(entities.front())->getVariable()->getFile());
     }
 }
 
@@ -346,7 +350,7 @@ void DebugDivider::finishDeclarations(Module &slice, ArrayRef<GlobalObject *> li
     }).from(slice);
 }
 
-void adoptGuestUnits(Module &module) {
+static void adoptGuestUnits(Module &module) {
     SmallVector<DICompileUnit *> guests = compileUnitsIn(module, guestUnitsName);
     if (guests.empty())
         return;
@@ -390,4 +394,20 @@ void adoptGuestUnits(Module &module) {
         lists.putIn(*host);
         list->addOperand(host);
     }
+}
+
+void joinDebugInfo(Module &module) {
+    adoptGuestUnits(module);
+    NamedMDNode *pairs = module.getNamedMetadata(declaredVariablesName);
+    if (!pairs)
+        return;
+    for (MDNode *pair : pairs->operands()) {
+        auto *variable = mdconst::dyn_extract_or_null<GlobalVariable>(pair->getOperand(0).get());
+        SmallVector<MDNode *> attached;
+        if (variable)
+            variable->getMetadata(LLVMContext::MD_dbg, attached);
+        if (variable && !is_contained(attached, pair->getOperand(1).get()))
+            variable->addDebugInfo(cast<DIGlobalVariableExpression>(pair->getOperand(1)));
+    }
+    pairs->eraseFromParent();
 }

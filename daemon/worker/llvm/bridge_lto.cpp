@@ -205,7 +205,7 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink,
             return false;
         if (task == 0)
             settleLinkage(request, const_cast<Module &>(module));
-        adoptGuestUnits(const_cast<Module &>(module));
+        joinDebugInfo(const_cast<Module &>(module));
         keep(request, sink, task, module, "postlink");
         optimiseLinked(request, const_cast<Module &>(module));
         return true;

@@ -243,8 +243,13 @@ void Slicer::copyDebugInfo() {
         variables.push_back(variable);
         SmallVector<MDNode *> descriptions;
         variable->getMetadata(LLVMContext::MD_dbg, descriptions);
-        for (MDNode *description : descriptions)
+        for (MDNode *description : descriptions) {
             cast<GlobalVariable>(copy)->addMetadata(LLVMContext::MD_dbg, *copyNode(description));
+            if (copy->isDeclaration())
+                slice.getOrInsertNamedMetadata(declaredVariablesName)
+                    ->addOperand(MDNode::get(slice.getContext(),
+                                             {ValueAsMetadata::get(copy), copyNode(description)}));
+        }
     }
     debug.finishSlice(slice, request, variables, subprograms.getArrayRef(),
                       [this](MDNode *node) { return copyNode(node); });

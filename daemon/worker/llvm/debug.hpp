@@ -82,5 +82,10 @@ void forEachFileScopeName(llvm::Module &module,
 // Lists the compile units of inline functions' slices, which stand for no source file.
 inline constexpr char guestUnitsName[] = "offload-linkd.guests";
 
-// In a linked unit, moves those functions into the compile unit of its kernels.
-void adoptGuestUnits(llvm::Module &module);
+// Pairs each variable that a slice only declares with its description there. If another slice of
+// the unit defines it, linking keeps only that one's.
+inline constexpr char declaredVariablesName[] = "offload-linkd.declared";
+
+// In a linked unit, gives those back, and moves inline functions into the compile unit of its
+// kernels.
+void joinDebugInfo(llvm::Module &module);
