@@ -311,7 +311,18 @@ static const char *longer_ending(const char *path, const char *ending) {
     return ending;
 }
 
-struct words shorten_paths(struct arena *arena, struct words paths) {
+/* Under HIP's old driver, an archive's member is named by its source's whole path. */
+static const char *without_members_folder(struct arena *arena, const char *path) {
+    const char *member = text_ends_with(path, ")") ? strrchr(path, '(') : NULL;
+    return member && strchr(member, '/')
+               ? text_format(arena, "%.*s(%s", (int)(member - path), path, strrchr(member, '/') + 1)
+               : path;
+}
+
+struct words shorten_paths(struct arena *arena, struct words whole_paths) {
+    struct words paths = {0};
+    VEC_EACH (path, whole_paths)
+        VEC_PUSH(arena, paths, without_members_folder(arena, *path));
     struct map seen = {.arena = arena}, counts = {.arena = arena};
     VEC_EACH (path, paths) {
         if (!map_add(&seen, bytes_of(*path)))
