@@ -123,9 +123,9 @@ enum outcome step_compile(struct image_link *link) {
     struct compile_parameters common = common_parameters(link);
     attempt->compiled = (struct jobs){ARENA_NEW(&attempt->arena, struct job, attempt->units.count),
                                       attempt->units.count};
-    enum outcome outcome = compile_units(link, &common, false);
+    enum outcome outcome = compile_units(link, &common, /* callers = */ false);
     if (outcome == OUTCOME_DONE)
-        outcome = compile_units(link, &common, true);
+        outcome = compile_units(link, &common, /* callers = */ true);
     for (size_t i = 0; outcome != OUTCOME_DONE && i < attempt->compiled.count; i++) {
         if (attempt->compiled.items[i].result.outcome == OUTCOME_KILLED) {
             note_failed_unit(link, &attempt->units.items[i]);

@@ -4,7 +4,7 @@
 enum {
     ROOT_COST = 40,
     OPENMP_KERNEL_COST = 60,
-    OPENMP_UNIT_COST = 1500, /* each unit optimises its own copy of the runtime */
+    OPENMP_UNIT_COST = 2400, /* each unit optimises its own copy of the runtime */
     CHEAP_SHARED_COST = 500, /* so little may be compiled again and again */
 };
 
@@ -20,11 +20,19 @@ enum { COPIES_ONE_IN = 12, FREE_COPIES_COST = 100, UNOPTIMISED_DISCOUNT = 8 };
 /* How a root that has shared code is grouped. */
 struct step {
     uint32_t times_shared; /* its unit is this many times that code larger; or 0 for no end */
+    bool spares_others;    /* it applies only to roots that are mostly shared code */
     bool spans_cluster;    /* with any root of its cluster, and not only with its like */
 };
 
-/* The first applies only to roots that are mostly shared code. */
-static const struct step steps[] = {{2}, {4}, {12}, {32}, {12, true}, {32, true}, {0, true}};
+static const struct step steps[] = {
+    {.times_shared = 2, .spares_others = true},
+    {.times_shared = 4},
+    {.times_shared = 12},
+    {.times_shared = 32},
+    {.times_shared = 12, .spans_cluster = true},
+    {.times_shared = 32, .spans_cluster = true},
+    {.times_shared = 0, .spans_cluster = true},
+};
 
 struct grouping {
     struct graph *graph;
@@ -48,7 +56,7 @@ static bool is_mostly_shared(const struct root *root) {
 }
 
 static bool is_grouped_for_sharing(const struct grouping *grouping, const struct root *root) {
-    return grouping->step == steps ? is_mostly_shared(root) : root->shared_cost > 0;
+    return grouping->step->spares_others ? is_mostly_shared(root) : root->shared_cost > 0;
 }
 
 /* Where it comes from, in a way that does not depend on the link order. A library's small modules

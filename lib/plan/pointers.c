@@ -34,6 +34,9 @@ static void find_addressed(struct search *search) {
                 graph->sharing[taken] != SHARING_CODE || search->is_addressed[taken] ||
                 graph_symbol(graph, taken)->flags & SYMBOL_KERNEL)
                 continue;
+            /* A borrowed function's address is that of its definition, outside the bitcode. */
+            if (graph_symbol(graph, taken)->binding == BINDING_BORROWED)
+                continue;
             search->is_addressed[taken] = true;
             search->taker[taken] = *node;
             VEC_PUSH(graph->arena, search->addressed, taken);
@@ -156,7 +159,7 @@ static void pin(struct search *search, struct pointers *pointers) {
         pointers->pinned[variable->node] = (struct pinned_variable){
             .address = (uint32_t)end,
             .alignment = variable->alignment,
-            .escapes = node->uses & SYMBOL_ESCAPES || graph->program->has_openmp};
+            .escapes = node->uses & (SYMBOL_ESCAPES | SYMBOL_LENT) || graph->program->has_openmp};
         end += node->symbol->size;
     }
     /* So much is far more than any GPU has, and the back end says so. */

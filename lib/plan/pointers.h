@@ -1,14 +1,12 @@
-/* Functions whose addresses are taken, such as virtual ones. Each is *addressed*: it is defined
- * once, in a unit with no kernels, and other units only declare it. So it has one address, and
- * editing it does not compile the kernels that call it through a pointer. A unit that also calls it
- * directly has a private copy for that.
+/* Functions whose addresses are taken, such as virtual ones. Each is *addressed*: one unit defines
+ * it, and the others only declare it. So it has one address, and editing it does not compile the
+ * kernels that call it through a pointer. A unit that also calls it directly has a private copy.
  *
  * nvlink works out a kernel's resources across objects, and a CPU needs none. An AMDGPU kernel's
- * are fixed when it is compiled, so it is told two things about the functions that it cannot see:
- *
- *   registers   Their units are compiled first, and report the most that they use.
- *   LDS         What they use is *pinned*: it has one address in every unit, and a kernel that
- * calls through a pointer has its own LDS after it. */
+ * are fixed when it is compiled. So there, addressed functions are in units with no kernels, which
+ * are compiled first and report the most registers that they use. And the LDS that they use is
+ * *pinned*: it has one address for them and for every kernel that calls through a pointer, which
+ * has its own LDS after it. */
 #pragma once
 
 #include "lib/job/parameters.h"

@@ -81,7 +81,7 @@ static void bind_node(struct program *program, uint32_t index) {
         node->definition = NO_NODE;
         return;
     }
-    definition->uses |= node->symbol->flags & (SYMBOL_WRITTEN | SYMBOL_ESCAPES);
+    definition->uses |= node->symbol->flags & (SYMBOL_WRITTEN | SYMBOL_ESCAPES | SYMBOL_LENT);
     definition->is_multiply_defined |= node != definition && node->symbol->binding >= BINDING_WEAK;
     definition->is_named_by_object |= program_module_of(program, index)->summary.is_native;
     definition->is_declared_hidden |= node->symbol->visibility == VISIBILITY_HIDDEN;

@@ -32,7 +32,7 @@ struct node {
     uint32_t definition; /* the node that the name means, or NO_NODE if nothing defines it */
 
     /* The rest is set on definitions, from all the symbols that resolve to them. */
-    uint32_t uses;            /* SYMBOL_WRITTEN and SYMBOL_ESCAPES */
+    uint32_t uses;            /* SYMBOL_WRITTEN, SYMBOL_ESCAPES and SYMBOL_LENT */
     bool is_exported;         /* something other than the bitcode needs it by name */
     bool is_multiply_defined; /* so which module it comes from depends on the link order */
     bool is_named_by_object;

@@ -12,7 +12,7 @@ struct survey {
     const struct inlining *inlining;
     struct roots roots;
     uint32_t *root_of;      /* for each node, or NO_ROOT */
-    bool *is_pinned;        /* it cannot be copied, so whoever reaches it joins its unit */
+    bool *draws_its_users;  /* it cannot be copied, so whoever reaches it joins its unit */
     bool *is_address_taken; /* functions only */
     uint32_t *first_kernel; /* the first to reach it, or NO_ROOT */
     bool *reaches_block;    /* for each root */
@@ -101,7 +101,7 @@ static void keep_together(struct survey *survey, uint32_t root, uint32_t ties) {
 }
 
 /* OpenMPOpt rewrites these variables as it optimises their kernel. */
-static void pin_companions(struct survey *survey, uint32_t kernel) {
+static void place_companions(struct survey *survey, uint32_t kernel) {
     static const char *const suffixes[] = {"_kernel_environment", "_dynamic_environment",
                                            "_exec_mode"};
     const struct graph *graph = survey->graph;
@@ -110,7 +110,7 @@ static void pin_companions(struct survey *survey, uint32_t kernel) {
         uint32_t node =
             program_find_body(graph->program, text_format(graph->arena, "%s%s", name, suffixes[i]));
         if (node != NO_NODE && survey->root_of[node] != NO_ROOT) {
-            survey->is_pinned[node] = true;
+            survey->draws_its_users[node] = true;
             place_with(survey, survey->root_of[node], kernel);
         }
     }
@@ -168,7 +168,7 @@ static void find_plain_data(struct survey *survey) {
                 continue;
             bool is_plain =
                 graph->sharing[node] != SHARING_CODE && graph->sharing[node] != SHARING_PER_BLOCK &&
-                !survey->is_pinned[node] &&
+                !survey->draws_its_users[node] &&
                 !(graph->program->late_callees && graph->program->late_callees[node].count);
             const struct symbol *symbol = graph_symbol(graph, node);
             for (size_t i = 0; is_plain && i < symbol->references.count; i++) {
@@ -195,7 +195,7 @@ static void survey_root(struct survey *survey, uint32_t index) {
         survey->roots.reachers[*node]++;
         if (symbol->flags & SYMBOL_KERNEL && survey->first_kernel[*node] == NO_ROOT)
             survey->first_kernel[*node] = index;
-        if (survey->is_pinned[*node])
+        if (survey->draws_its_users[*node])
             roots_join(survey->roots, index, survey->root_of[*node]);
         if (*node != root->node && graph_symbol(graph, *node)->flags & SYMBOL_KERNEL &&
             symbol->flags & SYMBOL_KERNEL) {
@@ -334,7 +334,7 @@ struct roots roots_find(struct graph *graph, const struct inlining *inlining) {
                             .inlining = inlining,
                             .roots = roots,
                             .root_of = no_roots(arena, node_count),
-                            .is_pinned = ARENA_NEW(arena, bool, node_count),
+                            .draws_its_users = ARENA_NEW(arena, bool, node_count),
                             .is_address_taken = ARENA_NEW(arena, bool, node_count),
                             .first_kernel = no_roots(arena, node_count),
                             .reaches_block = ARENA_NEW(arena, bool, roots.count),
@@ -348,12 +348,12 @@ struct roots roots_find(struct graph *graph, const struct inlining *inlining) {
     }
     for (uint32_t i = 0; i < roots.count; i++) {
         survey.root_of[roots.items[i].node] = roots.items[i].parent = roots.items[i].cluster = i;
-        survey.is_pinned[roots.items[i].node] =
+        survey.draws_its_users[roots.items[i].node] =
             graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL;
     }
     for (uint32_t i = 0; i < roots.count; i++)
         if (graph_symbol(graph, roots.items[i].node)->flags & SYMBOL_KERNEL)
-            pin_companions(&survey, i);
+            place_companions(&survey, i);
     find_plain_data(&survey);
     for (uint32_t i = 0; i < roots.count; i++)
         survey_root(&survey, i);
@@ -361,7 +361,7 @@ struct roots roots_find(struct graph *graph, const struct inlining *inlining) {
     for (uint32_t i = 0; i < roots.count; i++) {
         if (graph->sharing[roots.items[i].node] != SHARING_CODE)
             continue;
-        if (!survey.is_pinned[roots.items[i].node])
+        if (!survey.draws_its_users[roots.items[i].node])
             place_function(&survey, i);
         measure_root(&survey, i);
     }

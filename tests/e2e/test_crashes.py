@@ -21,12 +21,12 @@ def objects(pack):
 
 
 def test_crash_names_its_kernels_and_files_and_harms_no_other_link(ours, llvm, objects):
-    link = ours.call(llvm, *objects, check=False)
+    link = ours.call(llvm, *objects, check=False, SPLIT="max")
     assert (link.returncode, link.files, link.links["failed"]) == (1, set(), 1)
     assert "Cannot select" in link.stderr
     assert f"LLVM {llvm} crashed" in link.stderr
     assert f"while compiling the kernel 'doomed', from {objects[1]}\n" in link.stderr
-    assert ours.call(llvm, objects[0]).was_hit
+    assert ours.call(llvm, objects[0], SPLIT="max").units["compiled"] == 0
     assert ours.daemon.status()["pid"] == ours.daemon.pid
 
 

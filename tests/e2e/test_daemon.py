@@ -94,7 +94,7 @@ def test_status_counts_links_and_units(ours, program):
     status = ours.daemon.status()
     assert status["pid"] == ours.daemon.pid
     assert status["links"] == {"total": 2, "hit": 1, "miss": 1, "delegated": 0, "failed": 0,
-                               "retried_unsplit": 0, "replanned": 0}
+                               "retried_unsplit": 0, "replanned": 0, "delegated_failed": 0}
     assert (status["units"]["compiled"], status["units"]["remote_hit"]) == (compiled, 0)
     assert status["cache"]["bytes"] > 0
     assert (status["workers"]["busy"], status["workers"]["queued"]) == (0, 0)

@@ -144,7 +144,9 @@ int main(void) {
 def test_call_that_the_optimiser_resolves_is_inlined_as_under_stock(build, ours, llvm):
     header = '#include "bare.h"\nstruct A { __device__ A(); __device__ virtual int f(int); };\n'
     program = build.for_target(f"hip-gfx90a-{llvm}", {
-        "a.cu": header + "__device__ A::A() {}\n__device__ int A::f(int x) { return x + 0x1234; }",
+        "a.cu": header + "__device__ A::A() {}\n__device__ int A::f(int x) { return x + 0x1234; }\n"
+                "__shared__ int tile[64];\n__device__ int other(int x) { return tile[x]++; }\n"
+                "__device__ int (*pointer)(int) = other;",
         "main.cu": header + "__device__ int use(A &, int);\n"
                    "__global__ void k(int *x) { A a; *x = use(a, *x); }\nint main() {}",
         "use.cu": header + "__device__ int use(A &a, int x) { return a.f(x); }"})
@@ -152,6 +154,53 @@ def test_call_that_the_optimiser_resolves_is_inlined_as_under_stock(build, ours,
     assert link.links["replanned"] == 1
     kernel = "\n".join(images.amdgpu_code(link.output)["_Z1kPi"])
     assert "0x1234" in kernel and "s_swappc" not in kernel
+    assert resources(link)["_Z1kPi"]["group_segment_fixed_size"] == 0
+
+
+def test_call_that_code_generation_adds_reaches_an_addressed_function_as_it_is(build, ours, llvm):
+    program = build.for_target(f"openmp-cpu-{llvm}", {"main.c": """\
+#include <stdio.h>
+#pragma omp begin declare target
+__attribute__((noinline)) __int128 __divti3(__int128 a, __int128 b) { return (long)a / (long)b; }
+__int128 (*volatile pointer)(__int128, __int128) = __divti3;
+#pragma omp end declare target
+int main(int count, char **words) {
+    long results[2];
+    __int128 x = 1000 * count, y = 10 * count;
+#pragma omp target map(from : results) map(to : x, y)
+    { results[0] = __divti3(x, 2); results[1] = x / y; }
+    printf("%ld %ld\\n", results[0], results[1]);
+}"""})
+    assert ours.link(program, SPLIT="max").run() == "500 100\n"
+
+
+def test_address_of_a_library_function_with_an_inline_body_is_the_librarys(build, ours, llvm):
+    program = build.for_target(f"openmp-cpu-{llvm}", {"main.cpp": """\
+#include <stdlib.h>
+#pragma omp begin declare target
+int (*volatile pointer)(const char *);
+#pragma omp end declare target
+int main() {
+    int number;
+#pragma omp target map(from : number)
+    { pointer = atoi; number = pointer("42"); }
+    return number - 42;
+}"""})
+    assert ours.link(program, SPLIT="max").run() == ""
+
+
+def test_parameter_may_point_to_pinned_lds(build, ours, llvm):
+    program = build.for_target(f"hip-gfx90a-{llvm}", {"main.cu": """\
+#include "bare.h"
+#define LENT __attribute__((noescape))
+static __shared__ int cell;
+__device__ int read_back(LENT int *other) { cell = 1; *other = 2; return cell; }
+__device__ int (*pointer)(LENT int *) = read_back;
+__global__ void k(int *out) { *out = pointer(&cell); }
+int main() {}"""})
+    code = images.amdgpu_code(ours.link(program).output)
+    [function] = (lines for name, lines in code.items() if "read_back" in name)
+    assert any(line.startswith("ds_read") for line in function)
 
 
 def test_explain_names_what_keeps_pointer_code_together(build, ours):

@@ -1,6 +1,7 @@
 #include "daemon/worker/jobs/ptxas.h"
 
 #include "daemon/worker/jobs/tools.h"
+#include "lib/debug/restore.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -22,12 +23,26 @@ static struct bytes pin_source_files(struct arena *arena, struct bytes ptx) {
     return buffer_bytes(&out);
 }
 
+/* A unit may have nothing to describe, and ptxas would warn that its debug information is missing.
+ */
+static struct bytes without_idle_debug_target(struct arena *arena, struct bytes ptx,
+                                              const char *arch) {
+    const char *target = text_format(arena, "\n.target %s, debug\n", arch);
+    const uint8_t *at = memmem(ptx.data, ptx.size, target, strlen(target));
+    if (!at || debug_ptx_has_more_than_lines(ptx) || bytes_contain(ptx, "\n\t.loc\t"))
+        return ptx;
+    size_t end = (size_t)(at - ptx.data) + strlen(target) - 1;
+    struct bytes pieces[] = {{ptx.data, end - strlen(", debug")}, {ptx.data + end, ptx.size - end}};
+    return bytes_join(arena, (struct bytes_list){pieces, COUNT_OF(pieces)});
+}
+
 int ptxas_assemble(struct execution *execution, const struct codegen_options *options,
                    struct bytes *code) {
     struct diag *diag = execution->diag;
     struct words arguments = {0};
     WORDS_ADD(diag->arena, arguments, "-m64", "-c", "--gpu-name", options->arch, "--output-file",
               "unit.cubin", "unit.s");
+    *code = without_idle_debug_target(diag->arena, *code, options->arch);
     /* ptxas refuses to optimise code that has full debug information. */
     bool has_debug_info =
         bytes_contain(*code, text_format(diag->arena, "\n.target %s, debug\n", options->arch));

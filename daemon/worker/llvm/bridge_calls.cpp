@@ -6,6 +6,7 @@
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
@@ -65,13 +66,51 @@ void setAddress(GlobalVariable &variable, uint64_t address) {
                      ConstantAsMetadata::get(ConstantInt::get(type, address + 1))}));
 }
 
+// Those that can come to a call that LLVM cannot follow, or to a pinned variable.
+SmallPtrSet<Value *, 32> findUsersOfPinned(Module &module) {
+    SmallVector<Value *> pending;
+    for (GlobalVariable &variable : module.globals())
+        if (variable.getSection() == guardName)
+            pending.push_back(&variable);
+    for (Function &function : module) {
+        if (function.isDeclaration() && !function.isIntrinsic())
+            pending.push_back(&function);
+        for (Instruction &instruction : instructions(function))
+            if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
+                pending.push_back(&function);
+    }
+    SmallPtrSet<Value *, 32> found;
+    while (!pending.empty()) {
+        Value *used = pending.pop_back_val();
+        if (!found.insert(used).second)
+            continue;
+        for (User *user : used->users()) {
+            auto *instruction = dyn_cast<Instruction>(user);
+            // To store another unit's function's address is not to call it.
+            if (!isa<Function>(used) || isa<CallBase, GlobalAlias>(user))
+                pending.push_back(instruction ? instruction->getFunction() : user);
+        }
+    }
+    return found;
+}
+
 // LLVM has laid out each kernel's own LDS from address 0.
 void makeRoomAtStart(Module &module, uint64_t bytes) {
+    SmallPtrSet<Value *, 32> needsRoom = findUsersOfPinned(module);
+    auto isKernel = [](Function &function) {
+        return function.getCallingConv() == CallingConv::AMDGPU_KERNEL && !function.isDeclaration();
+    };
+    if (none_of(module,
+                [&](Function &each) { return isKernel(each) && needsRoom.contains(&each); }))
+        return;
     SmallVector<GlobalVariable *> placed;
     for (GlobalVariable &variable : module.globals()) {
         if (variable.getAddressSpace() == ldsAddressSpace && variable.isAbsoluteSymbolRef()) {
             placed.push_back(&variable);
-            bytes = alignTo(bytes, variable.getAlign().valueOrOne());
+            // LLVM 19 goes on to raise the alignment, as far as 16, to suit the size.
+            uint64_t size = module.getDataLayout().getTypeAllocSize(variable.getValueType());
+            Align raised(std::min<uint64_t>(PowerOf2Ceil(std::max<uint64_t>(size, 1)), 16));
+            bytes = alignTo(bytes, std::max(variable.getAlign().valueOrOne(), raised));
         }
     }
     // A named barrier's address only encodes its number.
@@ -81,7 +120,9 @@ void makeRoomAtStart(Module &module, uint64_t bytes) {
             address < firstBarrier)
             setAddress(*variable, address + bytes);
     for (Function &kernel : module) {
-        if (kernel.getCallingConv() != CallingConv::AMDGPU_KERNEL || kernel.isDeclaration())
+        // Kernels may share their own variables, so all that have any move together.
+        if (!isKernel(kernel) ||
+            !(needsRoom.contains(&kernel) || kernel.hasFnAttribute(ldsSizeAttribute)))
             continue;
         // It is a size, or the least and the most.
         auto [least, most] = kernel.getFnAttribute(ldsSizeAttribute).getValueAsString().split(',');
@@ -171,16 +212,18 @@ Function *addSecondCaller(Module &module) {
 void separateCopies(Module &module, const bridge_pointers &pointers) {
     for (StringRef name : ArrayRef(pointers.copies, pointers.copy_count)) {
         GlobalValue *copy = module.getNamedValue(name);
-        if (!copy || copy->isDeclaration() || all_of(copy->uses(), isCall))
+        if (!copy || copy->isDeclaration())
             continue;
         auto &body = *cast<Function>(copy->getAliaseeObject());
+        // LLVM may fit the copy to its callers, so a call that is added later by name must not get
+        // it.
         copy->setName(name + ".copy");
         Function *real = Function::Create(body.getFunctionType(), GlobalValue::ExternalLinkage,
                                           copy->getAddressSpace(), name, &module);
         real->setCallingConv(body.getCallingConv());
         real->setAttributes(body.getAttributes());
         copy->replaceUsesWithIf(real, [](Use &use) { return !isCall(use); });
-        if (!body.isVarArg())
+        if (!body.isVarArg() && !real->use_empty())
             forwardTo(*real, *copy, body);
     }
 }

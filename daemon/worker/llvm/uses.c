@@ -42,7 +42,9 @@ static uint32_t use_by_call(LLVMValueRef call, LLVMUseRef use) {
          i++)
         if (use == LLVMGetOperandUse(call, i))
             return SYMBOL_WRITTEN;
-    return bridge_call_captures(call, use) ? UNKNOWN_USE : SYMBOL_WRITTEN;
+    if (bridge_call_captures(call, use))
+        return UNKNOWN_USE;
+    return text_starts_with(name, "llvm.") ? SYMBOL_WRITTEN : SYMBOL_WRITTEN | SYMBOL_LENT;
 }
 
 static uint32_t uses_of_pointer(LLVMValueRef pointer, int derivations, int choices);
@@ -79,7 +81,7 @@ static uint32_t uses_of_pointer(LLVMValueRef pointer, int derivations, int choic
     if (derivations > MAX_DERIVATIONS || choices > MAX_CHOICES)
         return UNKNOWN_USE;
     uint32_t found = 0;
-    for (LLVMUseRef use = LLVMGetFirstUse(pointer); use && found != UNKNOWN_USE;
+    for (LLVMUseRef use = LLVMGetFirstUse(pointer); use && (found & UNKNOWN_USE) != UNKNOWN_USE;
          use = LLVMGetNextUse(use))
         found |= classify(use, derivations, choices);
     return found;

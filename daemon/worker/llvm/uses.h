@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Returns SYMBOL_WRITTEN, SYMBOL_ESCAPES, both or neither. When in doubt, it escapes. */
+/* Returns any of SYMBOL_WRITTEN, SYMBOL_ESCAPES and SYMBOL_LENT. When in doubt, it escapes. */
 uint32_t uses_of_variable(LLVMValueRef variable);
 
 /* Looks through casts. */
