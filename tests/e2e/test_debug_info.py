@@ -1,8 +1,7 @@
-"""A debugger finds in our image what it finds in stock's, and messages name real files and lines."""
+"""A debugger finds in our image what it finds in stock's, and messages have real places."""
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -145,7 +144,7 @@ def test_split_dwarf_is_left_out_of_the_image(build, ours, tmp_path, version, ne
         skeletons = dwarf.dump(image, "--debug-info")
         assert "gravity" not in skeletons
         names = set(re.findall(r'dwo_name\t\("(.*)"\)', skeletons))
-        text = "".join(dwarf.dump(Path(link.output.parent, name), "--debug-info") for name in names)
+        text = "".join(dwarf.dump(link.output.parent / name, "--debug-info") for name in names)
         assert all(f'"{name}"' in text for name in ["gravity", "VAPOUR", "first_2", "local"])
         assert re.search(r'"local"\)\n(.*\n)?.*decl_line\t\(15\)', text)
         assert "xOlkd" not in text
@@ -156,15 +155,15 @@ def test_split_dwarf_is_left_out_of_the_image(build, ours, tmp_path, version, ne
     assert len(ids) == len(set(ids))
 
 
-@pytest.mark.parametrize("remark, compiles", [("-pass-remarks-analysis=kernel-resource-usage", False),
-                                              ("-pass-remarks-analysis=prologepilog", True)])
+@pytest.mark.parametrize("remark, compiles", [("kernel-resource-usage", False),
+                                              ("prologepilog", True)])
 def test_remarks_have_real_files_and_lines(build, ours, stock, tmp_path, remark, compiles):
     def places(link):
         return set(re.findall(r"\w+\.(?:cu|h):\d+:\d+", link.stderr))
 
     first = compiled(build, tmp_path / "first", "hip-gfx90a-22", "-g", comment="\n" * 40)
     program = compiled(build, tmp_path / "second", "hip-gfx90a-22", "-g")
-    remark = ["-Xoffload-linker", f"--plugin-opt={remark}"]
+    remark = ["-Xoffload-linker", f"--plugin-opt=-pass-remarks-analysis={remark}"]
     ours.link(first, *remark)
     link = ours.link(program, *remark, "-Wl,--wrapper-verbose")
     assert bool(link.units["compiled"]) == compiles == ("real paths and lines" in link.stderr)

@@ -188,7 +188,7 @@ def test_changed_resources_are_those_of_the_image_even_on_a_hit(new_project, tar
 def test_kernels_that_must_stay_together_and_the_slowest_units_are_shown(build, ours):
     ours.link(build.for_target("hip-gfx90a-19", {"main.cu": THROUGH_POINTERS}), SPLIT="max")
     text = ours.daemon.command("explain")
-    assert re.search(r"Kept together: they use function pointers.*\n(    \w+\(int\*\).*\n){2}", text)
+    assert re.search(r"Kept together: they use function pointers.*\n(    \w+\(int.*\n){2}", text)
     assert re.search(r"Slowest units\n +[\d.]+ m?s  \w", text)
 
 

@@ -1,5 +1,5 @@
-"""Functions that are called through pointers are compiled apart from the kernels that call them, and
-those kernels still get all that the functions need."""
+"""Functions that are called through pointers are compiled apart from the kernels that call them,
+and those kernels still get all that the functions need."""
 
 import re
 
@@ -144,11 +144,16 @@ int main(void) {
 def test_call_that_the_optimiser_resolves_is_inlined_as_under_stock(build, ours, llvm):
     header = '#include "bare.h"\nstruct A { __device__ A(); __device__ virtual int f(int); };\n'
     program = build.for_target(f"hip-gfx90a-{llvm}", {
-        "a.cu": header + "__device__ A::A() {}\n__device__ int A::f(int x) { return x + 0x1234; }\n"
-                "__shared__ int tile[64];\n__device__ int other(int x) { return tile[x]++; }\n"
-                "__device__ int (*pointer)(int) = other;",
-        "main.cu": header + "__device__ int use(A &, int);\n"
-                   "__global__ void k(int *x) { A a; *x = use(a, *x); }\nint main() {}",
+        "a.cu": header + """\
+__device__ A::A() {}
+__device__ int A::f(int x) { return x + 0x1234; }
+__shared__ int tile[64];
+__device__ int other(int x) { return tile[x]++; }
+__device__ int (*pointer)(int) = other;""",
+        "main.cu": header + """\
+__device__ int use(A &, int);
+__global__ void k(int *x) { A a; *x = use(a, *x); }
+int main() {}""",
         "use.cu": header + "__device__ int use(A &a, int x) { return a.f(x); }"})
     link = ours.link(program)
     assert link.links["replanned"] == 1

@@ -5,8 +5,8 @@
 
 void fuzz_one(struct bytes input, struct diag *diag) {
     struct arena *arena = diag->arena;
-    struct debug_mask mask = {WORDS("kernel.cu", "/a folder", "", "00112233445566778899aabbccddeeff"),
-                              .first_line = 1};
+    struct debug_mask mask = {
+        WORDS("kernel.cu", "/a folder", "", "00112233445566778899aabbccddeeff"), .first_line = 1};
     /* Lines are both further apart and closer than their ranks. */
     for (uint32_t rank = 0; rank < 100; rank++)
         VEC_PUSH(arena, mask.lines, 1 + rank * 37 % 250);

@@ -49,13 +49,14 @@ void allowForSubstitutedArguments(Module &module) {
 
 using Linkages = SmallVector<std::pair<WeakVH, GlobalValue::LinkageTypes>>;
 
-// OpenMPOpt gives an exported function a private copy for the calls in its module, and uses that for
-// the calls' arguments too. In a unit, the function would then have another address than elsewhere.
-// It copies no weak function. Returns the linkages to put back.
+// OpenMPOpt gives an exported function a private copy for the calls in its module, and uses that
+// for the calls' arguments too. In a unit, the function would then have another address than
+// elsewhere. It copies no weak function. Returns the linkages to put back.
 Linkages weakenAddressedFunctions(Module &module) {
     Linkages before;
     for (Function &function : module) {
-        if (function.hasLocalLinkage() || function.isDeclaration() || none_of(function.uses(), [](Use &use) {
+        if (function.hasLocalLinkage() || function.isDeclaration() ||
+            none_of(function.uses(), [](Use &use) {
                 auto *call = dyn_cast<CallBase>(use.getUser());
                 return call && !call->isCallee(&use);
             }))

@@ -8,7 +8,9 @@ enum class Wall : char { OPEN = 3, CLOSED };
 template <typename T> struct Cell {
     T mass;
     int phase;
-    DEVICE T weight() const { return mass * gravity; }
+    DEVICE T weight() const {
+        return mass * gravity;
+    }
 };
 
 template <typename Function> DEVICE double twice(Function function) {
