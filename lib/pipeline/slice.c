@@ -117,7 +117,8 @@ enum outcome step_slice(struct image_link *link) {
     for (size_t i = 0; is_split && i < attempt->units.count; i++)
         VEC_EACH (slice, attempt->units.items[i].slices)
             request_slice(arena, &slicing, slice);
-    struct jobs jobs = {0};
+    struct jobs jobs = {ARENA_NEW(arena, struct job, slicing.batches.count),
+                        .capacity = slicing.batches.count};
     enum outcome outcome = run_batches(link, &slicing, &jobs);
     if (outcome != OUTCOME_DONE)
         return outcome;

@@ -44,13 +44,16 @@ static struct bytes key_of(const struct debug_name *name) {
 struct name_hashes *debug_find_namesakes(struct arena *arena, const struct program *program) {
     AUTO_ARENA struct arena scratch = {0};
     struct map firsts = {.arena = &scratch}, ambiguous = {.arena = &scratch};
-    VEC(uint64_t) meanings = {0};
+    size_t total = 0;
+    VEC_EACH (module, program->modules)
+        total += module->summary.debug_names.count;
+    uint64_t *meanings = ARENA_NEW(&scratch, uint64_t, total); /* of each name's first */
     VEC_EACH (module, program->modules) {
         VEC_EACH (name, module->summary.debug_names) {
-            uint32_t first = *map_at(&firsts, key_of(name), (uint32_t)meanings.count);
-            if (first >= meanings.count)
-                VEC_PUSH(&scratch, meanings, name->meaning);
-            else if (!name->meaning || name->meaning != meanings.items[first])
+            uint32_t next = (uint32_t)firsts.count, first = *map_at(&firsts, key_of(name), next);
+            if (first == next)
+                meanings[first] = name->meaning;
+            else if (!name->meaning || name->meaning != meanings[first])
                 map_add(&ambiguous, key_of(name));
         }
     }

@@ -31,7 +31,7 @@ def rows(image: Path) -> list[str]:
     for table in dump(image, "--debug-line").split("debug_line[")[1:]:
         folders = dict(re.findall(r'include_directories\[ *(\d+)\] = "(.*)"', table))
         # Before DWARF 5, the compile unit's folder is not in the table.
-        home = folders.get("0") or homes.get(int(table.partition("]")[0], 16), "")
+        home = folders.get("0", homes.get(int(table.partition("]")[0], 16), ""))
         files = {number: checksum[-32:] + os.path.join(home, folders.get(folder, ""), name)
                  for number, name, folder, checksum in re.findall(
                      r'file_names\[ *(\d+)\]:\s+name: "(.*)"\s+dir_index: (\d+)'

@@ -115,10 +115,13 @@ void makeRoomAtStart(Module &module, uint64_t bytes) {
     }
     // A named barrier's address only encodes its number.
     constexpr uint64_t firstBarrier = 0x802000;
-    for (GlobalVariable *variable : placed)
-        if (uint64_t address = variable->getAbsoluteSymbolRange()->getLower().getZExtValue();
-            address < firstBarrier)
+    for (GlobalVariable *variable : placed) {
+        // It holds a range, from the address to the next.
+        MDNode *range = variable->getMetadata(LLVMContext::MD_absolute_symbol);
+        uint64_t address = mdconst::extract<ConstantInt>(range->getOperand(0))->getZExtValue();
+        if (address < firstBarrier)
             setAddress(*variable, address + bytes);
+    }
     for (Function &kernel : module) {
         // Kernels may share their own variables, so all that have any move together.
         if (!isKernel(kernel) ||
@@ -129,7 +132,7 @@ void makeRoomAtStart(Module &module, uint64_t bytes) {
         uint64_t size = 0;
         least.getAsInteger(10, size);
         std::string sum = std::to_string(size + bytes);
-        kernel.addFnAttr(ldsSizeAttribute, most.empty() ? sum : sum + "," + sum);
+        kernel.addFnAttr(ldsSizeAttribute, most.empty() ? sum : (Twine(sum) + "," + sum).str());
     }
 }
 
@@ -167,7 +170,7 @@ struct RegisterCounter final : DiagnosticHandler {
     bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
         auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic);
         auto *onMachineCode = dyn_cast<MachineOptimizationRemarkAnalysis>(&diagnostic);
-        if (onMachineCode && remark->getRemarkName() == "InstructionCount")
+        if (onMachineCode && onMachineCode->getRemarkName() == "InstructionCount")
             count(*onMachineCode->getBlock()->getParent());
         return (remark && !remark->isEnabled()) || next->handleDiagnostics(diagnostic);
     }

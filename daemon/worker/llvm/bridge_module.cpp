@@ -86,12 +86,11 @@ LLVMContextRef bridge_new_context(void) {
     return wrap(context);
 }
 
-LLVMModuleRef bridge_load(LLVMContextRef within, const void *data, size_t size, bool lazily,
+LLVMModuleRef bridge_load(LLVMContextRef context, const void *data, size_t size, bool lazily,
                           const bridge_sink *sink) {
-    LLVMContext *context = unwrap(within);
     MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
-    auto module =
-        lazily ? getLazyBitcodeModule(buffer, *context) : parseBitcodeFile(buffer, *context);
+    auto module = lazily ? getLazyBitcodeModule(buffer, *unwrap(context))
+                         : parseBitcodeFile(buffer, *unwrap(context));
     if (!report(module.takeError(), sink))
         return nullptr;
     unsigned unnamed = 0;
