@@ -58,9 +58,9 @@ struct name_hashes *debug_find_namesakes(struct arena *arena, const struct progr
         }
     }
     struct name_hashes *namesakes = ARENA_NEW(arena, struct name_hashes, program->modules.count);
-    for (size_t i = 0; i < program->modules.count; i++)
-        VEC_EACH (name, program->modules.items[i].summary.debug_names)
+    VEC_EACH (module, program->modules)
+        VEC_EACH (name, module->summary.debug_names)
             if (map_get(&ambiguous, key_of(name)) != MAP_ABSENT)
-                VEC_PUSH(arena, namesakes[i], name->name);
+                VEC_PUSH(arena, namesakes[module - program->modules.items], name->name);
     return namesakes;
 }
