@@ -130,7 +130,8 @@ DIFile *Masker::masked(DIFile &file) {
     if (checksum) {
         unsigned number = 0;
         placeholder(checksum->Value).drop_until(isDigit).consumeInteger(10, number);
-        digits = utohexstr(number, true, static_cast<unsigned>(checksum->Value.size()));
+        digits = utohexstr(number, true);
+        digits.insert(0, std::max(checksum->Value.size(), digits.size()) - digits.size(), '0');
         checksum->Value = digits;
     }
     auto text = file.getSource();
