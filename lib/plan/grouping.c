@@ -15,7 +15,7 @@ enum {
 
 /* Copies may add this part to the program. At -O0 nothing is inlined, so nearly everything is
  * shared, and that bound would leave one unit. There a copy counts for less. */
-enum { COPIES_ONE_IN = 12, FREE_COPIES_COST = 100, UNOPTIMISED_DISCOUNT = 8 };
+enum { COPIES_ONE_IN = 12, FREE_COPIES_COST = 100, UNOPTIMISED_DISCOUNT = 2 };
 
 /* How a root that has shared code is grouped. */
 struct step {

@@ -62,7 +62,8 @@ def test_header_comment_and_another_checkout_compile_nothing(history, tmp_path):
 
     other = Checkout(tmp_path / "a second checkout", history.checkout.recipe)
     other.sample = history.sample.copy()
-    other.sample.comment_lines = 7
+    # With real values, ptxas loses a row where two files' lines have the same number.
+    other.sample.comment_lines = 100
     link = history.linker.link(other.build())
     assert link.units["compiled"] == 0
     assert bytes(history.checkout.directory) not in images.only_image(link.output).read_bytes()

@@ -7,6 +7,7 @@ import subprocess
 from harness.remotes import LOOPBACK, Nginx, Redis, await_port
 from harness.toolchain import system_tool
 from support.host import USERS
+from support.linkers import OTHER_ENTRIES
 from support.manual import recipe
 
 NGINX = """\
@@ -112,6 +113,6 @@ def test_redis_takes_its_recipe(new_linker, program, tmp_path):
             writer.daemon.settings["SIGNING_KEY"] = writer.daemon.new_key()
             units = writer.link(program).units["compiled"]
             writer.daemon.command("flush")
-            assert writer.daemon.status()["remote"]["uploads"] == units + 1
+            assert writer.daemon.status()["remote"]["uploads"] == units + OTHER_ENTRIES
         finally:
             server.kill()

@@ -78,9 +78,9 @@ def test_edit_compiles_one_unit_for_each_architecture(build, ours, llvm, tmp_pat
         "bare.h": (PROGRAMS / "bare.h").read_text(), "one.cu": writer("one"),
         "two.cu": writer("two") + "int main() {}"})
     output = tmp_path / "solver"
-    ours.link(program, "-o", output)
+    ours.link(program, "-o", output, SPLIT="max")
     program.update({"one.cu": writer("one", 0x4242)})
-    link = ours.link(program, "-o", output)
+    link = ours.link(program, "-o", output, SPLIT="max")
 
     assert link.units["compiled"] == len(ARCHS)
     assert all(images.amdgpu_mentions(image, 0x4242)

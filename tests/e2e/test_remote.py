@@ -14,6 +14,7 @@ from harness import toolchain
 from harness.program import Program
 from harness.remotes import KINDS, PASSWORD, TOKEN, Remote
 from support.doctor import doctors_line
+from support.linkers import OTHER_ENTRIES
 from support.processes import eventually
 
 ENVELOPE_HEADER = 4 + 1 + 32 + 64
@@ -191,7 +192,8 @@ def test_wrong_credentials_are_reported_and_never_shown(new_remote, new_linker, 
 
     credentials.write_text(f"  {right.strip()} \r\n")
     ours.daemon.command("flush")
-    assert remote_status(ours)["uploads"] == ours.daemon.status()["units"]["compiled"] + 1
+    units = ours.daemon.status()["units"]["compiled"]
+    assert remote_status(ours)["uploads"] == units + OTHER_ENTRIES
 
 
 def test_redis_reader_needs_only_the_rights_in_the_manual(new_remote, publish, new_reader, program,
@@ -326,8 +328,8 @@ def test_entry_that_a_server_will_not_take_holds_up_no_other(new_remote, new_lin
     writer = new_linker(SIGNING_KEY=key, **remote.settings)
     units = sum(writer.link(each, SPLIT="max").units["compiled"]
                 for each in [one_large_unit, program])
-    # The two large ones fail, and the second link's shortcut is one more.
-    assert eventually(lambda: remote_status(writer)["uploads"] == units)
+    # The first link's unit of data and its shortcut are large, and fail.
+    assert eventually(lambda: remote_status(writer)["uploads"] == units + OTHER_ENTRIES)
     flush = writer.daemon.run("flush")
     assert (flush.returncode, "2 of the entries" in flush.stderr) == (1, True)
     assert reason in flush.stderr
@@ -364,7 +366,7 @@ def test_server_that_refuses_everything_loses_no_entry(new_remote, new_linker, k
     assert remote_status(writer)["state"] == "not_writable"
     (remote.directory / "refuse").unlink()
     writer.daemon.command("flush")
-    assert remote_status(writer)["uploads"] == units + 1
+    assert remote_status(writer)["uploads"] == units + OTHER_ENTRIES
 
 
 @pytest.mark.threads
@@ -375,7 +377,7 @@ def test_stop_waits_for_uploads(new_remote, new_linker, new_reader, key, program
         writer.link_uncounted(program, SPLIT="max")
         writer.daemon.command("stop")
     units = writer.daemon.status()["units"]["compiled"]
-    assert len(remote.entries()) == remote_status(writer)["uploads"] == units + 1
+    assert len(remote.entries()) == remote_status(writer)["uploads"] == units + OTHER_ENTRIES
     assert new_reader(remote.settings).link(program, SPLIT="max").was_hit
 
 

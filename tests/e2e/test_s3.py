@@ -11,6 +11,7 @@ import pytest
 from harness.proxy import Proxy
 from harness.remotes import LOOPBACK
 from support.doctor import doctors_line
+from support.linkers import OTHER_ENTRIES
 from support.manual import recipe
 from support.s3 import KEY_ID, S3, SECRET
 
@@ -58,7 +59,7 @@ def test_requests_are_signed_as_s3_demands_whatever_the_prefix(new_machine, s3, 
         first = writer.link(program, SPLIT="max")
         writer.daemon.command("flush")
     names = [name for name in s3.objects(BUCKET) if not name.startswith("linkd/")]
-    assert len(names) == first.units["compiled"] + 1
+    assert len(names) == first.units["compiled"] + OTHER_ENTRIES
     assert all(re.fullmatch(re.escape(prefix) + "/v1/[0-9a-f]{2}/[0-9a-f]{62}", name)
                for name in names)
     # This server would also take a request without the payload's hash, which AWS refuses.

@@ -16,7 +16,7 @@ from harness.toolchain import CUDA, system_tool
 from support.doctor import doctors_line
 from support.frames import HEADER, LINK, VERSION, connect, is_answered
 from support.host import SERVICE, SYSTEM_SOCKET
-from support.linkers import TIMEOUT_S
+from support.linkers import OTHER_ENTRIES, TIMEOUT_S
 from support.processes import daemons_of, eventually
 
 
@@ -177,7 +177,7 @@ def test_stopping_service_answers_status_during_its_last_uploads(new_linker, new
             assert eventually(lambda: holds_open(service.pid, key))
             status = ours.daemon.status()
             assert (status["service"]["stopping"], status["remote"]["queued_uploads"]) == (
-                True, units + 1)
+                True, units + OTHER_ENTRIES)
             key.unlink()
             gate.write(secret)
         assert service.wait(TIMEOUT_S) == 0

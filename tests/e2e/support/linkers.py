@@ -16,6 +16,10 @@ from .toolkit import RecordingToolkit
 # Only so that a hang ends as a failure.
 TIMEOUT_S = 600
 
+# What a link of a program with variables shares beside its counted units: the unit of data, and the
+# shortcut.
+OTHER_ENTRIES = 2
+
 WRAPPER = "clang-linker-wrapper"
 # How HIP's old driver starts lld's command.
 LLD_WORDS = ["-flavor", "gnu", "-m", "elf64_amdgpu", "--no-undefined", "-shared",
