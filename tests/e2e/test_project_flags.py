@@ -111,7 +111,7 @@ def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
     old = build(recipe.compiling_with("-xhip").linking_with(*link_flags), "kernels")
     new = build(old.recipe.with_flags(*toolchain.NEW_DRIVER), "kernels")
 
-    links = [ours.link(old), ours.link(new)]
+    links = [ours.link(old, SPLIT="max"), ours.link(new)]
     assert links[0].units["compiled"] > 1 and links[1].links["total"] == 1
     assert (kernels_by_image(links[0], tmp_path) == kernels_by_image(stock.link(old), tmp_path)
             != [])
@@ -123,7 +123,7 @@ def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
 def test_flags_of_openmp_project(build, ours, stock, project):
     flags, link_flags = map(str.split, OPENMP_PROJECTS[project])
     program = build(build.recipe("openmp-gfx90a-19").with_flags(*flags), "openmp")
-    link = ours.link(program, *link_flags)
+    link = ours.link(program, *link_flags, SPLIT="max")
     assert link.units["compiled"] > 1
     # Stock 19 fails on MFC's way of passing -mllvm.
     assert images.kernel_names(link.output) == images.kernel_names(stock.link(program).output)

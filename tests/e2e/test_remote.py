@@ -59,7 +59,8 @@ def test_second_checkout_on_another_machine_compiles_nothing(build, new_remote, 
     assert link.units == {"hit": 0, "remote_hit": units, "compiled": 0}
     assert (link.bytes, link.stderr) == (ours.link(second, SPLIT="max").bytes, "")
     status = remote_status(reader)
-    assert (status["state"], status["hit"], status["uploads"]) == ("up", units, 0)
+    # The remote counts entries, and so the unit of data too.
+    assert (status["state"], status["hit"], status["uploads"]) == ("up", units + 1, 0)
     assert status["downloaded_bytes"] > 0
     assert reader.link(second, SPLIT="max").units["hit"] == units
 
@@ -292,7 +293,7 @@ def test_full_remote_is_still_read_and_fails_flush(new_remote, new_linker, key, 
 
 @pytest.fixture
 def one_large_unit(build):
-    """Its first kernel's unit, and so the whole link, are entries of more than 1 MiB."""
+    """Its unit of data, and so the whole link, are entries of more than 1 MiB."""
     table = "".join(f"\\x{byte:02x}" for byte in random.Random(0).randbytes(5 << 18))
     small = "".join(f'extern "C" __global__ void small{i}(int *at) {{ *at = {i}; }}\n'
                     for i in range(SMALL_UNITS))
