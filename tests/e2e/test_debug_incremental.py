@@ -102,7 +102,8 @@ def test_debug_sections_are_small_valid_and_the_same_from_a_cold_cache(
     assert defined_names(image) == defined_names(expected)
     assert not dwarf.errors(image).keys() - dwarf.errors(expected).keys()
     size, stocks = (sum(dwarf.section_sizes(each).values()) for each in [image, expected])
-    assert 0 < size <= 1.3 * stocks
+    # At -O0 units have copies of small functions, and ptxas describes each frame at length.
+    assert 0 < size <= (1.5 if "-O0" in name else 1.3) * stocks
 
 
 @pytest.mark.parametrize("name", ["cuda-sm_80-22", "cuda-sm_100-22 -g"])
