@@ -13,7 +13,7 @@ struct slice_parameters {
 };
 
 /* Starting a job takes longer than reading a module this small, so several of those share one. */
-enum { SMALL_MODULE_BYTES = 32 << 10, SMALL_MODULES_IN_A_JOB = 16 };
+enum { SMALL_MODULE_BYTES = 12 << 10, SMALL_MODULES_IN_A_JOB = 16 };
 
 /* A job knows no file's name, so LLVM's messages call input N this, N in decimal, and '>'. */
 #define INPUT_LABEL "<input "

@@ -13,6 +13,12 @@ enum {
     UNOPTIMISED_SPEED_UP = 4, /* for each instruction, while a unit's fixed cost stays the same */
 };
 
+/* One in three random numbers is higher than both of its neighbours. */
+enum { BIDS_IN_A_UNIT = 3 };
+
+/* A root that is large enough for a unit of its own always ends one. */
+#define CERTAIN_BID UINT64_MAX
+
 /* Copies may add this part to the program. At -O0 nothing is inlined, so nearly everything is
  * shared, and that bound would leave one unit. There a copy counts for less. */
 enum { COPIES_ONE_IN = 12, FREE_COPIES_COST = 100, UNOPTIMISED_DISCOUNT = 2 };
@@ -100,11 +106,11 @@ struct twins {
     uint64_t cost;
 };
 
-/* A hash of a root's name decides whether a unit ends after it, with odds in proportion to its
- * rough cost. So adding or removing one moves no other boundary. Twins differ only by their
- * position, which an addition shifts, so a few of them count as one root. */
-static bool ends_unit(const struct grouping *grouping, const struct root *root, const char *family,
-                      struct twins *twins, struct map *ordinals) {
+/* Only a root with a bid above 0 can end a unit. A hash of its name decides whether it has one,
+ * with odds in proportion to its rough cost, and another hash how high it is. Twins differ only by
+ * their position, which an addition shifts, so a few of them count as one root. */
+static uint64_t bid_to_end_unit(const struct grouping *grouping, const struct root *root,
+                                const char *family, struct twins *twins, struct map *ordinals) {
     const struct graph *graph = grouping->graph;
     const char *identity = root->stem;
     uint64_t cost = twins->cost;
@@ -116,15 +122,41 @@ static bool ends_unit(const struct grouping *grouping, const struct root *root, 
             text_format(graph->arena, "%s %u", identity, (*map_at(ordinals, bytes_of(kind), 0))++);
         cost = grouping_cost_of(root);
     } else if (++twins->passed < twins->count) {
-        return false;
+        return 0;
     }
     uint64_t unit_cost = unit_cost_for(graph, root);
     if (is_grouped_for_sharing(grouping, root) && !grouping->step->times_shared)
-        return false;
+        return 0;
     if (is_grouped_for_sharing(grouping, root))
         unit_cost += grouping->step->times_shared * round_to_power_of_two(root->shared_cost);
-    uint64_t draw = bytes_hash(bytes_of(text_format(graph->arena, "%s ends a unit", identity)));
-    return (draw >> 40) * unit_cost < round_to_power_of_two(cost) << 24;
+    cost = round_to_power_of_two(cost);
+    if (2 * cost >= unit_cost)
+        return CERTAIN_BID;
+    uint64_t odds = bytes_hash(bytes_of(text_format(graph->arena, "%s may end a unit", identity)));
+    if ((odds >> 40) * unit_cost >= BIDS_IN_A_UNIT * cost << 24)
+        return 0;
+    return 1 + (bytes_hash(bytes_of(text_format(graph->arena, "%s bids", identity))) >> 1);
+}
+
+/* A unit ends at a bid that is higher than its family's bids on either side. That makes units far
+ * more even than if each root decided alone, and adding or removing one still changes at most two.
+ * The ends of a family count as certain bids, so that no scrap is left at either. */
+static bool *find_ends(struct arena *arena, const char **families, const uint64_t *bids,
+                       uint32_t count) {
+    bool *ends_unit = ARENA_NEW(arena, bool, count), *has_risen = ARENA_NEW(arena, bool, count);
+    struct map last_bidders = {.arena = arena};
+    for (uint32_t i = 0; i < count; i++) {
+        if (!bids[i])
+            continue;
+        ends_unit[i] = bids[i] == CERTAIN_BID;
+        uint32_t *last = map_at(&last_bidders, bytes_of(families[i]), NO_ROOT);
+        if (*last != NO_ROOT) {
+            has_risen[i] = bids[i] > bids[*last];
+            ends_unit[*last] |= has_risen[*last] && !has_risen[i];
+        }
+        *last = i;
+    }
+    return ends_unit;
 }
 
 static void join_families(const struct grouping *grouping) {
@@ -146,17 +178,23 @@ static void join_families(const struct grouping *grouping) {
         twins[first_twin[i]].cost += grouping_cost_of(root);
     }
 
+    uint64_t *bids = ARENA_NEW(arena, uint64_t, roots.count);
+    struct map ordinals = {.arena = arena};
+    for (uint32_t i = 0; i < roots.count; i++)
+        if (families[i])
+            bids[i] = bid_to_end_unit(grouping, &roots.items[i], families[i], &twins[first_twin[i]],
+                                      &ordinals);
+    const bool *ends_unit = find_ends(arena, families, bids, (uint32_t)roots.count);
+
     /* For each family, a root of the unit that has not ended yet. */
-    struct map open = {.arena = arena}, ordinals = {.arena = arena};
+    struct map open = {.arena = arena};
     for (uint32_t i = 0; i < roots.count; i++) {
         if (!families[i])
             continue;
         uint32_t *last = map_at(&open, bytes_of(families[i]), NO_ROOT);
         if (*last != NO_ROOT)
             roots_join(roots, i, *last);
-        *last = ends_unit(grouping, &roots.items[i], families[i], &twins[first_twin[i]], &ordinals)
-                    ? NO_ROOT
-                    : i;
+        *last = ends_unit[i] ? NO_ROOT : i;
     }
 }
 
