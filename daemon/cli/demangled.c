@@ -75,7 +75,8 @@ static void add_symbol(struct arena *arena, struct demangled *all, const char *s
 struct demangled demangled_for_image(struct arena *arena, const struct image_record *image) {
     struct demangled all = {.numbers = {.arena = arena}};
     VEC_EACH (unit, image->units) {
-        VEC_EACH (kernel, unit->kernels) {
+        struct kernel_records members = unit_members(unit);
+        VEC_EACH (kernel, members) {
             add_symbol(arena, &all, kernel->name);
             add_symbol(arena, &all, kernel->callee);
         }

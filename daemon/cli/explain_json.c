@@ -16,9 +16,9 @@ static json_t *with_source(json_t *object, struct kernel_source source) {
     return object;
 }
 
-static json_t *kernels_as_json(const struct demangled *names, const struct unit_record *unit) {
+static json_t *kernels_as_json(const struct demangled *names, struct kernel_records records) {
     json_t *kernels = json_array();
-    VEC_EACH (kernel, unit->kernels)
+    VEC_EACH (kernel, records)
         json_array_append_new(
             kernels, with_source(json_pack("{so so so so}", "symbol", json_text(kernel->name),
                                            "name", json_text(demangled_name(names, kernel->name)),
@@ -45,9 +45,11 @@ static json_t *tie_causes_as_json(const struct image_record *image) {
 }
 
 static json_t *unit_as_json(const struct demangled *names, const struct unit_record *unit) {
-    return json_pack("{ss sI sI so so}", "origin", origin_labels[unit->origin].key, "estimate_ms",
-                     (json_int_t)job_estimate_ms(unit->cost), "work_ms", (json_int_t)unit->work_ms,
-                     "ties", ties_as_json(unit->ties), "kernels", kernels_as_json(names, unit));
+    return json_pack("{ss sI sI so so so}", "origin", origin_labels[unit->origin].key,
+                     "estimate_ms", (json_int_t)job_estimate_ms(unit->cost), "work_ms",
+                     (json_int_t)unit->work_ms, "ties", ties_as_json(unit->ties), "kernels",
+                     kernels_as_json(names, unit->kernels), "functions",
+                     kernels_as_json(names, unit->functions));
 }
 
 static json_t *usage_as_json(const struct kernel_usage *usage) {
@@ -65,8 +67,9 @@ static json_t *image_as_json(struct arena *arena, const struct image_record *ima
         if (image->was_planned)
             json_array_append_new(units, unit_as_json(&names, unit));
         if (unit_keeps_kernels_together(unit))
-            json_array_append_new(groups, json_pack("{so so}", "ties", ties_as_json(unit->ties),
-                                                    "kernels", kernels_as_json(&names, unit)));
+            json_array_append_new(groups,
+                                  json_pack("{so so}", "ties", ties_as_json(unit->ties), "kernels",
+                                            kernels_as_json(&names, unit->kernels)));
     }
     VEC_EACH (change, image->changes)
         json_array_append_new(

@@ -32,9 +32,11 @@ static struct page page_for_image(struct page page, const struct image_record *i
     page.symbols = demangled_for_image(page.arena, image);
     page.symbols.names = shorten_names(page.arena, page.symbols.names, SHORT_NAME);
     page.object_numbers.arena = page.arena;
-    VEC_EACH (unit, image->units)
-        VEC_EACH (kernel, unit->kernels)
-            add_object(&page, kernel->source.object);
+    VEC_EACH (unit, image->units) {
+        struct kernel_records members = unit_members(unit);
+        VEC_EACH (member, members)
+            add_object(&page, member->source.object);
+    }
     VEC_EACH (change, image->changes)
         add_object(&page, change->source.object);
     page.objects = shorten_paths(page.arena, page.objects);
@@ -73,7 +75,8 @@ static void print_list(struct page page, const char *heading, struct words lines
 static void print_causes(struct page page, const struct image_record *image) {
     struct words lines[CAUSE_COUNT] = {0};
     VEC_EACH (unit, image->units) {
-        VEC_EACH (kernel, unit->kernels) {
+        struct kernel_records members = unit_members(unit);
+        VEC_EACH (kernel, members) {
             const char *line = kernel_of(page, kernel->name, kernel->source);
             if (*kernel->callee)
                 line =
@@ -100,8 +103,8 @@ static void print_slowest(struct page page, const struct image_record *image) {
     struct words lines = {0};
     for (size_t i = 0; i < compiled.count && (page.lists_all || i < SHORT_LIST); i++) {
         const struct unit_record *unit = &compiled.items[i];
-        size_t count = unit->kernels.count;
-        const struct kernel_record *first = unit->kernels.items;
+        size_t count = unit_members(unit).count;
+        const struct kernel_record *first = unit_members(unit).items;
         WORDS_ADD(
             page.arena, lines,
             text_format(page.arena, "%8s  %s%s", text_of_duration(page.arena, unit->work_ms),

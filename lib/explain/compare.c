@@ -113,26 +113,44 @@ static struct kernel_record kernel_record(struct comparison *comparison,
     return kernel;
 }
 
-static struct unit_record unit_record(struct comparison *comparison,
-                                      const struct unit_provenance *unit) {
+static bool is_kernel(const struct symbol *symbol) {
+    return symbol->flags & SYMBOL_KERNEL;
+}
+
+static bool is_function(const struct symbol *symbol) {
+    return symbol->kind == SYMBOL_FUNCTION;
+}
+
+static struct kernel_records list_roots(struct comparison *comparison,
+                                        const struct unit_provenance *unit,
+                                        bool (*is_listed)(const struct symbol *)) {
     const struct graph *graph = &comparison->graph;
-    struct unit_record record = {unit->origin, unit->cost, unit->work_ms, unit->ties};
-    bool was_compiled = unit_was_compiled(unit->origin);
+    struct kernel_records records = {0};
     enum cause for_the_rest = CAUSE_UNIT;
     VEC_EACH (root, unit->roots) {
-        if (!(graph_symbol(graph, *root)->flags & SYMBOL_KERNEL) || !(was_compiled || unit->ties))
+        if (!is_listed(graph_symbol(graph, *root)))
             continue;
-        struct kernel_record kernel = kernel_record(comparison, unit, *root);
-        VEC_PUSH(graph->arena, record.kernels, kernel);
-        if (kernel.cause)
+        struct kernel_record record = kernel_record(comparison, unit, *root);
+        VEC_PUSH(graph->arena, records, record);
+        if (record.cause)
             for_the_rest = CAUSE_NEIGHBOUR;
         else if (for_the_rest == CAUSE_UNIT &&
                  program_module_of(graph->program, *root)->summary.has_debug_info)
             for_the_rest = CAUSE_DEBUG_INFO;
     }
-    VEC_EACH (kernel, record.kernels)
-        if (was_compiled && !kernel->cause)
-            kernel->cause = for_the_rest;
+    VEC_EACH (record, records)
+        if (unit_was_compiled(unit->origin) && !record->cause)
+            record->cause = for_the_rest;
+    return records;
+}
+
+static struct unit_record unit_record(struct comparison *comparison,
+                                      const struct unit_provenance *unit) {
+    struct unit_record record = {unit->origin, unit->cost, unit->work_ms, unit->ties};
+    if (unit_was_compiled(unit->origin) || unit->ties)
+        record.kernels = list_roots(comparison, unit, is_kernel);
+    if (unit_was_compiled(unit->origin) && !record.kernels.count)
+        record.functions = list_roots(comparison, unit, is_function);
     return record;
 }
 
@@ -164,8 +182,14 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
             buffer_append_le(&names, name_hashes[node], HASH_SIZE);
         buffer_append_le(&definitions, name_hashes[node] ^ symbol->code_hash, HASH_SIZE);
     }
-    VEC_EACH (unit, provenance->units)
+    VEC_EACH (unit, provenance->units) {
         buffer_append_le(&unit_keys, key_hash(unit), HASH_SIZE);
+        VEC_EACH (root, unit->roots) {
+            const struct symbol *symbol = program->nodes.items[*root].symbol;
+            if (is_function(symbol) && !is_kernel(symbol))
+                buffer_append_le(&names, name_hashes[*root], HASH_SIZE);
+        }
+    }
     *baseline = (struct baseline){before.target,
                                   before.usage,
                                   circumstances.toolchain_hash,

@@ -38,7 +38,12 @@ static void code_source(struct codec *codec, uint32_t version, struct kernel_sou
     codec_u32(codec, &source->line);
 }
 
-/* What version 3 added to an image comes after all that version 2 has. */
+static void code_function(struct codec *codec, struct kernel_record *function) {
+    code_kernel(codec, function);
+    code_source(codec, RECORD_VERSION, &function->source);
+}
+
+/* What later versions added to an image comes after all that version 2 has. */
 static void code_image_additions(struct codec *codec, uint32_t version,
                                  struct image_record *image) {
     if (version >= 3)
@@ -48,6 +53,9 @@ static void code_image_additions(struct codec *codec, uint32_t version,
             code_source(codec, version, &kernel->source);
     VEC_EACH (change, image->changes)
         code_source(codec, version, &change->source);
+    VEC_EACH (unit, image->units)
+        if (version >= 4)
+            CODEC_VEC(codec, unit->functions, code_function);
 }
 
 void link_record_code(struct codec *codec, struct link_record *record) {

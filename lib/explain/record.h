@@ -6,7 +6,7 @@
 #include "lib/images/usage.h"
 #include "lib/job/job.h"
 
-enum { RECORD_VERSION = 3 };
+enum { RECORD_VERSION = 4 };
 
 enum cause {
     CAUSE_NONE, /* its unit was not compiled */
@@ -37,12 +37,19 @@ struct kernel_record {
     struct kernel_source source;
 };
 
+struct kernel_records {
+    VEC_FIELDS(struct kernel_record);
+};
+
 struct unit_record {
     enum job_origin origin;
     uint64_t cost;
     uint64_t work_ms;
     uint32_t ties;
-    VEC(struct kernel_record) kernels; /* only if it was compiled, or has ties */
+    struct kernel_records kernels; /* only if it was compiled, or has ties */
+
+    /* If it was compiled and has no kernels, what it defines for other units. From version 4. */
+    struct kernel_records functions;
 };
 
 struct usage_change {
@@ -58,8 +65,9 @@ struct image_record {
     const char *unsplit_reason;    /* why it is one module, or "" */
     VEC(struct unit_record) units; /* if it was not planned, only those with ties */
     VEC(struct usage_change) changes;
-    struct words
-        tie_causes; /* by the number of the tie's bit, each a phrase or ""; from version 3 */
+
+    /* By the number of the tie's bit, each a phrase or "". From version 3. */
+    struct words tie_causes;
 };
 
 enum ending { ENDING_LINKED, ENDING_FAILED, ENDING_DELEGATED, ENDING_COUNT };
@@ -90,6 +98,11 @@ static inline const char *image_tie_cause(const struct image_record *image, size
     return bit < image->tie_causes.count && image->tie_causes.items[bit]
                ? image->tie_causes.items[bit]
                : "";
+}
+
+/* What a person knows the unit by. */
+static inline struct kernel_records unit_members(const struct unit_record *unit) {
+    return unit->kernels.count ? unit->kernels : unit->functions;
 }
 
 static inline bool unit_keeps_kernels_together(const struct unit_record *unit) {

@@ -167,6 +167,18 @@ TEST(link_record_of_version_3) {
                  "native.o|unsupported option|the class Shape||one.o one.cu:11|two.o two.cu:22");
 }
 
+TEST(link_record_of_version_4) {
+    struct link_record record = record_of("cache-4.sql", "/src/solver");
+    const struct unit_record *units = record.images.items[0].units.items;
+    struct words read = {0};
+    add_source(&read, units[2].kernels.items[0].source);
+    VEC_EACH (function, units[3].functions) {
+        WORDS_ADD(arena, read, function->name, cause_labels[function->cause].key, function->callee);
+        add_source(&read, function->source);
+    }
+    assert_words(read, "one.o one.cu:11|area|callee|helper|three.o three.cu:33");
+}
+
 TEST(baselines_of_version_1) {
     struct history history = history_of("cache-1.sql", "/src/solver");
     struct baselines baselines = {0};
@@ -254,6 +266,7 @@ int main(void) {
         CASE(link_records_of_version_1_keep_their_meaning),
         CASE(link_record_of_version_2),
         CASE(link_record_of_version_3),
+        CASE(link_record_of_version_4),
         CASE(baselines_of_version_1),
         CASE(added_toolchain_of_version_1),
         CASE(settings_of_version_1_keep_their_values),
