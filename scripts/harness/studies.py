@@ -1,8 +1,10 @@
 """Benchmarks that span several programs or checkouts. Each prints its own figures."""
 
+import os
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -143,7 +145,25 @@ def confinement(directory: Path, size: int | None, repeats: int) -> None:
               f"at the median of {len(ratios)} pairs")
 
 
-STUDIES = {"default-hip": default_hip, "other-toolchain": other_toolchain,
+def cores(directory: Path, size: int | None, repeats: int) -> None:
+    """What the machine's CPUs are worth together, which bounds any gain from parallel work. The
+    stock link of a CUDA program has one thread. It runs alone, and then on every CPU at once."""
+    program = EditableProgram(directory, SCALING, size or 100)
+    commands = [program.link_command(directory / f"program_{cpu}")
+                for cpu in os.sched_getaffinity(0)]
+    run = partial(measure.run, env=toolchain.environment())
+    slowdowns = []
+    with ThreadPoolExecutor(len(commands)) as pool:
+        for _ in range(3 * repeats):
+            alone = run(commands[0])
+            slowdowns.append(measure.median(list(pool.map(run, commands))).cpu_s / alone.cpu_s)
+    slowdown = statistics.median(slowdowns)
+    print(f"  with every CPU busy, the same work takes {slowdown:.2f}x the CPU time "
+          f"({min(slowdowns):.2f} to {max(slowdowns):.2f}), so {len(commands)} CPUs do the work "
+          f"of {len(commands) / slowdown:.2f}")
+
+
+STUDIES = {"cores": cores, "default-hip": default_hip, "other-toolchain": other_toolchain,
            "second-checkout": second_checkout, "library": library_programs, "scaling": scaling,
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
            "slurm-simulation": cluster.simulate, "confinement": confinement,

@@ -1,5 +1,6 @@
 """The benchmark runs and reports each scenario. Its times are not judged here."""
 
+import os
 import re
 import subprocess
 from xml.etree import ElementTree
@@ -64,6 +65,12 @@ def test_bench_times_a_second_checkout(build):
     units = units_by_scenario("--workload=second-checkout", "--size=2")
     assert int(units["cold"]) > 0
     assert units["checkout"] == "0"
+
+
+def test_bench_says_what_the_cpus_are_worth_together(build):
+    build.recipe("cuda-sm_80-22")
+    cpus = len(os.sched_getaffinity(0))
+    assert re.search(rf"so {cpus} CPUs do the work of \d", bench("--workload=cores", "--size=1"))
 
 
 def test_bench_compares_two_sizes(build):
