@@ -23,12 +23,12 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         [RESOURCE_SCALAR_REGISTERS] = BYTES_LITERAL(".sgpr_count"),
         [RESOURCE_SHARED_BYTES] = BYTES_LITERAL(".group_segment_fixed_size"),
         [RESOURCE_SCRATCH_BYTES] = BYTES_LITERAL(".private_segment_fixed_size")};
-    enum { MSGPACK_TRUE = 0xc3 };
+    enum { MSGPACK_FALSE = 0xc2 };
     struct msgpack_item key, value;
     if (!msgpack_read(rest, &key))
         return false;
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".uses_dynamic_stack")))
-        kernel->has_dynamic_stack = rest->size && *rest->data == MSGPACK_TRUE;
+        kernel->has_fixed_stack = rest->size && *rest->data == MSGPACK_FALSE;
     if (!msgpack_read_whole(rest, &value))
         return false;
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
@@ -56,6 +56,27 @@ struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_m
         if (text_equal(entry->key, "amdhsa.kernels"))
             return usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
     return (struct usage){0};
+}
+
+static bool is_enough(const struct kernel_usage *kernel, const struct pointer_parameters *needs) {
+    const uint64_t *has = kernel->amounts;
+    return has[RESOURCE_REGISTERS] >= needs->registers[REGISTERS_VECTOR] &&
+           has[RESOURCE_REGISTERS] >= needs->registers[REGISTERS_ACCUMULATOR] &&
+           has[RESOURCE_SCALAR_REGISTERS] >= needs->registers[REGISTERS_SCALAR] &&
+           has[RESOURCE_SHARED_BYTES] >= needs->pinned_bytes;
+}
+
+const char *usage_find_short_kernel(struct arena *arena, struct usage usage, struct words callers,
+                                    const struct pointer_parameters *needs) {
+    struct map safe = {.arena = arena};
+    /* Code generation may yet have removed the call. */
+    VEC_EACH (kernel, usage)
+        if (kernel->has_fixed_stack || is_enough(kernel, needs))
+            map_add(&safe, bytes_of(kernel->name));
+    VEC_EACH (name, callers)
+        if (map_get(&safe, bytes_of(*name)) == MAP_ABSENT)
+            return *name;
+    return NULL;
 }
 
 /* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.

@@ -3,6 +3,7 @@
 
 #include "lib/base/codec.h"
 #include "lib/images/amdgpu_metadata.h"
+#include "lib/job/parameters.h"
 
 enum resource {
     RESOURCE_REGISTERS, /* on AMDGPU, the vector ones */
@@ -15,7 +16,9 @@ enum resource {
 struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
-    bool has_dynamic_stack; /* on AMDGPU, as after a call that LLVM cannot follow. Not encoded */
+
+    /* On AMDGPU, from code object version 5: LLVM could follow all of its calls. Not encoded. */
+    bool has_fixed_stack;
 };
 
 struct usage {
@@ -29,3 +32,8 @@ void usage_code(struct codec *codec, struct usage *usage);
 struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
 struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata);
 struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
+
+/* Returns one of `callers`, the kernels that call through pointers, that is not known to have all
+ * that the functions of other units need; or NULL. */
+const char *usage_find_short_kernel(struct arena *arena, struct usage usage, struct words callers,
+                                    const struct pointer_parameters *needs);

@@ -25,6 +25,15 @@ void call_report_code(struct codec *codec, struct call_report *report) {
     for (size_t i = 0; i < REGISTER_KIND_COUNT; i++)
         codec_u32(codec, &report->registers[i]);
     codec_words(codec, &report->direct_callees);
+    codec_words(codec, &report->indirect_callers);
+}
+
+struct call_report call_report_among(struct arena *arena, struct side_files files) {
+    struct call_report report = {0};
+    VEC_EACH (file, files)
+        if (text_equal(file->name, CALLS_FILE))
+            DECODE(arena, file->bytes, call_report_code, &report);
+    return report;
 }
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {

@@ -59,10 +59,13 @@ struct pointer_parameters {
 #define CALLS_FILE "calls"
 
 struct call_report {
-    uint32_t
-        registers[REGISTER_KIND_COUNT]; /* the most that any function uses, if it reports them */
-    struct words direct_callees;        /* that it only declares */
+    uint32_t registers[REGISTER_KIND_COUNT]; /* the most that a function uses, if it reports them */
+    struct words direct_callees;             /* that it only declares */
+    struct words indirect_callers;           /* its kernels that are, if it calls other units */
 };
+
+/* It is empty if the files have none. */
+struct call_report call_report_among(struct arena *arena, struct side_files files);
 
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {

@@ -77,14 +77,6 @@ static void note_failed_unit(struct image_link *link, const struct unit *unit) {
                                                 : job_subject_of_program(&link->arena, program));
 }
 
-static struct call_report calls_of(struct arena *arena, const struct job *job) {
-    struct call_report report = {0};
-    VEC_EACH (file, job->result.files)
-        if (text_equal(file->name, CALLS_FILE))
-            DECODE(arena, file->bytes, call_report_code, &report);
-    return report;
-}
-
 /* Compiles either the units whose kernels need the registers of other units' functions, or the
  * rest, from which `common` learns how many those are. */
 static enum outcome compile_units(struct image_link *link, struct compile_parameters *common,
@@ -110,7 +102,8 @@ static enum outcome compile_units(struct image_link *link, struct compile_parame
         attempt->compiled.items[i] = jobs.items[next++];
         if (outcome != OUTCOME_DONE || !attempt->units.items[i].pointers.reports_registers)
             continue;
-        struct call_report report = calls_of(arena, &attempt->compiled.items[i]);
+        struct call_report report =
+            call_report_among(arena, attempt->compiled.items[i].result.files);
         for (size_t kind = 0; kind < REGISTER_KIND_COUNT; kind++)
             if (report.registers[kind] > common->pointers.registers[kind])
                 common->pointers.registers[kind] = report.registers[kind];
@@ -179,7 +172,8 @@ bool step_check_references(struct image_link *link) {
             has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
         if (attempt->addressed.count) {
             struct words callees =
-                calls_of(&attempt->arena, &attempt->compiled.items[i]).direct_callees;
+                call_report_among(&attempt->arena, attempt->compiled.items[i].result.files)
+                    .direct_callees;
             VEC_EACH (name, callees)
                 *name = names_restore(&attempt->arena, unit->originals, *name);
             has_surprise |= late_check_direct_calls(

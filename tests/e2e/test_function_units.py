@@ -8,6 +8,7 @@ import pytest
 from harness import shapes
 from harness.program import Program
 from support import images
+from support.linkers import run_link
 
 LANGUAGES = {"hip": shapes.HIP, "cuda": shapes.CUDA}
 BUILDS = ["hip-19", "hip-22", "cuda-22"]
@@ -67,9 +68,12 @@ def test_editing_a_function_or_a_kernel_compiles_one_unit(ours, stock, tmp_path,
         assert ours.link(program, SPLIT="max").units["compiled"] == 1
 
 
-def test_kernel_is_compiled_again_when_a_function_needs_more_registers(build, ours, llvm):
+@pytest.mark.parametrize("version", [4, 5])
+def test_kernel_is_compiled_again_when_a_function_needs_more_registers(build, ours, llvm, version):
+    recipe = build.recipe(f"hip-gfx90a-{llvm}").with_flags(f"-mcode-object-version={version}")
+
     def registers(clobbers):
-        program = build.for_target(f"hip-gfx90a-{llvm}", {"main.cu": f"""\
+        program = build(recipe, {"main.cu": f"""\
 #include "bare.h"
 __device__ void hungry() {{ asm volatile("" : : : {clobbers}); }}
 __device__ void (*pointer)() = hungry;
@@ -206,6 +210,40 @@ int main() {}"""})
     code = images.amdgpu_code(ours.link(program).output)
     [function] = (lines for name, lines in code.items() if "read_back" in name)
     assert any(line.startswith("ds_read") for line in function)
+
+
+@pytest.mark.parametrize("name", ["hip-22", "cuda-22"])
+def test_explain_names_the_function_that_was_edited(ours, tmp_path, name):
+    program, sources = shape(tmp_path, name, shapes.virtual_calls, 3)
+    output = ours.new_output()
+    for gains in [{}, {~1: 3}]:
+        program.update(sources(gains))
+        run_link(ours.daemon.through_shim(program.link_command(output)), output,
+                 ours.daemon.environment())
+    [image] = ours.daemon.explanation()["images"]
+    causes = {function["name"]: function["cause"]
+              for unit in image["units"] for function in unit["functions"]}
+    assert causes.pop("Model_1::apply(float*, float) const") == "code"
+    assert set(causes.values()) == {"neighbour"}
+    assert ("its code changed\n    Model_1::apply(float*, float) const [models_0.o]\n"
+            in ours.daemon.command("explain"))
+
+
+def test_kernel_with_a_dynamic_stack_of_its_own_needs_nothing_of_other_units(build, ours):
+    # One has the other's address, which puts them in one unit.
+    program = build.for_target("hip-gfx90a-22", {"main.cu": """\
+#include "bare.h"
+__shared__ int board[100];
+__device__ int first(int x) { return board[x]++; }
+__device__ int (*pointer)(int) = first;
+__device__ int walk(volatile int *at) { return *at ? walk(at + 1) * walk(at + *at) + 1 : 0; }
+__global__ void recursive(int *x) { *x = walk(x); }
+__global__ void through(int *x) { *x = pointer(*x); *(void **)&x[2] = (void *)recursive; }
+int main() {}"""})
+    link = ours.link(program)
+    assert link.units["compiled"] == 2
+    assert resources(link)["_Z7throughPi"]["group_segment_fixed_size"] == 400
+    assert resources(link)["_Z9recursivePi"]["group_segment_fixed_size"] == 0
 
 
 def test_explain_names_what_keeps_pointer_code_together(build, ours):

@@ -1,4 +1,5 @@
 #include "lib/images/msgpack.h"
+#include "lib/images/usage.h"
 #include "lib/inputs/archive.h"
 #include "lib/inputs/grouping.h"
 #include "lib/inputs/script.h"
@@ -124,8 +125,26 @@ TEST(undefined_symbols_are_recognised_in_each_linkers_words) {
     assert_words(diag.messages, "a|b|c|d");
 }
 
+static bool is_short(struct kernel_usage kernel, uint32_t accumulators) {
+    struct pointer_parameters needs = {.registers = {40, accumulators, 30}, .pinned_bytes = 400};
+    struct kernel_usage kernels[] = {{"calls_nothing"}, kernel};
+    return usage_find_short_kernel(arena, (struct usage){kernels, COUNT_OF(kernels)},
+                                   WORDS("through"), &needs);
+}
+
+TEST(kernel_that_calls_through_pointers_must_have_all_that_its_callees_need) {
+    assert_false(is_short((struct kernel_usage){"through", {40, 30, 400}}, 40));
+    assert_true(is_short((struct kernel_usage){"through", {39, 30, 400}}, 0));
+    assert_true(is_short((struct kernel_usage){"through", {40, 30, 400}}, 41));
+    assert_true(is_short((struct kernel_usage){"through", {40, 29, 400}}, 0));
+    assert_true(is_short((struct kernel_usage){"through", {40, 30, 399}}, 0));
+    assert_true(is_short((struct kernel_usage){"another", {40, 30, 400}}, 0));
+    assert_false(is_short((struct kernel_usage){"through", .has_fixed_stack = true}, 0));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        CASE(kernel_that_calls_through_pointers_must_have_all_that_its_callees_need),
         CASE(containers_are_read_one_after_another),
         CASE(damaged_container_never_points_outside_itself),
         CASE(archive_names_come_in_three_forms),

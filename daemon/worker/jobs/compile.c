@@ -19,25 +19,20 @@ static void keep(struct execution *execution, const struct codegen_options *opti
 }
 
 /* A kernel with too little for its callees would fail on the GPU without a word. */
-static int check_resources(const struct pointer_parameters *needs, struct bytes object,
-                           struct diag *diag) {
+static int check_resources(struct execution *execution, const struct pointer_parameters *needs,
+                           struct bytes object) {
+    struct diag *diag = execution->diag;
     struct amdgpu_metadata metadata = {.listed = {.arena = diag->arena}};
     struct elf_edit edit;
     if (!elf_edit_open(diag->arena, object, &edit) ||
         !amdgpu_metadata_take(&metadata, &edit, (struct words){0}))
         return diag_error(diag, -EBADMSG, "cannot read the resources of a unit's kernels");
-    struct usage usage = usage_of_amdgpu_metadata(diag->arena, &metadata);
-    VEC_EACH (kernel, usage) {
-        const uint64_t *has = kernel->amounts;
-        if (kernel->has_dynamic_stack && !text_starts_with(kernel->name, "amdgcn.device.") &&
-            (has[RESOURCE_REGISTERS] < needs->registers[REGISTERS_VECTOR] ||
-             has[RESOURCE_REGISTERS] < needs->registers[REGISTERS_ACCUMULATOR] ||
-             has[RESOURCE_SCALAR_REGISTERS] < needs->registers[REGISTERS_SCALAR] ||
-             has[RESOURCE_SHARED_BYTES] < needs->pinned_bytes))
-            return diag_error(diag, -EINVAL, "the kernel %s has less than its callees need",
-                              kernel->name);
-    }
-    return 0;
+    const char *kernel = usage_find_short_kernel(
+        diag->arena, usage_of_amdgpu_metadata(diag->arena, &metadata),
+        call_report_among(diag->arena, execution->files).indirect_callers, needs);
+    return kernel
+               ? diag_error(diag, -EINVAL, "the kernel %s has less than its callees need", kernel)
+               : 0;
 }
 
 int execute_compile(struct execution *execution) {
@@ -60,7 +55,7 @@ int execute_compile(struct execution *execution) {
         if (target->family == TARGET_NVPTX)
             r = ptxas_assemble(execution, options, &outputs.items[i]);
         if (parameters.pointers.calls_other_units)
-            r = check_resources(&parameters.pointers, outputs.items[i], execution->diag);
+            r = check_resources(execution, &parameters.pointers, outputs.items[i]);
         keep(execution, options, i, "o", outputs.items[i]);
     }
     if (r < 0)

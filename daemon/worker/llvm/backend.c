@@ -222,6 +222,12 @@ static void note_direct_callee(void *context, const char *name, size_t size) {
              text_copy(resolution->arena, name, size));
 }
 
+static void note_indirect_caller(void *context, const char *name, size_t size) {
+    struct resolution *resolution = context;
+    VEC_PUSH(resolution->arena, resolution->calls.indirect_callers,
+             text_copy(resolution->arena, name, size));
+}
+
 static struct bridge_pointers pointers_for(const struct pointer_parameters *pointers,
                                            struct resolution *resolution) {
     VEC(struct bridge_pinned) pinned = {0};
@@ -329,6 +335,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .prevails = prevails,
         .is_exported = is_exported,
         .note_direct_callee = note_direct_callee,
+        .note_indirect_caller = note_indirect_caller,
     };
     struct bridge_sink sink = sink_for(&results);
     if (!bridge_run_lto(&request, &sink))

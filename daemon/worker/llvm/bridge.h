@@ -191,6 +191,7 @@ struct bridge_lto {
     bool (*prevails)(void *context, size_t input, const char *name, size_t name_size);
     bool (*is_exported)(void *context, const char *name, size_t name_size);
     void (*note_direct_callee)(void *context, const char *name, size_t name_size);
+    void (*note_indirect_caller)(void *context, const char *name, size_t name_size);
 };
 
 /* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. */

@@ -66,19 +66,19 @@ void setAddress(GlobalVariable &variable, uint64_t address) {
                      ConstantAsMetadata::get(ConstantInt::get(type, address + 1))}));
 }
 
-// Those that can come to a call that LLVM cannot follow, or to a pinned variable.
-SmallPtrSet<Value *, 32> findUsersOfPinned(Module &module) {
-    SmallVector<Value *> pending;
-    for (GlobalVariable &variable : module.globals())
-        if (variable.getSection() == guardName)
-            pending.push_back(&variable);
-    for (Function &function : module) {
-        if (function.isDeclaration() && !function.isIntrinsic())
-            pending.push_back(&function);
-        for (Instruction &instruction : instructions(function))
-            if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
-                pending.push_back(&function);
-    }
+bool callsIndirectly(Function &function) {
+    return any_of(instructions(function), [](Instruction &instruction) {
+        auto *call = dyn_cast<CallBase>(&instruction);
+        return call && call->isIndirectCall();
+    });
+}
+
+bool isKernel(const Function &function) {
+    return function.getCallingConv() == CallingConv::AMDGPU_KERNEL && !function.isDeclaration();
+}
+
+// Returns those values, and all that can come to one of them.
+SmallPtrSet<Value *, 32> findUsers(SmallVector<Value *> pending) {
     SmallPtrSet<Value *, 32> found;
     while (!pending.empty()) {
         Value *used = pending.pop_back_val();
@@ -94,12 +94,21 @@ SmallPtrSet<Value *, 32> findUsersOfPinned(Module &module) {
     return found;
 }
 
+// Those that can come to a call that LLVM cannot follow, or to a pinned variable.
+SmallPtrSet<Value *, 32> findUsersOfPinned(Module &module) {
+    SmallVector<Value *> starts;
+    for (GlobalVariable &variable : module.globals())
+        if (variable.getSection() == guardName)
+            starts.push_back(&variable);
+    for (Function &function : module)
+        if ((function.isDeclaration() && !function.isIntrinsic()) || callsIndirectly(function))
+            starts.push_back(&function);
+    return findUsers(std::move(starts));
+}
+
 // LLVM has laid out each kernel's own LDS from address 0.
 void makeRoomAtStart(Module &module, uint64_t bytes) {
     SmallPtrSet<Value *, 32> needsRoom = findUsersOfPinned(module);
-    auto isKernel = [](Function &function) {
-        return function.getCallingConv() == CallingConv::AMDGPU_KERNEL && !function.isDeclaration();
-    };
     if (none_of(module,
                 [&](Function &each) { return isKernel(each) && needsRoom.contains(&each); }))
         return;
@@ -271,6 +280,19 @@ void layOutLds(Module &module, const bridge_pointers &pointers, function_ref<voi
         variable->eraseMetadata(LLVMContext::MD_dbg); // it would name a symbol, and LDS has none
         setAddress(*variable, pinned.address);
     }
+}
+
+SmallVector<Function *> findKernelsThatCallIndirectly(Module &module) {
+    SmallVector<Value *> starts;
+    for (Function &function : module)
+        if (callsIndirectly(function))
+            starts.push_back(&function);
+    SmallPtrSet<Value *, 32> users = findUsers(std::move(starts));
+    SmallVector<Function *> kernels;
+    for (Function &function : module)
+        if (isKernel(function) && users.contains(&function))
+            kernels.push_back(&function);
+    return kernels;
 }
 
 void addRegisterStandIn(Module &module, const uint32_t *registers) {

@@ -183,8 +183,12 @@ void prepareForCodeGen(const bridge_lto &request, Module &module) {
         dropUnreachable(module, request.is_unit);
     if (pinsLds(request))
         layOutLds(module, request.pointers, [&] { lowerLds(module, basicConfig(request)); });
-    if (request.pointers.callee_registers)
+    if (request.pointers.callee_registers) {
         addRegisterStandIn(module, request.pointers.callee_registers);
+        for (Function *kernel : findKernelsThatCallIndirectly(module))
+            request.note_indirect_caller(request.context, kernel->getName().data(),
+                                         kernel->getName().size());
+    }
     for (Function &function : module)
         if (request.is_unit && function.isDeclaration() && !function.isIntrinsic() &&
             any_of(function.uses(), [](Use &use) {

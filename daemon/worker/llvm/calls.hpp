@@ -23,6 +23,9 @@ void guardPinnedVariables(llvm::Module &module, const bridge_pointers &pointers)
 void layOutLds(llvm::Module &module, const bridge_pointers &pointers,
                llvm::function_ref<void()> lower);
 
+// AMDGPU's, including those that do so in a callee.
+llvm::SmallVector<llvm::Function *> findKernelsThatCallIndirectly(llvm::Module &module);
+
 // For a call that it cannot follow, LLVM gives a kernel the most registers that any function of its
 // module uses. This adds one, which nothing calls, that uses as many as those in other units do.
 void addRegisterStandIn(llvm::Module &module, const uint32_t *registers);
