@@ -1,7 +1,7 @@
 #include "daemon/cli/compare_views.h"
+#include "daemon/cli/demangled.h"
 #include "daemon/reports/json.h"
 #include "lib/explain/labels.h"
-#include "lib/plan/names.h"
 
 #include <stdio.h>
 
@@ -16,12 +16,13 @@ static json_t *amounts_as_json(const struct kernel_usage *usage) {
     return amounts;
 }
 
-static json_t *kernel_as_json(struct arena *arena, const struct kernel_difference *kernel) {
+static json_t *kernel_as_json(const struct demangled *names,
+                              const struct kernel_difference *kernel) {
     static const char *const verdicts[] = {[INSTRUCTIONS_NOT_COMPARED] = "not_compared",
                                            [INSTRUCTIONS_SAME] = "same",
                                            [INSTRUCTIONS_DIFFER] = "different"};
     return json_pack("{so so ss ss so so so}", "symbol", json_text(kernel->name), "name",
-                     json_text(names_for_people(arena, kernel->name)), "in",
+                     json_text(demangled_name(names, kernel->name)), "in",
                      presences[kernel->presence], "instructions", verdicts[kernel->instructions],
                      "callee", json_text(kernel->callee), "stock", amounts_as_json(kernel->stock),
                      "ours", amounts_as_json(kernel->ours));
@@ -41,8 +42,12 @@ static json_t *symbol_as_json(const struct symbol_difference *symbol) {
 
 static json_t *image_as_json(struct arena *arena, const struct image_difference *image) {
     json_t *kernels = json_array(), *symbols = json_array();
+    struct words mangled = {0};
     VEC_EACH (kernel, image->kernels)
-        json_array_append_new(kernels, kernel_as_json(arena, kernel));
+        WORDS_ADD(arena, mangled, kernel->name);
+    struct demangled names = demangled_symbols(arena, mangled);
+    VEC_EACH (kernel, image->kernels)
+        json_array_append_new(kernels, kernel_as_json(&names, kernel));
     VEC_EACH (symbol, image->symbols)
         json_array_append_new(symbols, symbol_as_json(symbol));
     return json_pack("{ss so so ss sb so so so}", "language", image->image.language, "triple",

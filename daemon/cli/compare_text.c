@@ -1,16 +1,26 @@
 #include "daemon/cli/compare_views.h"
+#include "daemon/cli/demangled.h"
 #include "daemon/cli/terminal.h"
 #include "lib/explain/labels.h"
-#include "lib/plan/names.h"
 
 #include <stdio.h>
-#include <string.h>
 
-enum { SHORT_LIST = 5, SHORT_NAME = 120 };
+enum { SHORT_LIST = 5 };
 
-static const char *name_of(struct arena *arena, const char *symbol) {
-    const char *name = text_for_line(arena, names_for_people(arena, symbol));
-    return strlen(name) <= SHORT_NAME ? name : text_format(arena, "%.*s...", SHORT_NAME, name);
+/* Every kernel takes part, so that one that is listed alone can be told from those that are not. */
+static struct demangled names_in(struct arena *arena, const struct image_difference *image) {
+    struct words symbols = {0};
+    VEC_EACH (kernel, image->kernels)
+        WORDS_ADD(arena, symbols, kernel->name, kernel->callee ? kernel->callee : "");
+    /* An OpenMP kernel's variables would otherwise be called by their kernel's name. */
+    VEC_EACH (symbol, image->symbols)
+        if (text_starts_with(symbol->name, "_Z"))
+            WORDS_ADD(arena, symbols, symbol->name);
+    return demangled_shortened(arena, demangled_symbols(arena, symbols));
+}
+
+static const char *name_of(struct arena *arena, const struct demangled *names, const char *symbol) {
+    return text_for_line(arena, demangled_name(names, symbol));
 }
 
 static void print_list(struct arena *arena, enum style style, const char *heading,
@@ -70,10 +80,11 @@ static const char *resource_changes(struct arena *arena, const struct kernel_dif
     return words_join(arena, parts, ", ");
 }
 
-static void print_kernels(struct arena *arena, const struct image_difference *image) {
+static void print_kernels(struct arena *arena, const struct demangled *names,
+                          const struct image_difference *image) {
     struct words missing = {0}, added = {0}, other_code = {0}, other_resources = {0};
     VEC_EACH (kernel, image->kernels) {
-        const char *name = name_of(arena, kernel->name);
+        const char *name = name_of(arena, names, kernel->name);
         const char *changes = resource_changes(arena, kernel);
         if (kernel->presence == ONLY_IN_STOCK)
             WORDS_ADD(arena, missing, name);
@@ -84,7 +95,7 @@ static void print_kernels(struct arena *arena, const struct image_difference *im
         if (kernel->instructions == INSTRUCTIONS_DIFFER)
             WORDS_ADD(arena, other_code,
                       kernel->callee ? text_format(arena, "%s, in its callee %s", name,
-                                                   name_of(arena, kernel->callee))
+                                                   name_of(arena, names, kernel->callee))
                                      : name);
     }
     print_list(arena, STYLE_RED, "Kernels missing from our image", missing);
@@ -93,7 +104,8 @@ static void print_kernels(struct arena *arena, const struct image_difference *im
     print_list(arena, STYLE_YELLOW, "Different resources (stock -> ours)", other_resources);
 }
 
-static void print_symbols(struct arena *arena, const struct image_difference *image) {
+static void print_symbols(struct arena *arena, const struct demangled *names,
+                          const struct image_difference *image) {
     static const struct {
         enum style style;
         const char *heading;
@@ -105,10 +117,7 @@ static void print_symbols(struct arena *arena, const struct image_difference *im
         [SYMBOL_IMPORT_DROPPED] = {STYLE_YELLOW, "Symbols that only stock's image imports"}};
     struct words lines[SYMBOL_CHANGE_COUNT] = {0};
     VEC_EACH (symbol, image->symbols) {
-        /* An OpenMP kernel's variables would otherwise be called by their kernel's name. */
-        const char *line = text_starts_with(symbol->name, "_Z")
-                               ? name_of(arena, symbol->name)
-                               : text_for_line(arena, symbol->name);
+        const char *line = name_of(arena, names, symbol->name);
         if (symbol->change == SYMBOL_RESIZED)
             line = text_format(arena, "%s: %ju -> %ju bytes", line, (uintmax_t)symbol->stock_size,
                                (uintmax_t)symbol->our_size);
@@ -152,8 +161,9 @@ void compare_print_text(struct arena *arena, const char *output,
                                          *packed->arch ? packed->arch : packed->triple);
         printf("\n%s: %s\n", styled(arena, STYLE_BOLD, text_for_line(arena, target)),
                summary_of(arena, image));
-        print_kernels(arena, image);
-        print_symbols(arena, image);
+        struct demangled names = names_in(arena, image);
+        print_kernels(arena, &names, image);
+        print_symbols(arena, &names, image);
         compared_code |= image->kernels.count && !image->is_for_cpu && !image->is_identical;
     }
     print_verdict(arena, difference);

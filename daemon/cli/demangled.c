@@ -1,6 +1,7 @@
 #include "daemon/cli/demangled.h"
 
 #include "lib/base/process.h"
+#include "lib/explain/shorten.h"
 #include "lib/plan/names.h"
 #include "lib/targets/tool.h"
 #include "lib/targets/version.h"
@@ -9,6 +10,8 @@
 
 /* Linux promises 128 KiB for the arguments and the environment together. */
 enum { LONGEST_COMMAND_BYTES = 64 << 10 };
+
+enum { SHORT_NAME = 100 };
 
 /* LLVM's come first, the newest before the others, since clang mangled the names. */
 static struct words find_demangler(struct arena *arena) {
@@ -64,27 +67,34 @@ static void demangle_the_rest(struct arena *arena, struct demangled *all) {
     }
 }
 
-static void add_symbol(struct arena *arena, struct demangled *all, const char *symbol) {
-    uint32_t next = (uint32_t)all->symbols.count;
-    if (!*symbol || *map_at(&all->numbers, bytes_of(symbol), next) != next)
-        return;
-    VEC_PUSH(arena, all->symbols, symbol);
-    VEC_PUSH(arena, all->names, names_for_people(arena, symbol));
+struct demangled demangled_symbols(struct arena *arena, struct words symbols) {
+    struct demangled all = {.numbers = {.arena = arena}};
+    VEC_EACH (symbol, symbols) {
+        uint32_t next = (uint32_t)all.symbols.count;
+        if (!**symbol || *map_at(&all.numbers, bytes_of(*symbol), next) != next)
+            continue;
+        VEC_PUSH(arena, all.symbols, *symbol);
+        VEC_PUSH(arena, all.names, names_for_people(arena, *symbol));
+    }
+    demangle_the_rest(arena, &all);
+    return all;
 }
 
 struct demangled demangled_for_image(struct arena *arena, const struct image_record *image) {
-    struct demangled all = {.numbers = {.arena = arena}};
+    struct words symbols = {0};
     VEC_EACH (unit, image->units) {
         struct kernel_records members = unit_members(unit);
-        VEC_EACH (kernel, members) {
-            add_symbol(arena, &all, kernel->name);
-            add_symbol(arena, &all, kernel->callee);
-        }
+        VEC_EACH (member, members)
+            WORDS_ADD(arena, symbols, member->name, member->callee);
     }
     VEC_EACH (change, image->changes)
-        add_symbol(arena, &all, change->after.name);
-    demangle_the_rest(arena, &all);
-    return all;
+        WORDS_ADD(arena, symbols, change->after.name);
+    return demangled_symbols(arena, symbols);
+}
+
+struct demangled demangled_shortened(struct arena *arena, struct demangled demangled) {
+    demangled.names = shorten_names(arena, demangled.names, SHORT_NAME);
+    return demangled;
 }
 
 const char *demangled_name(const struct demangled *demangled, const char *symbol) {

@@ -1,4 +1,4 @@
-/* The readable names of the symbols in an image's record.
+/* The readable names of the symbols that a report lists together.
  *
  * The C++ library's demangler refuses a name of over 1,024 bytes, which a template library's
  * kernels often have, and what compilers learnt to mangle after it was written. Such names go to
@@ -14,7 +14,13 @@ struct demangled {
     struct words names;
 };
 
+struct demangled demangled_symbols(struct arena *arena, struct words symbols);
+
+/* Of its kernels, functions and callees. */
 struct demangled demangled_for_image(struct arena *arena, const struct image_record *image);
 
-/* `symbol` is one of the image's kernels or callees. */
+/* For the lines of a terminal: see lib/explain/shorten.h. */
+struct demangled demangled_shortened(struct arena *arena, struct demangled demangled);
+
+/* A symbol that was not listed stays as it is. */
 const char *demangled_name(const struct demangled *demangled, const char *symbol);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SHORT_LIST = 5, SHORT_NAME = 100, NOTICEABLE_MS = 100 };
+enum { SHORT_LIST = 5, NOTICEABLE_MS = 100 };
 
 struct page {
     struct arena *arena;
@@ -29,8 +29,7 @@ static void add_object(struct page *page, const char *object) {
 }
 
 static struct page page_for_image(struct page page, const struct image_record *image) {
-    page.symbols = demangled_for_image(page.arena, image);
-    page.symbols.names = shorten_names(page.arena, page.symbols.names, SHORT_NAME);
+    page.symbols = demangled_shortened(page.arena, demangled_for_image(page.arena, image));
     page.object_numbers.arena = page.arena;
     VEC_EACH (unit, image->units) {
         struct kernel_records members = unit_members(unit);

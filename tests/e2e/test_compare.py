@@ -174,6 +174,23 @@ def test_only_a_loss_fails_and_the_text_names_it(build, ours, under_stock, under
     assert done.returncode == verdict.startswith("Failed")
 
 
+def test_kernels_of_one_launcher_are_told_apart(build, ours):
+    traits = [f"ATraitThatEveryKernelHasNumber{number}" for number in range(36)]
+    header = CUDA_WORDS + "".join(f"struct {trait};\n" for trait in traits) + (
+        "template <class...> __global__ void launch() {}\nstruct Kept; struct Lost;\n")
+    program = build.for_target("hip-gfx90a-22", {
+        f"{name}.cu": f"{header}template __global__ void launch<{', '.join(traits)}, {name}>();\n"
+        for name in ["Kept", "Lost"]} | {"main.cu": "int main() {}"})
+    output = ours.new_output()
+    command = either(link_of(program, output, ["main", "Kept", "Lost"]),
+                     link_of(program, output, ["main", "Kept"]))
+    line = compare(ours, output, command).stdout.split("missing from our image\n")[1].split("\n")[0]
+    assert "launch<" in line and "Lost>" in line and len(line) < 110
+    [image] = report_of(ours, output, command, passes=False)["images"]
+    assert all(len(kernel["symbol"]) > 1024 and kernel["name"].startswith("void launch<")
+               for kernel in image["kernels"])
+
+
 def test_missing_image_fails(build, ours):
     output = ours.new_output()
     both, one = (build.for_target(target) for target in ["cuda-sm_80+sm_90-22", "cuda-sm_80-22"])
