@@ -5,11 +5,12 @@
 #include "tests/fuzz/fuzz.h"
 
 /* A number may be padded, so only the second encoding has to equal the first. */
-#define CHECK_MESSAGE(arena, payload, type)                                                        \
+#define CHECK_MESSAGE(arena, payload, type, decoded)                                               \
     do {                                                                                           \
         struct type first = {0}, second = {0};                                                     \
         if (DECODE(arena, payload, type##_code, &first) < 0)                                       \
             break;                                                                                 \
+        (decoded)++;                                                                               \
         struct bytes encoded = ENCODE(arena, type##_code, &first);                                 \
         REQUIRE(encoded.size <= (payload).size);                                                   \
         REQUIRE(DECODE(arena, encoded, type##_code, &second) == 0);                                \
@@ -32,15 +33,18 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         return;
     check_header(input.data);
     struct bytes payload = {input.data + FRAME_HEADER_SIZE, input.size - FRAME_HEADER_SIZE};
-    CHECK_MESSAGE(diag->arena, payload, link_request);
-    CHECK_MESSAGE(diag->arena, payload, own_link_request);
-    CHECK_MESSAGE(diag->arena, payload, wrap_request);
-    CHECK_MESSAGE(diag->arena, payload, extract_request);
-    CHECK_MESSAGE(diag->arena, payload, link_report);
-    CHECK_MESSAGE(diag->arena, payload, link_reply);
-    CHECK_MESSAGE(diag->arena, payload, progress);
-    CHECK_MESSAGE(diag->arena, payload, admin_request);
-    CHECK_MESSAGE(diag->arena, payload, admin_reply);
-    CHECK_MESSAGE(diag->arena, payload, job_request);
-    CHECK_MESSAGE(diag->arena, payload, job_reply);
+    size_t decoded = 0;
+    CHECK_MESSAGE(diag->arena, payload, link_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, own_link_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, wrap_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, extract_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, link_report, decoded);
+    CHECK_MESSAGE(diag->arena, payload, link_reply, decoded);
+    CHECK_MESSAGE(diag->arena, payload, progress, decoded);
+    CHECK_MESSAGE(diag->arena, payload, admin_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, admin_reply, decoded);
+    CHECK_MESSAGE(diag->arena, payload, job_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, job_reply, decoded);
+    if (!decoded)
+        fuzz_note_undecodable();
 }

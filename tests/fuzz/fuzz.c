@@ -17,6 +17,9 @@ void fuzz_fail(const char *file, int line, const char *condition) {
     abort();
 }
 
+/* replay.c has its own. */
+__attribute__((weak)) void fuzz_note_undecodable(void) {}
+
 bool fuzz_is_inside(struct bytes part, struct bytes whole) {
     return !part.size ||
            bytes_range(whole, (uintptr_t)part.data - (uintptr_t)whole.data, part.size, &part);

@@ -12,6 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
+/* Most of a fuzzer's inputs do not decode. A replay fails on this, since such a seed is from before
+ * a change of the encoding, and tests nothing. */
+void fuzz_note_undecodable(void);
+
 bool fuzz_is_inside(struct bytes part, struct bytes whole);
 
 /* Copies `input` as text, with an underscore for each of the `banned` characters and for NUL. */

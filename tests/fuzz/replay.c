@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+void fuzz_note_undecodable(void) {
+    fputs("This seed does not decode. Write it again in today's encoding.\n", stderr);
+    exit(1);
+}
+
 static void replay(const char *folder, const char *name) {
     AUTO_ARENA struct arena arena = {0};
     struct bytes input;

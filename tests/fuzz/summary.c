@@ -41,8 +41,10 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     static const char *const triples[] = {"amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda",
                                           "x86_64-pc-linux-gnu"};
     struct modules modules = {0};
-    if (DECODE(diag->arena, input, read_modules, &modules) < 0)
+    if (DECODE(diag->arena, input, read_modules, &modules) < 0) {
+        fuzz_note_undecodable();
         return;
+    }
     for (size_t i = 0; i < COUNT_OF(triples); i++) {
         struct device_options options = {.codegen = {triples[i], .runs_in_linker = i > 0}};
         struct program program;
