@@ -1,6 +1,7 @@
 """Installing from a build, a package and a git URL, and what is installed beside the programs."""
 
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.daemon import BUILD_DIR
-from harness.toolchain import REPO, system_tool
+from harness.toolchain import REPO, llvm_tool, system_tool
 from support.builder import OPENMP_OUTPUT
 from support.host import USERS
 from support.tools import write_script
@@ -59,6 +60,11 @@ def test_package_is_clean_and_does_the_main_job(build, bare_host):
     assert 'ExecStart="/usr/bin/offload-linkd"' in host.output(
         "root", "cat", "/usr/lib/systemd/system/offload-linkd.service")
     assert_does_the_main_job(host, build.for_target("openmp-cpu-19"))
+
+    host.output("alice", "offload-linkd", "toolchain", "add", llvm_tool(21, "clang"))
+    host.link("alice", build.for_target("hip-gfx90a-21"), SPLIT="max")
+    [image] = json.loads(host.output("alice", "offload-linkd", "explain", "--json"))["images"]
+    assert len(image["units"]) > 2
 
 
 def test_package_restarts_a_running_service_only_on_an_upgrade(bare_host):
