@@ -40,11 +40,22 @@ static const struct step steps[] = {
     {.times_shared = 0, .spans_cluster = true},
 };
 
+/* A root's part in one step of grouping. */
+struct member {
+    const char *family; /* or NULL if its unit is settled */
+    uint64_t cost;
+    bool is_for_sharing; /* its family is of the roots that have the same shared code */
+    bool is_pooled;      /* that family was too small for a unit */
+    uint64_t bid;
+    bool ends_unit;
+};
+
 struct grouping {
     struct graph *graph;
     struct roots roots;
     uint64_t *module_costs; /* of each module's roots */
     const struct step *step;
+    struct member *members; /* for each root */
 };
 
 uint64_t grouping_cost_of(const struct root *root) {
@@ -65,34 +76,82 @@ static bool is_grouped_for_sharing(const struct grouping *grouping, const struct
     return grouping->step->spares_others ? is_mostly_shared(root) : root->shared_cost > 0;
 }
 
-/* Where it comes from, in a way that does not depend on the link order. A library's small modules
- * stay apart from the program's, so that another program over it has the same units of it. */
+/* A library's small parts stay apart from the program's, so that another program over it has the
+ * same units of it. */
+static const char *pool_of(const struct graph *graph, const struct root *root) {
+    return program_module_of(graph->program, root->node)->input->is_optional ? "small members"
+                                                                             : "small objects";
+}
+
+/* Where it comes from, in a way that does not depend on the link order. */
 static const char *home_of(const struct grouping *grouping, const struct root *root) {
     const struct graph *graph = grouping->graph;
     const struct node *node = &graph->program->nodes.items[root->node];
     if (node->is_multiply_defined)
         return "many";
     if (grouping->module_costs[node->module] < unit_cost_for(graph, root) / 2)
-        return program_module_of(graph->program, root->node)->input->is_optional ? "small members"
-                                                                                 : "small objects";
+        return pool_of(graph, root);
     return text_format(graph->arena, "%u", node->module);
 }
 
+static bool is_kernel(const struct graph *graph, const struct root *root) {
+    return graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL;
+}
+
+/* See pointers.h: these are compiled in turn, and have their LDS laid out differently. */
+static const char *role_of(const struct graph *graph, const struct root *root) {
+    return !graph->program->target->needs_whole_call_graph    ? ""
+           : graph_is_addressed(graph, root->node)            ? "addressed"
+           : is_kernel(graph, root) && root->calls_indirectly ? "indirect"
+                                                              : "";
+}
+
 /* Only roots of one family share a unit. */
-static const char *family_of(const struct grouping *grouping, const struct root *root) {
+static struct member member_for(const struct grouping *grouping, const struct root *root) {
     const struct graph *graph = grouping->graph;
-    bool is_kernel = graph_symbol(graph, root->node)->flags & SYMBOL_KERNEL;
-    /* See pointers.h: these are compiled in turn, and have their LDS laid out differently. */
-    const char *role = !graph->program->target->needs_whole_call_graph ? ""
-                       : graph_is_addressed(graph, root->node)         ? "addressed"
-                       : is_kernel && root->calls_indirectly           ? "indirect"
-                                                                       : "";
-    if (root->shared_cost && grouping->step->spans_cluster)
-        return text_format(graph->arena, "%s cluster %u", role, root->cluster);
-    if (is_mostly_shared(root))
-        return text_format(graph->arena, "%s over %u", role, root->heaviest_shared);
-    return text_format(graph->arena, "%s %s %s", role, is_kernel ? "kernels" : "functions",
-                       home_of(grouping, root));
+    const char *role = role_of(graph, root);
+    struct member member = {.cost = grouping_cost_of(root), .is_for_sharing = true};
+    if (root->shared_cost && grouping->step->spans_cluster) {
+        member.family = text_format(graph->arena, "%s cluster %u", role, root->cluster);
+    } else if (is_mostly_shared(root)) {
+        member.family = text_format(graph->arena, "%s over %u", role, root->heaviest_shared);
+    } else {
+        member.family =
+            text_format(graph->arena, "%s %s %s", role,
+                        is_kernel(graph, root) ? "kernels" : "functions", home_of(grouping, root));
+        member.is_for_sharing = false;
+    }
+    return member;
+}
+
+/* A program may have thousands of tiny families, each over a function of its own. Such a family
+ * stays together, and its first root stands for it among the others. */
+static void pool_small_families(struct grouping *grouping) {
+    const struct graph *graph = grouping->graph;
+    struct roots roots = grouping->roots;
+    uint32_t *first = ARENA_NEW(graph->arena, uint32_t, roots.count);
+    uint64_t *costs = ARENA_NEW(graph->arena, uint64_t, roots.count); /* under the first's index */
+    struct map firsts = {.arena = graph->arena};
+    for (uint32_t i = 0; i < roots.count; i++) {
+        const struct member *member = &grouping->members[i];
+        if (!member->is_for_sharing)
+            continue;
+        first[i] = *map_at(&firsts, bytes_of(member->family), i);
+        costs[first[i]] += member->cost + (first[i] == i ? roots.items[i].shared_cost : 0);
+    }
+    for (uint32_t i = 0; i < roots.count; i++) {
+        const struct root *root = &roots.items[i];
+        struct member *member = &grouping->members[i];
+        if (!member->is_for_sharing ||
+            costs[first[i]] >= unit_cost_for(graph, &roots.items[first[i]]) / 2)
+            continue;
+        *member = (struct member){.cost = costs[i], .is_pooled = true};
+        if (first[i] == i)
+            member->family = text_format(graph->arena, "%s families %s", role_of(graph, root),
+                                         pool_of(graph, root));
+        else
+            roots_join(roots, i, first[i]);
+    }
 }
 
 static uint64_t round_to_power_of_two(uint64_t cost) {
@@ -109,26 +168,29 @@ struct twins {
 /* Only a root with a bid above 0 can end a unit. A hash of its name decides whether it has one,
  * with odds in proportion to its rough cost, and another hash how high it is. Twins differ only by
  * their position, which an addition shifts, so a few of them count as one root. */
-static uint64_t bid_to_end_unit(const struct grouping *grouping, const struct root *root,
-                                const char *family, struct twins *twins, struct map *ordinals) {
+static uint64_t bid_to_end_unit(const struct grouping *grouping, uint32_t index,
+                                struct twins *twins, struct map *ordinals) {
     const struct graph *graph = grouping->graph;
+    const struct root *root = &grouping->roots.items[index];
+    const struct member *member = &grouping->members[index];
     const char *identity = root->stem;
     uint64_t cost = twins->cost;
     if (twins->count > MAX_UNPARTED_TWINS) {
         identity = text_format(graph->arena, "%s %u", identity,
                                graph_symbol(graph, root->node)->signature);
-        const char *kind = text_format(graph->arena, "%s %s", family, identity);
+        const char *kind = text_format(graph->arena, "%s %s", member->family, identity);
         identity =
             text_format(graph->arena, "%s %u", identity, (*map_at(ordinals, bytes_of(kind), 0))++);
-        cost = grouping_cost_of(root);
+        cost = member->cost;
     } else if (++twins->passed < twins->count) {
         return 0;
     }
     uint64_t unit_cost = unit_cost_for(graph, root);
-    if (is_grouped_for_sharing(grouping, root) && !grouping->step->times_shared)
-        return 0;
-    if (is_grouped_for_sharing(grouping, root))
+    if (!member->is_pooled && is_grouped_for_sharing(grouping, root)) {
+        if (!grouping->step->times_shared)
+            return 0;
         unit_cost += grouping->step->times_shared * round_to_power_of_two(root->shared_cost);
+    }
     cost = round_to_power_of_two(cost);
     if (2 * cost >= unit_cost)
         return CERTAIN_BID;
@@ -138,63 +200,67 @@ static uint64_t bid_to_end_unit(const struct grouping *grouping, const struct ro
     return 1 + (bytes_hash(bytes_of(text_format(graph->arena, "%s bids", identity))) >> 1);
 }
 
+static void take_bids(struct grouping *grouping) {
+    struct arena *arena = grouping->graph->arena;
+    struct roots roots = grouping->roots;
+    struct member *members = grouping->members;
+    uint32_t *first_twin = ARENA_NEW(arena, uint32_t, roots.count);
+    struct twins *twins = ARENA_NEW(arena, struct twins, roots.count);
+    struct map firsts = {.arena = arena}, ordinals = {.arena = arena};
+    for (uint32_t i = 0; i < roots.count; i++) {
+        if (!members[i].family)
+            continue;
+        const char *kind = text_format(arena, "%s %s", members[i].family, roots.items[i].stem);
+        first_twin[i] = *map_at(&firsts, bytes_of(kind), i);
+        twins[first_twin[i]].count++;
+        twins[first_twin[i]].cost += members[i].cost;
+    }
+    for (uint32_t i = 0; i < roots.count; i++)
+        if (members[i].family)
+            members[i].bid = bid_to_end_unit(grouping, i, &twins[first_twin[i]], &ordinals);
+}
+
 /* A unit ends at a bid that is higher than its family's bids on either side. That makes units far
  * more even than if each root decided alone, and adding or removing one still changes at most two.
  * The ends of a family count as certain bids, so that no scrap is left at either. */
-static bool *find_ends(struct arena *arena, const char **families, const uint64_t *bids,
-                       uint32_t count) {
-    bool *ends_unit = ARENA_NEW(arena, bool, count), *has_risen = ARENA_NEW(arena, bool, count);
+static void find_ends(struct arena *arena, struct member *members, size_t count) {
+    bool *has_risen = ARENA_NEW(arena, bool, count);
     struct map last_bidders = {.arena = arena};
     for (uint32_t i = 0; i < count; i++) {
-        if (!bids[i])
+        if (!members[i].bid)
             continue;
-        ends_unit[i] = bids[i] == CERTAIN_BID;
-        uint32_t *last = map_at(&last_bidders, bytes_of(families[i]), NO_ROOT);
+        members[i].ends_unit = members[i].bid == CERTAIN_BID;
+        uint32_t *last = map_at(&last_bidders, bytes_of(members[i].family), NO_ROOT);
         if (*last != NO_ROOT) {
-            has_risen[i] = bids[i] > bids[*last];
-            ends_unit[*last] |= has_risen[*last] && !has_risen[i];
+            has_risen[i] = members[i].bid > members[*last].bid;
+            members[*last].ends_unit |= has_risen[*last] && !has_risen[i];
         }
         *last = i;
     }
-    return ends_unit;
 }
 
-static void join_families(const struct grouping *grouping) {
+static void join_families(struct grouping *grouping) {
     const struct graph *graph = grouping->graph;
-    struct arena *arena = graph->arena;
     struct roots roots = grouping->roots;
-    const char **families = ARENA_NEW(arena, const char *, roots.count);
-    uint32_t *first_twin = ARENA_NEW(arena, uint32_t, roots.count);
-    struct twins *twins = ARENA_NEW(arena, struct twins, roots.count);
-    struct map firsts = {.arena = arena};
+    struct member *members = grouping->members;
     for (uint32_t i = 0; i < roots.count; i++) {
         const struct root *root = &roots.items[i];
-        if (root->is_placed || graph->sharing[root->node] != SHARING_CODE)
-            continue;
-        families[i] = family_of(grouping, root);
-        first_twin[i] =
-            *map_at(&firsts, bytes_of(text_format(arena, "%s %s", families[i], root->stem)), i);
-        twins[first_twin[i]].count++;
-        twins[first_twin[i]].cost += grouping_cost_of(root);
+        if (!root->is_placed && graph->sharing[root->node] == SHARING_CODE)
+            members[i] = member_for(grouping, root);
     }
-
-    uint64_t *bids = ARENA_NEW(arena, uint64_t, roots.count);
-    struct map ordinals = {.arena = arena};
-    for (uint32_t i = 0; i < roots.count; i++)
-        if (families[i])
-            bids[i] = bid_to_end_unit(grouping, &roots.items[i], families[i], &twins[first_twin[i]],
-                                      &ordinals);
-    const bool *ends_unit = find_ends(arena, families, bids, (uint32_t)roots.count);
+    pool_small_families(grouping);
+    take_bids(grouping);
+    find_ends(graph->arena, members, roots.count);
 
     /* For each family, a root of the unit that has not ended yet. */
-    struct map open = {.arena = arena};
+    struct map open = {.arena = graph->arena};
     for (uint32_t i = 0; i < roots.count; i++) {
-        if (!families[i])
+        if (!members[i].family)
             continue;
-        uint32_t *last = map_at(&open, bytes_of(families[i]), NO_ROOT);
+        uint32_t *last = map_at(&open, bytes_of(members[i].family), NO_ROOT);
         if (*last != NO_ROOT)
             roots_join(roots, i, *last);
-        *last = ends_unit[i] ? NO_ROOT : i;
+        *last = members[i].ends_unit ? NO_ROOT : i;
     }
 }
 
@@ -233,9 +299,9 @@ static bool has_few_copies(const struct grouping *grouping, const struct inlinin
 
 static void mark_sharing(const struct grouping *grouping, struct roots *roots) {
     uint32_t *culprit = &roots->culprits[__builtin_ctz(TIE_SHARED_CODE)];
-    VEC_EACH (root, *roots) {
-        if (root->is_placed || !is_grouped_for_sharing(grouping, root) ||
-            !(is_mostly_shared(root) || grouping->step->spans_cluster))
+    for (size_t i = 0; i < roots->count; i++) {
+        struct root *root = &roots->items[i];
+        if (!grouping->members[i].is_for_sharing)
             continue;
         root->ties |= TIE_SHARED_CODE;
         if (*culprit == NO_NODE)
@@ -249,7 +315,8 @@ bool grouping_join(struct graph *graph, const struct inlining *inlining, struct 
         return true;
     const struct program *program = graph->program;
     struct grouping grouping = {graph, *roots,
-                                ARENA_NEW(graph->arena, uint64_t, program->modules.count), steps};
+                                ARENA_NEW(graph->arena, uint64_t, program->modules.count), steps,
+                                ARENA_NEW(graph->arena, struct member, roots->count)};
     uint32_t *tied = ARENA_NEW(graph->arena, uint32_t, roots->count);
     for (uint32_t i = 0; i < roots->count; i++) {
         const struct root *root = &roots->items[i];

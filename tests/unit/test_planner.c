@@ -129,6 +129,42 @@ TEST(kernels_over_one_large_function_are_not_cut_apart) {
     assert_in_range(planned(SPLIT_ON).count, 1, 2);
 }
 
+TEST(tiny_families_share_units_and_are_not_parted) {
+    begin_program();
+    for (int i = 0; i < 200; i++) {
+        int own = (int)add(
+            function(text_format(arena, "f%d", i), BINDING_STRONG, SYMBOL_NEVER_INLINED, 200), -1,
+            0);
+        add_kernel(text_format(arena, "a%d", i), 10, own, REFERENCE_CALL);
+        add_kernel(text_format(arena, "b%d", i), 10, own, REFERENCE_CALL);
+    }
+    struct words units = planned(SPLIT_ON);
+    assert_in_range(units.count, 15, 45);
+    VEC_EACH (unit, units) {
+        struct words kernels = text_split(arena, *unit, " ");
+        VEC_EACH (kernel, kernels)
+            assert_true(words_contain(kernels, text_format(arena, "a%s", *kernel + 1)) &&
+                        words_contain(kernels, text_format(arena, "b%s", *kernel + 1)));
+    }
+}
+
+/* An edit falls in a unit with odds in proportion to its size. If each kernel decided alone whether
+ * to end its unit, that unit would be nearly twice the mean. */
+TEST(unit_of_an_edit_is_not_much_larger_than_the_mean) {
+    enum { KERNELS = 4000 };
+    begin_program();
+    for (int i = 0; i < KERNELS; i++)
+        add_kernel(text_format(arena, "k%d", i), 216, -1, 0);
+    struct words units = planned(SPLIT_ON);
+    size_t squares = 0;
+    VEC_EACH (unit, units) {
+        size_t size = text_split(arena, *unit, " ").count;
+        squares += size * size;
+    }
+    assert_in_range(KERNELS / units.count, 7, 8);
+    assert_true(10 * squares / KERNELS < 14 * (size_t)KERNELS / units.count);
+}
+
 static struct words units_without(int left_out) {
     begin_program();
     uint64_t seed = 3;
@@ -301,6 +337,8 @@ int main(void) {
         CASE(addressed_function_has_a_unit_of_its_own),
         CASE(ties_make_groups_of_their_own),
         CASE(kernels_over_one_large_function_are_not_cut_apart),
+        CASE(tiny_families_share_units_and_are_not_parted),
+        CASE(unit_of_an_edit_is_not_much_larger_than_the_mean),
         CASE(adding_any_kernel_changes_at_most_two_units),
         CASE(members_are_taken_for_a_reference_or_a_kernel),
         CASE(strong_beats_weak_and_two_strong_are_an_error),
