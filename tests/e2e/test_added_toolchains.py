@@ -88,6 +88,12 @@ def test_bundle_is_packed_as_its_own_wrapper_packs_it(build, new_linker, stock, 
     assert images.bundle_ids(links[0], llvm) == images.bundle_ids(links[1], llvm)
 
 
+@pytest.mark.parametrize("major", toolchain.BUILT_IN)
+def test_adding_a_clang_that_is_built_in_changes_nothing(ours, major):
+    assert "is built in" in ours.daemon.command("toolchain", "add", str(llvm_tool(major, "clang")))
+    assert listed(ours) == []
+
+
 def test_worker_on_static_libraries_for_a_caller_with_no_library(build, ours, tmp_path):
     clang = static_toolchain(tmp_path / "llvm", 21)
     ours.daemon.command("toolchain", "add", str(clang))

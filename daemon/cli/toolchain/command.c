@@ -59,6 +59,17 @@ static int publish(struct added_toolchain *toolchain, const char *folder, struct
     return r < 0 ? diag_error(diag, r, "cannot write %s: %s", folder, strerror(-r)) : 0;
 }
 
+/* A built-in worker has lld, and needs no trial, so an added one could only do less. */
+static bool is_built_in(struct arena *arena, const struct installation *installation,
+                        const char *llvm_file) {
+    const struct llvm_version *version = installation_worker_for(arena, installation, llvm_file);
+    struct bytes ours, theirs;
+    return version &&
+           file_map(installation_library(arena, installation, version), &(struct stat){0}, &ours) ==
+               0 &&
+           file_map(llvm_file, &(struct stat){0}, &theirs) == 0 && bytes_equal(ours, theirs);
+}
+
 static int add(const struct invocation *invocation, const char *name) {
     struct diag *diag = invocation->diag;
     struct arena *arena = diag->arena;
@@ -66,6 +77,11 @@ static int add(const struct invocation *invocation, const char *name) {
     int r = compiler_identify(&invocation->installation, name, &toolchain, diag);
     if (r < 0)
         return r;
+    if (is_built_in(arena, &invocation->installation, toolchain.llvm_file)) {
+        printf("%s is built in: its links are split already.\n",
+               text_for_line(arena, toolchain.clang));
+        return 0;
+    }
     toolchain.job_source = job_source_version;
     note_files(arena, &toolchain);
 
