@@ -120,6 +120,8 @@ static enum outcome answer_link(struct session *session, struct bytes payload,
     pipeline.split = request.split;
     pipeline.cpu_units_failed = request.cpu_units_failed;
     session->runner.keeps_reproducer = request.wrap.keeps_temporaries;
+    VEC_EACH (image, request.images)
+        session->runner.keeps_reproducer |= image->options.codegen.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     outcome = pipeline_link(&pipeline, request.images, &request.wrap, &reply->result, diag);
     session->was_retried |= request.cpu_units_failed || reply->result.was_retried;

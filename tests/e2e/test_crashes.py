@@ -41,6 +41,12 @@ def test_save_temps_leaves_a_reproducer(ours, llvm, objects):
         assert "Cannot select" in again.stderr
 
 
+def test_lld_leaves_a_reproducer_too(ours, pack):
+    link = ours.call_lld(pack.llvm, "-save-temps", pack.code("broken", CRASHER), check=False)
+    assert "--replay" in link.stderr
+    assert [name for name in link.files if name.endswith(".crash.job")]
+
+
 def test_job_that_is_killed_every_time_is_an_error_that_names_its_kernels(ours, trapped):
     trapped.install_ptxas("kill -KILL $$")
     link = ours.link(trapped.program, toolkit=trapped.toolkit, check=False)
