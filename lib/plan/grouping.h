@@ -3,7 +3,9 @@
  * A unit should be large enough to make its fixed cost a small part of its time, and otherwise
  * small, so that an edit compiles little. But each unit compiles its own copy of the out-of-line
  * functions that it reaches, which stock compiles once. So units grow, in steps, until those copies
- * add little to the program. */
+ * add little to the program.
+ *
+ * families.c says which roots may share a unit, and boundaries.c where each unit ends. */
 #pragma once
 
 #include "lib/config/settings.h"

@@ -129,7 +129,15 @@ TEST(kernels_over_one_large_function_are_not_cut_apart) {
     assert_in_range(planned(SPLIT_ON).count, 1, 2);
 }
 
-TEST(tiny_families_share_units_and_are_not_parted) {
+static size_t count_new(struct words before, struct words after) {
+    size_t count = 0;
+    VEC_EACH (unit, after)
+        count += !words_contain(before, *unit);
+    return count;
+}
+
+/* Each function has two kernels. That of the number `with_third` has one that sorts before all. */
+static struct words tiny_families(int with_third) {
     begin_program();
     for (int i = 0; i < 200; i++) {
         int own = (int)add(
@@ -137,9 +145,17 @@ TEST(tiny_families_share_units_and_are_not_parted) {
             0);
         add_kernel(text_format(arena, "a%d", i), 10, own, REFERENCE_CALL);
         add_kernel(text_format(arena, "b%d", i), 10, own, REFERENCE_CALL);
+        if (i == with_third)
+            add_kernel("A", 10, own, REFERENCE_CALL);
     }
-    struct words units = planned(SPLIT_ON);
+    return planned(SPLIT_ON);
+}
+
+TEST(tiny_families_share_units_and_are_not_parted) {
+    struct words units = tiny_families(-1);
     assert_in_range(units.count, 15, 45);
+    for (int i = 0; i < 200; i += 7)
+        assert_in_range(count_new(units, tiny_families(i)), 1, 2);
     VEC_EACH (unit, units) {
         struct words kernels = text_split(arena, *unit, " ");
         VEC_EACH (kernel, kernels)
@@ -176,15 +192,13 @@ static struct words units_without(int left_out) {
     return planned(SPLIT_ON);
 }
 
-TEST(adding_any_kernel_changes_at_most_two_units) {
+TEST(adding_or_removing_any_kernel_changes_at_most_two_units) {
     struct words all = units_without(-1);
     assert_in_range(all.count, 5, 60);
     for (int i = 0; i < 100; i++) {
         struct words before = units_without(i);
-        size_t changed = 0;
-        VEC_EACH (unit, all)
-            changed += !words_contain(before, *unit);
-        assert_in_range(changed, 1, 2);
+        assert_in_range(count_new(before, all), 1, 2);
+        assert_in_range(count_new(all, before), 0, 2);
     }
 }
 
@@ -339,7 +353,7 @@ int main(void) {
         CASE(kernels_over_one_large_function_are_not_cut_apart),
         CASE(tiny_families_share_units_and_are_not_parted),
         CASE(unit_of_an_edit_is_not_much_larger_than_the_mean),
-        CASE(adding_any_kernel_changes_at_most_two_units),
+        CASE(adding_or_removing_any_kernel_changes_at_most_two_units),
         CASE(members_are_taken_for_a_reference_or_a_kernel),
         CASE(strong_beats_weak_and_two_strong_are_an_error),
         CASE(members_are_in_the_order_of_the_tool_that_extracts_them),
