@@ -83,7 +83,7 @@ struct demangled demangled_symbols(struct arena *arena, struct words symbols) {
 struct demangled demangled_for_image(struct arena *arena, const struct image_record *image) {
     struct words symbols = {0};
     VEC_EACH (unit, image->units) {
-        struct kernel_records members = unit_members(unit);
+        struct function_records members = unit_members(unit);
         VEC_EACH (member, members)
             WORDS_ADD(arena, symbols, member->name, member->callee);
     }

@@ -9,23 +9,24 @@ static json_t *text_or_null(const char *text) {
     return json_text(*text ? text : NULL);
 }
 
-static json_t *with_source(json_t *object, struct kernel_source source) {
+static json_t *with_source(json_t *object, struct function_source source) {
     json_object_set_new(object, "object", text_or_null(source.object));
     json_object_set_new(object, "file", text_or_null(source.file));
     json_object_set_new(object, "line", source.line ? json_integer(source.line) : json_null());
     return object;
 }
 
-static json_t *kernels_as_json(const struct demangled *names, struct kernel_records records) {
-    json_t *kernels = json_array();
-    VEC_EACH (kernel, records)
+static json_t *functions_as_json(const struct demangled *names, struct function_records records) {
+    json_t *functions = json_array();
+    VEC_EACH (function, records)
         json_array_append_new(
-            kernels, with_source(json_pack("{so so so so}", "symbol", json_text(kernel->name),
-                                           "name", json_text(demangled_name(names, kernel->name)),
-                                           "cause", json_text(cause_labels[kernel->cause].key),
-                                           "callee", text_or_null(kernel->callee)),
-                                 kernel->source));
-    return kernels;
+            functions,
+            with_source(json_pack("{so so so so}", "symbol", json_text(function->name), "name",
+                                  json_text(demangled_name(names, function->name)), "cause",
+                                  json_text(cause_labels[function->cause].key), "callee",
+                                  text_or_null(function->callee)),
+                        function->source));
+    return functions;
 }
 
 static json_t *ties_as_json(uint32_t bits) {
@@ -48,8 +49,8 @@ static json_t *unit_as_json(const struct demangled *names, const struct unit_rec
     return json_pack("{ss sI sI so so so}", "origin", origin_labels[unit->origin].key,
                      "estimate_ms", (json_int_t)job_estimate_ms(unit->cost), "work_ms",
                      (json_int_t)unit->work_ms, "ties", ties_as_json(unit->ties), "kernels",
-                     kernels_as_json(names, unit->kernels), "functions",
-                     kernels_as_json(names, unit->functions));
+                     functions_as_json(names, unit->kernels), "functions",
+                     functions_as_json(names, unit->functions));
 }
 
 static json_t *usage_as_json(const struct kernel_usage *usage) {
@@ -69,7 +70,7 @@ static json_t *image_as_json(struct arena *arena, const struct image_record *ima
         if (unit_keeps_kernels_together(unit))
             json_array_append_new(groups,
                                   json_pack("{so so}", "ties", ties_as_json(unit->ties), "kernels",
-                                            kernels_as_json(&names, unit->kernels)));
+                                            functions_as_json(&names, unit->kernels)));
     }
     VEC_EACH (change, image->changes)
         json_array_append_new(

@@ -32,7 +32,7 @@ static struct page page_for_image(struct page page, const struct image_record *i
     page.symbols = demangled_shortened(page.arena, demangled_for_image(page.arena, image));
     page.object_numbers.arena = page.arena;
     VEC_EACH (unit, image->units) {
-        struct kernel_records members = unit_members(unit);
+        struct function_records members = unit_members(unit);
         VEC_EACH (member, members)
             add_object(&page, member->source.object);
     }
@@ -48,7 +48,8 @@ static const char *name_of(struct page page, const char *symbol) {
 
 /* With no file, the only line that is known is an OpenMP kernel's, which its name gives. Under
  * HIP's old driver an object has its source's name, which need not be said twice. */
-static const char *kernel_of(struct page page, const char *symbol, struct kernel_source source) {
+static const char *function_of(struct page page, const char *symbol,
+                               struct function_source source) {
     const char *place = page.objects.items[map_get(&page.object_numbers, bytes_of(source.object))];
     const char *file = path_basename(source.file);
     if (*file && text_equal(path_basename(place), file))
@@ -74,13 +75,13 @@ static void print_list(struct page page, const char *heading, struct words lines
 static void print_causes(struct page page, const struct image_record *image) {
     struct words lines[CAUSE_COUNT] = {0};
     VEC_EACH (unit, image->units) {
-        struct kernel_records members = unit_members(unit);
-        VEC_EACH (kernel, members) {
-            const char *line = kernel_of(page, kernel->name, kernel->source);
-            if (*kernel->callee)
+        struct function_records members = unit_members(unit);
+        VEC_EACH (member, members) {
+            const char *line = function_of(page, member->name, member->source);
+            if (*member->callee)
                 line =
-                    text_format(page.arena, "%s, through %s", line, name_of(page, kernel->callee));
-            VEC_PUSH(page.arena, lines[kernel->cause], line);
+                    text_format(page.arena, "%s, through %s", line, name_of(page, member->callee));
+            VEC_PUSH(page.arena, lines[member->cause], line);
         }
     }
     for (size_t cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
@@ -103,11 +104,11 @@ static void print_slowest(struct page page, const struct image_record *image) {
     for (size_t i = 0; i < compiled.count && (page.lists_all || i < SHORT_LIST); i++) {
         const struct unit_record *unit = &compiled.items[i];
         size_t count = unit_members(unit).count;
-        const struct kernel_record *first = unit_members(unit).items;
+        const struct function_record *first = unit_members(unit).items;
         WORDS_ADD(
             page.arena, lines,
             text_format(page.arena, "%8s  %s%s", text_of_duration(page.arena, unit->work_ms),
-                        count ? kernel_of(page, first->name, first->source)
+                        count ? function_of(page, first->name, first->source)
                               : "variables or functions",
                         count > 1 ? text_format(page.arena, " and %zu more", count - 1) : ""));
     }
@@ -127,7 +128,7 @@ static void print_ties(struct page page, const struct image_record *image) {
                                       *cause ? ": " : "", cause));
         }
         VEC_EACH (kernel, unit->kernels)
-            WORDS_ADD(page.arena, kernels, kernel_of(page, kernel->name, kernel->source));
+            WORDS_ADD(page.arena, kernels, function_of(page, kernel->name, kernel->source));
         print_list(
             page,
             text_format(page.arena, "Kept together: %s", words_join(page.arena, reasons, "; ")),
@@ -147,7 +148,7 @@ static void print_changes(struct page page, const struct image_record *image) {
                                 (uintmax_t)change->after.amounts[i], resource_labels[i].phrase));
         WORDS_ADD(page.arena, lines,
                   text_format(page.arena, "%s: %s",
-                              kernel_of(page, change->after.name, change->source),
+                              function_of(page, change->after.name, change->source),
                               words_join(page.arena, parts, ", ")));
     }
     print_list(page, "Resources changed since the previous link", lines);

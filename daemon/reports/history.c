@@ -25,7 +25,7 @@ static void save_ties(struct store *store, struct arena *arena, const struct dig
         struct unit_record found = {FROM_CACHE, .ties = unit->ties};
         VEC_EACH (kernel, unit->kernels)
             VEC_PUSH(arena, found.kernels,
-                     (struct kernel_record){kernel->name, .source = kernel->source});
+                     (struct function_record){kernel->name, .source = kernel->source});
         VEC_PUSH(arena, tied.units, found);
     }
     if (!tied.units.count)

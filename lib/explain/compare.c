@@ -63,7 +63,7 @@ static bool is_made_up(const struct symbol *symbol) {
 }
 
 static void find_change(struct comparison *comparison, uint32_t node,
-                        struct kernel_record *kernel) {
+                        struct function_record *kernel) {
     struct graph *graph = &comparison->graph;
     struct node_list reached = graph_walk(graph, (struct node_list){&node, 1, 1}, NULL, NULL);
     VEC_EACH (other, reached) {
@@ -82,8 +82,8 @@ static void find_change(struct comparison *comparison, uint32_t node,
 }
 
 /* `program` is NULL for an image that was not planned. */
-static struct kernel_source source_of(const struct program *program, const char *kernel) {
-    struct kernel_source source = {"", "", names_line(kernel)};
+static struct function_source source_of(const struct program *program, const char *kernel) {
+    struct function_source source = {"", "", names_line(kernel)};
     uint32_t node = program ? program_find_body(program, kernel) : NO_NODE;
     if (node == NO_NODE)
         return source;
@@ -96,9 +96,9 @@ static struct kernel_source source_of(const struct program *program, const char 
     return source;
 }
 
-static struct kernel_record kernel_record(struct comparison *comparison,
-                                          const struct unit_provenance *unit, uint32_t node) {
-    struct kernel_record kernel = {graph_symbol(&comparison->graph, node)->name};
+static struct function_record function_record(struct comparison *comparison,
+                                              const struct unit_provenance *unit, uint32_t node) {
+    struct function_record kernel = {graph_symbol(&comparison->graph, node)->name};
     kernel.source = source_of(comparison->graph.program, kernel.name);
     if (!unit_was_compiled(unit->origin))
         return kernel;
@@ -113,24 +113,19 @@ static struct kernel_record kernel_record(struct comparison *comparison,
     return kernel;
 }
 
-static bool is_kernel(const struct symbol *symbol) {
-    return symbol->flags & SYMBOL_KERNEL;
-}
-
-static bool is_function(const struct symbol *symbol) {
-    return symbol->kind == SYMBOL_FUNCTION;
-}
-
-static struct kernel_records list_roots(struct comparison *comparison,
-                                        const struct unit_provenance *unit,
-                                        bool (*is_listed)(const struct symbol *)) {
+static struct function_records list_roots(struct comparison *comparison,
+                                          const struct unit_provenance *unit, bool only_kernels) {
     const struct graph *graph = &comparison->graph;
-    struct kernel_records records = {0};
-    enum cause for_the_rest = CAUSE_UNIT;
+    struct function_records records = {0};
+    enum cause for_the_rest =
+        unit->callee_needs_hash && !set_has(&comparison->definitions, unit->callee_needs_hash)
+            ? CAUSE_CALLEE_RESOURCES
+            : CAUSE_UNIT;
     VEC_EACH (root, unit->roots) {
-        if (!is_listed(graph_symbol(graph, *root)))
+        const struct symbol *symbol = graph_symbol(graph, *root);
+        if (only_kernels ? !(symbol->flags & SYMBOL_KERNEL) : symbol->kind != SYMBOL_FUNCTION)
             continue;
-        struct kernel_record record = kernel_record(comparison, unit, *root);
+        struct function_record record = function_record(comparison, unit, *root);
         VEC_PUSH(graph->arena, records, record);
         if (record.cause)
             for_the_rest = CAUSE_NEIGHBOUR;
@@ -148,9 +143,9 @@ static struct unit_record unit_record(struct comparison *comparison,
                                       const struct unit_provenance *unit) {
     struct unit_record record = {unit->origin, unit->cost, unit->work_ms, unit->ties};
     if (unit_was_compiled(unit->origin) || unit->ties)
-        record.kernels = list_roots(comparison, unit, is_kernel);
+        record.kernels = list_roots(comparison, unit, /* only_kernels = */ true);
     if (unit_was_compiled(unit->origin) && !record.kernels.count)
-        record.functions = list_roots(comparison, unit, is_function);
+        record.functions = list_roots(comparison, unit, /* only_kernels = */ false);
     return record;
 }
 
@@ -184,9 +179,11 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
     }
     VEC_EACH (unit, provenance->units) {
         buffer_append_le(&unit_keys, key_hash(unit), HASH_SIZE);
+        if (unit->callee_needs_hash)
+            buffer_append_le(&definitions, unit->callee_needs_hash, HASH_SIZE);
         VEC_EACH (root, unit->roots) {
             const struct symbol *symbol = program->nodes.items[*root].symbol;
-            if (is_function(symbol) && !is_kernel(symbol))
+            if (symbol->kind == SYMBOL_FUNCTION && !(symbol->flags & SYMBOL_KERNEL))
                 buffer_append_le(&names, name_hashes[*root], HASH_SIZE);
         }
     }
@@ -206,8 +203,11 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
                                     set_of(arena, before.unit_keys)};
     VEC_EACH (unit, provenance->units)
         VEC_PUSH(arena, record->units, unit_record(&comparison, unit));
+    uint32_t ties = 0;
+    VEC_EACH (unit, provenance->units)
+        ties |= unit->ties;
     for (size_t i = 0; i < TIE_COUNT; i++)
-        VEC_PUSH(arena, record->tie_causes, provenance->tie_causes[i]);
+        VEC_PUSH(arena, record->tie_causes, ties >> i & 1 ? provenance->tie_causes[i] : NULL);
 }
 
 static struct bytes usage_key(struct arena *arena, struct kernel_usage kernel) {

@@ -11,6 +11,8 @@ const struct label cause_labels[CAUSE_COUNT] = {
     [CAUSE_DEBUG_INFO] = {"debug_info", "its file's debug information changed"},
     [CAUSE_UNIT] = {"unit", "its unit's members or attributes changed"},
     [CAUSE_VERIFY] = {"verify", "VERIFY is on"},
+    [CAUSE_CALLEE_RESOURCES] = {"callee_resources",
+                                "what it may call through pointers needs other resources"},
 };
 
 const struct label origin_labels[JOB_ORIGIN_COUNT] = {

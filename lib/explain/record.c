@@ -1,6 +1,6 @@
 #include "lib/explain/record.h"
 
-static void code_kernel(struct codec *codec, struct kernel_record *kernel) {
+static void code_kernel(struct codec *codec, struct function_record *kernel) {
     codec_text(codec, &kernel->name);
     CODEC_ENUM(codec, kernel->cause, CAUSE_COUNT);
     codec_text(codec, &kernel->callee);
@@ -28,9 +28,9 @@ static void code_image(struct codec *codec, struct image_record *image) {
     CODEC_VEC(codec, image->changes, code_change);
 }
 
-static void code_source(struct codec *codec, uint32_t version, struct kernel_source *source) {
+static void code_source(struct codec *codec, uint32_t version, struct function_source *source) {
     if (version < 3) {
-        *source = (struct kernel_source){"", ""};
+        *source = (struct function_source){"", ""};
         return;
     }
     codec_text(codec, &source->object);
@@ -38,7 +38,7 @@ static void code_source(struct codec *codec, uint32_t version, struct kernel_sou
     codec_u32(codec, &source->line);
 }
 
-static void code_function(struct codec *codec, struct kernel_record *function) {
+static void code_function(struct codec *codec, struct function_record *function) {
     code_kernel(codec, function);
     code_source(codec, RECORD_VERSION, &function->source);
 }

@@ -20,25 +20,27 @@ enum cause {
     CAUSE_DEBUG_INFO,
     CAUSE_UNIT,
     CAUSE_VERIFY,
+    CAUSE_CALLEE_RESOURCES, /* from version 4 */
     CAUSE_COUNT
 };
 
-/* Where a kernel is from. What is not known, as in versions 1 and 2, is "" or 0. */
-struct kernel_source {
+/* Where a kernel or another function is from. What is not known, as in versions 1 and 2, is "" or
+ * 0. */
+struct function_source {
     const char *object;
     const char *file;
     uint32_t line;
 };
 
-struct kernel_record {
+struct function_record {
     const char *name;
     enum cause cause;
     const char *callee; /* for CAUSE_CALLEE: a function or a variable */
-    struct kernel_source source;
+    struct function_source source;
 };
 
-struct kernel_records {
-    VEC_FIELDS(struct kernel_record);
+struct function_records {
+    VEC_FIELDS(struct function_record);
 };
 
 struct unit_record {
@@ -46,16 +48,16 @@ struct unit_record {
     uint64_t cost;
     uint64_t work_ms;
     uint32_t ties;
-    struct kernel_records kernels; /* only if it was compiled, or has ties */
+    struct function_records kernels; /* only if it was compiled, or has ties */
 
     /* If it was compiled and has no kernels, what it defines for other units. From version 4. */
-    struct kernel_records functions;
+    struct function_records functions;
 };
 
 struct usage_change {
     struct kernel_usage before;
     struct kernel_usage after;
-    struct kernel_source source;
+    struct function_source source;
 };
 
 struct image_record {
@@ -101,7 +103,7 @@ static inline const char *image_tie_cause(const struct image_record *image, size
 }
 
 /* What a person knows the unit by. */
-static inline struct kernel_records unit_members(const struct unit_record *unit) {
+static inline struct function_records unit_members(const struct unit_record *unit) {
     return unit->kernels.count ? unit->kernels : unit->functions;
 }
 

@@ -33,6 +33,8 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         return false;
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
         kernel->name = bytes_to_text(arena, value.text);
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".agpr_count")))
+        kernel->accumulators = msgpack_unsigned(&value);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         if (bytes_equal(key.text, keys[i]))
             kernel->amounts[i] = msgpack_unsigned(&value);
@@ -58,20 +60,23 @@ struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_m
     return (struct usage){0};
 }
 
-static bool is_enough(const struct kernel_usage *kernel, const struct pointer_parameters *needs) {
+static bool is_enough(const char *arch, const struct kernel_usage *kernel,
+                      const struct pointer_parameters *needs) {
     const uint64_t *has = kernel->amounts;
-    return has[RESOURCE_REGISTERS] >= needs->registers[REGISTERS_VECTOR] &&
-           has[RESOURCE_REGISTERS] >= needs->registers[REGISTERS_ACCUMULATOR] &&
+    /* gfx908 gives a kernel as many of each kind. Later GPUs take both from one file. */
+    uint64_t taken = text_starts_with(arch, "gfx908") ? 0 : kernel->accumulators;
+    return has[RESOURCE_REGISTERS] >= taken + needs->registers[REGISTERS_VECTOR] &&
+           kernel->accumulators >= needs->registers[REGISTERS_ACCUMULATOR] &&
            has[RESOURCE_SCALAR_REGISTERS] >= needs->registers[REGISTERS_SCALAR] &&
            has[RESOURCE_SHARED_BYTES] >= needs->pinned_bytes;
 }
 
-const char *usage_find_short_kernel(struct arena *arena, struct usage usage, struct words callers,
-                                    const struct pointer_parameters *needs) {
+const char *usage_find_short_kernel(struct arena *arena, const char *arch, struct usage usage,
+                                    struct words callers, const struct pointer_parameters *needs) {
     struct map safe = {.arena = arena};
     /* Code generation may yet have removed the call. */
     VEC_EACH (kernel, usage)
-        if (kernel->has_fixed_stack || is_enough(kernel, needs))
+        if (kernel->has_fixed_stack || is_enough(arch, kernel, needs))
             map_add(&safe, bytes_of(kernel->name));
     VEC_EACH (name, callers)
         if (map_get(&safe, bytes_of(*name)) == MAP_ABSENT)

@@ -17,8 +17,9 @@ struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
 
-    /* On AMDGPU, from code object version 5: LLVM could follow all of its calls. Not encoded. */
-    bool has_fixed_stack;
+    /* These are AMDGPU's, and are not encoded. */
+    uint64_t accumulators; /* RESOURCE_REGISTERS covers these registers too */
+    bool has_fixed_stack;  /* LLVM could follow all of its calls. From code object version 5 */
 };
 
 struct usage {
@@ -35,5 +36,5 @@ struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
 
 /* Returns one of `callers`, the kernels that call through pointers, that is not known to have all
  * that the functions of other units need; or NULL. */
-const char *usage_find_short_kernel(struct arena *arena, struct usage usage, struct words callers,
-                                    const struct pointer_parameters *needs);
+const char *usage_find_short_kernel(struct arena *arena, const char *arch, struct usage usage,
+                                    struct words callers, const struct pointer_parameters *needs);

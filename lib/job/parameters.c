@@ -28,12 +28,13 @@ void call_report_code(struct codec *codec, struct call_report *report) {
     codec_words(codec, &report->indirect_callers);
 }
 
-struct call_report call_report_among(struct arena *arena, struct side_files files) {
-    struct call_report report = {0};
+bool call_report_read(struct arena *arena, struct side_files files,
+                      struct call_report *ret_report) {
+    *ret_report = (struct call_report){0};
     VEC_EACH (file, files)
         if (text_equal(file->name, CALLS_FILE))
-            DECODE(arena, file->bytes, call_report_code, &report);
-    return report;
+            return DECODE(arena, file->bytes, call_report_code, ret_report) == 0;
+    return false;
 }
 
 void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters) {

@@ -61,11 +61,13 @@ struct pointer_parameters {
 struct call_report {
     uint32_t registers[REGISTER_KIND_COUNT]; /* the most that a function uses, if it reports them */
     struct words direct_callees;             /* that it only declares */
-    struct words indirect_callers;           /* its kernels that are, if it calls other units */
+
+    /* Its kernels that call through pointers. They are listed only if it calls_other_units. */
+    struct words indirect_callers;
 };
 
-/* It is empty if the files have none. */
-struct call_report call_report_among(struct arena *arena, struct side_files files);
+/* Returns false, and gives an empty report, if the files have none. */
+bool call_report_read(struct arena *arena, struct side_files files, struct call_report *ret_report);
 
 /* JOB_COMPILE. The inputs are bitcode. */
 struct compile_parameters {

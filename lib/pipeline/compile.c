@@ -50,13 +50,14 @@ static struct compile_parameters common_parameters(struct image_link *link) {
     return parameters;
 }
 
-static struct job compile_job(struct arena *arena, struct compile_parameters parameters,
-                              const struct unit *unit, struct blobs bitcode) {
-    uint32_t registers[REGISTER_KIND_COUNT];
-    memcpy(registers, parameters.pointers.registers, sizeof registers);
+static struct job compile_job(struct attempt *attempt, struct compile_parameters parameters,
+                              size_t index) {
+    struct arena *arena = &attempt->slice_arena;
+    const struct unit *unit = &attempt->units.items[index];
     parameters.pointers = unit->pointers;
     if (unit->pointers.calls_other_units)
-        memcpy(parameters.pointers.registers, registers, sizeof registers);
+        memcpy(parameters.pointers.registers, attempt->callee_registers,
+               sizeof attempt->callee_registers);
     parameters.needs_second_caller = unit->needs_second_caller;
     parameters.is_masked = unit->is_masked;
     parameters.exports = unit->exports;
@@ -65,7 +66,7 @@ static struct job compile_job(struct arena *arena, struct compile_parameters par
         VEC_PUSH(arena, parameters.overridden, unit->slices.items[i].overridden);
     return (struct job){.kind = JOB_COMPILE,
                         .parameters = ENCODE(arena, compile_parameters_code, &parameters),
-                        .inputs = bitcode,
+                        .inputs = attempt->bitcode[index],
                         .tools = codegen_options_tools(&parameters.options),
                         .cost = unit->cost,
                         .has_no_code = !unit->has_code};
@@ -78,8 +79,8 @@ static void note_failed_unit(struct image_link *link, const struct unit *unit) {
 }
 
 /* Compiles either the units whose kernels need the registers of other units' functions, or the
- * rest, from which `common` learns how many those are. */
-static enum outcome compile_units(struct image_link *link, struct compile_parameters *common,
+ * rest, which report how many those are. */
+static enum outcome compile_units(struct image_link *link, struct compile_parameters common,
                                   bool callers) {
     struct attempt *attempt = &link->attempt;
     struct arena *arena = &attempt->slice_arena;
@@ -88,11 +89,11 @@ static enum outcome compile_units(struct image_link *link, struct compile_parame
         const struct unit *unit = &attempt->units.items[i];
         if (unit->pointers.calls_other_units != callers)
             continue;
-        common->dwo_name = image_dwo_path(arena, link, i);
+        common.dwo_name = image_dwo_path(arena, link, i);
         /* step_mask has made it the next original. */
-        if (unit->is_masked && *common->dwo_name)
-            common->dwo_name = text_format(arena, PLACEHOLDER_PREFIX "%zux", unit->originals.count);
-        VEC_PUSH(arena, jobs, compile_job(arena, *common, unit, attempt->bitcode[i]));
+        if (unit->is_masked && *common.dwo_name)
+            common.dwo_name = text_format(arena, PLACEHOLDER_PREFIX "%zux", unit->originals.count);
+        VEC_PUSH(arena, jobs, compile_job(attempt, common, i));
     }
     struct runner *runner = link->pipeline->runner;
     enum outcome outcome = jobs.count ? runner->run(runner, &attempt->arena, jobs) : OUTCOME_DONE;
@@ -102,11 +103,11 @@ static enum outcome compile_units(struct image_link *link, struct compile_parame
         attempt->compiled.items[i] = jobs.items[next++];
         if (outcome != OUTCOME_DONE || !attempt->units.items[i].pointers.reports_registers)
             continue;
-        struct call_report report =
-            call_report_among(arena, attempt->compiled.items[i].result.files);
+        struct call_report report; /* step_check_references notices if there is none */
+        call_report_read(arena, attempt->compiled.items[i].result.files, &report);
         for (size_t kind = 0; kind < REGISTER_KIND_COUNT; kind++)
-            if (report.registers[kind] > common->pointers.registers[kind])
-                common->pointers.registers[kind] = report.registers[kind];
+            if (report.registers[kind] > attempt->callee_registers[kind])
+                attempt->callee_registers[kind] = report.registers[kind];
     }
     return outcome;
 }
@@ -116,9 +117,9 @@ enum outcome step_compile(struct image_link *link) {
     struct compile_parameters common = common_parameters(link);
     attempt->compiled = (struct jobs){ARENA_NEW(&attempt->arena, struct job, attempt->units.count),
                                       attempt->units.count};
-    enum outcome outcome = compile_units(link, &common, /* callers = */ false);
+    enum outcome outcome = compile_units(link, common, /* callers = */ false);
     if (outcome == OUTCOME_DONE)
-        outcome = compile_units(link, &common, /* callers = */ true);
+        outcome = compile_units(link, common, /* callers = */ true);
     for (size_t i = 0; outcome != OUTCOME_DONE && i < attempt->compiled.count; i++) {
         if (attempt->compiled.items[i].result.outcome == OUTCOME_KILLED) {
             note_failed_unit(link, &attempt->units.items[i]);
@@ -161,7 +162,10 @@ bool step_check_references(struct image_link *link) {
     for (size_t i = 0; i < attempt->compiled.count; i++) {
         const struct unit *unit = &attempt->units.items[i];
         struct words undefined = {0};
-        if (!read_undefined(&attempt->arena, &attempt->compiled.items[i], &undefined) &&
+        const struct job *job = &attempt->compiled.items[i];
+        struct call_report calls = {0};
+        if (!(read_undefined(&attempt->arena, job, &undefined) &&
+              call_report_read(&attempt->arena, job->result.files, &calls)) &&
             image_is_split(link)) {
             late->unsplit_reason = "a worker did not say what a unit refers to";
             return false;
@@ -171,9 +175,7 @@ bool step_check_references(struct image_link *link) {
         if (image_is_split(link))
             has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
         if (attempt->addressed.count) {
-            struct words callees =
-                call_report_among(&attempt->arena, attempt->compiled.items[i].result.files)
-                    .direct_callees;
+            struct words callees = calls.direct_callees;
             VEC_EACH (name, callees)
                 *name = names_restore(&attempt->arena, unit->originals, *name);
             has_surprise |= late_check_direct_calls(

@@ -78,6 +78,13 @@ static void keep_side_files(struct image_link *link, size_t index, struct buffer
     }
 }
 
+static uint64_t callee_needs_hash(const struct attempt *attempt, const struct unit *unit) {
+    struct bytes registers = {(const uint8_t *)attempt->callee_registers,
+                              sizeof attempt->callee_registers};
+    return unit->pointers.calls_other_units ? bytes_hash(registers) + unit->pointers.pinned_bytes
+                                            : 0;
+}
+
 static void keep_units(struct image_link *link) {
     struct arena *arena = &link->arena;
     const struct codegen_options *options = &link->request->options.codegen;
@@ -86,6 +93,8 @@ static void keep_units(struct image_link *link) {
         const struct job *job = &link->attempt.compiled.items[i];
         const struct unit *unit = &link->attempt.units.items[i];
         struct unit_provenance provenance = {.ties = unit->ties,
+                                             .callee_needs_hash =
+                                                 callee_needs_hash(&link->attempt, unit),
                                              .key = job->key,
                                              .origin = job->origin,
                                              .cost = job->cost,

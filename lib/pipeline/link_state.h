@@ -25,6 +25,7 @@ struct attempt {
     struct blob *masks;       /* for each unit that is masked */
     bool needs_real_values;   /* some of those must not be, so there will be another plan */
     struct jobs compiled;     /* for each unit */
+    uint32_t callee_registers[REGISTER_KIND_COUNT]; /* the most that an addressed function uses */
 };
 
 /* The link of one image, on one thread. */

@@ -7,6 +7,7 @@
 struct unit_provenance {
     struct node_list roots;
     uint32_t ties;
+    uint64_t callee_needs_hash; /* of what other units' functions need of its kernels; or 0 */
 
     /* Of its compile job. */
     struct digest key;

@@ -22,7 +22,7 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
     codec_u32(codec, &symbol->signature);
     codec_u64(codec, &symbol->code_hash);
     CODEC_VEC(codec, symbol->references, code_reference);
-    if (symbol->flags & SYMBOL_KERNEL) {
+    if (symbol->kind == SYMBOL_FUNCTION) {
         codec_text(codec, &symbol->file);
         codec_u32(codec, &symbol->line);
     }

@@ -75,7 +75,7 @@ struct symbol {
     uint32_t signature;               /* a hash of a kernel's parameter types */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
-    const char *file;                 /* of a kernel, from debug information; or NULL or empty */
+    const char *file;                 /* of a function, from debug information; or NULL or empty */
     uint32_t line;
 };
 

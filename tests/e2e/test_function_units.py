@@ -68,9 +68,11 @@ def test_editing_a_function_or_a_kernel_compiles_one_unit(ours, stock, tmp_path,
         assert ours.link(program, SPLIT="max").units["compiled"] == 1
 
 
-@pytest.mark.parametrize("version", [4, 5])
-def test_kernel_is_compiled_again_when_a_function_needs_more_registers(build, ours, llvm, version):
-    recipe = build.recipe(f"hip-gfx90a-{llvm}").with_flags(f"-mcode-object-version={version}")
+@pytest.mark.parametrize("arch, version, total", [("gfx90a", 4, 60 + 10), ("gfx942", 5, 60 + 10),
+                                                  ("gfx908", 5, 60)])
+def test_kernel_is_compiled_again_when_a_function_needs_more_registers(
+        build, ours, llvm, arch, version, total):
+    recipe = build.recipe(f"hip-{arch}-{llvm}").with_flags(f"-mcode-object-version={version}")
 
     def registers(clobbers):
         program = build(recipe, {"main.cu": f"""\
@@ -88,7 +90,7 @@ int main() {{}}"""})
     assert registers('"v50"')[1][0] == 51
     assert registers('"v50", "v49"')[0] == 1
     units, (vector, scalar) = registers('"v59", "a9", "s90"')
-    assert units == 2 and vector == 60 + 10 and scalar > 90
+    assert units == 2 and vector == total and scalar > 90
 
 
 def test_lds_has_one_address_in_every_unit(build, ours, llvm):
@@ -108,6 +110,18 @@ def test_lds_has_one_address_in_every_unit(build, ours, llvm):
     assert offsets("_Z5firsti") == {99 * 4}
     assert offsets("_Z6deeperi") == {400}
     assert offsets("_Z4bothPi") == {99 * 4, 464, 464 + 15 * 4}
+
+
+def test_pinned_lds_is_aligned_for_wide_accesses(build, ours):
+    program = build.for_target("hip-gfx90a-22", {"main.cu": """\
+#include "bare.h"
+__shared__ int quad[4];
+__device__ int sum() { return quad[0] + quad[1] + quad[2] + quad[3]; }
+__device__ int (*pointer)() = sum;
+__global__ void k(int *x) { quad[*x] = 1; *x = pointer(); }
+int main() {}"""})
+    code = images.amdgpu_code(ours.link(program).output)["_Z3sumv"]
+    assert [line.split()[0] for line in code if line.startswith("ds_")] == ["ds_read_b128"]
 
 
 def test_nvidia_kernel_has_the_shared_memory_of_other_units(build, ours, stock):
@@ -227,6 +241,27 @@ def test_explain_names_the_function_that_was_edited(ours, tmp_path, name):
     assert set(causes.values()) == {"neighbour"}
     assert ("its code changed\n    Model_1::apply(float*, float) const [models_0.o]\n"
             in ours.daemon.command("explain"))
+
+
+def test_explain_says_when_a_function_makes_its_callers_compile(ours, tmp_path):
+    def sources(register):
+        return shapes.HIP.sources({
+            "function": f'__device__ void hungry() {{ asm volatile("" : : : "{register}"); }}\n'
+                        "__device__ void (*pointer)() = hungry;\n",
+            "kernel": "__global__ void through(void (*callee)()) { callee(); }\n"})
+
+    program = Program(tmp_path / "sources", shapes.HIP.recipe().with_flags("-O2", "-g"),
+                      sources("v50"))
+    output = ours.new_output()
+    for register in ["v50", "v90"]:
+        program.update(sources(register))
+        run_link(ours.daemon.through_shim(program.link_command(output)), output,
+                 ours.daemon.environment())
+    [image] = ours.daemon.explanation()["images"]
+    assert {(each["name"], each["cause"], each["line"]) for unit in image["units"]
+            for each in unit["kernels"] + unit["functions"]} == {
+                ("hungry()", "code", 2), ("through(void (*)())", "callee_resources", 2)}
+    assert image["tie_causes"] == {}
 
 
 def test_kernel_with_a_dynamic_stack_of_its_own_needs_nothing_of_other_units(build, ours):

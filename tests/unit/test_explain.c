@@ -78,7 +78,7 @@ static const char *printed(const struct link_record *record, bool as_json) {
 }
 
 TEST(cause_of_a_tie_is_stored_and_printed_as_text) {
-    struct kernel_record kernels[] = {{"one", .source = {"a\033.o", "a\n.cu", 7}}, {"two"}};
+    struct function_record kernels[] = {{"one", .source = {"a\033.o", "a\n.cu", 7}}, {"two"}};
     struct unit_record unit = {FROM_CACHE, .ties = 1 | 2, .kernels = {kernels, 2}};
     struct image_record image = {"triple arch", true, .units = {&unit, 1},
                                  .tie_causes = WORDS("the class \033Shape", NULL)};

@@ -150,7 +150,7 @@ TEST(link_record_of_version_2) {
     assert_string_equal(image->changes.items[0].source.file, "");
 }
 
-static void add_source(struct words *words, struct kernel_source source) {
+static void add_source(struct words *words, struct function_source source) {
     WORDS_ADD(arena, *words,
               text_format(arena, "%s %s:%u", source.object, source.file, source.line));
 }

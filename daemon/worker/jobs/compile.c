@@ -19,17 +19,19 @@ static void keep(struct execution *execution, const struct codegen_options *opti
 }
 
 /* A kernel with too little for its callees would fail on the GPU without a word. */
-static int check_resources(struct execution *execution, const struct pointer_parameters *needs,
+static int check_resources(struct execution *execution, const struct compile_parameters *parameters,
                            struct bytes object) {
     struct diag *diag = execution->diag;
     struct amdgpu_metadata metadata = {.listed = {.arena = diag->arena}};
     struct elf_edit edit;
-    if (!elf_edit_open(diag->arena, object, &edit) ||
+    struct call_report calls;
+    if (!call_report_read(diag->arena, execution->files, &calls) ||
+        !elf_edit_open(diag->arena, object, &edit) ||
         !amdgpu_metadata_take(&metadata, &edit, (struct words){0}))
         return diag_error(diag, -EBADMSG, "cannot read the resources of a unit's kernels");
-    const char *kernel = usage_find_short_kernel(
-        diag->arena, usage_of_amdgpu_metadata(diag->arena, &metadata),
-        call_report_among(diag->arena, execution->files).indirect_callers, needs);
+    const char *kernel = usage_find_short_kernel(diag->arena, parameters->options.arch,
+                                                 usage_of_amdgpu_metadata(diag->arena, &metadata),
+                                                 calls.indirect_callers, &parameters->pointers);
     return kernel
                ? diag_error(diag, -EINVAL, "the kernel %s has less than its callees need", kernel)
                : 0;
@@ -55,7 +57,7 @@ int execute_compile(struct execution *execution) {
         if (target->family == TARGET_NVPTX)
             r = ptxas_assemble(execution, options, &outputs.items[i]);
         if (parameters.pointers.calls_other_units)
-            r = check_resources(execution, &parameters.pointers, outputs.items[i]);
+            r = check_resources(execution, &parameters, outputs.items[i]);
         keep(execution, options, i, "o", outputs.items[i]);
     }
     if (r < 0)

@@ -37,7 +37,12 @@ static void mix_global(struct hasher *hasher, LLVMValueRef global) {
 
 static void mix_operand(struct hasher *hasher, LLVMValueRef value) {
     struct bytes data = {0};
-    if (!LLVMIsAConstant(value)) {
+    if (LLVMIsAInlineAsm(value)) {
+        data.data = (const uint8_t *)LLVMGetInlineAsmAsmString(value, &data.size);
+        mix(hasher, bytes_hash(data));
+        data.data = (const uint8_t *)LLVMGetInlineAsmConstraintString(value, &data.size);
+        mix(hasher, bytes_hash(data));
+    } else if (!LLVMIsAConstant(value)) {
         mix(hasher, map_get(&hasher->positions, address_in(&value)));
     } else if (LLVMIsAGlobalValue(value)) {
         mix_global(hasher, value);

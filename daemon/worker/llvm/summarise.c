@@ -243,8 +243,7 @@ static void read_call(struct summariser *summariser, LLVMValueRef call, struct s
 static void read_function(struct summariser *summariser, LLVMValueRef function,
                           struct symbol *symbol) {
     unsigned size = 0;
-    const char *file =
-        symbol->flags & SYMBOL_KERNEL ? LLVMGetDebugLocFilename(function, &size) : "";
+    const char *file = LLVMGetDebugLocFilename(function, &size);
     if (size) {
         symbol->file = text_copy(summariser->arena, file, size);
         symbol->line = LLVMGetDebugLocLine(function);
