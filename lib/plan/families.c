@@ -56,16 +56,17 @@ static struct member member_for(const struct grouping *grouping, uint32_t index)
 }
 
 struct sharing_family {
-    uint32_t first; /* member */
     uint64_t cost;
     const char *stem; /* the first of its shared functions', which a new member seldom changes */
 };
 
+/* Returns each family under the index of its first member, which `first_of` gets for all. */
 static struct sharing_family *measure_families(const struct grouping *grouping,
-                                               uint32_t *family_of) {
+                                               uint32_t *first_of) {
     const struct graph *graph = grouping->graph;
-    VEC(struct sharing_family) families = {0};
-    struct map numbers = {.arena = graph->arena};
+    struct sharing_family *families =
+        ARENA_NEW(graph->arena, struct sharing_family, grouping->members.count);
+    struct map firsts = {.arena = graph->arena};
     for (uint32_t i = 0; i < grouping->members.count; i++) {
         const struct member *member = &grouping->members.items[i];
         const struct root *root = &grouping->roots.items[member->root];
@@ -73,15 +74,13 @@ static struct sharing_family *measure_families(const struct grouping *grouping,
             continue;
         const char *stem =
             names_stem(graph->arena, graph_symbol(graph, root->heaviest_shared)->name);
-        family_of[i] = *map_at(&numbers, bytes_of(member->family), (uint32_t)families.count);
-        if (family_of[i] == families.count)
-            VEC_PUSH(graph->arena, families, (struct sharing_family){i, root->shared_cost, stem});
-        struct sharing_family *family = &families.items[family_of[i]];
-        family->cost += member->cost;
-        if (strcmp(stem, family->stem) < 0)
+        first_of[i] = *map_at(&firsts, bytes_of(member->family), i);
+        struct sharing_family *family = &families[first_of[i]];
+        family->cost += member->cost + (first_of[i] == i ? root->shared_cost : 0);
+        if (!family->stem || strcmp(stem, family->stem) < 0)
             family->stem = stem;
     }
-    return families.items;
+    return families;
 }
 
 static int compare_members(const void *a, const void *b) {
@@ -95,22 +94,22 @@ static int compare_members(const void *a, const void *b) {
 static void pool_small_families(struct grouping *grouping) {
     const struct graph *graph = grouping->graph;
     struct roots roots = grouping->roots;
-    uint32_t *family_of = ARENA_NEW(graph->arena, uint32_t, grouping->members.count);
-    const struct sharing_family *families = measure_families(grouping, family_of);
+    uint32_t *first_of = ARENA_NEW(graph->arena, uint32_t, grouping->members.count);
+    const struct sharing_family *families = measure_families(grouping, first_of);
     bool has_pool = false;
-    for (uint32_t i = 0; families && i < grouping->members.count; i++) {
+    for (uint32_t i = 0; i < grouping->members.count; i++) {
         struct member *member = &grouping->members.items[i];
         if (!member->is_for_sharing)
             continue;
-        const struct sharing_family *family = &families[family_of[i]];
-        uint32_t first = grouping->members.items[family->first].root;
+        const struct sharing_family *family = &families[first_of[i]];
+        uint32_t first = grouping->members.items[first_of[i]].root;
         const struct root *root = &roots.items[first];
         if (family->cost >= grouping_unit_cost(graph, root) / 2)
             continue;
         has_pool = true;
         *member =
             (struct member){member->root, family->stem, .cost = family->cost, .is_pooled = true};
-        if (family->first == i)
+        if (first_of[i] == i)
             member->family = text_format(graph->arena, "%s families %s", role_of(graph, root),
                                          pool_of(graph, root));
         else
