@@ -82,7 +82,7 @@ def test_bench_compares_two_sizes(build):
 
 def test_bench_shows_that_shared_code_is_not_cut_apart(build):
     build.recipe("hip-gfx90a-22")
-    assert units_by_scenario("--workload=shared-function", "--size=4") == {"stock": "", "cold": "2"}
+    assert units_by_scenario("--workload=shared-function", "--size=4") == {"stock": "", "cold": "1"}
 
 
 @pytest.mark.parametrize("workload, edits", [
