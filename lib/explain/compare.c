@@ -63,18 +63,18 @@ static bool is_made_up(const struct symbol *symbol) {
 }
 
 static void find_change(struct comparison *comparison, uint32_t node,
-                        struct function_record *kernel) {
+                        struct function_record *function) {
     struct graph *graph = &comparison->graph;
     struct node_list reached = graph_walk(graph, (struct node_list){&node, 1, 1}, NULL, NULL);
     VEC_EACH (other, reached) {
         const struct symbol *symbol = graph_symbol(graph, *other);
         if (is_unchanged(comparison, *other))
             continue;
-        /* In the order of the walk, so the change is named where the kernel first meets it. */
-        kernel->cause = *other == node || is_made_up(symbol) ? CAUSE_CODE : CAUSE_CALLEE;
+        /* In the order of the walk, so the change is named where the function first meets it. */
+        function->cause = *other == node || is_made_up(symbol) ? CAUSE_CODE : CAUSE_CALLEE;
         const char *suffix = strstr(symbol->name, COPY_SUFFIX);
-        if (kernel->cause == CAUSE_CALLEE)
-            kernel->callee =
+        if (function->cause == CAUSE_CALLEE)
+            function->callee =
                 suffix ? text_copy(graph->arena, symbol->name, (size_t)(suffix - symbol->name))
                        : symbol->name;
         return;
@@ -82,9 +82,9 @@ static void find_change(struct comparison *comparison, uint32_t node,
 }
 
 /* `program` is NULL for an image that was not planned. */
-static struct function_source source_of(const struct program *program, const char *kernel) {
-    struct function_source source = {"", "", names_line(kernel)};
-    uint32_t node = program ? program_find_body(program, kernel) : NO_NODE;
+static struct function_source source_of(const struct program *program, const char *function) {
+    struct function_source source = {"", "", names_line(function)};
+    uint32_t node = program ? program_find_body(program, function) : NO_NODE;
     if (node == NO_NODE)
         return source;
     const struct symbol *symbol = program->nodes.items[node].symbol;
@@ -98,19 +98,19 @@ static struct function_source source_of(const struct program *program, const cha
 
 static struct function_record function_record(struct comparison *comparison,
                                               const struct unit_provenance *unit, uint32_t node) {
-    struct function_record kernel = {graph_symbol(&comparison->graph, node)->name};
-    kernel.source = source_of(comparison->graph.program, kernel.name);
+    struct function_record function = {graph_symbol(&comparison->graph, node)->name};
+    function.source = source_of(comparison->graph.program, function.name);
     if (!unit_was_compiled(unit->origin))
-        return kernel;
+        return function;
     if (comparison->common_cause)
-        kernel.cause = comparison->common_cause;
+        function.cause = comparison->common_cause;
     else if (set_has(&comparison->unit_keys, key_hash(unit)))
-        kernel.cause = CAUSE_EVICTED;
+        function.cause = CAUSE_EVICTED;
     else if (!set_has(&comparison->names, comparison->name_hashes[node]))
-        kernel.cause = CAUSE_FIRST_SEEN;
+        function.cause = CAUSE_FIRST_SEEN;
     else
-        find_change(comparison, node, &kernel);
-    return kernel;
+        find_change(comparison, node, &function);
+    return function;
 }
 
 static struct function_records list_roots(struct comparison *comparison,

@@ -10,8 +10,8 @@ struct baseline {
     struct bytes usage;
     uint64_t toolchain_hash;
     uint64_t options_hash;
-    struct bytes names;       /* of its kernels */
-    struct bytes definitions; /* each name with its code */
+    struct bytes names;       /* of its kernels, and of the functions that its units define */
+    struct bytes definitions; /* each name with its code, and each unit's callee_needs_hash */
     struct bytes unit_keys;   /* empty if it has never been planned here */
 };
 

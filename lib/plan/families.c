@@ -57,7 +57,7 @@ static struct member member_for(const struct grouping *grouping, uint32_t index)
 
 struct sharing_family {
     uint64_t cost;
-    const char *stem; /* the first of its shared functions', which a new member seldom changes */
+    const char *stem; /* the first name among its shared functions, which new kernels keep */
 };
 
 /* Returns each family under the index of its first member, which `first_of` gets for all. */

@@ -1,4 +1,6 @@
-/* What the parts of grouping share. Each step assigns families, and then cuts them into units. */
+/* What the parts of grouping share. A family is a set of roots that may share a unit, such as the
+ * kernels of one module. Each step sorts the roots into families, and cuts each family, in order of
+ * name, into units. The cuts follow from bids: numbers that some roots draw from their names. */
 #pragma once
 
 #include "lib/plan/grouping.h"
@@ -13,12 +15,12 @@ struct step {
 /* A root's part in one step of grouping. */
 struct member {
     uint32_t root;
-    const char *stem;   /* which gives it its place in its family, and its bid */
+    const char *stem;   /* the name by which it is sorted, and draws its bid */
     const char *family; /* or NULL if another member stands for it */
     uint64_t cost;
     bool is_for_sharing; /* its family is of the roots that have the same shared code */
     bool is_pooled;      /* that family was too small for a unit */
-    uint64_t bid;
+    uint64_t bid;        /* to end its unit; or 0 for none */
     bool ends_unit;
 };
 
