@@ -11,7 +11,7 @@ add_library(common STATIC
   inputs/archive.c inputs/bitcode.c inputs/bundle_entries.c inputs/coff.c inputs/container.c
   inputs/elf_file.c inputs/file_references.c inputs/format.c
   inputs/grouping.c inputs/host_members.c inputs/scan.c inputs/script.c inputs/search.c inputs/spirv.c
-  targets/target.c targets/tool.c targets/version.c
+  targets/amdgpu.c targets/target.c targets/tool.c targets/version.c
   job/blob.c job/request.c)
 target_link_libraries(common PUBLIC base PkgConfig::ELF)
 target_compile_definitions(common PRIVATE LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")

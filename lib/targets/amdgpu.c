@@ -1,0 +1,46 @@
+#include "lib/targets/amdgpu.h"
+
+#include "lib/base/text.h"
+
+/* The registers of one SIMD, which its waves share out in multiples of the granule. Both numbers
+ * are for waves of 64 threads, and are twice as large for waves of 32. */
+static const struct register_file {
+    const char *prefix; /* of the processor's name. The first row that matches counts */
+    uint32_t registers;
+    uint32_t granule;
+    uint32_t simds; /* in a compute unit */
+    bool holds_accumulators;
+} files[] = {
+    {"gfx90a", 512, 8, 4, true},   {"gfx94", 512, 8, 4, true}, {"gfx95", 512, 8, 4, true},
+    {"gfx9-4", 512, 8, 4, true},   {"gfx7", 256, 4, 4},        {"gfx8", 256, 4, 4},
+    {"gfx9", 256, 4, 4},           {"gfx101", 512, 4, 2},      {"gfx10-1", 512, 4, 2},
+    {"gfx103", 512, 8, 2},         {"gfx10-3", 512, 8, 2},     {"gfx1100", 768, 12, 2},
+    {"gfx1101", 768, 12, 2},       {"gfx1151", 768, 12, 2},    {"gfx110", 512, 8, 2},
+    {"gfx115", 512, 8, 2},         {"gfx11-", 512, 8, 2},      {"gfx120", 768, 12, 2},
+    {"gfx12-generic", 768, 12, 2},
+};
+
+static const struct register_file *file_of(const char *processor) {
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (text_starts_with(processor, files[i].prefix))
+            return &files[i];
+    return NULL;
+}
+
+uint32_t amdgpu_most_registers(const char *processor, uint32_t threads, uint32_t wave_size,
+                               bool is_workgroup_processor_mode) {
+    const struct register_file *file = file_of(processor);
+    if (!file || !threads || (wave_size != 32 && wave_size != 64))
+        return UINT32_MAX;
+    uint32_t simds = file->simds == 2 && is_workgroup_processor_mode ? 4 : file->simds;
+    uint32_t waves_on_a_simd = (threads - 1) / (wave_size * simds) + 1;
+    return file->registers / waves_on_a_simd / file->granule * file->granule * (64 / wave_size);
+}
+
+uint32_t amdgpu_total_registers(const char *processor, uint32_t vector, uint32_t accumulators) {
+    const struct register_file *file = file_of(processor);
+    /* gfx908 has a second file for accumulators, and gives a kernel as many of each kind. */
+    if (!accumulators || (file && !file->holds_accumulators))
+        return vector > accumulators ? vector : accumulators;
+    return (vector + 3) / 4 * 4 + accumulators;
+}
