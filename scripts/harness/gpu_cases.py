@@ -28,7 +28,7 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Case:
-    """A program that checks itself. Its sources are in gpu_programs."""
+    """A program that checks itself. Its sources are in gpu_programs, and are linked in order."""
 
     name: str
     language: str
@@ -47,9 +47,10 @@ class Case:
             recipe = toolchain.openmp(self.llvm, arch)
         if self.nvcc_library:
             recipe = recipe.linking_with("-Xoffload-linker", str(directory / "libnvcc.a"))
-        program = Program(directory, recipe.with_flags("-O2"), {
-            name: text for name, text in read_sources(PROGRAMS).items()
-            if name in self.sources or name.endswith(".h")})
+        texts = read_sources(PROGRAMS)
+        headers = [name for name in texts if name.endswith(".h")]
+        program = Program(directory, recipe.with_flags("-O2"),
+                          {name: texts[name] for name in [*headers, *self.sources]})
         if self.nvcc_library:
             subprocess.run([toolchain.cuda_tool("nvcc"), f"-arch={arch}", "-rdc=true", "-c",
                             PROGRAMS / self.nvcc_library, "-o", "nvcc.o"],
@@ -82,22 +83,29 @@ class RandomCase(Case):
 CUDA_STATE = ("cuda_state.cu", "cuda_state_main.cu")
 CUDA_POINTERS = ("cuda_pointers.cu", "cuda_pointers_main.cu")
 CUDA_TILES = ("cuda_tiles.cu", "cuda_tiles_main.cu")
+CUDA_POOL = ("cuda_pool.cu", "cuda_pool_main.cu")
+CUDA_BOUNDS = ("cuda_bounds.cu", "cuda_bounds_main.cu")
 DISPATCH = ("dispatch.cpp", "dispatch_main.cpp")
+CONSTANTS = ("constants_main.cpp", "constants.cpp")
+PROTOTYPE = ("prototype_vtable.cpp", "prototype.cpp", "prototype_main.cpp")
+FRAMES = ("frames.cpp", "frames_main.cpp")
 
 # Debian has OpenMP's runtime for GPUs only in LLVM 19, whose wrapper cannot link nvcc's libraries.
 CASES = [
-    Case("cuda-state-19", "cuda", 19, CUDA_STATE),
-    Case("cuda-state-22", "cuda", 22, CUDA_STATE),
-    Case("cuda-pointers-19", "cuda", 19, CUDA_POINTERS),
-    Case("cuda-pointers-22", "cuda", 22, CUDA_POINTERS),
-    Case("cuda-dispatch-19", "cuda", 19, DISPATCH),
-    Case("cuda-dispatch-22", "cuda", 22, DISPATCH),
-    Case("cuda-tiles-19", "cuda", 19, CUDA_TILES),
-    Case("cuda-tiles-22", "cuda", 22, CUDA_TILES),
+    *(Case(f"cuda-{name}-{llvm}", "cuda", llvm, sources)
+      for name, sources in [("state", CUDA_STATE), ("pointers", CUDA_POINTERS),
+                            ("dispatch", DISPATCH), ("tiles", CUDA_TILES), ("pool", CUDA_POOL),
+                            ("bounds", CUDA_BOUNDS), ("constants", CONSTANTS),
+                            ("prototype", PROTOTYPE), ("frames", FRAMES)]
+      for llvm in toolchain.BUILT_IN),
     Case("nvcc-library-22", "cuda", 22, ("nvcc_library_main.cu",), nvcc_library="nvcc_library.cu"),
     Case("openmp-state-19", "openmp", 19, ("openmp_state.cpp", "openmp_state_main.cpp")),
     Case("openmp-pointers-19", "openmp", 19, ("openmp_pointers.cpp", "openmp_pointers_main.cpp")),
     Case("openmp-dispatch-19", "openmp", 19, DISPATCH),
+    Case("openmp-constants-19", "openmp", 19, CONSTANTS),
+    Case("openmp-prototype-19", "openmp", 19, PROTOTYPE),
+    Case("openmp-race-19", "openmp", 19, ("openmp_race.cpp",)),
+    Case("openmp-guard-19", "openmp", 19, ("openmp_guard_main.cpp", "openmp_guard.cpp")),
 ]
 
 

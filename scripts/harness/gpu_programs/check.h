@@ -71,3 +71,15 @@ template <class Expected> void check(const char *name, Kernel kernel, Expected e
     }
     fprintf(stderr, "microseconds %ld\n", least);
 }
+
+// For a kernel that repeats `step` on each index.
+template <class Step> void check_step(const char *name, Kernel kernel, Step step) {
+    check(name, kernel, [step](unsigned i) { return repeat(i, step); });
+}
+
+// For a kernel in which, each round, a thread gets the result of the one at the other end of its
+// block.
+template <class Step> void check_mirrored(const char *name, Kernel kernel, Step step) {
+    static_assert(checked_rounds % 2 == 1);
+    check(name, kernel, [step](unsigned i) { return repeat(opposite(i), step); });
+}

@@ -22,12 +22,6 @@ __global__ void tiles_are_apart(unsigned *out, int rounds) {
     });
 }
 
-// Each round, a thread gets the result of the one at the other end of its block.
-template <class Step> static void check_mirrored(const char *name, Kernel kernel, Step step) {
-    static_assert(checked_rounds % 2 == 1);
-    check(name, kernel, [step](unsigned i) { return repeat(opposite(i), step); });
-}
-
 int main() {
     check_mirrored("kernel writes", kernel_writes, [](unsigned x) { return x * 3; });
     check_mirrored("kernel reads", kernel_reads, [](unsigned x) { return x + 5; });

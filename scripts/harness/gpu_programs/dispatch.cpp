@@ -1,8 +1,6 @@
 #include "dispatch.h"
 
-#ifndef __CUDA__
-#pragma omp begin declare target
-#endif
+BEGIN_DEVICE
 
 DEVICE unsigned negate(unsigned x) {
     return ~x;
@@ -33,15 +31,10 @@ DEVICE unsigned Filter::apply_twice(unsigned x) const {
     return apply(apply(x)) + 1;
 }
 
-#ifndef __CUDA__
-#pragma omp end declare target
-#endif
+END_DEVICE
 
 KERNEL void make_plain_filter(unsigned gain) {
-#ifndef __CUDA__
-#pragma omp target
-#endif
-    {
+    ON_ONE_THREAD {
         filters[0] = new (static_cast<void *>(storage)) Filter;
         filters[0]->gain = gain;
     }

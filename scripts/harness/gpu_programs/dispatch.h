@@ -3,28 +3,9 @@
 #pragma once
 
 #include "pointers.h"
+#include "stir.h"
 
-#ifndef __CUDA__
-#pragma omp begin declare target
-#endif
-
-// Keeps 40 values in registers, which is more than a small kernel needs for itself.
-constexpr unsigned stir(unsigned x) {
-    constexpr unsigned size = 40;
-    unsigned held[size] = {};
-#pragma unroll
-    for (unsigned i = 0; i < size; i++)
-        held[i] = x * (2 * i + 3);
-    for (unsigned pass = 0; pass <= x % 3; pass++) {
-#pragma unroll
-        for (unsigned i = 0; i < size; i++)
-            held[i] = held[i] * 5 + (held[(i + 1) % size] >> 1);
-    }
-#pragma unroll
-    for (unsigned value : held)
-        x += value;
-    return x;
-}
+BEGIN_DEVICE
 
 struct Filter {
     unsigned gain;
@@ -41,9 +22,7 @@ extern DEVICE Filter *filters[2];
 DEVICE unsigned negate(unsigned x);
 DEVICE unsigned dispatch(unsigned x);
 
-#ifndef __CUDA__
-#pragma omp end declare target
-#endif
+END_DEVICE
 
 // Makes filters[0], which multiplies by `gain`.
 KERNEL void make_plain_filter(unsigned gain);

@@ -2,15 +2,13 @@
 #include "dispatch.h"
 
 #ifdef __CUDA__
-#define LAUNCH(kernel) kernel<<<1, 1>>>
-#define COMPUTE(out, rounds, step) compute(out, rounds, [](unsigned x) { return step; });
 // It leaves a thread 128 registers. ptxas refuses a kernel that may call a function with more.
 #define BOUNDED __attribute__((launch_bounds(512, 1)))
 #else
-#define LAUNCH(kernel) kernel
 #define BOUNDED
-#pragma omp begin declare target
 #endif
+
+BEGIN_DEVICE
 
 struct StirringFilter : Filter {
     DEVICE unsigned apply(unsigned x) const override;
@@ -22,15 +20,10 @@ DEVICE unsigned StirringFilter::apply(unsigned x) const {
 
 static DEVICE void *storage[2];
 
-#ifndef __CUDA__
-#pragma omp end declare target
-#endif
+END_DEVICE
 
 static KERNEL void make_stirring_filter(unsigned gain) {
-#ifndef __CUDA__
-#pragma omp target
-#endif
-    {
+    ON_ONE_THREAD {
         filters[1] = new (static_cast<void *>(storage)) StirringFilter;
         filters[1]->gain = gain;
     }
@@ -64,10 +57,6 @@ static unsigned operation(unsigned x) {
 
 static unsigned filter(unsigned which, unsigned x) {
     return which ? stir(x) + 9 : x * 5;
-}
-
-template <class Step> static void check_step(const char *name, Kernel kernel, Step step) {
-    check(name, kernel, [step](unsigned i) { return repeat(i, step); });
 }
 
 int main() {

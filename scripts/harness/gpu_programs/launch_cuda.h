@@ -32,7 +32,7 @@ __device__ inline unsigned thread_index() {
 }
 
 __device__ inline unsigned result_index() {
-    return __nvvm_read_ptx_sreg_ctaid_x() * threads + thread_index();
+    return __nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() + thread_index();
 }
 
 // The body of a kernel that repeats `step` on its thread's index.
@@ -50,6 +50,10 @@ inline void require(int error) {
     }
 }
 
+// A program may change these between checks.
+inline unsigned block_size = threads;
+inline size_t dynamic_shared_bytes = 0;
+
 class Buffer {
   public:
     explicit Buffer(unsigned *host) : host(host) {
@@ -60,7 +64,8 @@ class Buffer {
         cudaFree(device);
     }
     void run(Kernel kernel, int rounds) {
-        kernel<<<blocks, threads>>>(static_cast<unsigned *>(device), rounds);
+        kernel<<<count / block_size, block_size, dynamic_shared_bytes>>>(
+            static_cast<unsigned *>(device), rounds);
         require(cudaGetLastError());
         require(cudaDeviceSynchronize());
     }

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "prototype.h"
+
+struct Ray {
+    unsigned origin, direction;
+};
