@@ -5,7 +5,7 @@ add_library(base STATIC
 # What the shim needs too.
 add_library(common STATIC
   args/command.c args/device_linker.c args/device_options.c args/device_words.c
-  args/driver_words.c args/linker_words.c args/passthrough.c args/response.c
+  args/driver_words.c args/linker_words.c args/llvm_options.c args/passthrough.c args/response.c
   config/added.c config/aws.c config/installation.c config/lines.c config/ownership.c
   config/settings.c config/values.c
   inputs/archive.c inputs/bitcode.c inputs/bundle_entries.c inputs/coff.c inputs/container.c

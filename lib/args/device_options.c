@@ -2,8 +2,6 @@
 
 #include "lib/args/passthrough.h"
 
-#include <string.h>
-
 void codegen_options_code(struct codec *codec, struct codegen_options *options) {
     codec_text(codec, &options->triple);
     codec_text(codec, &options->arch);
@@ -46,10 +44,9 @@ uint32_t device_options_link_tools(const struct device_options *options) {
 }
 
 const char *device_options_find_unsafe(const struct device_options *options) {
-    /* Passes such as memprof-use<profile-filename=F> read files. */
-    if (options->codegen.pipeline && strstr(options->codegen.pipeline, "file"))
-        return options->codegen.pipeline;
     const char *word = passthrough_check_llvm(options->codegen.llvm_args);
+    if (!word && options->codegen.pipeline)
+        word = passthrough_check_passes(options->codegen.pipeline);
     if (!word)
         word = passthrough_check_ptxas(options->codegen.ptxas_args);
     if (!word)

@@ -2,6 +2,7 @@
  * in it. */
 #pragma once
 
+#include "lib/args/llvm_options.h"
 #include "lib/base/codec.h"
 
 enum { MAX_PARTITIONS = 256 };

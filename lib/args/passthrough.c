@@ -1,99 +1,52 @@
 #include "lib/args/passthrough.h"
 
+#include "lib/args/llvm_options.h"
+
 #include <string.h>
 
-/* Families of LLVM options that tune passes and back ends. */
-static const char *const llvm_prefixes[] = {"aggressive-",
-                                            "align-",
-                                            "amdgpu-",
-                                            "amdhsa-",
-                                            "attributor-",
-                                            "avail-extern-",
-                                            "disable-",
-                                            "earlycse-",
-                                            "enable-",
-                                            "force-",
-                                            "fp-contract",
-                                            "greedy-",
-                                            "gvn-",
-                                            "indvars-",
-                                            "inline",
-                                            "instcombine",
-                                            "interleave-",
-                                            "jump-threading-",
-                                            "licm-",
-                                            "loop-",
-                                            "lsr-",
-                                            "machine-",
-                                            "max-",
-                                            "memdep-",
-                                            "misched",
-                                            "nvptx-",
-                                            "nvvm-",
-                                            "openmp-",
-                                            "pragma-",
-                                            "scalarize-",
-                                            "simplifycfg-",
-                                            "sink-",
-                                            "slp-",
-                                            "spirv-",
-                                            "sroa-",
-                                            "structurizecfg-",
-                                            "two-entry-",
-                                            "unroll-",
-                                            "unswitch-",
-                                            "vectorize",
-                                            "x86-",
-                                            "data-sections",
-                                            "emulated-tls",
-                                            "function-sections",
-                                            "generate-arange-section",
-                                            "global-isel",
-                                            "stack-size-section",
-                                            NULL};
-
-/* Members of those families that read or write files, or whose output varies from run to run. */
+/* LLVM has thousands of options, and nearly all are switches or numbers that tune a pass. Those
+ * that read or write files, load code, print something other than messages, or vary from run to run
+ * have one of these at the start of their name, or after a dash in it. */
+// clang-format off
 static const char *const llvm_unsafe_parts[] = {
-    "dir",      "dot",    "dump",     "file",   "help",    "load-",  "log",
-    "model",    "output", "path",     "plugin", "profile", "replay", "stats",
-    "summary-", "time",   "training", "view",   "channel", NULL};
+    "abilist", "assembler", "basic-block-sections", "channel", "dcpl", "debug", "dir", "dot",
+    "dump", "exec-on", "file", "help", "list", "log", "mapping", "model", "output", "path",
+    "plugin", "polly", "print", "profile", "replay", "show", "stats", "summar", "threads",
+    "time-passes", "time-trace", "timer", "track-memory", "training", "version", "view", "workload",
+    NULL};
 
 /* Their values are text, but not paths. */
-static const char *const llvm_text_options[] = {"pass-remarks=",
-                                                "pass-remarks-analysis=",
-                                                "pass-remarks-missed=",
-                                                "spirv-ext=",
-                                                "fp-contract=",
-                                                "debugger-tune=",
-                                                "vector-library=",
-                                                "amdgpu-sched-strategy=",
-                                                "amdgpu-lower-module-lds-strategy=",
-                                                "amdgpu-atomic-optimizer-strategy=",
-                                                NULL};
+static const char *const llvm_text_options[] = {
+    "amdgpu-atomic-optimizer-strategy", "amdgpu-lower-module-lds-strategy", "amdgpu-sched-strategy",
+    "amdgpu-use-native", "attributor-enable", "debugger-tune", "enable-machine-outliner",
+    "force-attribute", "force-remove-attribute", "fp-contract", "inline-priority-mode", "misched",
+    "misched-postra-direction", "misched-prera-direction", "nvptx-lower-global-ctor-dtor-id",
+    "nvvm-reflect-add", "pass-remarks", "pass-remarks-analysis", "pass-remarks-missed", "regalloc",
+    "sgpr-regalloc", "spirv-ext", "vector-library", "vgpr-regalloc"};
+// clang-format on
 
 static bool is_number(const char *text) {
-    uint64_t number;
-    return text_to_number(text + (*text == '-'), &number);
+    text += *text == '-';
+    return *text && !text[strspn(text, "0123456789.")] && *text != '.';
 }
 
-static bool has_unsafe_part(const char *name, size_t size) {
-    for (size_t at = 0; at < size; at += strcspn(name + at, "-") + 1)
-        if (text_starts_with_one_of(name + at, llvm_unsafe_parts))
-            return true;
-    return false;
+static bool is_harmless_name(const char *word) {
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-";
+    size_t size = strcspn(word, "=");
+    if (word[0] != '-' || strspn(word, letters) != size || strspn(word, "-") == size)
+        return false;
+    for (size_t at = 0; at < size; at += strcspn(word + at, "-") + 1)
+        if (text_starts_with_one_of(word + at, llvm_unsafe_parts))
+            return false;
+    return !llvm_option_is(word, "load");
 }
 
 static bool llvm_word_is_safe(const char *word) {
-    static const char *const booleans[] = {"true", "True", "TRUE", "false", "False", "FALSE", NULL};
-    if (word[0] != '-')
-        return false;
-    const char *name = word + (word[1] == '-' ? 2 : 1);
-    if (text_starts_with_one_of(name, llvm_text_options))
-        return true;
-    size_t size = strcspn(name, "=");
-    const char *value = name[size] ? name + size + 1 : "true";
-    return text_starts_with_one_of(name, llvm_prefixes) && !has_unsafe_part(name, size) &&
-           (is_number(value) || text_is_one_of(value, booleans));
+    for (size_t i = 0; i < COUNT_OF(llvm_text_options); i++)
+        if (llvm_option_is(word, llvm_text_options[i]))
+            return true;
+    return is_number(llvm_option_value(word)) &&
+           (llvm_option_is_listed(word) || is_harmless_name(word));
 }
 
 const char *passthrough_check_llvm(struct words words) {
@@ -101,6 +54,13 @@ const char *passthrough_check_llvm(struct words words) {
         if (!llvm_word_is_safe(*word))
             return *word;
     return NULL;
+}
+
+const char *passthrough_check_passes(const char *pipeline) {
+    /* Passes such as memprof-use<profile-filename=F> read files, and dot-cfg writes them. */
+    return strstr(pipeline, "file") || strstr(pipeline, "dot-") || strstr(pipeline, "view-")
+               ? pipeline
+               : NULL;
 }
 
 /* A tool's known options, without their dashes. A value is joined by '=', or is the next word. */
@@ -231,5 +191,9 @@ const char *passthrough_check_linker(enum target_family family, struct words wor
         return check((struct known_options){spirv_flags, (const char *const[]){NULL}}, words);
     if (family == TARGET_NVPTX)
         return check((struct known_options){nvlink_flags, nvlink_values}, words);
+    /* That kind of ID is drawn anew for each link. */
+    VEC_EACH (word, words)
+        if (text_ends_with(*word, "build-id=uuid"))
+            return *word;
     return check((struct known_options){elf_flags, elf_values}, words);
 }

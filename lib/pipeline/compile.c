@@ -24,16 +24,6 @@ static struct words differing_module_flags(struct arena *arena, const struct pro
     return distinct.count > 1 ? distinct : (struct words){0};
 }
 
-/* That option drops each variable that its module does not use, and so those that a unit defines
- * for the others. A unit keeps only what its plan exports anyway. */
-static struct words without_internalizing(struct arena *arena, struct words llvm_args) {
-    struct words kept = {0};
-    VEC_EACH (word, llvm_args)
-        if (!text_starts_with(*word + strspn(*word, "-"), "amdgpu-internalize-symbols"))
-            VEC_PUSH(arena, kept, *word);
-    return kept;
-}
-
 static struct compile_parameters common_parameters(struct image_link *link) {
     const struct program *program = link->provenance.program;
     struct compile_parameters parameters = {link->request->options.codegen,
@@ -44,7 +34,7 @@ static struct compile_parameters common_parameters(struct image_link *link) {
     if (parameters.is_unit) {
         parameters.options.partitions = 0;
         parameters.options.llvm_args =
-            without_internalizing(&link->attempt.arena, parameters.options.llvm_args);
+            llvm_options_for_unit(&link->attempt.arena, parameters.options.llvm_args);
         parameters.module_flags = differing_module_flags(&link->attempt.arena, program);
     }
     return parameters;

@@ -16,16 +16,6 @@ enum outcome step_resolve(struct image_link *link) {
     return OUTCOME_DONE;
 }
 
-/* LLVM's standard pipelines are safe on units. Another pass could, say, instrument each of them. */
-static const char *find_unknown_pass(struct arena *arena, const char *passes) {
-    static const char *const standard[] = {"default<", "lto<", "thinlto<", "no-op-module", NULL};
-    struct words names = text_split(arena, passes, ",()");
-    VEC_EACH (name, names)
-        if (!text_starts_with_one_of(*name, standard))
-            return *name;
-    return NULL;
-}
-
 /* Returns NULL if nothing that is known before compiling keeps the program whole. */
 static const char *why_one_module(struct image_link *link) {
     const struct program *program = link->provenance.program;
@@ -36,9 +26,12 @@ static const char *why_one_module(struct image_link *link) {
         return "this kind of image cannot be linked from parts";
     if (*options->pipeline && program->has_openmp)
         return "only the default pipeline has the guard that OpenMP units need";
-    const char *pass = find_unknown_pass(&link->arena, options->pipeline);
+    const char *pass = llvm_options_find_unknown_pass(&link->arena, options->pipeline);
     if (pass)
         return text_format(&link->arena, "the pass '%s' may need the whole program", pass);
+    const char *word = llvm_options_find_unknown(options->llvm_args);
+    if (word)
+        return text_format(&link->arena, "the LLVM option '%s' may need the whole program", word);
     if (text_equal(options->record_format, "bitstream"))
         return "optimisation records in the bitstream format cannot be joined";
     const char *reason = unsplit_reason_of(&link->arena, program, options);
@@ -64,10 +57,6 @@ static struct debug_policy debug_policy_of(const struct image_link *link) {
 }
 
 static const char *why_pointers_stay_together(struct image_link *link) {
-    /* LLVM would take a unit's functions for all that its pointers can lead to. */
-    VEC_EACH (word, link->request->options.codegen.llvm_args)
-        if (strstr(*word, "closed-world"))
-            return text_format(&link->arena, "the link has %s", *word);
     const struct codegen_options *options = &link->request->options.codegen;
     if (*options->pipeline && link->provenance.program->target->needs_whole_call_graph)
         return "only the default pipeline can leave their LDS in its place";

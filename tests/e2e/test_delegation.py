@@ -16,8 +16,8 @@ def reasons(link):
 
 
 @pytest.mark.parametrize("llvm, target, words", [
-    (19, GFX90A, ["-mllvm", "-verify-machineinstrs"]),
-    (22, GFX90A, ["-mllvm", "-verify-machineinstrs"]),
+    (19, GFX90A, ["-mllvm", "-info-output-file=log"]),
+    (22, GFX90A, ["-mllvm", "-info-output-file=log"]),
     (19, SM_80, ["--ptxas-arg=--no-fastreg"]),
     (19, GFX90A, ["--device-linker=-Wl,--sort-common"]),
     (22, GFX90A, ["--device-linker=--sort-common"])],
@@ -78,7 +78,7 @@ def test_wrapper_that_brings_no_link_back_counts_as_delegated(ours, llvm, pack, 
 
 
 def test_extra_options_reach_a_delegated_link(ours, llvm, pack):
-    link = ours.call(llvm, pack("one", kernel("one")), "-mllvm", "-verify-machineinstrs",
+    link = ours.call(llvm, pack("one", kernel("one")), "-mllvm", "-info-output-file=log",
                      delegated=1, EXTRA_LINK_OPTIONS="-soname=extra")
     assert "soname: [extra]" in images.readelf(link.output, "--dynamic")
 

@@ -270,7 +270,7 @@ def test_delegated_link_ends_as_the_stock_tool_does(ours, llvm, pack, tmp_path, 
     write_script(tmp_path / "llvm/bin/clang-linker-wrapper", ending)
     # The toolchain must be one that has a worker, or only the wrapping would be delegated.
     (tmp_path / "llvm/lib").symlink_to(llvm_dir(llvm) / "lib")
-    link = ours.call(llvm, pack("one", packer.kernel("one")), "-mllvm", "-verify-machineinstrs",
+    link = ours.call(llvm, pack("one", packer.kernel("one")), "-mllvm", "-info-output-file=log",
                      delegated=1, check=False, LLVM_DIR=str(tmp_path / "llvm"))
     assert (link.returncode, link.links["delegated_failed"]) == (returncode, bool(error))
     assert ours.daemon.explanation()["error"] == (
@@ -283,7 +283,7 @@ def test_stock_tool_ends_with_the_shim_that_waits_for_it(ours, llvm, pack, tmp_p
     (tmp_path / "llvm/lib").symlink_to(llvm_dir(llvm) / "lib")
     command = [ours.daemon.shim_dir / "clang-linker-wrapper", lld_path(llvm),
                "-o", ours.new_output(), pack("one", packer.kernel("one")),
-               "-mllvm", "-verify-machineinstrs"]
+               "-mllvm", "-info-output-file=log"]
     env = ours.daemon.environment(LLVM_DIR=str(tmp_path / "llvm"))
     shim = subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
     assert int(shim.stdout.readline()) == shim.pid

@@ -1,6 +1,7 @@
 #include "daemon/server/own_link.h"
 #include "lib/args/device_words.h"
 #include "lib/args/driver_words.h"
+#include "lib/args/llvm_options.h"
 #include "lib/args/passthrough.h"
 #include "lib/args/response.h"
 #include "tests/unit/support.h"
@@ -130,6 +131,15 @@ TEST(words_that_may_name_files_are_not_passed_on) {
                                          "-inline-threshold=file",
                                          "-forceattrs-csv-path=1",
                                          "-amdgpu-module-splitting-log-dir=1",
+                                         "-basic-block-sections=1",
+                                         "-chr-function-list=1",
+                                         "-wholeprogramdevirt-read-summary=1",
+                                         "-polly-import",
+                                         "-print-after-all",
+                                         "-version",
+                                         "-unheard-of=text",
+                                         "-a/b",
+                                         "--",
                                          "@file",
                                          "-time-passes"};
     for (size_t i = 0; i < COUNT_OF(unsafe); i++)
@@ -141,6 +151,57 @@ TEST(words_that_may_name_files_are_not_passed_on) {
     assert_string_equal(passthrough_check_linker(TARGET_AMDGPU, WORDS("-z", "@file")), "@file");
     assert_string_equal(passthrough_check_linker(TARGET_AMDGPU, WORDS("--version-script=x")),
                         "--version-script=x");
+}
+
+TEST(words_whose_results_would_be_lost_or_vary_are_not_passed_on) {
+    assert_null(passthrough_check_passes("lto<O2>,mergefunc"));
+    assert_non_null(passthrough_check_passes("lto<O2>,dot-callgraph"));
+    assert_null(passthrough_check_linker(TARGET_AMDGPU, WORDS("--build-id=sha1")));
+    assert_non_null(passthrough_check_linker(TARGET_AMDGPU, WORDS("--build-id=uuid")));
+}
+
+TEST(llvm_option_is_right_on_units_only_by_its_exact_name_and_value) {
+    static const struct {
+        const char *word;
+        bool splits;
+    } cases[] = {{"-unroll-count=4", true},
+                 {"--amdgpu-function-calls=false", true},
+                 {"-amdgpu-load-store-vectorizer=0", true},
+                 {"-amdgpu-long-branch-factor=1.5", true},
+                 {"-amdgpu-sched-strategy=max-ilp", true},
+                 {"-unroll-counts=4", false},
+                 {"-unroll=4", false},
+                 {"-enable-load-in-loop-pre", false},
+                 {"-verify-machineinstrs", false},
+                 {"-amdgpu-enable-object-linking", false},
+                 {"-amdgpu-link-time-closed-world", false},
+                 {"-amdgpu-enable-hipstdpar", false},
+                 {"-amdgpu-enable-hipstdpar=true", false},
+                 {"-amdgpu-enable-hipstdpar=False", true},
+                 {"-amdgpu-enable-hipstdpar=0", true},
+                 {"-amdgpu-enable-lower-module-lds", true},
+                 {"-amdgpu-enable-lower-module-lds=false", false},
+                 {"-amdgpu-lower-module-lds-strategy=hybrid", true},
+                 {"-amdgpu-lower-module-lds-strategy=module", false},
+                 {"-avail-extern-gv-in-addrspace-to-local=3", true},
+                 {"-avail-extern-gv-in-addrspace-to-local=1", false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct words words = WORDS("-inline-threshold=-1", cases[i].word);
+        assert_null(passthrough_check_llvm(words));
+        assert_ptr_equal(llvm_options_find_unknown(words), cases[i].splits ? NULL : cases[i].word);
+    }
+}
+
+TEST(only_standard_pipelines_are_right_on_units) {
+    assert_null(llvm_options_find_unknown_pass(arena, "default<O3>,lto<Os>,no-op-module"));
+    assert_string_equal(llvm_options_find_unknown_pass(arena, "lto<O2;more>"), "lto<O2;more>");
+    assert_string_equal(llvm_options_find_unknown_pass(arena, "no-op-modules"), "no-op-modules");
+}
+
+TEST(unit_is_neither_internalised_nor_given_the_links_limit_for_openmp) {
+    assert_words(llvm_options_for_unit(arena, WORDS("--amdgpu-internalize-symbols=1", "-enable-pre",
+                                                    "-openmp-opt-max-iterations=8")),
+                 "-enable-pre");
 }
 
 #define LLD_START "-m elf64_amdgpu --no-undefined -shared -plugin-opt=mcpu=gfx90a "
@@ -244,6 +305,10 @@ int main(void) {
         CASE(words_for_another_triple_are_left_out),
         CASE(ptxas_gets_what_each_versions_driver_gives_it),
         CASE(words_that_may_name_files_are_not_passed_on),
+        CASE(words_whose_results_would_be_lost_or_vary_are_not_passed_on),
+        CASE(llvm_option_is_right_on_units_only_by_its_exact_name_and_value),
+        CASE(only_standard_pipelines_are_right_on_units),
+        CASE(unit_is_neither_internalised_nor_given_the_links_limit_for_openmp),
         CASE(llds_command_gives_the_target_the_levels_and_the_files),
         CASE(llds_command_that_we_could_not_follow_has_an_unknown_word),
         CASE(pathless_words_keep_all_else_in_its_place),
