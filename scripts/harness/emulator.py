@@ -46,7 +46,10 @@ def hip(llvm: int, *gpus: str, new_driver: bool = True) -> Recipe:
 
 def openmp(*gpus: str) -> Recipe:
     """OpenMP with clang 19, which is the one that Debian has a device runtime for."""
-    return as_library(toolchain.openmp(19, *gpus).compiling_with("-fno-exceptions"))
+    # Debian's device libraries lack two of the GPUs. Without them, clang omits its runtime too.
+    recipe = toolchain.openmp(19, *gpus).with_flags("-nogpulib")
+    return as_library(recipe.compiling_with("-fno-exceptions")
+                      .linking_with("-lomptarget.devicertl"))
 
 
 def run(library: Path, *arguments: str, seed: int = 0, gpu: str | None = None,

@@ -6,8 +6,11 @@ project(emulator LANGUAGES C)
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# scripts/demo installs only LLVM 19, whose disassembler serves for all but gfx1100.
+find_program(llvm_config_program NAMES llvm-config-22 llvm-config-19 REQUIRED NO_CACHE)
 function(llvm_config variable)
-  execute_process(COMMAND llvm-config-19 ${ARGN} OUTPUT_VARIABLE words COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${llvm_config_program} ${ARGN} OUTPUT_VARIABLE words
+                  COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(words UNIX_COMMAND "${words}")
   set(${variable} ${words} PARENT_SCOPE)
 endfunction()

@@ -17,6 +17,9 @@ static LLVMDisasmContextRef disassembler(const struct gpu *gpu, unsigned lanes) 
     if (gpu == context_gpu && lanes == context_lanes)
         return context;
 
+    /* An older one misreads the instructions that name half of a register. */
+    if (gpu->is_gfx11 && LLVM_VERSION_MAJOR < 22)
+        cannot_emulate("%s needs an emulator that was built with llvm-22-dev", gpu->name);
     if (context) {
         LLVMDisasmDispose(context);
     } else {

@@ -80,6 +80,7 @@ static bool parse_operand(char *text, struct operand *operand) {
     bool is_negated = unwrap(&text, "neg(", ")") || (!isdigit(text[1]) && unwrap(&text, "-", ""));
     bool is_absolute = unwrap(&text, "|", "|");
     bool is_sign_extended = unwrap(&text, "sext(", ")");
+    unwrap(&text, "lit(", ")"); /* A literal that could have been an inline constant. */
 
     bool is_known = parse_registers(text, operand) || parse_constant(text, operand);
     for (size_t i = 0; !is_known && i < COUNT_OF(named_operands); i++)
