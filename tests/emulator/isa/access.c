@@ -10,46 +10,50 @@
 
 enum { STACK_FILL_BYTES = 128, BUFFER_ADDRESS_BITS = 48 };
 
-static const char *verb(const struct access *access) {
-    return access->action == LOAD ? "reads" : "writes";
+#define INLINED inline __attribute__((always_inline))
+
+static const char *verb(enum action action) {
+    return action == LOAD ? "reads" : "writes";
 }
 
 /* `region` is the one that the last lane reached, which is usually this lane's too. */
-static uint8_t *in_global_memory(const struct access *access, uint64_t address, unsigned bytes,
-                                 const struct region **region) {
+static INLINED uint8_t *in_global_memory(const struct access *access, uint64_t address,
+                                         unsigned bytes, const struct region **region) {
     if (!*region || !region_holds(*region, address, bytes))
         *region = memory_find(address, bytes);
     if (!*region)
-        gpu_fault("it %s %#lx, which is outside the device's memory", verb(access), address);
+        gpu_fault("it %s %#lx, which is outside the device's memory", verb(access->action),
+                  address);
     if (access->action != LOAD && !(*region)->is_writable)
         gpu_fault("it writes %#lx, which is read-only", address);
     return host_pointer(address);
 }
 
-static uint8_t *in_lds(const struct wave *wave, const struct access *access, uint32_t offset) {
+static INLINED uint8_t *in_lds(const struct wave *wave, const struct access *access,
+                               uint32_t offset) {
     uint64_t end = (uint64_t)offset + access->bytes;
     if (end > wave->dispatch->lds_bytes)
         gpu_fault("it %s LDS byte %lu, beyond the %u bytes of LDS that the launch is granted",
-                  verb(access), end - 1, wave->dispatch->lds_bytes);
+                  verb(access->action), end - 1, wave->dispatch->lds_bytes);
     return wave->lds + offset;
 }
 
-static void extend_stacks(struct wave *wave, const struct access *access, uint64_t end) {
+static void extend_stacks(struct wave *wave, enum action action, uint64_t end) {
     uint64_t size = wave->dispatch->stack_bytes, filled = wave->stack_bytes_filled;
     if (end > size)
         gpu_fault("it %s stack byte %lu, beyond the %lu bytes of %s stack that a lane is granted",
-                  verb(access), end - 1, size,
+                  verb(action), end - 1, size,
                   wave->dispatch->kernel->has_dynamic_stack ? "dynamic" : "fixed");
     wave->stack_bytes_filled = (uint32_t)smaller(round_up(end, STACK_FILL_BYTES), size);
     for (unsigned lane = 0; lane < wave->lanes; lane++)
         fill_with_garbage(wave->stacks + lane * size + filled, wave->stack_bytes_filled - filled);
 }
 
-static uint8_t *in_stack(struct wave *wave, const struct access *access, uint64_t lane,
-                         uint32_t offset) {
+static INLINED uint8_t *in_stack(struct wave *wave, const struct access *access, uint64_t lane,
+                                 uint32_t offset) {
     uint64_t end = (uint64_t)offset + access->bytes;
     if (end > wave->stack_bytes_filled)
-        extend_stacks(wave, access, end);
+        extend_stacks(wave, access->action, end);
     return wave->stacks + lane * wave->dispatch->stack_bytes + offset;
 }
 
@@ -86,8 +90,8 @@ static uint64_t lane_number(const struct wave *wave, unsigned place, unsigned wo
     return words ? wave->vgprs[place][lane] | high << 32 : 0;
 }
 
-static uint8_t *locate(struct wave *wave, const struct access *access, uint64_t lane,
-                       uint64_t address, const struct region **region) {
+static INLINED uint8_t *locate(struct wave *wave, const struct access *access, uint64_t lane,
+                               uint64_t address, const struct region **region) {
     bool is_flat = access->space == SPACE_FLAT;
     if (access->space == SPACE_LDS || (is_flat && address >> 32 == SHARED_APERTURE))
         return in_lds(wave, access, (uint32_t)address);
@@ -98,8 +102,8 @@ static uint8_t *locate(struct wave *wave, const struct access *access, uint64_t 
     return in_stack(wave, access, lane, (uint32_t)address);
 }
 
-static void load(struct wave *wave, const struct access *access, unsigned place, uint64_t lane,
-                 const uint8_t *memory) {
+static INLINED void load(struct wave *wave, const struct access *access, unsigned place,
+                         uint64_t lane, const uint8_t *memory) {
     if (access->bytes >= 4) {
         for (size_t i = 0; i < access->bytes / 4; i++)
             memcpy(&wave->vgprs[place + i][lane], memory + 4 * i, 4);
@@ -115,8 +119,8 @@ static void load(struct wave *wave, const struct access *access, unsigned place,
         memcpy(target, &value, 4);
 }
 
-static void store(const struct wave *wave, const struct access *access, unsigned place,
-                  uint64_t lane, uint8_t *memory) {
+static INLINED void store(const struct wave *wave, const struct access *access, unsigned place,
+                          uint64_t lane, uint8_t *memory) {
     for (size_t i = 0; i < access->bytes / 4; i++)
         memcpy(memory + 4 * i, &wave->vgprs[place + i][lane], 4);
     if (access->bytes < 4)
@@ -177,22 +181,20 @@ static void update(struct wave *wave, const struct instruction *instruction, uin
         load(wave, access, instruction->result.place, lane, (uint8_t *)&old);
 }
 
-void access_execute(struct wave *wave, const struct instruction *instruction) {
-    const struct access *access = instruction->access;
-    uint64_t exec = lane_mask(wave, EXEC);
-    if (!exec)
-        return;
+static INLINED void access_lanes(struct wave *wave, const struct instruction *instruction,
+                                 const struct access *access) {
     const struct operand *own = &access->vector_address;
     const struct region *region = NULL;
-    uint64_t shared = shared_address(wave, access);
+    uint64_t shared = shared_address(wave, instruction->access);
+    unsigned result = instruction->result.place;
 
-    FOR_EACH_LANE (lane, exec) {
+    FOR_EACH_LANE (lane, lane_mask(wave, EXEC)) {
         uint64_t base = shared + lane_number(wave, own->place, own->count, lane);
         for (unsigned i = 0; i < access->places; i++) {
             uint64_t address = base + (uint64_t)access->offsets[i];
             uint8_t *memory = locate(wave, access, lane, address, &region);
             if (access->action == LOAD)
-                load(wave, access, instruction->result.place + i * access->bytes / 4, lane, memory);
+                load(wave, access, result + i * access->bytes / 4, lane, memory);
             else if (access->action == STORE)
                 store(wave, access, access->data[i].place, lane, memory);
             else if (address % access->bytes)
@@ -201,6 +203,30 @@ void access_execute(struct wave *wave, const struct instruction *instruction) {
                 update(wave, instruction, lane, memory);
         }
     }
+}
+
+/* Runs a copy of the loop that is compiled for one action and size, if the access has those. */
+static INLINED bool access_as(struct wave *wave, const struct instruction *instruction,
+                              enum action action, unsigned bytes) {
+    const struct access *given = instruction->access;
+    if (given->action != action || given->bytes != bytes || given->places != 1)
+        return false;
+    access_lanes(wave, instruction,
+                 &(struct access){.space = given->space,
+                                  .action = action,
+                                  .bytes = bytes,
+                                  .vector_address = given->vector_address,
+                                  .places = 1,
+                                  .offsets = {given->offsets[0]},
+                                  .data = {{.place = given->data[0].place}}});
+    return true;
+}
+
+void access_execute(struct wave *wave, const struct instruction *instruction) {
+    if (lane_mask(wave, EXEC) && !access_as(wave, instruction, LOAD, 4) &&
+        !access_as(wave, instruction, STORE, 4) && !access_as(wave, instruction, LOAD, 8) &&
+        !access_as(wave, instruction, STORE, 8))
+        access_lanes(wave, instruction, instruction->access);
 }
 
 /* LLVM widens a scalar load as far as its alignment allows, so only its start must be in a region.

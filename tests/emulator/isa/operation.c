@@ -1,14 +1,29 @@
 #include "isa/operation.h"
 
+#include <search.h>
+#include <stdio.h>
+
+enum { MAX_NAME_BYTES = 64 };
+
 extern const struct operation __start_operations[], __stop_operations[];
 
-const struct operation *operation_find(const char *prefix, const char *stem, const char *suffix) {
-    for (const struct operation *row = __start_operations; row != __stop_operations; row++) {
-        const char *rest = after(row->name, prefix);
-        if (rest && (rest = after(rest, stem)) && equal(rest, suffix))
-            return row->same_as ? operation_find("", row->same_as, "") : row;
+static const struct operation *find_row(const char *name) {
+    static struct hsearch_data rows;
+    ENTRY *found;
+    if (!rows.size) {
+        if (!hcreate_r(2 * (size_t)(__stop_operations - __start_operations), &rows))
+            cannot_emulate("out of memory");
+        for (const struct operation *row = __start_operations; row != __stop_operations; row++)
+            hsearch_r((ENTRY){(char *)row->name, (void *)row}, ENTER, &found, &rows);
     }
-    return NULL;
+    return hsearch_r((ENTRY){(char *)name}, FIND, &found, &rows) ? found->data : NULL;
+}
+
+const struct operation *operation_find(const char *prefix, const char *stem, const char *suffix) {
+    char name[MAX_NAME_BYTES];
+    snprintf(name, sizeof name, "%s%s%s", prefix, stem, suffix);
+    const struct operation *row = find_row(name);
+    return row && row->same_as ? find_row(row->same_as) : row;
 }
 
 static uint64_t constant_bits(const struct operand *constant, enum type type) {

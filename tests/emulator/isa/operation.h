@@ -43,7 +43,9 @@ enum trait {
 
 enum relation { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
-#define RELATION(a, b) ((a) < (b) ? LESS : (a) == (b) ? EQUAL : (a) > (b) ? GREATER : UNORDERED)
+/* It has no branches, so that a loop over the lanes becomes vector instructions. */
+#define RELATION(a, b)                                                                             \
+    ((((a) < (b)) * LESS | ((a) == (b)) * EQUAL | ((a) > (b)) * GREATER) ?: UNORDERED)
 
 struct lane_sources;
 struct lane_results;
