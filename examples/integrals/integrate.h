@@ -6,7 +6,7 @@ constexpr double ln2 = 0.69314718055995;
 
 // Integrates f(x) over [0, 1].
 template <typename F> double over_line(F f) {
-    constexpr int steps = 100000;
+    constexpr int steps = 1000;
     double sum = 0;
 #pragma omp target teams distribute parallel for reduction(+ : sum)
     for (int i = 0; i < steps; i++)
@@ -16,7 +16,7 @@ template <typename F> double over_line(F f) {
 
 // Integrates f(x, y) over the unit square.
 template <typename F> double over_square(F f) {
-    constexpr int steps = 1000;
+    constexpr int steps = 200;
     double sum = 0;
 #pragma omp target teams distribute parallel for collapse(2) reduction(+ : sum)
     for (int i = 0; i < steps; i++)
@@ -27,7 +27,7 @@ template <typename F> double over_square(F f) {
 
 // Integrates f(x, y, z) over the unit cube.
 template <typename F> double over_cube(F f) {
-    constexpr int steps = 200;
+    constexpr int steps = 40;
     double sum = 0;
 #pragma omp target teams distribute parallel for collapse(3) reduction(+ : sum)
     for (int i = 0; i < steps; i++)
