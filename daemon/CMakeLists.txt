@@ -6,7 +6,8 @@ add_library(daemon STATIC
   server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
   server/own_link.c server/server.c server/session.c server/tally.c
   service/active_links.c service/admission.c service/configuration.c service/service.c
-  toolchains/linker_files.c toolchains/script_version.c toolchains/toolchain.c
+  toolchains/file_stamp.c toolchains/linker_files.c toolchains/process_files.c
+  toolchains/tool_survey.c toolchains/toolchain.c toolchains/watched_run.c
   slurm/batch.c slurm/cluster.c slurm/commands.c slurm/dispatch.c slurm/pace.c slurm/policy.c
   slurm/task.c)
 target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})

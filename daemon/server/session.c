@@ -77,9 +77,10 @@ static enum outcome open_pipeline(struct session *session, struct toolchain_requ
     session->runner.is_uncounted = request->is_checkup;
     if (!service_accepts_toolchain(service, diag->arena, request))
         return OUTCOME_DECLINED;
+    bool is_shared = service_settings(service)->shared;
     enum outcome outcome =
-        toolchain_open(&service->installation, service->store, request, toolchain, diag);
-    toolchain->is_confined = service_settings(service)->shared;
+        toolchain_open(&service->installation, service->store, request, is_shared, toolchain, diag);
+    toolchain->is_confined = is_shared;
     reply->report.delegation = outcome != OUTCOME_DONE ? DELEGATED_TOOLCHAIN : DELEGATED_INPUT;
     *ret_pipeline = (struct pipeline){.runner = &session->runner.runner};
     return outcome;

@@ -1,6 +1,6 @@
 #include "daemon/service/admission.h"
 
-#include "daemon/toolchains/script_version.h"
+#include "daemon/toolchains/process_files.h"
 #include "lib/base/file.h"
 #include "lib/config/added.h"
 #include "proto/release.h"
@@ -29,8 +29,10 @@ static bool take_own_added(const struct settings *settings, struct arena *arena,
             continue;
         request->added = folder;
         request->llvm_library = added.llvm_file;
+        /* The record also has whatever is behind a stub, which is no tool of the toolchain's. */
         VEC_EACH (file, added.files)
-            if (is_administrators(arena, file->path) && !script_is_at(file->path))
+            if (text_equal(path_dirname(arena, file->path), path_dirname(arena, added.clang)) &&
+                is_administrators(arena, file->path) && !script_is_at(file->path))
                 WORDS_ADD(arena, *tools, file->path);
         return true;
     }

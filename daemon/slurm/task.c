@@ -80,10 +80,12 @@ static int prepare(struct task *task, const char *path, const struct installatio
     const char **added = &batch.toolchain.added;
     if (**added && !file_is_folder(*added))
         *added = text_format(diag->arena, SYSTEM_TOOLCHAIN_DIR "/%s", path_basename(*added));
-    enum outcome outcome =
-        toolchain_open(installation, NULL, &batch.toolchain, &task->toolchain, diag);
+    enum outcome outcome = toolchain_open(installation, NULL, &batch.toolchain, batch.is_confined,
+                                          &task->toolchain, diag);
     if (outcome == OUTCOME_UNSUPPORTED)
         diag_add(diag, "error: it has no worker for LLVM %u", batch.toolchain.llvm_major);
+    if (outcome == OUTCOME_DECLINED)
+        diag_add(diag, "error: it cannot tell which programs do its tools' work");
     if (outcome != OUTCOME_DONE)
         return -ENOENT;
     task->toolchain.is_confined = batch.is_confined;

@@ -1,6 +1,6 @@
 #include "daemon/toolchains/linker_files.h"
 
-#include "daemon/toolchains/script_version.h"
+#include "daemon/toolchains/process_files.h"
 #include "lib/args/response.h"
 #include "lib/base/file.h"
 #include "lib/base/loader.h"

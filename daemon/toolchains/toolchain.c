@@ -1,7 +1,8 @@
 #include "daemon/toolchains/toolchain.h"
 
+#include "daemon/toolchains/file_stamp.h"
 #include "daemon/toolchains/linker_files.h"
-#include "daemon/toolchains/script_version.h"
+#include "daemon/toolchains/tool_survey.h"
 #include "lib/base/file.h"
 #include "lib/config/added.h"
 #include "proto/release.h"
@@ -11,29 +12,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-
-/* A file could change again within the tick of its timestamps, and keep its identity. */
-enum { SETTLING_S = 2 };
-
-static const char *identity_of(struct arena *arena, const struct stat *status) {
-    return text_format(arena, "%ju %ju %jd %jd.%ld %jd.%ld", (uintmax_t)status->st_dev,
-                       (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-                       (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
-                       (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
-}
-
-static struct digest stamp_of(struct arena *arena, struct words paths, const char *version) {
-    struct buffer text = {.arena = arena};
-    VEC_EACH (path, paths) {
-        struct stat status = {0};
-        stat(*path, &status);
-        buffer_printf(&text, "%s\n", identity_of(arena, &status));
-    }
-    buffer_append(&text, bytes_of(version));
-    return digest_of(buffer_bytes(&text));
-}
 
 static int identify_program(struct store *store, struct arena *arena, const char *path,
                             struct digest *ret_digest) {
@@ -41,14 +20,14 @@ static int identify_program(struct store *store, struct arena *arena, const char
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
-    const char *identity = identity_of(arena, &status);
+    const char *identity = file_stamp(arena, &status);
 
     /* When many links start at once, the first reads the file for all of them. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     int r = 0;
     if (!store || !store_recall_file(store, path, identity, ret_digest)) {
-        bool has_settled = time(NULL) - status.st_ctim.tv_sec >= SETTLING_S;
+        bool has_settled = file_stamp_has_settled(&status);
         r = digest_file_quickly(fd, ret_digest);
         if (r == 0 && has_settled && store)
             store_remember_file(store, path, identity, ret_digest);
@@ -73,19 +52,60 @@ static int identify_files(struct store *store, struct arena *arena, struct words
     return 0;
 }
 
+static struct words files_of_tool(struct arena *arena, const struct toolchain *toolchain,
+                                  size_t tool, const struct tool_survey *survey) {
+    struct words files = {0};
+    words_append(arena, &files, survey->behind);
+    words_append(arena, &files, toolchain->tool_files[tool]);
+    return files;
+}
+
+/* An added worker was tried against the linker that ran then. The shim sees if one of that linker's
+ * files has changed, but not if a stub has come to lead to another. */
+static bool has_left_added_linker(struct arena *arena, const char *folder,
+                                  const struct tool_survey *survey) {
+    struct added_toolchain added;
+    if (!survey->starts_others || !added_read(arena, folder, &added))
+        return false;
+    struct words noted = {0};
+    VEC_EACH (file, added.files)
+        VEC_PUSH(arena, noted, file->path);
+    VEC_EACH (file, survey->behind)
+        if (!words_contain(noted, *file))
+            return true;
+    return false;
+}
+
 static enum outcome open_tool(struct store *store, struct toolchain *toolchain, size_t tool,
                               struct diag *diag) {
     struct arena *arena = diag->arena;
-    const char *path = toolchain->tools.paths[tool], *version = script_version(arena, path);
-    struct words *files = &toolchain->tool_files[tool];
-    if (!version)
+    const char *path = toolchain->tools.paths[tool];
+    struct digest before = file_stamp_all(arena, WORDS(path), "");
+    struct tool_survey survey = {.version = ""};
+    const char *fault =
+        tool_table[tool].is_linker ? linker_files(arena, path, &toolchain->tool_files[tool]) : NULL;
+    if (!fault)
+        fault = tool_survey(arena, store, path, toolchain->confiner, &survey);
+    /* The user's own daemon, which confines nothing, may yet be able to tell. */
+    if (toolchain->confiner && fault)
+        return OUTCOME_DECLINED;
+    /* A Slurm node has no store, and may have the toolchain at another path. */
+    if (!fault && store && *toolchain->added && tool_table[tool].is_linker &&
+        has_left_added_linker(arena, toolchain->added, &survey))
         return OUTCOME_UNSUPPORTED;
-    const char *fault = tool_table[tool].is_linker ? linker_files(arena, path, files) : NULL;
+    WORDS_ADD(arena, toolchain->tool_files[tool], path);
+    toolchain->leads_elsewhere[tool] = survey.starts_others || survey.behind.count;
+
+    struct words files = files_of_tool(arena, toolchain, tool, &survey);
+    toolchain->stamps.tools[tool] = file_stamp_all(arena, files, survey.version);
+    struct digest after = file_stamp_all(arena, WORDS(path), "");
+    /* The survey may then have been of another file than the stamp. */
+    if (!digest_equal(&before, &after))
+        return OUTCOME_TOOLCHAIN_CHANGED;
     if (fault)
         return diag_error(diag, OUTCOME_UNSUPPORTED, "whose %s %s", path, fault);
-    WORDS_ADD(arena, *files, path);
-    toolchain->stamps.tools[tool] = stamp_of(arena, *files, version);
-    int r = identify_files(store, arena, *files, version, &toolchain->fingerprint.tools[tool]);
+    int r =
+        identify_files(store, arena, files, survey.version, &toolchain->fingerprint.tools[tool]);
     return r < 0 ? diag_error(diag, OUTCOME_FAILED, "cannot read %s: %s", path, strerror(-r))
                  : OUTCOME_DONE;
 }
@@ -95,7 +115,7 @@ static enum outcome open_llvm(struct store *store, struct arena *arena, struct t
                               struct words keyed, struct bytes static_digest) {
     words_append(arena, &toolchain->llvm_files, keyed);
     WORDS_ADD(arena, toolchain->llvm_files, toolchain->worker);
-    toolchain->stamps.llvm = stamp_of(arena, toolchain->llvm_files, "");
+    toolchain->stamps.llvm = file_stamp_all(arena, toolchain->llvm_files, "");
     const char *ours =
         text_format(arena, "%s %s", job_source_version, text_in_hex(arena, static_digest));
     return file_is_executable(toolchain->worker) &&
@@ -107,7 +127,8 @@ static enum outcome open_llvm(struct store *store, struct arena *arena, struct t
 static bool have_same_contents(struct store *store, struct arena *arena, const char *one,
                                const char *other) {
     /* It is usually the same file by another path, which a new cache need not read twice. */
-    struct digest a = stamp_of(arena, WORDS(one), ""), b = stamp_of(arena, WORDS(other), "");
+    struct digest a = file_stamp_all(arena, WORDS(one), ""),
+                  b = file_stamp_all(arena, WORDS(other), "");
     return digest_equal(&a, &b) ||
            (identify_program(store, arena, one, &a) == 0 &&
             identify_program(store, arena, other, &b) == 0 && digest_equal(&a, &b));
@@ -143,11 +164,12 @@ static enum outcome open_added(struct store *store, struct arena *arena,
 }
 
 enum outcome toolchain_open(const struct installation *installation, struct store *store,
-                            const struct toolchain_request *request,
+                            const struct toolchain_request *request, bool is_shared,
                             struct toolchain *ret_toolchain, struct diag *diag) {
     struct arena *arena = diag->arena;
     struct toolchain toolchain = {request->llvm_major, installation->plain_worker, request->added,
-                                  request->tools};
+                                  request->tools,
+                                  .confiner = is_shared ? installation->plain_worker : NULL};
     enum outcome outcome =
         *request->added ? open_added(store, arena, &toolchain)
         : request->llvm_major
@@ -180,6 +202,7 @@ struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *too
     struct toolchain copy = *toolchain;
     copy.worker = text_clone(arena, copy.worker);
     copy.added = text_clone(arena, copy.added);
+    copy.confiner = copy.confiner ? text_clone(arena, copy.confiner) : NULL;
     copy.llvm_files = clone_words(arena, copy.llvm_files);
     for (size_t i = 0; i < TOOL_COUNT; i++) {
         copy.tools.paths[i] = text_clone(arena, copy.tools.paths[i]);
@@ -190,15 +213,17 @@ struct toolchain toolchain_copy(struct arena *arena, const struct toolchain *too
 
 bool toolchain_is_current(const struct toolchain *toolchain, uint32_t tools) {
     AUTO_ARENA struct arena arena = {0};
-    struct digest stamp = stamp_of(&arena, toolchain->llvm_files, "");
+    struct digest stamp = file_stamp_all(&arena, toolchain->llvm_files, "");
     bool is_current = digest_equal(&stamp, &toolchain->stamps.llvm);
     for (size_t i = 0; is_current && i < TOOL_COUNT; i++) {
         if (!(tools & TOOL_BIT(i)))
             continue;
-        const char *version = script_version(&arena, toolchain->tools.paths[i]);
-        if (!version)
+        struct tool_survey survey = {.version = ""};
+        if (toolchain->leads_elsewhere[i] &&
+            tool_survey(&arena, NULL, toolchain->tools.paths[i], toolchain->confiner, &survey))
             return false;
-        stamp = stamp_of(&arena, toolchain->tool_files[i], version);
+        stamp =
+            file_stamp_all(&arena, files_of_tool(&arena, toolchain, i, &survey), survey.version);
         is_current = digest_equal(&stamp, &toolchain->stamps.tools[i]);
     }
     return is_current;

@@ -13,16 +13,18 @@ struct toolchain {
     struct tool_paths tools;
     struct words llvm_files; /* the worker, and what it loads */
     struct words tool_files[TOOL_COUNT];
-    bool is_confined; /* its jobs are */
+    bool leads_elsewhere[TOOL_COUNT]; /* so more files are in its key: see tool_survey.h */
+    bool is_confined;                 /* its jobs are */
+    const char *confiner; /* the worker that confines a tool while we watch it, or NULL */
     struct fingerprint fingerprint;
     struct fingerprint stamps; /* of the files' identities, just before they were read */
 };
 
 /* Checks the files anew at each call. Returns OUTCOME_UNSUPPORTED if the caller's LLVM is no
- * worker's, its worker is stale, we cannot tell which files a linker depends on, or a script does
- * not tell its version. `store` remembers digests, and may be NULL. */
+ * worker's, its worker is stale, or we cannot tell which files do a tool's work. For the last, a
+ * shared daemon gets OUTCOME_DECLINED. `store` remembers digests, and may be NULL. */
 enum outcome toolchain_open(const struct installation *installation, struct store *store,
-                            const struct toolchain_request *request,
+                            const struct toolchain_request *request, bool is_shared,
                             struct toolchain *ret_toolchain, struct diag *diag);
 
 /* The worker and the options that give it its LLVM. */

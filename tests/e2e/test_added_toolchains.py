@@ -14,6 +14,7 @@ from harness.toolchain import CPU, llvm_tool
 from support import images
 from support.builder import PROGRAMS
 from support.packer import NEVER_INLINE
+from support.stubs import Stub
 from support.toolchains import DOORS, linked_by, old_driver_program, static_toolchain, wrap_tool
 from support.tools import make_other_job_source, release_of, replace_bytes, write_script
 
@@ -96,6 +97,8 @@ def test_adding_a_clang_that_is_built_in_changes_nothing(ours, major):
 
 def test_worker_on_static_libraries_for_a_caller_with_no_library(build, ours, tmp_path):
     clang = static_toolchain(tmp_path / "llvm", 21)
+    clang.with_name("ld.lld").unlink()
+    stub = Stub(clang.with_name("ld.lld"), llvm_tool(21, "lld"))  # As in ROCm's Python wheels.
     ours.daemon.command("toolchain", "add", str(clang))
     [entry] = listed(ours)
     assert entry["llvm_file"] == str(clang)
@@ -107,6 +110,8 @@ def test_worker_on_static_libraries_for_a_caller_with_no_library(build, ours, tm
     # Then the toolchain is upgraded, and at last removed.
     ours.makes_stock_images = True
     program = old_driver_program(build, clang)
+    stub.lead_to(llvm_tool(22, "lld"))
+    assert re.search(f"only as a whole.*toolchain add {clang}$", ours.link(program).stderr)
     wrap_tool(clang.with_name("lld"))
     link = ours.link(program, SPLIT="max")
     assert link.units["compiled"] == 1

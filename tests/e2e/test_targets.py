@@ -117,8 +117,9 @@ def test_spirv_opt_runs_on_request(ours, llvm, pack, spirv_calls):
 
 @only_llvm_22
 def test_spirv_image_that_fails_validation_is_an_error(ours, llvm, pack, spirv_calls, tmp_path):
+    real = shlex.quote(str((tmp_path / "bin/spirv-val").rename(tmp_path / "real")))
     write_script(tmp_path / "bin/spirv-val",
-                 '[ "$1" = --version ] && exit\necho unsound >&2; exit 1')
+                 f'[ "$1" = --version ] && exec {real} "$@"\necho unsound >&2; exit 1')
     link = ours.call(llvm, *spirv_inputs(pack), check=False)
     assert link.returncode == 1
     assert "unsound" in link.stderr

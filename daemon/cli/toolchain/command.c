@@ -3,6 +3,7 @@
 #include "daemon/cli/toolchain/build.h"
 #include "daemon/cli/toolchain/listing.h"
 #include "daemon/cli/toolchain/trial.h"
+#include "daemon/toolchains/tool_survey.h"
 #include "lib/base/file.h"
 #include "lib/base/scratch.h"
 #include "proto/release.h"
@@ -28,8 +29,16 @@ static void note_files(struct arena *arena, struct added_toolchain *toolchain) {
                                         "clang-linker-wrapper"};
     added_note_file(arena, toolchain, toolchain->llvm_file);
     added_note_file(arena, toolchain, toolchain->clang);
-    for (size_t i = 0; i < COUNT_OF(tools); i++)
-        added_note_file(arena, toolchain, compiler_tool(arena, toolchain, tools[i]));
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        const char *tool = compiler_tool(arena, toolchain, tools[i]);
+        added_note_file(arena, toolchain, tool);
+        struct tool_survey survey;
+        if (!file_is_executable(tool) || tool_survey(arena, NULL, tool, NULL, &survey) ||
+            !survey.starts_others)
+            continue;
+        VEC_EACH (file, survey.behind)
+            added_note_file(arena, toolchain, *file);
+    }
 }
 
 static int build_and_try(const struct invocation *invocation, struct added_toolchain *toolchain) {
