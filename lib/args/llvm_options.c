@@ -38,6 +38,9 @@ static const char *const right_on_units[] = {
     "inline-max-stacksize", "inline-threshold", "inlinecold-threshold", "inlinedefault-threshold",
     "inlinehint-threshold",
 
+    /* Composable Kernel turns this off, so that inlining a call keeps less of its `noalias`. */
+    "enable-noalias-to-md-conversion",
+
     /* These change how a kernel gets its own arguments, which no other function sees. RCCL passes
      * the count. */
     "amdgpu-enable-promote-kernel-arguments", "amdgpu-ir-lower-kernel-arguments",

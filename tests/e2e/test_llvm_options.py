@@ -11,6 +11,15 @@ from support.packer import kernel
 
 TWO_KERNELS = kernel("one") + kernel("two")
 
+REAL_PROJECTS = {
+    "hipcc": ["-amdgpu-early-inline-all=true", "-amdgpu-function-calls=false"],
+    "RCCL": ["--amdgpu-kernarg-preload-count=16"],
+    "RCCL's packages": ["-amdgpu-s-branch-bits=15", "-amdgpu-long-branch-factor=2"],
+    "Composable Kernel": ["--lsr-drop-solution=1", "-enable-post-misched=0", "--slp-threshold=-32",
+                          "-greedy-reverse-local-assignment=1",
+                          "-enable-noalias-to-md-conversion=0"],
+    "llama.cpp's packages": ["--amdgpu-unroll-threshold-local=600"]}
+
 HIPSTDPAR_VALUE = """\
 #include "bare.h"
 __device__ int factor = 0x12345678;
@@ -87,6 +96,13 @@ def test_what_the_driver_passes_for_its_own_flags_still_splits(build, ours, llvm
         "-fstack-size-section", "-fenable-matrix", "-fno-emulated-tls", "-fno-global-isel",
         "-fno-slp-vectorize", "-mcode-object-version=5"), "kernels")
     assert ours.link(program, SPLIT="max").units["compiled"] > 1
+
+
+def test_what_real_projects_pass_still_splits(ours, pack, llvm):
+    words = [word for options in REAL_PROJECTS.values() for option in options
+             for word in ["-mllvm", option]]
+    link = ours.call_lld(llvm, pack.code("both", TWO_KERNELS), *words, SPLIT="max")
+    assert link.units["compiled"] == 2
 
 
 def names_in(path, start, end):
