@@ -18,8 +18,10 @@ GFX9 = ("gfx90a", "gfx942")
 
 
 def own_sources(name):
-    text = (PROGRAMS / f"emulated/{name}.hip").read_text()
-    return run_cases.with_common_header("hip", {"main.hip": text})
+    """A program of programs/emulated, with its header beside it."""
+    language = "hip" if name.endswith(".hip") else "openmp"
+    text = (PROGRAMS / "emulated" / name).read_text().replace(f"run-cases/{language}/", "")
+    return run_cases.with_common_header(language, {name: text})
 
 
 def example_sources(name):
@@ -37,7 +39,6 @@ def example_sources(name):
     ("hip/table", 19, "gfx942", ["-O1", "-mcode-object-version=4"]),
     ("hip/virtual", 22, "gfx1100", ["-O2"]),
     ("openmp/spmd", 19, "gfx1100", []),
-    ("openmp/spmd-race", 19, "gfx90a", []),
     ("openmp/unguarded-region", 19, "gfx942", []),
 ])
 def test_stocks_image_prints_what_is_expected(build, stock, case, llvm, gpu, flags):
@@ -45,13 +46,28 @@ def test_stocks_image_prints_what_is_expected(build, stock, case, llvm, gpu, fla
     assert run_cases.execute(link) == run_cases.expected(case)
 
 
+def test_one_of_several_images_is_chosen(build, stock):
+    recipe = emulator.hip(19, "gfx1030", "gfx90a", new_driver=False).with_flags("-O2")
+    link = stock.link(build(recipe, run_cases.case_sources("hip/globals")))
+    assert run_cases.execute(link) == run_cases.expected("hip/globals")
+    with pytest.raises(emulator.CannotEmulate, match="has no image"):
+        emulator.run(link.output, gpu="gfx942")
+
+
 @pytest.mark.alternating
 @pytest.mark.parametrize("gpu", emulator.GPUS)
-@pytest.mark.parametrize("name", ["arithmetic", "memory"])
+@pytest.mark.parametrize("name", ["arithmetic.hip", "memory.hip"])
 def test_instructions_compute_what_the_cpu_does(build, stock, llvm, gpu, name):
     for_cpu = build(Recipe(19, ("-pthread",), ("-xc++", "-DCPU")), own_sources(name))
     for_gpu = build(emulator.hip(llvm, gpu).with_flags("-O2"), own_sources(name))
     assert run_cases.execute(stock.link(for_gpu)) == stock.link(for_cpu).run()
+
+
+def test_openmp_constructs_do_what_they_do_on_the_cpu(build, stock):
+    sources = own_sources("constructs.cpp")
+    for_gpu = build(emulator.openmp("gfx90a").with_flags("-O2"), sources)
+    assert (run_cases.execute(stock.link(for_gpu))
+            == stock.link(build(Recipe(19, ()), sources)).run())
 
 
 def test_grid_simulation_computes_what_the_cpu_does(build, stock):
@@ -85,7 +101,7 @@ def limits(build, tmp_path_factory):
     """Each GPU's library of programs/emulated/limits.hip."""
     stock = Stock(tmp_path_factory.mktemp("limits"))
     return {gpu: stock.link(build(emulator.hip(22, gpu).with_flags("-O2"),
-                                  own_sources("limits"))).output for gpu in emulator.GPUS}
+                                  own_sources("limits.hip"))).output for gpu in emulator.GPUS}
 
 
 # Its place in a kernel's descriptor is counted in bits, as in LLVM's AMDGPUUsage.

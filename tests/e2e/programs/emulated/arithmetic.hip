@@ -1,6 +1,6 @@
 // Every operator on every type, for values that differ between lanes and for values that do not.
 // The first kind needs vector instructions, and the second scalar ones.
-#include "common.h"
+#include "../run-cases/hip/common.h"
 
 #pragma STDC FP_CONTRACT OFF
 

@@ -1,6 +1,6 @@
 // Kernels that need all that their descriptors grant, and kernels that do what they must not. The
 // program's argument chooses one.
-#include "common.h"
+#include "../run-cases/hip/common.h"
 
 extern "C" int strcmp(const char *, const char *);
 

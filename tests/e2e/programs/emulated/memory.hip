@@ -1,5 +1,5 @@
 // Loads, stores and atomics of each width in each address space.
-#include "common.h"
+#include "../run-cases/hip/common.h"
 
 template <class T> __device__ INLINE u32 copy_through(T *cells, u32 from, u32 to) {
     cells[to] = T(INDEX * 0x9e3779b97f4a7c15);
