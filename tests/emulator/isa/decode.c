@@ -14,7 +14,7 @@ static LLVMDisasmContextRef disassembler(const struct gpu *gpu, unsigned lanes) 
     static LLVMDisasmContextRef context;
     static const struct gpu *context_gpu;
     static unsigned context_lanes;
-    if (gpu == context_gpu && lanes == context_lanes)
+    if (context && gpu == context_gpu && lanes == context_lanes)
         return context;
 
     /* An older one misreads the instructions that name half of a register. */

@@ -30,7 +30,7 @@ static u32 with_carry(u64 sum, bool *carry) {
 
 static i32 with_overflow(i64 sum, bool *overflow) {
     *overflow = sum != (i32)sum;
-    return sum;
+    return (i32)sum;
 }
 
 SCALAR(s_add_u32, u32, u32, u32, with_carry((u64)a + b, &scc));

@@ -9,7 +9,7 @@ struct lane_values {
     uint32_t high[LANES];
 };
 
-#define FOR_ALL_LANES(lane) _Pragma("unroll") for (unsigned lane = 0; (lane) < LANES; (lane)++)
+#define FOR_ALL_LANES(lane) _Pragma("unroll") for (unsigned(lane) = 0; (lane) < LANES; (lane)++)
 
 static void broadcast(uint32_t *lanes, uint32_t value) {
     FOR_ALL_LANES (lane)
