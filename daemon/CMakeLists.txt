@@ -14,8 +14,11 @@ target_include_directories(daemon SYSTEM PRIVATE ${UTLIST_INCLUDE_DIR})
 target_link_libraries(daemon PUBLIC linker proto cache PkgConfig::DAEMON_LIBS)
 
 add_library(compare STATIC
-  cli/compare/amdgpu.c cli/compare/cubin.c cli/compare/difference.c cli/compare/elf_image.c cli/compare/image.c
-  cli/compare/links.c cli/compare/output.c)
+  cli/compare/amdgpu.c cli/compare/amdgpu_isa.c cli/compare/amdgpu_kernels.c
+  cli/compare/amdgpu_trace.c cli/compare/cubin.c cli/compare/cubin_info.c cli/compare/difference.c
+  cli/compare/elf_image.c cli/compare/graph.c cli/compare/image.c cli/compare/instructions.c
+  cli/compare/kernel_faults.c cli/compare/links.c cli/compare/output.c cli/compare/reach.c
+  cli/compare/values.c)
 target_link_libraries(compare PUBLIC linker proto)
 
 add_executable(offload-linkd

@@ -1,22 +1,41 @@
 #include "daemon/cli/compare_views.h"
-#include "daemon/cli/demangled.h"
 #include "daemon/cli/terminal.h"
 #include "lib/explain/labels.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { SHORT_LIST = 5 };
 
+/* An OpenMP kernel's variables would otherwise be called by their kernel's name. */
+static void add_mangled(struct arena *arena, struct words *symbols, const char *symbol) {
+    if (symbol && text_starts_with(symbol, "_Z"))
+        WORDS_ADD(arena, *symbols, symbol);
+}
+
 /* Every kernel takes part, so that one that is listed alone can be told from those that are not. */
-static struct demangled names_in(struct arena *arena, const struct image_difference *image) {
+struct demangled compare_names(struct arena *arena, const struct image_difference *image) {
     struct words symbols = {0};
     VEC_EACH (kernel, image->kernels)
         WORDS_ADD(arena, symbols, kernel->name, kernel->callee ? kernel->callee : "");
-    /* An OpenMP kernel's variables would otherwise be called by their kernel's name. */
+    VEC_EACH (function, image->functions)
+        WORDS_ADD(arena, symbols, function->name,
+                  function->code.callee ? function->code.callee : "");
     VEC_EACH (symbol, image->symbols)
-        if (text_starts_with(symbol->name, "_Z"))
-            WORDS_ADD(arena, symbols, symbol->name);
-    return demangled_shortened(arena, demangled_symbols(arena, symbols));
+        add_mangled(arena, &symbols, symbol->name);
+    VEC_EACH (fault, image->faults) {
+        add_mangled(arena, &symbols, fault->symbol);
+        add_mangled(arena, &symbols, fault->other);
+    }
+    return demangled_symbols(arena, symbols);
+}
+
+const char *compare_fault_sentence(struct arena *arena, const struct demangled *names,
+                                   const struct fault *fault) {
+    return text_format(arena, "%s %s%s%s", demangled_name(names, fault->symbol), fault->text,
+                       fault->other ? " " : "",
+                       fault->other ? demangled_name(names, fault->other) : "");
 }
 
 static const char *name_of(struct arena *arena, const struct demangled *names, const char *symbol) {
@@ -65,43 +84,115 @@ static const char *summary_of(struct arena *arena, const struct image_difference
     if (image->is_for_cpu)
         return text_format(arena, "%zu of %s present; a CPU's instructions are not compared",
                            in_both, total);
-    return text_format(arena, "the same instructions in %zu of %s%s", same, total,
+    size_t same_functions = 0;
+    VEC_EACH (function, image->functions)
+        same_functions += function->code.instructions == INSTRUCTIONS_SAME;
+    const char *functions = image->functions.count
+                                ? text_format(arena, ", and in %zu of %s in tables", same_functions,
+                                              counted(arena, image->functions.count, "function"))
+                                : "";
+    return text_format(arena, "the same instructions in %zu of %s%s%s", same, total, functions,
                        not_compared ? text_format(arena, "; %zu not compared", not_compared) : "");
 }
 
 /* Returns "" if they are the same. */
-static const char *resource_changes(struct arena *arena, const struct kernel_difference *kernel) {
+static const char *resource_changes(struct arena *arena, const struct kernel *stock,
+                                    const struct kernel *ours) {
     struct words parts = {0};
-    for (size_t i = 0; kernel->stock && kernel->ours && i < RESOURCE_COUNT; i++)
-        if (kernel->stock->amounts[i] != kernel->ours->amounts[i])
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        if (stock->usage.amounts[i] != ours->usage.amounts[i])
             WORDS_ADD(arena, parts,
-                      text_format(arena, "%ju -> %ju %s", (uintmax_t)kernel->stock->amounts[i],
-                                  (uintmax_t)kernel->ours->amounts[i], resource_labels[i].phrase));
+                      text_format(arena, "%ju -> %ju %s", (uintmax_t)stock->usage.amounts[i],
+                                  (uintmax_t)ours->usage.amounts[i], resource_labels[i].phrase));
+    if (stock->launch.has_dynamic_stack != ours->launch.has_dynamic_stack)
+        WORDS_ADD(arena, parts,
+                  ours->launch.has_dynamic_stack ? "fixed -> dynamic stack"
+                                                 : "dynamic -> fixed stack");
+    uint64_t before = launch_most_threads(&stock->launch),
+             after = launch_most_threads(&ours->launch);
+    if (before != after)
+        WORDS_ADD(
+            arena, parts,
+            text_format(arena, "%ju -> %ju threads at most", (uintmax_t)before, (uintmax_t)after));
     return words_join(arena, parts, ", ");
+}
+
+/* A line of a list that has the worst first. */
+struct ranked_line {
+    uint64_t rank;
+    const char *text;
+};
+
+struct ranked_lines {
+    VEC_FIELDS(struct ranked_line);
+};
+
+static int compare_ranks(const void *a, const void *b) {
+    const struct ranked_line *first = a, *second = b;
+    if (first->rank != second->rank)
+        return first->rank > second->rank ? -1 : 1;
+    return strcmp(first->text, second->text);
+}
+
+static struct words worst_first(struct arena *arena, struct ranked_lines lines) {
+    struct words texts = {0};
+    VEC_SORT(lines, compare_ranks);
+    VEC_EACH (line, lines)
+        WORDS_ADD(arena, texts, line->text);
+    return texts;
+}
+
+static struct ranked_line code_line(struct arena *arena, const struct demangled *names,
+                                    const char *symbol, const char *callee, uint64_t differing) {
+    return (struct ranked_line){differing,
+                                text_format(arena, "%s%s%s: %s", name_of(arena, names, symbol),
+                                            callee ? ", in its callee " : "",
+                                            callee ? name_of(arena, names, callee) : "",
+                                            counted(arena, differing, "instruction"))};
+}
+
+static void print_faults(struct arena *arena, const struct demangled *names,
+                         const struct image_difference *image) {
+    struct words lines = {0};
+    VEC_EACH (fault, image->faults)
+        WORDS_ADD(arena, lines, text_for_line(arena, compare_fault_sentence(arena, names, fault)));
+    print_list(arena, STYLE_RED, "Faults in our image", lines);
 }
 
 static void print_kernels(struct arena *arena, const struct demangled *names,
                           const struct image_difference *image) {
-    struct words missing = {0}, added = {0}, other_code = {0}, other_resources = {0};
+    struct words missing = {0}, added = {0};
+    struct ranked_lines other_code = {0}, other_functions = {0}, other_resources = {0};
     VEC_EACH (kernel, image->kernels) {
         const char *name = name_of(arena, names, kernel->name);
-        const char *changes = resource_changes(arena, kernel);
+        const char *changes = kernel->stock && kernel->ours
+                                  ? resource_changes(arena, kernel->stock, kernel->ours)
+                                  : "";
         if (kernel->presence == ONLY_IN_STOCK)
             WORDS_ADD(arena, missing, name);
         if (kernel->presence == ONLY_IN_OURS)
             WORDS_ADD(arena, added, name);
         if (*changes)
-            WORDS_ADD(arena, other_resources, text_format(arena, "%s: %s", name, changes));
+            VEC_PUSH(arena, other_resources,
+                     (struct ranked_line){kernel->differing,
+                                          text_format(arena, "%s: %s", name, changes)});
         if (kernel->instructions == INSTRUCTIONS_DIFFER)
-            WORDS_ADD(arena, other_code,
-                      kernel->callee ? text_format(arena, "%s, in its callee %s", name,
-                                                   name_of(arena, names, kernel->callee))
-                                     : name);
+            VEC_PUSH(arena, other_code,
+                     code_line(arena, names, kernel->name, kernel->callee, kernel->differing));
     }
+    VEC_EACH (function, image->functions)
+        if (function->code.instructions == INSTRUCTIONS_DIFFER)
+            VEC_PUSH(arena, other_functions,
+                     code_line(arena, names, function->name, function->code.callee,
+                               function->code.differing));
     print_list(arena, STYLE_RED, "Kernels missing from our image", missing);
     print_list(arena, STYLE_YELLOW, "Kernels only in our image", shortened(arena, added));
-    print_list(arena, STYLE_YELLOW, "Different instructions", shortened(arena, other_code));
-    print_list(arena, STYLE_YELLOW, "Different resources (stock -> ours)", other_resources);
+    print_list(arena, STYLE_YELLOW, "Different instructions",
+               shortened(arena, worst_first(arena, other_code)));
+    print_list(arena, STYLE_YELLOW, "Different instructions in functions that tables hold",
+               shortened(arena, worst_first(arena, other_functions)));
+    print_list(arena, STYLE_YELLOW, "Different resources (stock -> ours)",
+               worst_first(arena, other_resources));
 }
 
 static void print_symbols(struct arena *arena, const struct demangled *names,
@@ -136,6 +227,7 @@ static void print_verdict(struct arena *arena, const struct difference *differen
                 {difference->missing_kernels, "kernel", "missing"},
                 {difference->missing_symbols, "symbol", "missing"},
                 {difference->resized_symbols, "variable", "of a different size"},
+                {difference->faults, "fault", "found"},
                 {difference->unchecked_images, "image", "not compared"}};
     struct words faults = {0};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -144,7 +236,8 @@ static void print_verdict(struct arena *arena, const struct difference *differen
                       text_format(arena, "%s %s", counted(arena, rows[i].count, rows[i].noun),
                                   rows[i].fault));
     if (difference_passes(difference))
-        printf("\n%s our output has every image, kernel and symbol that stock's has.\n",
+        printf("\n%s our output has every image, kernel and symbol that stock's has, and no fault "
+               "was found.\n",
                styled(arena, STYLE_GREEN, "Passed:"));
     else
         printf("\n%s %s.\n", styled(arena, STYLE_RED, "Failed:"), words_join(arena, faults, ", "));
@@ -161,13 +254,14 @@ void compare_print_text(struct arena *arena, const char *output,
                                          *packed->arch ? packed->arch : packed->triple);
         printf("\n%s: %s\n", styled(arena, STYLE_BOLD, text_for_line(arena, target)),
                summary_of(arena, image));
-        struct demangled names = names_in(arena, image);
+        struct demangled names = demangled_shortened(arena, compare_names(arena, image));
+        print_faults(arena, &names, image);
         print_kernels(arena, &names, image);
         print_symbols(arena, &names, image);
         compared_code |= image->kernels.count && !image->is_for_cpu && !image->is_identical;
     }
     print_verdict(arena, difference);
     if (compared_code)
-        puts("A kernel's instructions include its callees', except those it finds in tables of "
-             "pointers.");
+        puts("A kernel's instructions include those of its callees, and of the functions in its "
+             "tables.");
 }

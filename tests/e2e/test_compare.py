@@ -1,6 +1,5 @@
 """`offload-linkd compare`: what it finds, where it looks, and what it refuses to call evidence."""
 
-import json
 import os
 import shlex
 
@@ -9,7 +8,7 @@ import pytest
 from harness import toolchain
 from harness.toolchain import Recipe, llvm_tool
 from support import images
-from support.linkers import run_link
+from support.comparing import compare, either, report_of
 from support.tools import write_script
 
 GPU_TARGETS = ["hip-gfx90a-22", "cuda-sm_80-22", "openmp-gfx90a-19", "openmp-sm_80-19"]
@@ -69,25 +68,6 @@ def parts(build, target):
 
 def link_of(program, output, names):
     return program.link_command(output, [program.object(name) for name in names])
-
-
-def either(under_stock, under_ours):
-    """One command that runs the first under the stock tools, and the second under ours."""
-    return ["sh", "-c", f'if [ "$OFFLOAD_LINKD_DISABLE" = on ]; then {shlex.join(under_stock)}; '
-                        f"else {shlex.join(under_ours)}; fi"]
-
-
-def compare(ours, output, command, *options, **settings):
-    return run_link([ours.daemon.executable, "compare", *options, "--", *command], output,
-                    ours.daemon.environment(**settings), check=False)
-
-
-def report_of(ours, output, command, passes=True, **settings):
-    done = compare(ours, output, command, "--json", **settings)
-    assert done.returncode == (0 if passes else 1) and done.stdout, done.stderr
-    report = json.loads(done.stdout)
-    assert (report["passed"], report["output"]) == (passes, str(output))
-    return report
 
 
 def by_function(kernels):
@@ -156,7 +136,7 @@ def test_imports_that_differ_are_listed_and_pass(build, ours):
     ([*SOUND, "lost_variable"], SOUND,
      ["  Symbols missing from our image", "    lost_variable"], "Failed: 1 symbol missing."),
     (SOUND, ["main", "other_callees"],
-     ["    scales, in its callee scale(int)", "    spills, in its callee spill(int)",
+     ["    scales, in its callee scale(int): 1 instruction",
       "  Different resources (stock -> ours)", "    spills: 64 -> 800 bytes of scratch",
       "  Variables of a different size (stock -> ours)", "    table: 16 -> 32 bytes"],
      "Failed: 1 variable of a different size."),

@@ -1,99 +1,78 @@
 #include "daemon/cli/compare/difference.h"
 
-#include "lib/base/map.h"
+#include "daemon/cli/compare/kernel_faults.h"
+#include "daemon/cli/compare/values.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* An image, with a number for each function's form. Equal forms have equal numbers. */
-struct side {
-    struct image image;
-    uint32_t *forms;
-};
-
-struct function_pair {
-    uint32_t stock;
-    uint32_t ours;
-};
-
-static void number_forms(struct map *numbers, struct side *side) {
-    side->forms = ARENA_NEW(numbers->arena, uint32_t, side->image.functions.count);
-    for (size_t i = 0; i < side->image.functions.count; i++)
-        side->forms[i] = *map_at(numbers, buffer_bytes(&side->image.functions.items[i].form),
-                                 (uint32_t)numbers->count);
-}
-
-/* Walks the two call graphs in step, from a kernel outwards, until two functions differ. */
-static void compare_instructions(const struct side *stock, const struct side *ours,
-                                 struct function_pair start, struct kernel_difference *kernel) {
-    if (start.stock == NO_FUNCTION || start.ours == NO_FUNCTION)
-        return;
-    AUTO_ARENA struct arena arena = {0};
-    struct map seen = {.arena = &arena};
-    VEC(struct function_pair) pairs = {0};
-    VEC_PUSH(&arena, pairs, start);
-    bool is_partial = false;
-    for (size_t next = 0; next < pairs.count; next++) {
-        struct function_pair pair = pairs.items[next];
-        if (!map_add(&seen,
-                     bytes_copy(&arena, (struct bytes){(const uint8_t *)&pair, sizeof pair})))
-            continue;
-        const struct function *first = &stock->image.functions.items[pair.stock];
-        const struct function *second = &ours->image.functions.items[pair.ours];
-        if (first->is_partial || second->is_partial) {
-            is_partial = true;
-            continue;
-        }
-        if (stock->forms[pair.stock] != ours->forms[pair.ours] ||
-            first->callees.count != second->callees.count) {
-            kernel->instructions = INSTRUCTIONS_DIFFER;
-            kernel->callee = next ? first->name : NULL;
-            return;
-        }
-        for (size_t i = 0; i < first->callees.count; i++)
-            VEC_PUSH(&arena, pairs,
-                     (struct function_pair){first->callees.items[i], second->callees.items[i]});
-    }
-    kernel->instructions = is_partial ? INSTRUCTIONS_NOT_COMPARED : INSTRUCTIONS_SAME;
-}
 
 static int compare_kernel_names(const void *a, const void *b) {
     return strcmp(((const struct kernel_difference *)a)->name,
                   ((const struct kernel_difference *)b)->name);
 }
 
-static void compare_kernels(struct arena *arena, const struct side *stock, const struct side *ours,
-                            struct image_difference *result) {
+static void match_kernels(struct arena *arena, const struct image *stock, const struct image *ours,
+                          struct image_difference *result) {
     struct map our_indices = {.arena = arena}, listed = {.arena = arena};
-    for (uint32_t i = 0; i < ours->image.kernels.count; i++)
-        map_at(&our_indices, bytes_of(ours->image.kernels.items[i].usage.name), i);
+    for (uint32_t i = 0; i < ours->kernels.count; i++)
+        map_at(&our_indices, bytes_of(ours->kernels.items[i].usage.name), i);
 
-    VEC_EACH (first, stock->image.kernels) {
+    VEC_EACH (first, stock->kernels) {
         struct kernel_difference kernel = {first->usage.name, ONLY_IN_STOCK,
-                                           .stock = result->is_for_cpu ? NULL : &first->usage};
+                                           .stock = result->is_for_cpu ? NULL : first};
         if (!map_add(&listed, bytes_of(kernel.name)))
             continue;
         uint32_t index = map_get(&our_indices, bytes_of(kernel.name));
-        if (index < ours->image.kernels.count) {
-            const struct kernel *second = &ours->image.kernels.items[index];
+        if (index < ours->kernels.count) {
             kernel.presence = IN_BOTH;
-            kernel.ours = result->is_for_cpu ? NULL : &second->usage;
+            kernel.ours = result->is_for_cpu ? NULL : &ours->kernels.items[index];
             if (result->is_identical)
                 kernel.instructions = INSTRUCTIONS_SAME;
-            else
-                compare_instructions(stock, ours,
-                                     (struct function_pair){first->function, second->function},
-                                     &kernel);
         }
         VEC_PUSH(arena, result->kernels, kernel);
     }
-    VEC_EACH (second, ours->image.kernels)
+    VEC_EACH (second, ours->kernels)
         if (map_add(&listed, bytes_of(second->usage.name)))
-            VEC_PUSH(
-                arena, result->kernels,
-                (struct kernel_difference){second->usage.name, ONLY_IN_OURS,
-                                           .ours = result->is_for_cpu ? NULL : &second->usage});
+            VEC_PUSH(arena, result->kernels,
+                     (struct kernel_difference){second->usage.name, ONLY_IN_OURS,
+                                                .ours = result->is_for_cpu ? NULL : second});
     VEC_SORT(result->kernels, compare_kernel_names);
+}
+
+static int compare_function_names(const void *a, const void *b) {
+    return strcmp(((const struct function_difference *)a)->name,
+                  ((const struct function_difference *)b)->name);
+}
+
+static void compare_code(struct arena *arena, const struct image *stock, const struct image *ours,
+                         struct image_difference *result) {
+    size_t count = result->kernels.count;
+    struct kernel_difference *kernels = result->kernels.items;
+    struct function_pair *pairs = ARENA_NEW(arena, struct function_pair, count);
+    struct code_difference *found = ARENA_NEW(arena, struct code_difference, count);
+    for (size_t i = 0; i < count; i++)
+        pairs[i] = (struct function_pair){kernels[i].stock ? kernels[i].stock->function : NO_PART,
+                                          kernels[i].ours ? kernels[i].ours->function : NO_PART};
+    result->functions = instructions_compare(arena, stock, ours, pairs, count, found);
+    VEC_SORT(result->functions, compare_function_names);
+    for (size_t i = 0; i < count; i++) {
+        kernels[i].instructions = found[i].instructions;
+        kernels[i].callee = found[i].callee;
+        kernels[i].differing = found[i].differing;
+    }
+}
+
+static void find_faults(struct arena *arena, const struct image *stock, const struct image *ours,
+                        struct image_difference *result) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct reach stock_reach = reach_of(&scratch, stock, NULL);
+    struct reach our_reach = reach_of(&scratch, ours, stock);
+    VEC_EACH (kernel, result->kernels)
+        if (kernel->stock && kernel->ours)
+            kernel_faults_add(arena, (struct judged_kernel){&stock_reach, kernel->stock},
+                              (struct judged_kernel){&our_reach, kernel->ours},
+                              kernel->instructions == INSTRUCTIONS_SAME, &result->faults);
+    values_compare(arena, stock, ours, &result->faults);
 }
 
 static int compare_symbol_names(const void *a, const void *b) {
@@ -140,21 +119,22 @@ static void compare_symbols(struct arena *arena, const struct image *stock,
 static struct image_difference compare_images(struct arena *arena, struct packed_image first,
                                               struct packed_image second) {
     struct image_difference result = {first, IN_BOTH, bytes_equal(first.bytes, second.bytes)};
-    struct side stock = {0}, ours = {0};
-    result.unreadable = image_read(arena, first.bytes, &stock.image);
+    struct image stock = {0}, ours = {0};
+    result.unreadable = image_read(arena, first.bytes, &stock);
     if (result.unreadable)
         return result;
-    const char *fault = image_read(arena, second.bytes, &ours.image);
+    const char *fault = image_read(arena, second.bytes, &ours);
     if (fault) {
         result.unreadable = text_format(arena, "stock's can be read, but not ours: %s", fault);
         return result;
     }
-    result.is_for_cpu = stock.image.is_for_cpu;
-    struct map numbers = {.arena = arena};
-    number_forms(&numbers, &stock);
-    number_forms(&numbers, &ours);
-    compare_kernels(arena, &stock, &ours, &result);
-    compare_symbols(arena, &stock.image, &ours.image, &result);
+    result.is_for_cpu = stock.is_for_cpu;
+    match_kernels(arena, &stock, &ours, &result);
+    compare_symbols(arena, &stock, &ours, &result);
+    if (!result.is_identical && !result.is_for_cpu) {
+        compare_code(arena, &stock, &ours, &result);
+        find_faults(arena, &stock, &ours, &result);
+    }
     return result;
 }
 
@@ -171,6 +151,7 @@ static void count_failures(struct difference *difference) {
     VEC_EACH (image, difference->images) {
         difference->missing_images += image->presence == ONLY_IN_STOCK;
         difference->unchecked_images += image->unreadable && !image->is_identical;
+        difference->faults += image->faults.count;
         VEC_EACH (kernel, image->kernels)
             difference->missing_kernels += kernel->presence == ONLY_IN_STOCK;
         VEC_EACH (symbol, image->symbols) {
@@ -208,6 +189,6 @@ struct difference difference_of(struct arena *arena, struct packed_images stock,
 
 bool difference_passes(const struct difference *difference) {
     return !difference->missing_images && !difference->missing_kernels &&
-           !difference->missing_symbols && !difference->resized_symbols &&
+           !difference->missing_symbols && !difference->resized_symbols && !difference->faults &&
            !difference->unchecked_images;
 }

@@ -1,23 +1,23 @@
 /* How the device images of our link differ from those of the stock tools'. */
 #pragma once
 
-#include "daemon/cli/compare/image.h"
+#include "daemon/cli/compare/fault.h"
+#include "daemon/cli/compare/instructions.h"
 #include "daemon/cli/compare/output.h"
 
 /* Of an image, a kernel or a symbol. */
 enum presence { IN_BOTH, ONLY_IN_STOCK, ONLY_IN_OURS };
-
-enum instructions { INSTRUCTIONS_NOT_COMPARED, INSTRUCTIONS_SAME, INSTRUCTIONS_DIFFER };
 
 struct kernel_difference {
     const char *name;
     enum presence presence;
     enum instructions instructions;
     const char *callee; /* the function that differs, if the kernel's own code does not */
+    uint64_t differing; /* how many instructions, in all that it reaches */
 
     /* NULL where the kernel is absent, and on the CPU device. */
-    const struct kernel_usage *stock;
-    const struct kernel_usage *ours;
+    const struct kernel *stock;
+    const struct kernel *ours;
 };
 
 enum symbol_change {
@@ -44,6 +44,8 @@ struct image_difference {
     const char *unreadable;                /* why nothing in it was compared, or NULL */
     VEC(struct kernel_difference) kernels; /* all of them, by name */
     VEC(struct symbol_difference) symbols; /* only those that differ, by name */
+    struct function_differences functions; /* all that both images' tables hold, by name */
+    struct faults faults;                  /* those of kernels, and then those of variables */
 };
 
 struct difference {
@@ -54,6 +56,7 @@ struct difference {
     size_t missing_kernels;
     size_t missing_symbols;
     size_t resized_symbols;
+    size_t faults;
     size_t unchecked_images; /* they cannot be read, and their bytes differ */
 };
 

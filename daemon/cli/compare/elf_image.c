@@ -67,6 +67,16 @@ const char *elf_image_section_name(const struct elf_image *elf, size_t section) 
                          elf_edit_header(&elf->file, section).sh_name);
 }
 
+bool elf_image_bytes_at(const struct elf_image *elf, const Elf64_Sym *entry, uint64_t size,
+                        struct bytes *ret_bytes) {
+    if (entry->st_shndx >= elf->file.section_count)
+        return false;
+    Elf64_Shdr header = elf_edit_header(&elf->file, entry->st_shndx);
+    return header.sh_type != SHT_NOBITS &&
+           bytes_range(elf_edit_contents(&elf->file, entry->st_shndx),
+                       entry->st_value - header.sh_addr, size, ret_bytes);
+}
+
 void elf_image_add_relocations(const struct elf_image *elf, size_t section,
                                struct elf_relocations *relocations) {
     uint32_t type = elf_edit_header(&elf->file, section).sh_type;
@@ -96,17 +106,47 @@ bool elf_symbol_is_public(const struct elf_symbol *symbol) {
            !strstr(symbol->name, SHARED_LOCAL_SUFFIX);
 }
 
-void function_refer_to_function(struct function *function, uint32_t callee, uint64_t offset) {
-    buffer_printf(&function->form, "function+%ju;", (uintmax_t)offset);
-    VEC_PUSH(function->form.arena, function->callees, callee);
+/* LLVM tells copies and statics apart by a suffix after a dot, which PTX spells "_$_". Ours for a
+ * static that units share starts with a dollar, and comes with another leading underscore. */
+static const char *stem_of(struct arena *arena, const char *name) {
+    if (text_starts_with(name, "__llvmsplit_unnamed") || text_starts_with(name, "__unnamed_"))
+        return "";
+    name += strspn(name, "_");
+    size_t size = strcspn(name, ".$");
+    if (size && text_starts_with(name + size - 1, "_$_"))
+        size--;
+    return text_copy(arena, name, size);
+}
+
+uint32_t image_add_part(const struct elf_image *elf, struct image *image,
+                        const struct elf_symbol *symbol, uint64_t address) {
+    const Elf64_Sym *entry = &symbol->entry;
+    struct part part = {.name = symbol->name,
+                        .is_function = ELF64_ST_TYPE(entry->st_info) == STT_FUNC,
+                        .is_public = elf_symbol_is_public(symbol),
+                        .address = address,
+                        .size = entry->st_size,
+                        .form = {.arena = elf->arena}};
+    part.stem = stem_of(elf->arena, symbol->name);
+    if (!part.is_function)
+        part.is_partial = !elf_image_bytes_at(elf, entry, part.size, &part.contents) &&
+                          (entry->st_shndx >= elf->file.section_count ||
+                           elf_edit_header(&elf->file, entry->st_shndx).sh_type != SHT_NOBITS);
+    VEC_PUSH(elf->arena, image->parts, part);
+    return (uint32_t)image->parts.count - 1;
 }
 
 /* Private data has another name in each link, or none, so one piece cannot be told from another. */
-void function_refer_to_symbol(struct function *function, const struct elf_symbol *symbol,
-                              uint64_t offset) {
-    if (symbol && elf_symbol_is_public(symbol))
-        buffer_printf(&function->form, "%jx+%ju;", (uintmax_t)bytes_hash(bytes_of(symbol->name)),
-                      (uintmax_t)offset);
+void function_refer(const struct image *image, struct part *function, struct pointer reference) {
+    const struct part *target =
+        reference.part == NO_PART ? NULL : &image->parts.items[reference.part];
+    uintmax_t offset = reference.address - (target ? target->address : 0);
+    const char *name = target && target->is_public ? target->name : reference.import;
+    if (target && target->is_function)
+        buffer_printf(&function->form, "function+%ju;", offset);
+    else if (name)
+        buffer_printf(&function->form, "%jx+%ju;", (uintmax_t)bytes_hash(bytes_of(name)), offset);
     else
         buffer_printf(&function->form, "private;");
+    VEC_PUSH(function->form.arena, function->references, reference);
 }

@@ -39,6 +39,10 @@ const char *elf_image_open(struct arena *arena, struct bytes bytes, struct elf_i
 /* Returns "" for a section that does not exist. */
 const char *elf_image_section_name(const struct elf_image *elf, size_t section);
 
+/* Returns false unless that many bytes at the symbol's address lie in the file. */
+bool elf_image_bytes_at(const struct elf_image *elf, const Elf64_Sym *entry, uint64_t size,
+                        struct bytes *ret_bytes);
+
 /* Appends the section's relocations, if it is a section of them. */
 void elf_image_add_relocations(const struct elf_image *elf, size_t section,
                                struct elf_relocations *relocations);
@@ -49,12 +53,13 @@ int elf_relocation_compare(const void *a, const void *b);
 /* False for a local symbol, and for a static that is global only so that units can share it. */
 bool elf_symbol_is_public(const struct elf_symbol *symbol);
 
-/* These add a target's description to a function's form. `symbol` is NULL for data that has none.
- */
-void function_refer_to_function(struct function *function, uint32_t callee, uint64_t offset);
-void function_refer_to_symbol(struct function *function, const struct elf_symbol *symbol,
-                              uint64_t offset);
+/* Adds a part for a defined symbol, with its contents if it is a variable. Returns its number. */
+uint32_t image_add_part(const struct elf_image *elf, struct image *image,
+                        const struct elf_symbol *symbol, uint64_t address);
 
-/* Each adds the kernels and the functions. The first returns false for damaged metadata. */
+/* Adds a reference to a function, and a description of its target to the function's form. */
+void function_refer(const struct image *image, struct part *function, struct pointer reference);
+
+/* Each adds the kernels and the parts. The first returns false for damaged metadata. */
 bool amdgpu_read_code(const struct elf_image *elf, struct image *image);
 void cubin_read_code(const struct elf_image *elf, struct image *image);

@@ -4,13 +4,15 @@
 
 #include <string.h>
 
+#define OPENMP_KERNEL_PREFIX "__omp_offloading_"
+
 /* On the CPU device, a kernel is a function that the image exports under a target region's name. */
 static void add_cpu_kernels(const struct elf_image *elf, struct image *image) {
     VEC_EACH (symbol, elf->loader_symbols)
         if (ELF64_ST_TYPE(symbol->entry.st_info) == STT_FUNC &&
             symbol->entry.st_shndx != SHN_UNDEF &&
-            text_starts_with(symbol->name, "__omp_offloading_"))
-            VEC_PUSH(elf->arena, image->kernels, (struct kernel){{symbol->name}, NO_FUNCTION});
+            text_starts_with(symbol->name, OPENMP_KERNEL_PREFIX))
+            VEC_PUSH(elf->arena, image->kernels, (struct kernel){{symbol->name}, NO_PART});
 }
 
 /* NVPTX has no .init_array. Each constructor gets a variable PREFIX_FUNCTION_HASH_PRIORITY, whose
@@ -44,6 +46,18 @@ static void add_symbols(const struct elf_image *elf, struct image *image) {
     }
 }
 
+static void index_parts(struct arena *arena, struct image *image) {
+    image->parts_by_stem.arena = arena;
+    for (uint32_t i = 0; i < image->parts.count; i++) {
+        const struct part *part = &image->parts.items[i];
+        if (!*part->stem)
+            continue;
+        uint32_t *first = map_at(&image->parts_by_stem, bytes_of(part->stem), i);
+        if (part->is_public && !image->parts.items[*first].is_public)
+            *first = i;
+    }
+}
+
 const char *image_read(struct arena *arena, struct bytes bytes, struct image *ret_image) {
     struct elf_image elf;
     const char *fault = elf_image_open(arena, bytes, &elf);
@@ -59,6 +73,24 @@ const char *image_read(struct arena *arena, struct bytes bytes, struct image *re
     else if (!amdgpu_read_code(&elf, &image))
         return "its metadata is damaged";
     add_symbols(&elf, &image);
+    index_parts(arena, &image);
     *ret_image = image;
     return NULL;
+}
+
+uint32_t image_find_namesake(const struct image *image, const struct part *part) {
+    uint32_t found = map_get(&image->parts_by_stem, bytes_of(part->stem));
+    return found < image->parts.count && image->parts.items[found].is_function == part->is_function
+               ? found
+               : NO_PART;
+}
+
+bool kernel_is_openmp(const struct kernel *kernel) {
+    return text_starts_with(kernel->usage.name, OPENMP_KERNEL_PREFIX);
+}
+
+uint64_t launch_most_threads(const struct launch *launch) {
+    return launch->declared_threads && launch->declared_threads < launch->fitting_threads
+               ? launch->declared_threads
+               : launch->fitting_threads;
 }

@@ -124,7 +124,7 @@ static const char *compare_with_stock(struct trial *trial, const struct route *r
         return fault ? fault : "the worker could not do the link in units";
     struct difference difference = difference_of(trial->arena, stock, ours);
     if (!difference_passes(&difference))
-        return "its image lacks a kernel or a symbol";
+        return "its image lacks a kernel or a symbol, or is wrong";
     size_t kernels = 0;
     VEC_EACH (image, difference.images) {
         kernels += image->kernels.count;
