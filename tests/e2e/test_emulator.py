@@ -195,6 +195,7 @@ def test_descriptor_decides_whether_denormals_are_flushed(limits, tmp_path, gpu)
 
 @pytest.mark.parametrize("choice, message", [
     ("too-deep", "beyond the 1024 bytes of dynamic stack"),
+    ("far-too-deep", "beyond the 16384 bytes of dynamic stack"),
     ("bounded", "a work-group of 96 is beyond its max_flat_workgroup_size of 64"),
     ("too-much-lds", "65537 bytes of LDS do not fit a compute unit"),
     ("overrun", "outside the device's memory"),

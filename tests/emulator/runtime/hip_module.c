@@ -7,6 +7,9 @@
 #include "runtime/bundle.h"
 #include "runtime/runtime.h"
 
+/* Some releases of ROCm silently cut a dynamic stack down to this. */
+enum { MOST_DYNAMIC_STACK_BYTES = 16 << 10 };
+
 struct fat_binary {
     uint32_t magic, version;
     const char *bundle;
@@ -34,7 +37,8 @@ static struct module *modules;
 static struct registration *registrations;
 
 uint32_t hip_dynamic_stack_bytes(const struct kernel *kernel) {
-    return (uint32_t)larger(kernel->stack_bytes, hip_stack_limit);
+    return (uint32_t)smaller(larger(kernel->stack_bytes, hip_stack_limit),
+                             MOST_DYNAMIC_STACK_BYTES);
 }
 
 /* `kind` is "init" for constructors, or "fini" for destructors. */

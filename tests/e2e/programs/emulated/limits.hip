@@ -93,6 +93,10 @@ int main(int, char **argv) {
         everything<<<dim3(2, 2, 2), dim3(8, 4, 3)>>>(out, 63);
     if (is("recursive") || is("too-deep"))
         LAUNCH(recursive, 0, out, is("recursive") ? 5 : 50);
+    if (is("far-too-deep")) {
+        set_stack_limit(65536);
+        LAUNCH(recursive, 0, out, 500);
+    }
     if (is("crowded"))
         crowded<<<1, 1024>>>(out);
     if (is("denormal"))
