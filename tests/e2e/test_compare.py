@@ -230,6 +230,23 @@ def test_images_are_found_in_each_kind_of_output(build, ours, target, flags):
         {"one": "both"}
 
 
+def test_constants_that_stocks_thin_lto_leaves_behind_are_no_loss(build, ours, stock):
+    program = build(build.recipe("openmp-sm_80-19").with_flags("-foffload-lto=thin"),
+                    sources_for("openmp", {"main": "KERNEL(one, 1)\nint main() {}\n"}))
+    output = ours.new_output()
+    report_of(ours, output, program.link_command(output))
+    assert ["__omp_rtl_debug_kind" in images.readelf(images.only_image(path), "--symbols")
+            for path in [stock.link(program).output, output]] == [True, False]
+
+
+def test_kernel_without_code_is_not_taken_for_its_neighbour(build, ours):
+    text = "KERNEL(empty, (__builtin_unreachable(), 0))\nKERNEL(next, 1)\nint main() {}\n"
+    program = build.for_target("hip-gfx90a-22", sources_for("hip", {"main": text}))
+    output = ours.new_output()
+    [image] = report_of(ours, output, program.link_command(output), SPLIT="max")["images"]
+    assert [kernel["instructions"] for kernel in image["kernels"]] == ["not_compared", "same"]
+
+
 def test_compressed_cubin_is_read(build, ours, toolkit):
     fatbinary = shlex.quote(str(toolchain.cuda_tool("fatbinary")))
     write_script(toolkit.root / "bin/fatbinary", f'exec {fatbinary} --compress-all "$@"')

@@ -187,7 +187,9 @@ bool amdgpu_read_kernels(const struct elf_image *elf, struct amdgpu_kernels *ret
         if (index == MAP_ABSENT ||
             !elf_image_bytes_at(elf, &symbols[index].entry, DESCRIPTOR_SIZE, &descriptor))
             continue;
-        kernel->address = code == MAP_ABSENT ? UINT64_MAX : symbols[code].entry.st_value;
+        /* A kernel that can never run may have no code, and so the address of the next function. */
+        bool has_code = code != MAP_ABSENT && symbols[code].entry.st_size;
+        kernel->address = has_code ? symbols[code].entry.st_value : UINT64_MAX;
         read_descriptor(processor, descriptor.data, kernel);
         VEC_PUSH(elf->arena, kernels, *kernel);
     }

@@ -25,6 +25,12 @@ static const char *name_for_loader(struct arena *arena, const char *name) {
     return name;
 }
 
+/* Clang passes its options to OpenMP's device runtime in these constants. They are folded into the
+ * code, and no host looks them up, but stock's ThinLTO leaves them in a cubin. */
+static bool is_openmp_option(const char *name) {
+    return text_starts_with(name, "__omp_rtl_assume_") || text_equal(name, "__omp_rtl_debug_kind");
+}
+
 static void add_symbols(const struct elf_image *elf, struct image *image) {
     struct arena *arena = elf->arena;
     struct map listed = {.arena = arena};
@@ -36,7 +42,8 @@ static void add_symbols(const struct elf_image *elf, struct image *image) {
         bool is_defined = symbol->entry.st_shndx != SHN_UNDEF;
         bool is_function = ELF64_ST_TYPE(symbol->entry.st_info) == STT_FUNC;
         /* NVIDIA's driver looks up kernels and variables, and no other function. */
-        if (!elf_symbol_is_public(symbol) || (elf->machine == EM_CUDA && is_defined && is_function))
+        if (!elf_symbol_is_public(symbol) || is_openmp_option(symbol->name) ||
+            (elf->machine == EM_CUDA && is_defined && is_function))
             continue;
         const char *name = name_for_loader(arena, symbol->name);
         if (map_add(&listed, bytes_of(name)))
