@@ -25,7 +25,7 @@ add_library(linker STATIC
   pipeline/compile.c pipeline/debug.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
   pipeline/link_objects.c pipeline/own_link.c pipeline/pipeline.c pipeline/plan.c
   pipeline/shortcut.c pipeline/slice.c pipeline/summarise.c pipeline/wrap.c
-  plan/boundaries.c plan/debug.c plan/families.c plan/graph.c plan/grouping.c
+  plan/boundaries.c plan/debug.c plan/declarations.c plan/families.c plan/graph.c plan/grouping.c
   plan/inlining.c plan/pointers.c
   plan/late.c plan/members.c plan/names.c plan/order.c plan/plan.c
   plan/program.c plan/roots.c plan/slice.c plan/summary.c plan/unit.c plan/unsplit.c

@@ -13,6 +13,7 @@
  *   grouping.h  which other roots share one, for the sake of time and size
  *   plan.h      the units, and the owner of each variable
  *   unit.h      one unit's contents; slice.h says what to cut from each module for it
+ *   declarations.h  what a unit may believe about what it only declares
  *   debug.h     the units for debug information that belongs to no kernel
  *   names.h     placeholders for the parts of names that change while the code does not
  *   late.h      what compiling showed the plan to lack, for the next plan

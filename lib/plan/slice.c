@@ -6,6 +6,9 @@ static void code_entry(struct codec *codec, struct slice_entry *entry) {
     CODEC_ENUM(codec, entry->action, SLICE_ACTION_COUNT);
     CODEC_ENUM(codec, entry->visibility, VISIBILITY_COUNT);
     codec_u32(codec, &entry->address_space);
+    codec_text(codec, &entry->declaration.prototype);
+    codec_u32(codec, &entry->declaration.size);
+    codec_u32(codec, &entry->declaration.alignment);
     codec_bool(codec, &entry->is_local);
     codec_bool(codec, &entry->needs_second_caller);
     codec_bool(codec, &entry->is_constant);

@@ -11,12 +11,20 @@ enum slice_action {
     SLICE_ACTION_COUNT
 };
 
+/* How to declare a symbol, in place of what the module says: see declarations.h. */
+struct declaration {
+    const char *prototype; /* of a function; or NULL or empty */
+    uint32_t size;         /* of a variable; or 0 to keep its type */
+    uint32_t alignment;    /* of a variable; or 0 */
+};
+
 struct slice_entry {
     const char *name;
     const char *new_name;
     enum slice_action action;
     enum visibility visibility;
     uint32_t address_space; /* the definition's, which another module's declaration may not know */
+    struct declaration declaration;
     bool is_local;
     bool needs_second_caller; /* see inlining.h */
     bool is_constant;         /* the whole program never writes it */
@@ -34,7 +42,7 @@ struct name_hashes {
     VEC_FIELDS(uint64_t);
 };
 
-/* What the entries refer to and do not list is declared as it is. */
+/* What the entries refer to and do not list is declared as it is, but never as a constant. */
 struct slice {
     VEC_FIELDS(struct slice_entry);
     enum slice_kind kind;

@@ -20,6 +20,7 @@ static void code_symbol(struct codec *codec, struct symbol *symbol) {
     codec_u32(codec, &symbol->size);
     codec_u32(codec, &symbol->alignment);
     codec_u32(codec, &symbol->signature);
+    codec_u32(codec, &symbol->prototype);
     codec_u64(codec, &symbol->code_hash);
     CODEC_VEC(codec, symbol->references, code_reference);
     if (symbol->kind == SYMBOL_FUNCTION) {
@@ -41,9 +42,12 @@ void summary_code(struct codec *codec, struct summary *summary) {
     codec_text(codec, &summary->unsplit_reason);
     codec_text(codec, &summary->module_flags);
     CODEC_VEC(codec, summary->symbols, code_symbol);
-    VEC_EACH (symbol, summary->symbols)
+    codec_words(codec, &summary->prototypes);
+    VEC_EACH (symbol, summary->symbols) {
+        codec->failed |= symbol->prototype > summary->prototypes.count;
         VEC_EACH (reference, symbol->references)
             codec->failed |= reference->symbol >= summary->symbols.count;
+    }
 }
 
 const char *summary_of_object(struct arena *arena, struct bytes object,

@@ -73,6 +73,7 @@ struct symbol {
     uint32_t size;                    /* instructions, or bytes */
     uint32_t alignment;               /* of a variable */
     uint32_t signature;               /* a hash of a kernel's parameter types */
+    uint32_t prototype;               /* for summary_prototype */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
     const char *file;                 /* of a function, from debug information; or NULL or empty */
@@ -104,7 +105,15 @@ struct summary {
     const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
     VEC(struct symbol) symbols;
     VEC(struct debug_name) debug_names;
+    struct words prototypes; /* each distinct one that its functions have */
 };
+
+/* Returns how a function is called, as LLVM IR: "cc 0 float @f(ptr, i8 signext)". It is empty for a
+ * variable, and for a native function. */
+static inline const char *summary_prototype(const struct summary *summary,
+                                            const struct symbol *symbol) {
+    return symbol->prototype ? summary->prototypes.items[symbol->prototype - 1] : "";
+}
 
 /* Reading checks that references are in range. */
 void summary_code(struct codec *codec, struct summary *summary);

@@ -1,6 +1,7 @@
 #include "lib/plan/unit.h"
 
 #include "lib/plan/debug.h"
+#include "lib/plan/declarations.h"
 #include "lib/plan/names.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ struct builder {
     struct debug_policy debug;
     bool *is_live;                 /* some unit has it */
     struct name_hashes *namesakes; /* for each module */
+    struct declarations declarations;
 
     /* Of the unit in hand. */
     uint32_t unit;
@@ -185,7 +187,8 @@ static struct slice_entry entry_for(struct builder *builder, uint32_t node,
         .is_local = stays_local(builder, node),
         .needs_second_caller = action == SLICE_DEFINE && !is_owner &&
                                builder->plan->inlining[node].needs_second_caller,
-        .is_constant = !is_owner && builder->graph->sharing[node] == SHARING_READ_ONLY,
+        .is_constant = symbol->flags & SYMBOL_CONSTANT ||
+                       (!is_owner && builder->graph->sharing[node] == SHARING_READ_ONLY),
         .is_kept = is_owner || builder->graph->sharing[node] == SHARING_PER_BLOCK,
     };
 }
@@ -211,6 +214,29 @@ static void add_locals(struct builder *builder, struct arena *scratch, struct se
         VEC_SORT(seeds->nodes, compare_nodes);
 }
 
+/* Adds an entry for a symbol that the slice refers to and does not define, if it needs one. `named`
+ * is the symbol in the slice's own module. */
+static void declare(struct builder *builder, struct arena *scratch, uint32_t named,
+                    enum reference_kind kind, struct slice *slice) {
+    const struct graph *graph = builder->graph;
+    const struct symbol *symbol = graph_symbol(graph, named);
+    uint32_t node = graph->program->nodes.items[named].definition;
+    struct declaration declaration = declarations_for(&builder->declarations, named);
+    if (node == NO_NODE && !declaration.alignment)
+        return;
+    struct slice_entry entry = {symbol->name, symbol->name, SLICE_DECLARE, symbol->visibility,
+                                symbol->address_space};
+    if (program_has_body(graph->program, node)) {
+        entry = entry_for(builder, node, SLICE_DECLARE);
+        if (action_for(builder, node) != SLICE_DEFINE || kind == REFERENCE_ENTRY)
+            VEC_PUSH(graph->arena, builder->imports, entry.new_name);
+    } else if (node != NO_NODE) {
+        entry.new_name = name_in_unit(builder, node);
+    }
+    entry.declaration = declaration;
+    VEC_PUSH(scratch, *slice, entry);
+}
+
 static struct unit_slice write_slice(struct builder *builder, struct arena *scratch,
                                      struct seeds *seeds) {
     const struct graph *graph = builder->graph;
@@ -234,18 +260,9 @@ static struct unit_slice write_slice(struct builder *builder, struct arena *scra
             uint32_t node = program->nodes.items[named].definition;
             if (reference->kind == REFERENCE_ADDRESS && graph_is_addressed(graph, node))
                 VEC_PUSH(graph->arena, builder->imports, name_in_unit(builder, node));
-            if (node == NO_NODE || builder->listed[named] == builder->slices)
-                continue;
+            if (builder->listed[named] != builder->slices)
+                declare(builder, scratch, named, reference->kind, &slice);
             builder->listed[named] = builder->slices;
-            struct slice_entry entry = entry_for(builder, node, SLICE_DECLARE);
-            if (!program_has_body(program, node)) {
-                entry.visibility = graph_symbol(graph, named)->visibility;
-                entry.address_space = graph_symbol(graph, named)->address_space;
-            } else if (action_for(builder, node) != SLICE_DEFINE ||
-                       reference->kind == REFERENCE_ENTRY) {
-                VEC_PUSH(graph->arena, builder->imports, entry.new_name);
-            }
-            VEC_PUSH(scratch, slice, entry);
         }
     }
     struct codec codec = codec_writer(scratch);
@@ -350,6 +367,7 @@ struct units units_from_plan(struct graph *graph, const struct plan *plan,
                               .debug = debug,
                               .is_live = ARENA_NEW(graph->arena, bool, node_count),
                               .namesakes = debug_find_namesakes(graph->arena, graph->program),
+                              .declarations = declarations_survey(graph->arena, graph->program),
                               .containment = ARENA_NEW(graph->arena, enum containment, node_count),
                               .listed = ARENA_NEW(graph->arena, uint32_t, node_count)};
     struct units units = {0};

@@ -143,7 +143,10 @@ static int slice_module(struct bytes bitcode, const struct slice *slices, size_t
                                                  .is_constant = entry->is_constant,
                                                  .is_kept = entry->is_kept,
                                                  .visibility = (int)entry->visibility,
-                                                 .address_space = entry->address_space});
+                                                 .address_space = entry->address_space,
+                                                 .prototype = entry->declaration.prototype,
+                                                 .size = entry->declaration.size,
+                                                 .alignment = entry->declaration.alignment});
         requests[i] =
             (struct bridge_slice){entries.items,
                                   entries.count,

@@ -65,6 +65,10 @@ const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
 /* The reverse. Before LLVM 19, the C API takes the size in 32 bits. */
 LLVMValueRef bridge_constant_bytes(LLVMContextRef context, const void *data, size_t size);
 
+/* Spells the calling convention, the types, and the attributes that decide how arguments are
+ * passed, of a function or a call. The text lasts until the next call. */
+const char *bridge_prototype(LLVMValueRef function_or_call);
+
 /* True if the optimiser knows it as a function of the target's C library. */
 bool bridge_is_standard_function(LLVMValueRef function);
 
@@ -83,6 +87,9 @@ struct bridge_slice_entry {
     bool is_kept;
     int visibility; /* LLVMVisibility */
     unsigned address_space;
+    const char *prototype; /* as in struct declaration, with the next two */
+    unsigned size;
+    unsigned alignment;
 };
 
 struct bridge_slice {

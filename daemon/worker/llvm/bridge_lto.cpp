@@ -4,13 +4,11 @@
 #include "daemon/worker/llvm/pipeline.hpp"
 #include "daemon/worker/llvm/report.hpp"
 
-#include <llvm/AsmParser/Parser.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/Module.h>
 #include <llvm/LTO/LTO.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <map>
@@ -48,15 +46,10 @@ void settleLinkage(const bridge_lto &request, Module &module) {
 // Each flag has a rule for merging, which LLVM's linker applies. It reports a conflict itself.
 bool mergeModuleFlags(const bridge_lto &request, Module &module) {
     for (const char *text : ArrayRef(request.module_flags, request.module_flags_count)) {
-        // LLVM parses text only in a context that keeps names.
-        LLVMContext &context = module.getContext();
-        bool discardsNames = context.shouldDiscardValueNames();
-        context.setDiscardValueNames(false);
-        SMDiagnostic fault;
-        std::unique_ptr<Module> carrier = parseAssemblyString(text, fault, context);
-        context.setDiscardValueNames(discardsNames);
+        std::string fault;
+        std::unique_ptr<Module> carrier = parseText(text, module.getContext(), fault);
         if (!carrier) {
-            context.emitError("cannot read module flags: " + fault.getMessage());
+            module.getContext().emitError("cannot read module flags: " + fault);
             return false;
         }
         carrier->setModuleIdentifier("another input");

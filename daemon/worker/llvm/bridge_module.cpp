@@ -2,6 +2,7 @@
 #include "daemon/worker/llvm/report.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/AsmParser/Parser.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/CommandFlags.h>
@@ -16,6 +17,7 @@
 #include <llvm/Support/MD5.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Signals.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -200,6 +202,63 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
     raw_string_ostream stream(text);
     carrier.print(stream, nullptr);
     sink->output(sink->context, text.data(), text.size());
+}
+
+// A structure's name means nothing outside its module, so its members are spelt out.
+static Type *withoutNames(Type *type) {
+    if (auto *array = dyn_cast<ArrayType>(type))
+        return ArrayType::get(withoutNames(array->getElementType()), array->getNumElements());
+    auto *structure = dyn_cast<StructType>(type);
+    if (!structure)
+        return type;
+    return StructType::get(type->getContext(),
+                           SmallVector<Type *>(map_range(structure->elements(), withoutNames)),
+                           structure->isPacked());
+}
+
+static void printPassing(raw_ostream &stream, AttributeSet attributes) {
+    for (auto kind : {Attribute::InReg, Attribute::SExt, Attribute::ZExt, Attribute::Nest,
+                      Attribute::StackAlignment})
+        if (attributes.hasAttribute(kind))
+            stream << ' ' << attributes.getAttribute(kind).getAsString();
+    for (auto kind : {Attribute::ByVal, Attribute::ByRef, Attribute::StructRet}) {
+        if (!attributes.hasAttribute(kind))
+            continue;
+        stream << ' ' << Attribute::getNameFromAttrKind(kind) << '('
+               << *withoutNames(attributes.getAttribute(kind).getValueAsType()) << ')';
+        if (MaybeAlign alignment = attributes.getAlignment(); alignment && kind == Attribute::ByVal)
+            stream << " align " << alignment->value();
+    }
+}
+
+const char *bridge_prototype(LLVMValueRef function_or_call) {
+    auto *function = dyn_cast<Function>(unwrap(function_or_call));
+    auto *call = dyn_cast<CallBase>(unwrap(function_or_call));
+    FunctionType *type = function ? function->getFunctionType() : call->getFunctionType();
+    AttributeList attributes = function ? function->getAttributes() : call->getAttributes();
+    static std::string text;
+    text.clear();
+    raw_string_ostream stream(text);
+    stream << "cc " << (function ? function->getCallingConv() : call->getCallingConv());
+    printPassing(stream, attributes.getRetAttrs());
+    stream << ' ' << *withoutNames(type->getReturnType()) << " @f(";
+    for (unsigned i = 0; i < type->getNumParams(); i++) {
+        stream << (i ? ", " : "") << *withoutNames(type->getParamType(i));
+        printPassing(stream, attributes.getParamAttrs(i));
+    }
+    stream << (!type->isVarArg() ? ")" : type->getNumParams() ? ", ...)" : "...)");
+    return text.c_str();
+}
+
+std::unique_ptr<Module> parseText(StringRef text, LLVMContext &context, std::string &fault) {
+    // LLVM parses text only in a context that keeps names.
+    bool discardsNames = context.shouldDiscardValueNames();
+    context.setDiscardValueNames(false);
+    SMDiagnostic diagnostic;
+    std::unique_ptr<Module> module = parseAssemblyString(text, diagnostic, context);
+    context.setDiscardValueNames(discardsNames);
+    fault = diagnostic.getMessage();
+    return module;
 }
 
 bool bridge_is_standard_function(LLVMValueRef function) {

@@ -29,6 +29,8 @@ class Slicer final : public ValueMaterializer {
   private:
     Value *materialize(Value *value) override;
     GlobalValue *create(GlobalValue &original, const bridge_slice_entry *entry);
+    GlobalVariable *createVariable(GlobalValue &original, const bridge_slice_entry *entry);
+    Function *declareAsDefined(GlobalValue &original, const bridge_slice_entry &entry);
     Error copyBody(GlobalValue &original, GlobalValue &copy);
     void copyUsedList(bool compilerOnly);
     void copyNamedMetadata();
@@ -54,6 +56,44 @@ Error failure(const Twine &text) {
     return createStringError(inconvertibleErrorCode(), "cannot slice the module: " + text);
 }
 
+GlobalVariable *Slicer::createVariable(GlobalValue &original, const bridge_slice_entry *entry) {
+    Type *type = original.getValueType();
+    if (entry && entry->size &&
+        (!type->isSized() || slice.getDataLayout().getTypeAllocSize(type) != entry->size))
+        type = ArrayType::get(Type::getInt8Ty(slice.getContext()), entry->size);
+    else if (type->isFunctionTy())
+        type = StructType::get(slice.getContext());
+    auto *twin =
+        new GlobalVariable(slice, type, entry && entry->is_constant, GlobalValue::ExternalLinkage,
+                           nullptr, "", nullptr, original.getThreadLocalMode(),
+                           entry ? entry->address_space : original.getAddressSpace());
+    if (auto *variable = dyn_cast<GlobalVariable>(&original))
+        twin->copyAttributesFrom(variable);
+    if (entry && entry->alignment)
+        twin->setAlignment(Align(entry->alignment));
+    return twin;
+}
+
+// It promises nothing about what the function does, so it is true of any body.
+Function *Slicer::declareAsDefined(GlobalValue &original, const bridge_slice_entry &entry) {
+    std::string fault;
+    std::unique_ptr<Module> carrier = parseText(
+        std::string("declare ") + entry.prototype + " convergent", slice.getContext(), fault);
+    if (!carrier)
+        report_fatal_error(Twine("cannot read the prototype of ") + entry.name + ": " + fault,
+                           false);
+    const Function &model = *carrier->begin();
+    // The module's own type has the names that its calls give to structures.
+    auto *function = dyn_cast<Function>(&original);
+    bool agrees = function && StringRef(bridge_prototype(wrap(function))) == entry.prototype;
+    auto *twin = Function::Create((agrees ? *function : model).getFunctionType(),
+                                  GlobalValue::ExternalLinkage, entry.address_space, "", &slice);
+    twin->setCallingConv(model.getCallingConv());
+    twin->setAttributes(model.getAttributes());
+    twin->setDSOLocal(original.isDSOLocal());
+    return twin;
+}
+
 GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *entry) {
     bool withBody = entry && entry->with_body;
     auto linkage = GlobalValue::ExternalLinkage;
@@ -65,14 +105,11 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
         linkage = original.getLinkage();
 
     GlobalValue *copy;
-    if (auto *variable = dyn_cast<GlobalVariable>(&original)) {
-        auto *twin =
-            new GlobalVariable(slice, variable->getValueType(),
-                               variable->isConstant() || (entry && entry->is_constant), linkage,
-                               nullptr, "", nullptr, variable->getThreadLocalMode(),
-                               entry ? entry->address_space : variable->getAddressSpace());
-        twin->copyAttributesFrom(variable);
-        copy = twin;
+    if (entry && *entry->prototype) {
+        copy = declareAsDefined(original, *entry);
+    } else if (isa<GlobalVariable>(original) || (entry && entry->alignment)) {
+        copy = createVariable(original, entry);
+        copy->setLinkage(linkage);
     } else if (auto *alias = dyn_cast<GlobalAlias>(&original); alias && withBody) {
         auto *twin = GlobalAlias::create(alias->getValueType(), alias->getAddressSpace(), linkage,
                                          "", &slice);

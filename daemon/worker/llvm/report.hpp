@@ -13,3 +13,7 @@ bool report(llvm::Error error, const bridge_sink *sink);
 bool report(const llvm::DiagnosticInfo &diagnostic, const bridge_sink *sink);
 
 void outputBitcode(const llvm::Module &module, const bridge_sink *sink);
+
+// Reads IR. Returns null, having set `fault`, if it is not valid.
+std::unique_ptr<llvm::Module> parseText(llvm::StringRef text, llvm::LLVMContext &context,
+                                        std::string &fault);

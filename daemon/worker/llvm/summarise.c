@@ -19,6 +19,7 @@ struct summariser {
     struct summary summary;
     VEC(LLVMValueRef) values; /* for each symbol */
     struct map by_name;
+    struct map prototypes; /* each, to its number in a symbol */
 
     /* For the symbol in hand: the references it has, and the constants already searched. */
     uint32_t user;
@@ -99,11 +100,11 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
         type = LLVMGetTypeKind(type) == LLVMArrayTypeKind ? LLVMGetElementType(type)
                                                           : LLVMStructGetTypeAtIndex(type, 0);
     symbol->flags |= LLVMGetTypeKind(type) == LLVMTargetExtTypeKind ? SYMBOL_BARRIER : 0;
+    symbol->alignment = LLVMGetAlignment(variable);
     if (!LLVMIsDeclaration(variable)) {
-        symbol->alignment =
-            LLVMGetAlignment(variable)
-                ? LLVMGetAlignment(variable)
-                : LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(module), variable);
+        if (!symbol->alignment)
+            symbol->alignment =
+                LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(module), variable);
         unsigned long long size =
             LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable));
         symbol->size = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
@@ -118,6 +119,17 @@ static bool is_used_list(LLVMValueRef global) {
     return text_equal(name, "llvm.used") || text_equal(name, "__clang_gpu_used_external") ||
            (text_starts_with(name, "llvm.compiler.used") &&
             LLVMGetLinkage(global) == LLVMAppendingLinkage);
+}
+
+static uint32_t number_prototype(struct summariser *summariser, LLVMValueRef function) {
+    struct words *known = &summariser->summary.prototypes;
+    const char *text = bridge_prototype(function);
+    uint32_t number = map_get(&summariser->prototypes, bytes_of(text));
+    if (number != MAP_ABSENT)
+        return number;
+    text = text_clone(summariser->arena, text);
+    VEC_PUSH(summariser->arena, *known, text);
+    return *map_at(&summariser->prototypes, bytes_of(text), (uint32_t)known->count);
 }
 
 static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum symbol_kind kind) {
@@ -145,6 +157,9 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
         describe_function(summariser->arena, global, &symbol);
     else if (kind == SYMBOL_VARIABLE)
         describe_variable(summariser->module, global, &symbol);
+    LLVMValueRef aliased = kind == SYMBOL_ALIAS ? LLVMAliasGetAliasee(global) : global;
+    if (LLVMIsAFunction(aliased))
+        symbol.prototype = number_prototype(summariser, aliased);
     map_at(&summariser->by_name, bytes_of(name), (uint32_t)summariser->values.count);
     VEC_PUSH(summariser->arena, summariser->values, global);
     VEC_PUSH(summariser->arena, summariser->summary.symbols, symbol);
@@ -373,6 +388,7 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
     struct summariser summariser = {.arena = arena,
                                     .module = module,
                                     .by_name = {.arena = arena},
+                                    .prototypes = {.arena = arena},
                                     .searched = {.arena = arena}};
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
