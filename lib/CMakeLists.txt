@@ -21,9 +21,10 @@ add_library(linker STATIC
   debug/strings.c
   explain/compare.c explain/record.c explain/labels.c explain/shorten.c
   images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
-  images/msgpack.c images/registration.c images/rename.c images/usage.c
+  images/msgpack.c images/needs.c images/registration.c images/rename.c images/stacks.c
+  images/usage.c
   pipeline/compile.c pipeline/debug.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
-  pipeline/link_objects.c pipeline/own_link.c pipeline/pipeline.c pipeline/plan.c
+  pipeline/link_objects.c pipeline/needs.c pipeline/own_link.c pipeline/pipeline.c pipeline/plan.c
   pipeline/shortcut.c pipeline/slice.c pipeline/summarise.c pipeline/wrap.c
   plan/boundaries.c plan/debug.c plan/declarations.c plan/families.c plan/graph.c plan/grouping.c
   plan/inlining.c plan/pointers.c

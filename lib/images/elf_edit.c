@@ -1,5 +1,7 @@
 #include "lib/images/elf_edit.h"
 
+#include "lib/base/text.h"
+
 #include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are copied as they are");
@@ -96,4 +98,37 @@ const char *elf_string_at(struct bytes table, uint64_t offset) {
     if (offset >= table.size || !memchr(table.data + offset, 0, table.size - offset))
         return "";
     return (const char *)table.data + offset;
+}
+
+static void add_variables(struct elf_edit *edit, size_t table, const char *suffix,
+                          struct elf_variables *variables) {
+    struct bytes symbols = elf_edit_contents(edit, table);
+    struct bytes names = elf_edit_contents(edit, elf_edit_header(edit, table).sh_link);
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof symbol <= symbols.size; at += sizeof symbol) {
+        memcpy(&symbol, symbols.data + at, sizeof symbol);
+        const char *name = elf_string_at(names, symbol.st_name);
+        if (!text_ends_with(name, suffix) || !symbol.st_shndx ||
+            symbol.st_shndx >= edit->section_count)
+            continue;
+        Elf64_Shdr section = elf_edit_header(edit, symbol.st_shndx);
+        struct bytes value;
+        if (section.sh_type != SHT_NOBITS && symbol.st_size &&
+            bytes_range(elf_edit_contents(edit, symbol.st_shndx), symbol.st_value - section.sh_addr,
+                        symbol.st_size, &value))
+            VEC_PUSH(edit->file.arena, *variables,
+                     (struct elf_variable){
+                         text_copy(edit->file.arena, name, strlen(name) - strlen(suffix)),
+                         edit->file.data + (value.data - edit->file.data), value.size});
+    }
+}
+
+struct elf_variables elf_edit_variables(struct elf_edit *edit, const char *suffix) {
+    struct elf_variables variables = {0};
+    for (size_t i = 0; i < edit->section_count; i++) {
+        uint32_t type = elf_edit_header(edit, i).sh_type;
+        if (type == SHT_SYMTAB || type == SHT_DYNSYM)
+            add_variables(edit, i, suffix, &variables);
+    }
+    return variables;
 }

@@ -27,6 +27,20 @@ void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents
 /* Returns the section of that name, or 0. */
 size_t elf_edit_find(const struct elf_edit *edit, const char *name);
 
+struct elf_variable {
+    const char *stem; /* its name without the suffix */
+    uint8_t *data;    /* in the file, until a section is next replaced */
+    size_t size;
+};
+
+struct elf_variables {
+    VEC_FIELDS(struct elf_variable);
+};
+
+/* Lists the symbols whose names end in `suffix`, and whose contents are in the file. One that is in
+ * both symbol tables is listed twice. */
+struct elf_variables elf_edit_variables(struct elf_edit *edit, const char *suffix);
+
 /* Makes a section that holds one variable `size` bytes long. Its new contents are whatever the
  * caller writes straight after the file. */
 void elf_edit_move_to_end(struct elf_edit *edit, size_t index, size_t size);

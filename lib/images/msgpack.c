@@ -116,3 +116,9 @@ void msgpack_write_string(struct buffer *out, const char *text) {
     msgpack_write_header(out, MSGPACK_STRING, (uint32_t)strlen(text));
     buffer_append(out, bytes_of(text));
 }
+
+void msgpack_write_u32(struct buffer *out, uint32_t number) {
+    enum { UINT32_TAG = 0xce };
+    buffer_append_le(out, UINT32_TAG, 1);
+    buffer_append_le(out, __builtin_bswap32(number), sizeof number);
+}

@@ -29,3 +29,6 @@ uint64_t msgpack_unsigned(const struct msgpack_item *item);
 /* For a map, an array or a string, in the shortest form. */
 void msgpack_write_header(struct buffer *out, enum msgpack_type type, uint32_t count);
 void msgpack_write_string(struct buffer *out, const char *text);
+
+/* Always in five bytes. */
+void msgpack_write_u32(struct buffer *out, uint32_t number);

@@ -23,7 +23,7 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         [RESOURCE_SCALAR_REGISTERS] = BYTES_LITERAL(".sgpr_count"),
         [RESOURCE_SHARED_BYTES] = BYTES_LITERAL(".group_segment_fixed_size"),
         [RESOURCE_SCRATCH_BYTES] = BYTES_LITERAL(".private_segment_fixed_size")};
-    enum { MSGPACK_FALSE = 0xc2 };
+    enum { MSGPACK_FALSE = 0xc2, MSGPACK_TRUE = 0xc3 };
     struct msgpack_item key, value;
     if (!msgpack_read(rest, &key))
         return false;
@@ -35,6 +35,15 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         kernel->name = bytes_to_text(arena, value.text);
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".agpr_count")))
         kernel->accumulators = msgpack_unsigned(&value);
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".max_flat_workgroup_size")))
+        kernel->most_threads = msgpack_unsigned(&value);
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".wavefront_size")))
+        kernel->wave_size = msgpack_unsigned(&value);
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".workgroup_processor_mode")))
+        kernel->keeps_to_one_compute_unit =
+            !msgpack_unsigned(&value) && *value.encoded.data != MSGPACK_TRUE;
+    if (bytes_equal(key.text, keys[RESOURCE_SCRATCH_BYTES]))
+        kernel->encoded_stack = value.encoded;
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         if (bytes_equal(key.text, keys[i]))
             kernel->amounts[i] = msgpack_unsigned(&value);
@@ -60,30 +69,6 @@ struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_m
     return (struct usage){0};
 }
 
-static bool is_enough(const char *arch, const struct kernel_usage *kernel,
-                      const struct pointer_parameters *needs) {
-    const uint64_t *has = kernel->amounts;
-    /* gfx908 gives a kernel as many of each kind. Later GPUs take both from one file. */
-    uint64_t taken = text_starts_with(arch, "gfx908") ? 0 : kernel->accumulators;
-    return has[RESOURCE_REGISTERS] >= taken + needs->registers[REGISTERS_VECTOR] &&
-           kernel->accumulators >= needs->registers[REGISTERS_ACCUMULATOR] &&
-           has[RESOURCE_SCALAR_REGISTERS] >= needs->registers[REGISTERS_SCALAR] &&
-           has[RESOURCE_SHARED_BYTES] >= needs->pinned_bytes;
-}
-
-const char *usage_find_short_kernel(struct arena *arena, const char *arch, struct usage usage,
-                                    struct words callers, const struct pointer_parameters *needs) {
-    struct map safe = {.arena = arena};
-    /* Code generation may yet have removed the call. */
-    VEC_EACH (kernel, usage)
-        if (kernel->has_fixed_stack || is_enough(arch, kernel, needs))
-            map_add(&safe, bytes_of(kernel->name));
-    VEC_EACH (name, callers)
-        if (map_get(&safe, bytes_of(*name)) == MAP_ABSENT)
-            return *name;
-    return NULL;
-}
-
 /* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.
  * A record of .nv.info is a format, an attribute and a 16-bit value. In the sized format that is
  * the size of what follows, which for our attributes is a symbol's index and a number. */
@@ -98,12 +83,14 @@ static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, s
         uint64_t amount = symbol < symbols ? load_le(record + 8, 4) : UINT32_MAX;
         if (amount != UINT32_MAX && record[1] == REGISTER_COUNT)
             by_symbol[symbol].amounts[RESOURCE_REGISTERS] = amount;
-        if (amount != UINT32_MAX && record[1] == LEAST_STACK)
+        if (amount != UINT32_MAX && record[1] == LEAST_STACK) {
             by_symbol[symbol].amounts[RESOURCE_SCRATCH_BYTES] = amount;
+            by_symbol[symbol].has_fixed_stack = true;
+        }
     }
 }
 
-struct usage usage_of_cubin(struct arena *arena, struct bytes cubin) {
+static struct usage read_cubin(struct arena *arena, struct bytes cubin, bool wants_kernels) {
     struct usage usage = {0};
     struct elf_edit elf;
     if (!elf_edit_open(arena, cubin, &elf))
@@ -123,7 +110,8 @@ struct usage usage_of_cubin(struct arena *arena, struct bytes cubin) {
     for (size_t i = 0; i < count; i++) {
         Elf64_Sym symbol;
         memcpy(&symbol, symbols.data + i * sizeof symbol, sizeof symbol);
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & SYMBOL_IS_KERNEL))
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
+            (bool)(symbol.st_other & SYMBOL_IS_KERNEL) != wants_kernels)
             continue;
         struct kernel_usage kernel = by_symbol[i];
         kernel.name = elf_string_at(names, symbol.st_name);
@@ -134,4 +122,12 @@ struct usage usage_of_cubin(struct arena *arena, struct bytes cubin) {
         VEC_PUSH(arena, usage, kernel);
     }
     return usage;
+}
+
+struct usage usage_of_cubin(struct arena *arena, struct bytes cubin) {
+    return read_cubin(arena, cubin, true);
+}
+
+struct usage usage_of_cubin_functions(struct arena *arena, struct bytes cubin) {
+    return read_cubin(arena, cubin, false);
 }

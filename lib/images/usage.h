@@ -17,9 +17,13 @@ struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
 
-    /* These are AMDGPU's, and are not encoded. */
+    /* The rest is not encoded, and all but this is AMDGPU's. */
+    bool has_fixed_stack;  /* all of its calls could be followed. From code object version 5 */
     uint64_t accumulators; /* RESOURCE_REGISTERS covers these registers too */
-    bool has_fixed_stack;  /* LLVM could follow all of its calls. From code object version 5 */
+    uint64_t most_threads;
+    uint64_t wave_size;
+    bool keeps_to_one_compute_unit; /* where a work-group could have two. From version 5 */
+    struct bytes encoded_stack;     /* RESOURCE_SCRATCH_BYTES, where it stands in the metadata */
 };
 
 struct usage {
@@ -34,7 +38,5 @@ struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
 struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata);
 struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
 
-/* Returns one of `callers`, the kernels that call through pointers, that is not known to have all
- * that the functions of other units need; or NULL. */
-const char *usage_find_short_kernel(struct arena *arena, const char *arch, struct usage usage,
-                                    struct words callers, const struct pointer_parameters *needs);
+/* Of the functions that are not kernels. It gives only their registers. */
+struct usage usage_of_cubin_functions(struct arena *arena, struct bytes cubin);

@@ -47,23 +47,54 @@ struct pinned_variable {
 struct pointer_parameters {
     struct words copies; /* it has these to call directly, but their addresses are another unit's */
 
+    bool calls_indirectly; /* its own code does, or it has constructors */
+
     /* The rest is for AMDGPU. */
     bool reports_registers; /* it has no kernels, so any of its functions may be called that way */
     bool calls_other_units; /* its kernels may, and need these: */
     uint32_t registers[REGISTER_KIND_COUNT];
+    bool passes_printf_buffer;
     uint32_t pinned_bytes;
     VEC(struct pinned_variable) pinned;
+};
+
+/* True if an AMDGPU unit has to say what each of its functions uses. */
+static inline bool pointers_need_measuring(const struct pointer_parameters *pointers) {
+    return pointers->reports_registers || pointers->calls_indirectly;
+}
+
+/* Raises each kind's count to at least that in `least`. */
+void registers_raise(uint32_t *registers, const uint32_t *least);
+
+#define NO_ADDRESS UINT32_MAX
+
+/* A kernel of which there is something to check. Its callees count as part of it. */
+struct kernel_report {
+    const char *name;
+    struct words prototypes; /* of its calls through pointers, on NVPTX */
+    bool calls_indirectly;
+    bool is_in_doubt; /* it has a call whose target the unit lacks, and that stock might know */
+    bool uses_dynamic_lds;
+
+    /* The rest is for AMDGPU. */
+    uint32_t dynamic_lds_start;              /* as its callees have it; or NO_ADDRESS */
+    uint32_t registers[REGISTER_KIND_COUNT]; /* without its callees' */
+    uint64_t stack_bytes;                    /* as far as its calls can be followed */
 };
 
 /* The side file of a unit's JOB_COMPILE, with this encoded. */
 #define CALLS_FILE "calls"
 
 struct call_report {
-    uint32_t registers[REGISTER_KIND_COUNT]; /* the most that a function uses, if it reports them */
-    struct words direct_callees;             /* that it only declares */
+    const char *fault; /* why its code is wrong outside the whole program; or NULL or empty */
+    struct words direct_callees;  /* that it only declares */
+    struct words addresses_taken; /* of any unit's functions, on NVPTX */
+    VEC(struct kernel_report) kernels;
 
-    /* Its kernels that call through pointers. They are listed only if it calls_other_units. */
-    struct words indirect_callers;
+    /* These are for AMDGPU's functions other than kernels, if pointers_need_measuring. */
+    uint32_t registers[REGISTER_KIND_COUNT]; /* the most that one uses */
+    uint64_t nested_stack_bytes; /* the sum for those that a pointer may lead to and are in doubt */
+    uint64_t deepest_stack_bytes; /* the most for any other that a pointer may lead to */
 };
 
 /* Returns false, and gives an empty report, if the files have none. */
@@ -73,11 +104,11 @@ bool call_report_read(struct arena *arena, struct side_files files, struct call_
 struct compile_parameters {
     struct codegen_options options;
     bool is_unit;         /* its inputs are slices, and it is not the whole program */
-    bool guards_openmp;   /* against a fault of OpenMPOpt's: see
-                             daemon/worker/llvm/bridge_pipeline.cpp */
+    bool guards_openmp;   /* against OpenMPOpt's faults */
     bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     const char *dwo_name; /* of the file for its split debug information; or empty for none */
     bool needs_second_caller; /* for one of its functions: see plan/inlining.h */
+    bool has_dynamic_lds;     /* it is an AMDGPU unit, and its code refers to some */
     struct pointer_parameters pointers;
     struct words exports;
     struct words late_callees;    /* a unit's private functions that passes may add calls to */
@@ -92,9 +123,37 @@ struct restore_parameters {
     struct words messages; /* of the compile */
 };
 
-/* The side files of a JOB_LINK: an encoded struct usage, and if it is asked for lld's map. */
+/* The side files of a JOB_LINK: an encoded struct usage; lld's map, if it is asked for; and if the
+ * image does not meet its needs, a text that says how. */
 #define USAGE_FILE "usage"
 #define MAP_FILE "map"
+#define FAULT_FILE "fault"
+
+struct kernel_needs {
+    const char *name;
+    struct words prototypes; /* as in struct kernel_report */
+    bool is_in_doubt;        /* likewise, with the next two */
+    bool uses_dynamic_lds;
+    uint32_t dynamic_lds_start;
+    bool calls_out; /* LLVM cannot follow all of its calls, so it needs the rest */
+    uint32_t registers[REGISTER_KIND_COUNT];
+    uint32_t lds_bytes;
+    uint32_t stack_bytes; /* the link sees to this one itself */
+};
+
+/* A function whose address the image has. */
+struct pointer_target {
+    const char *name;
+    const char *prototype; /* of its definition */
+};
+
+/* What an image that is linked from units is checked against. */
+struct image_needs {
+    bool is_split;
+    bool has_openmp;
+    VEC(struct kernel_needs) kernels;
+    VEC(struct pointer_target) pointer_targets;
+};
 
 /* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. */
 struct link_parameters {
@@ -107,6 +166,7 @@ struct link_parameters {
     VEC(struct words) originals; /* for each input, the text that each placeholder stands for */
     struct words kernels;        /* all of which must be in the result */
     struct words symbol_order;   /* lld lists these first in the image's symbol table */
+    struct image_needs needs;
 };
 
 /* JOB_OWN_LINK has the linker's pathless words (args/device_words.h), encoded. Its tools say which

@@ -49,6 +49,7 @@ static struct job compile_job(struct attempt *attempt, struct compile_parameters
         memcpy(parameters.pointers.registers, attempt->callee_registers,
                sizeof attempt->callee_registers);
     parameters.needs_second_caller = unit->needs_second_caller;
+    parameters.has_dynamic_lds = unit->has_dynamic_lds;
     parameters.is_masked = unit->is_masked;
     parameters.exports = unit->exports;
     parameters.late_callees = unit->late_callees;
@@ -95,9 +96,7 @@ static enum outcome compile_units(struct image_link *link, struct compile_parame
             continue;
         struct call_report report; /* step_check_references notices if there is none */
         call_report_read(arena, attempt->compiled.items[i].result.files, &report);
-        for (size_t kind = 0; kind < REGISTER_KIND_COUNT; kind++)
-            if (report.registers[kind] > attempt->callee_registers[kind])
-                attempt->callee_registers[kind] = report.registers[kind];
+        registers_raise(attempt->callee_registers, report.registers);
     }
     return outcome;
 }
@@ -147,15 +146,16 @@ bool step_check_references(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     const struct program *program = link->provenance.program;
     struct late_references *late = &link->late;
-    struct words all_undefined = {0};
-    bool has_surprise = false;
+    struct words all_undefined = {0}, undefined_in_code = {0};
+    bool has_surprise = false, calls_indirectly = false;
+    attempt->reports = ARENA_NEW(&attempt->arena, struct call_report, attempt->compiled.count);
     for (size_t i = 0; i < attempt->compiled.count; i++) {
         const struct unit *unit = &attempt->units.items[i];
         struct words undefined = {0};
         const struct job *job = &attempt->compiled.items[i];
-        struct call_report calls = {0};
+        struct call_report *calls = &attempt->reports[i];
         if (!(read_undefined(&attempt->arena, job, &undefined) &&
-              call_report_read(&attempt->arena, job->result.files, &calls)) &&
+              call_report_read(&attempt->arena, job->result.files, calls)) &&
             image_is_split(link)) {
             late->unsplit_reason = "a worker did not say what a unit refers to";
             return false;
@@ -165,16 +165,23 @@ bool step_check_references(struct image_link *link) {
         if (image_is_split(link))
             has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
         if (attempt->addressed.count) {
-            struct words callees = calls.direct_callees;
+            struct words callees = calls->direct_callees;
             VEC_EACH (name, callees)
                 *name = names_restore(&attempt->arena, unit->originals, *name);
             has_surprise |= late_check_direct_calls(
                 &link->arena, program, unit, &attempt->addressed, callees, !link->plans, late);
         }
         words_append(&attempt->arena, &all_undefined, undefined);
+        if (unit->has_code)
+            words_append(&attempt->arena, &undefined_in_code, undefined);
+        calls_indirectly |= calls->kernels.count > 0;
     }
     bool needs_members =
         late_check_members(&link->arena, program, link->candidates, all_undefined, late);
+    /* What is unused can be told only once the units with code are final. */
+    if (!needs_members && !has_surprise && calls_indirectly && attempt->variables.count)
+        has_surprise = late_check_tables(&link->arena, program, attempt->units, &attempt->variables,
+                                         undefined_in_code, late);
     if (!needs_members && !has_surprise)
         return true;
     if (++link->plans >= MAX_PLANS && !late->unsplit_reason)

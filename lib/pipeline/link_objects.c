@@ -30,7 +30,8 @@ static struct job link_job(struct image_link *link) {
                                          .is_bitcode = options->codegen.emits_bitcode,
                                          .runs_spirv_opt = options->runs_spirv_opt,
                                          .writes_map = options->writes_map,
-                                         .kernels = program_kernels(arena, program)};
+                                         .kernels = program_kernels(arena, program),
+                                         .needs = link->attempt.needs};
     if (program->target->family == TARGET_AMDGPU && options->codegen.runs_in_linker)
         parameters.symbol_order = profile_symbols(arena, program);
     struct job job = {.kind = JOB_LINK, .tools = device_options_link_tools(options)};
@@ -135,6 +136,16 @@ static void describe_for_host_linker(struct image_link *link) {
             VEC_PUSH(&link->arena, link->image.overriding_members, module->host_member);
 }
 
+static bool note_fault(struct image_link *link, struct side_files files) {
+    VEC_EACH (file, files) {
+        if (text_equal(file->name, FAULT_FILE)) {
+            link->late.unsplit_reason = bytes_to_text(&link->arena, file->bytes);
+            link->attempt.lacks_needs = true;
+        }
+    }
+    return link->attempt.lacks_needs;
+}
+
 enum outcome step_link_objects(struct image_link *link) {
     struct arena *arena = &link->arena;
     const struct program *program = link->provenance.program;
@@ -151,6 +162,8 @@ enum outcome step_link_objects(struct image_link *link) {
         diag_add(&link->diag, "note: while linking %s", job_subject_of_program(arena, program));
     if (outcome != OUTCOME_DONE)
         return outcome;
+    if (note_fault(link, job.result.files))
+        return OUTCOME_DONE;
 
     keep_units(link);
     link->image.parts = job.result.outputs;

@@ -20,12 +20,16 @@ struct attempt {
     struct arena arena;
     struct units units;       /* if the program stays whole, just one */
     struct map addressed;     /* the functions that have units of their own: names to nodes */
+    struct map variables;     /* likewise, those that only other units need, on NVPTX */
     struct arena slice_arena; /* freed earlier, as soon as the units are compiled */
     struct blobs *bitcode;    /* for each unit, its slices; or the whole modules */
     struct blob *masks;       /* for each unit that is masked */
     bool needs_real_values;   /* some of those must not be, so there will be another plan */
     struct jobs compiled;     /* for each unit */
     uint32_t callee_registers[REGISTER_KIND_COUNT]; /* the most that an addressed function uses */
+    struct call_report *reports;                    /* for each unit */
+    struct image_needs needs;
+    bool lacks_needs; /* the image does, so there will be another plan */
 };
 
 /* The link of one image, on one thread. */

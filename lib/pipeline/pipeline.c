@@ -54,10 +54,12 @@ static enum outcome link_image(struct image_link *link) {
             continue;
         if (outcome == OUTCOME_DONE)
             outcome = step_report_units(link);
-        if (outcome == OUTCOME_DONE && !step_check_references(link))
+        if (outcome == OUTCOME_DONE && !(step_check_references(link) && step_gather_needs(link)))
             continue;
         if (outcome == OUTCOME_DONE)
             outcome = step_link_objects(link);
+        if (outcome == OUTCOME_DONE && link->attempt.lacks_needs)
+            continue;
         if (!fall_back_to_one_pointer_unit(link, outcome) &&
             !fall_back_to_one_module(link, outcome))
             return outcome;

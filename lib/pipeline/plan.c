@@ -11,7 +11,8 @@ enum outcome step_resolve(struct image_link *link) {
     struct modules selected = program_select_modules(arena, link->candidates, link->late.wanted);
     if (program_resolve(selected, &link->request->options, program, &link->diag) < 0)
         return OUTCOME_FAILED;
-    program_add_findings(arena, program, link->late.calls, link->late.unmasked_roots);
+    program_add_findings(arena, program, link->late.calls, link->late.unmasked_roots,
+                         link->late.unused);
     link->provenance.program = program;
     return OUTCOME_DONE;
 }
@@ -67,13 +68,17 @@ static void keep_plan(struct image_link *link, const struct graph *graph, const 
     for (size_t i = 0; i < TIE_COUNT; i++)
         link->provenance.tie_causes[i] =
             plan->tie_causes[i] ? text_clone(&link->arena, plan->tie_causes[i]) : NULL;
-    link->attempt.addressed.arena = &link->attempt.arena;
-    for (uint32_t node = 0; graph->is_addressed && node < graph->program->nodes.count; node++)
+    struct attempt *attempt = &link->attempt;
+    attempt->addressed.arena = attempt->variables.arena = &attempt->arena;
+    bool is_for_nvlink = graph->program->target->family == TARGET_NVPTX;
+    for (uint32_t node = 0; graph->is_addressed && node < graph->program->nodes.count; node++) {
+        const struct symbol *symbol = graph_symbol(graph, node);
+        struct bytes name = bytes_of(plan->new_name[node] ? plan->new_name[node] : symbol->name);
         if (graph->is_addressed[node])
-            map_at(&link->attempt.addressed,
-                   bytes_of(plan->new_name[node] ? plan->new_name[node]
-                                                 : graph_symbol(graph, node)->name),
-                   node);
+            map_at(&attempt->addressed, name, node);
+        else if (is_for_nvlink && symbol->kind == SYMBOL_VARIABLE && plan->new_name[node])
+            map_at(&attempt->variables, name, node);
+    }
 }
 
 void step_plan(struct image_link *link) {

@@ -1,7 +1,7 @@
 /* The steps of a link, in order. pipeline.c runs them. Resolving and planning are in plan.c,
  * checking is in compile.c, masking and restoring are in debug.c, and each other step has a file of
- * its name. A step does not know whether its jobs run or come from the cache, nor that a shortcut
- * may skip it. */
+ * its name, or of its object's. A step does not know whether its jobs run or come from the cache,
+ * nor that a shortcut may skip it. */
 #pragma once
 
 #include "lib/pipeline/link_state.h"
@@ -34,7 +34,11 @@ enum outcome step_report_units(struct image_link *link);
  * next plan must provide, if they refer to something that it did not give them. */
 bool step_check_references(struct image_link *link);
 
-/* Links the objects into the image. */
+/* Works out what each kernel needs for its calls into other units. Returns false, having noted what
+ * the next plan must keep together, if it cannot be given that. */
+bool step_gather_needs(struct image_link *link);
+
+/* Links the objects into the image, and checks it against those needs. */
 enum outcome step_link_objects(struct image_link *link);
 
 /* Adds each language's registration object, with its fat binary inside, to `result`. */

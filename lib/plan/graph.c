@@ -78,11 +78,8 @@ bool graph_has_one_owner(const struct graph *graph, uint32_t node) {
 }
 
 bool graph_is_root(const struct graph *graph, uint32_t node) {
-    const struct symbol *symbol = graph_symbol(graph, node);
     return program_has_body(graph->program, node) && graph->sharing[node] != SHARING_PER_BLOCK &&
-           (graph->program->nodes.items[node].is_exported || symbol->binding == BINDING_LIST ||
-            (symbol->binding == BINDING_LOCAL && symbol->flags & SYMBOL_KEPT) ||
-            graph_is_addressed(graph, node));
+           (program_needs_anyway(graph->program, node) || graph_is_addressed(graph, node));
 }
 
 bool graph_starts_threads(const struct graph *graph, uint32_t node) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/plan/program.h"
+#include "lib/plan/slice.h"
 
 /* How a definition is shared between the units that reach it. */
 enum sharing {
@@ -11,9 +12,6 @@ enum sharing {
     SHARING_READ_ONLY, /* one defines it, and the others may see its value */
     SHARING_STATE,     /* one defines it, and the others declare it */
 };
-
-/* Other units only declare a constant that is larger, so its bytes are compiled once. */
-enum { LARGEST_BORROWED_BYTES = 64 << 10 };
 
 struct graph {
     struct arena *arena;

@@ -47,7 +47,8 @@ bool late_check_direct_calls(struct arena *arena, const struct program *program,
         if (node == MAP_ABSENT)
             continue;
         /* Only a unit that was expected to make such calls has the resources for them. */
-        bool is_unsafe = program->target->needs_whole_call_graph && !unit->calls_indirectly;
+        bool is_unsafe =
+            program->target->needs_whole_call_graph && !unit->pointers.calls_indirectly;
         if (is_unsafe)
             late->pointer_veto =
                 text_format(arena, "compiling added a call to %s", names_describe(arena, *name));
@@ -104,4 +105,58 @@ bool late_check_members(struct arena *arena, const struct program *program,
         }
     }
     return false;
+}
+
+/* Marks the variables that the pending ones refer to, directly or not. Returns true if one that it
+ * had not marked before has a function's address. */
+static bool mark_variables(struct arena *arena, const struct program *program,
+                           struct node_list pending, bool *marks) {
+    bool has_function = false;
+    while (pending.count) {
+        uint32_t node = pending.items[--pending.count];
+        const struct symbol *symbol = program->nodes.items[node].symbol;
+        has_function |= symbol->kind == SYMBOL_FUNCTION;
+        if (symbol->kind != SYMBOL_VARIABLE || marks[node])
+            continue;
+        marks[node] = true;
+        VEC_EACH (reference, symbol->references) {
+            uint32_t used = program_follow(program, node, *reference);
+            if (used != NO_NODE)
+                VEC_PUSH(arena, pending, used);
+        }
+    }
+    return has_function;
+}
+
+bool late_check_tables(struct arena *arena, const struct program *program, struct units units,
+                       const struct map *variables, struct words undefined,
+                       struct late_references *late) {
+    AUTO_ARENA struct arena scratch = {0};
+    bool *is_used = ARENA_NEW(&scratch, bool, program->nodes.count);
+    struct node_list needed = {0}, candidates = {0}, unused = {0};
+    VEC_EACH (unit, units) {
+        for (size_t i = 0; !unit->has_code && i < unit->roots.count; i++) {
+            uint32_t root = unit->roots.items[i];
+            if (program_needs_anyway(program, root))
+                VEC_PUSH(&scratch, needed, root);
+            else
+                VEC_PUSH(&scratch, candidates, root);
+        }
+    }
+    VEC_EACH (name, undefined)
+        if (map_get(variables, bytes_of(*name)) != MAP_ABSENT)
+            VEC_PUSH(&scratch, needed, map_get(variables, bytes_of(*name)));
+    mark_variables(&scratch, program, needed, is_used);
+    struct symbol_list found = {0};
+    VEC_EACH (node, candidates) {
+        if (is_used[*node])
+            continue;
+        VEC_PUSH(&scratch, unused, *node);
+        VEC_PUSH(&scratch, found, program->nodes.items[*node].symbol);
+    }
+    if (!mark_variables(&scratch, program, unused, is_used))
+        return false;
+    VEC_EACH (symbol, found)
+        VEC_PUSH(arena, late->unused, *symbol);
+    return true;
 }

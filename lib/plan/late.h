@@ -14,6 +14,7 @@ struct late_references {
     struct words wanted; /* they pull archive members */
     struct late_calls calls;
     struct symbol_list unmasked_roots; /* of the units whose debug information must stay real */
+    struct symbol_list unused;         /* variables that no unit need define */
     const char *pointer_veto;   /* why code that uses function addresses must stay together */
     const char *unsplit_reason; /* set if no plan can provide for one of them */
 };
@@ -35,3 +36,13 @@ bool late_check_direct_calls(struct arena *arena, const struct program *program,
 bool late_check_members(struct arena *arena, const struct program *program,
                         struct modules candidates, struct words undefined,
                         struct late_references *late);
+
+/* Stock drops a vtable once every call through it is resolved. A data unit would keep it, and
+ * nvlink would give its functions' registers and shared memory to unrelated kernels that call
+ * through pointers. Returns true, having added to `late`, if there is such a table.
+ *
+ * `variables` maps the real names of the variables that units share to their nodes, and
+ * `undefined` has the real names that units with code refer to. */
+bool late_check_tables(struct arena *arena, const struct program *program, struct units units,
+                       const struct map *variables, struct words undefined,
+                       struct late_references *late);

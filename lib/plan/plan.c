@@ -118,7 +118,8 @@ static void assign_shared(const struct graph *graph, struct roots roots, struct 
         uint32_t node = symbol->node;
         if (!graph->program->nodes.items[node].is_exported)
             plan->new_name[node] = shared_name(graph, node, &taken);
-        if (plan->owner[node] == NO_UNIT && graph_has_one_owner(graph, node))
+        if (plan->owner[node] == NO_UNIT && graph_has_one_owner(graph, node) &&
+            !graph->program->nodes.items[node].is_unused)
             give(arena, plan, data_unit_for(graph, plan, data_units, node), node);
     }
 }

@@ -9,6 +9,23 @@ const struct module *program_module_of(const struct program *program, uint32_t n
     return &program->modules.items[program->nodes.items[node].module];
 }
 
+const char *program_prototype(const struct program *program, uint32_t node) {
+    uint32_t number = program->nodes.items[node].symbol->prototype;
+    return number ? program_module_of(program, node)->summary.prototypes.items[number - 1] : "";
+}
+
+bool program_is_dynamic_shared(const struct program *program, uint32_t index) {
+    const struct node *node = &program->nodes.items[index];
+    return node->definition == NO_NODE && node->symbol->address_space &&
+           node->symbol->address_space == program->target->block_address_space;
+}
+
+bool program_needs_anyway(const struct program *program, uint32_t node) {
+    const struct symbol *symbol = program->nodes.items[node].symbol;
+    return program->nodes.items[node].is_exported || symbol->binding == BINDING_LIST ||
+           (symbol->binding == BINDING_LOCAL && symbol->flags & SYMBOL_KEPT);
+}
+
 bool program_has_body(const struct program *program, uint32_t node) {
     return node != NO_NODE && program->nodes.items[node].definition == node &&
            !program_module_of(program, node)->summary.is_native;
@@ -56,6 +73,7 @@ static int add_nodes(struct program *program, uint32_t module_index, bool allow_
     module->first_node = (uint32_t)program->nodes.count;
     module->is_runtime = is_openmp_runtime(&module->summary);
     program->languages |= module->input->languages;
+    program->has_printf_formats |= module->summary.has_printf_formats;
     int r = 0;
     VEC_EACH (symbol, module->summary.symbols) {
         uint32_t node = (uint32_t)program->nodes.count;
@@ -129,8 +147,8 @@ static struct bytes identity_of(const struct symbol *const *symbol) {
 }
 
 void program_add_findings(struct arena *arena, struct program *program, struct late_calls calls,
-                          struct symbol_list unmasked_roots) {
-    if (!calls.count && !unmasked_roots.count)
+                          struct symbol_list unmasked_roots, struct symbol_list unused) {
+    if (!calls.count && !unmasked_roots.count && !unused.count)
         return;
     program->late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
     AUTO_ARENA struct arena scratch = {0};
@@ -141,6 +159,11 @@ void program_add_findings(struct arena *arena, struct program *program, struct l
         uint32_t node = map_get(&nodes, identity_of(root));
         if (node != MAP_ABSENT)
             program->nodes.items[node].cannot_be_masked = true;
+    }
+    VEC_EACH (variable, unused) {
+        uint32_t node = map_get(&nodes, identity_of(variable));
+        if (node != MAP_ABSENT)
+            program->nodes.items[node].is_unused = true;
     }
     VEC_EACH (call, calls) {
         uint32_t caller = map_get(&nodes, identity_of(&call->caller));

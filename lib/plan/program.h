@@ -39,6 +39,7 @@ struct node {
     bool is_declared_hidden;
     bool is_late_callee;
     bool cannot_be_masked; /* an earlier plan's unit, of which it was a root, could not */
+    bool is_unused;        /* optimising removes every use of this variable */
 };
 
 struct node_list {
@@ -51,6 +52,7 @@ struct program {
     VEC(struct node) nodes;
     struct map globals; /* a name, to its prevailing node, defined or not */
     uint32_t languages;
+    bool has_printf_formats;
     bool has_openmp;                /* also where no container says so */
     struct node_list *late_callees; /* for each node, unless NULL: see late.h */
 };
@@ -80,9 +82,19 @@ struct symbol_list {
 
 /* Adds what earlier plans have shown: see late.h. */
 void program_add_findings(struct arena *arena, struct program *program, struct late_calls calls,
-                          struct symbol_list unmasked_roots);
+                          struct symbol_list unmasked_roots, struct symbol_list unused);
 
 const struct module *program_module_of(const struct program *program, uint32_t node);
+
+/* Returns how a function is called, as LLVM IR: "cc 0 float @f(ptr, i8 signext)". It is empty for a
+ * variable, and for a native function. */
+const char *program_prototype(const struct program *program, uint32_t node);
+
+/* True for shared memory that nothing defines, and whose size a launch gives. */
+bool program_is_dynamic_shared(const struct program *program, uint32_t index);
+
+/* True if the image must have a definition, whether or not any code refers to it. */
+bool program_needs_anyway(const struct program *program, uint32_t node);
 
 /* True for the prevailing definitions that are bitcode. */
 bool program_has_body(const struct program *program, uint32_t node);

@@ -4,6 +4,9 @@
 
 #include "lib/plan/summary.h"
 
+/* Other units only declare a constant that is larger, so its bytes are compiled once. */
+enum { LARGEST_BORROWED_BYTES = 64 << 10 };
+
 enum slice_action {
     SLICE_DEFINE,
     SLICE_BORROW, /* a constant that another unit defines, with its value */

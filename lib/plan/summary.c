@@ -38,6 +38,7 @@ void summary_code(struct codec *codec, struct summary *summary) {
     codec_bool(codec, &summary->is_native);
     codec_bool(codec, &summary->has_debug_info);
     codec_bool(codec, &summary->has_declarations);
+    codec_bool(codec, &summary->has_printf_formats);
     CODEC_VEC(codec, summary->debug_names, code_debug_name);
     codec_text(codec, &summary->unsplit_reason);
     codec_text(codec, &summary->module_flags);

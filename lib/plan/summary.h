@@ -73,7 +73,7 @@ struct symbol {
     uint32_t size;                    /* instructions, or bytes */
     uint32_t alignment;               /* of a variable */
     uint32_t signature;               /* a hash of a kernel's parameter types */
-    uint32_t prototype;               /* for summary_prototype */
+    uint32_t prototype;               /* a function's, as an index in the summary's list, plus 1 */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
     const char *file;                 /* of a function, from debug information; or NULL or empty */
@@ -98,8 +98,9 @@ struct debug_name {
 struct summary {
     bool is_native; /* an object: it has only global symbols, with no references */
     bool has_debug_info;
-    bool has_declarations; /* that has more than lines */
-    bool reads_files;      /* its assembly may. Such a summary never leaves the worker */
+    bool has_declarations;   /* that has more than lines */
+    bool has_printf_formats; /* for AMDGPU's buffered printf */
+    bool reads_files;        /* its assembly may. Such a summary never leaves the worker */
     /* Each is NULL or empty for none. */
     const char *unsplit_reason; /* what it has that cutting could break */
     const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
@@ -107,13 +108,6 @@ struct summary {
     VEC(struct debug_name) debug_names;
     struct words prototypes; /* each distinct one that its functions have */
 };
-
-/* Returns how a function is called, as LLVM IR: "cc 0 float @f(ptr, i8 signext)". It is empty for a
- * variable, and for a native function. */
-static inline const char *summary_prototype(const struct summary *summary,
-                                            const struct symbol *symbol) {
-    return symbol->prototype ? summary->prototypes.items[symbol->prototype - 1] : "";
-}
 
 /* Reading checks that references are in range. */
 void summary_code(struct codec *codec, struct summary *summary);

@@ -21,6 +21,7 @@ struct builder {
 
     /* Of the unit in hand. */
     uint32_t unit;
+    bool has_dynamic_shared;
     bool uses_placeholders;
     struct placeholders placeholders;
     struct words imports;
@@ -222,6 +223,7 @@ static void declare(struct builder *builder, struct arena *scratch, uint32_t nam
     const struct symbol *symbol = graph_symbol(graph, named);
     uint32_t node = graph->program->nodes.items[named].definition;
     struct declaration declaration = declarations_for(&builder->declarations, named);
+    builder->has_dynamic_shared |= program_is_dynamic_shared(graph->program, named);
     if (node == NO_NODE && !declaration.alignment)
         return;
     struct slice_entry entry = {symbol->name, symbol->name, SLICE_DECLARE, symbol->visibility,
@@ -291,9 +293,9 @@ static void provide_for_pointers(struct builder *builder, struct node_list conte
     VEC_EACH (node, contents) {
         const struct symbol *symbol = graph_symbol(graph, *node);
         starts_threads |= graph_starts_threads(graph, *node);
-        unit->calls_indirectly |= symbol->binding == BINDING_LIST ||
-                                  (symbol->flags & SYMBOL_CALLS_INDIRECTLY &&
-                                   !program_module_of(graph->program, *node)->is_runtime);
+        pointers->calls_indirectly |= symbol->binding == BINDING_LIST ||
+                                      (symbol->flags & SYMBOL_CALLS_INDIRECTLY &&
+                                       !program_module_of(graph->program, *node)->is_runtime);
         if (!graph_is_addressed(graph, *node) || builder->plan->owner[*node] == builder->unit)
             continue;
         VEC_PUSH(graph->arena, pointers->copies, name_in_unit(builder, *node));
@@ -302,8 +304,10 @@ static void provide_for_pointers(struct builder *builder, struct node_list conte
     if (!graph->is_addressed || !graph->program->target->needs_whole_call_graph || !unit->has_code)
         return;
     pointers->reports_registers = !starts_threads;
-    pointers->calls_other_units = starts_threads && unit->calls_indirectly;
-    if (starts_threads && !unit->calls_indirectly)
+    pointers->calls_other_units = starts_threads && pointers->calls_indirectly;
+    pointers->passes_printf_buffer =
+        pointers->calls_other_units && graph->program->has_printf_formats;
+    if (starts_threads && !pointers->calls_indirectly)
         return;
     pointers->pinned_bytes = starts_threads ? planned->pinned_bytes : 0;
     VEC_EACH (node, contents) {
@@ -322,6 +326,7 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     builder->unit = index;
     builder->placeholders = (struct placeholders){.numbers = {.arena = graph->arena}};
     builder->imports = (struct words){0};
+    builder->has_dynamic_shared = false;
 
     struct node_list reached = graph_walk(graph, planned->roots, is_not_declared, builder);
     struct node_list contents = {0};
@@ -354,6 +359,8 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
         if (may_be_called_late(builder, *node))
             VEC_PUSH(graph->arena, unit.late_callees, name_in_unit(builder, *node));
     provide_for_pointers(builder, contents, &unit);
+    unit.has_dynamic_lds =
+        builder->has_dynamic_shared && graph->program->target->family == TARGET_AMDGPU;
     unit.imports = builder->imports;
     unit.originals = builder->placeholders.originals;
     return unit;

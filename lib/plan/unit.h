@@ -22,8 +22,8 @@ struct unit {
     struct words late_callees;          /* private functions that it must keep as they are */
     struct pointer_parameters pointers; /* but for the registers, which only compiling shows */
 
-    bool calls_indirectly;
     bool needs_second_caller;
+    bool has_dynamic_lds;
     struct words originals; /* the text that each placeholder stands for */
     uint64_t cost;
     bool has_code;

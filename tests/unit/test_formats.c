@@ -1,5 +1,4 @@
 #include "lib/images/msgpack.h"
-#include "lib/images/usage.h"
 #include "lib/inputs/archive.h"
 #include "lib/inputs/grouping.h"
 #include "lib/inputs/script.h"
@@ -125,28 +124,8 @@ TEST(undefined_symbols_are_recognised_in_each_linkers_words) {
     assert_words(diag.messages, "a|b|c|d");
 }
 
-static bool is_short(const char *arch, struct kernel_usage kernel) {
-    struct pointer_parameters needs = {.registers = {40, 8, 30}, .pinned_bytes = 400};
-    struct kernel_usage kernels[] = {{"calls_nothing"}, kernel};
-    return usage_find_short_kernel(arena, arch, (struct usage){kernels, COUNT_OF(kernels)},
-                                   WORDS("through"), &needs);
-}
-
-TEST(kernel_that_calls_through_pointers_must_have_all_that_its_callees_need) {
-    assert_false(is_short("gfx90a", (struct kernel_usage){"through", {48, 30, 400}, 8}));
-    assert_true(is_short("gfx90a", (struct kernel_usage){"through", {47, 30, 400}, 8}));
-    assert_true(is_short("gfx90a", (struct kernel_usage){"through", {48, 30, 400}, 7}));
-    assert_true(is_short("gfx90a", (struct kernel_usage){"through", {48, 29, 400}, 8}));
-    assert_true(is_short("gfx90a", (struct kernel_usage){"through", {48, 30, 399}, 8}));
-    assert_true(is_short("gfx90a", (struct kernel_usage){"another", {48, 30, 400}, 8}));
-    assert_false(is_short("gfx90a", (struct kernel_usage){"through", .has_fixed_stack = true}));
-    assert_false(is_short("gfx908", (struct kernel_usage){"through", {40, 30, 400}, 8}));
-    assert_true(is_short("gfx908", (struct kernel_usage){"through", {39, 30, 400}, 8}));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(kernel_that_calls_through_pointers_must_have_all_that_its_callees_need),
         CASE(containers_are_read_one_after_another),
         CASE(damaged_container_never_points_outside_itself),
         CASE(archive_names_come_in_three_forms),

@@ -49,7 +49,7 @@ static int resolve(struct program *ret_program) {
     int r = program_resolve(program_select_modules(arena, modules, late.wanted), &options,
                             ret_program, &diag);
     if (r == 0)
-        program_add_findings(arena, ret_program, late.calls, late.unmasked_roots);
+        program_add_findings(arena, ret_program, late.calls, late.unmasked_roots, late.unused);
     return r;
 }
 

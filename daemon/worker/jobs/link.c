@@ -1,7 +1,8 @@
-/* JOB_LINK: links the objects, and checks that no kernel was lost. */
+/* JOB_LINK: links the objects, and checks that no kernel was lost or lacks what it needs. */
 #include "daemon/worker/jobs/objects.h"
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
+#include "lib/images/needs.h"
 #include "lib/inputs/format.h"
 #include "lib/plan/names.h"
 #include "lib/targets/target.h"
@@ -107,6 +108,24 @@ static int check_kernels(struct words kernels, struct blobs files, struct diag *
     return r;
 }
 
+/* A fault is no failure of this job: the program is then compiled as one module. */
+static void check_needs(struct execution *execution, const struct link_parameters *parameters,
+                        enum target_family family, struct usage kernels) {
+    struct arena *arena = execution->diag->arena;
+    const struct image_needs *needs = &parameters->needs;
+    struct bytes image = execution->outputs.items[0].bytes;
+    const char *fault = NULL;
+    if (family == TARGET_AMDGPU)
+        fault =
+            needs_check_amdgpu(arena, target_id_processor(arena, parameters->arch), kernels, needs);
+    else if (needs->pointer_targets.count)
+        fault = needs_check_cubin(arena, kernels, usage_of_cubin_functions(arena, image), needs);
+    if (!fault && needs->has_openmp)
+        fault = needs_check_openmp_modes(arena, image);
+    if (fault)
+        VEC_PUSH(arena, execution->files, (struct side_file){FAULT_FILE, bytes_of(fault)});
+}
+
 int execute_link(struct execution *execution) {
     struct link_parameters parameters = {0};
     const struct target *target = NULL;
@@ -137,5 +156,7 @@ int execute_link(struct execution *execution) {
         usage = usage_of_cubin(arena, execution->outputs.items[0].bytes);
     VEC_PUSH(arena, execution->files,
              (struct side_file){USAGE_FILE, ENCODE(arena, usage_code, &usage)});
+    if (parameters.needs.is_split && target->family != TARGET_CPU)
+        check_needs(execution, &parameters, target->family, usage);
     return check_kernels(parameters.kernels, execution->outputs, execution->diag);
 }

@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/images/amdgpu_metadata.h"
 #include "lib/images/rename.h"
+#include "lib/images/stacks.h"
 #include "lib/inputs/archive.h"
 #include "lib/inputs/format.h"
 
@@ -19,6 +20,7 @@ struct preparation {
     int archive_fd;     /* the one that is being written, or -1 */
     struct amdgpu_metadata metadata;
     const char *carrier_file; /* for the object with the merged note, which is written last */
+    struct map stacks;        /* a kernel's name, to the stack that it must be given */
 };
 
 /* lld would open the libraries that such a section names, as `#pragma comment(lib)` does. */
@@ -93,6 +95,8 @@ static int prepare_object(struct preparation *preparation, size_t index) {
         int r = restore_names(preparation, index, may_carry ? arena : &scratch, edit);
         if (r < 0)
             return r;
+        if (preparation->stacks.count)
+            stacks_raise_in_descriptors(edit, &preparation->stacks);
         object = buffer_bytes(&edit->file);
     }
     if (preparation->metadata.carrier == edit)
@@ -109,8 +113,15 @@ static int prepare_object(struct preparation *preparation, size_t index) {
 int objects_prepare(struct execution *execution, const struct link_parameters *parameters,
                     enum target_family family, struct words *ret_words, struct usage *ret_usage) {
     struct arena *arena = execution->diag->arena;
-    struct preparation preparation = {execution, parameters, family, .archive_fd = -1,
-                                      .metadata = {.listed = {.arena = arena}}};
+    struct preparation preparation = {execution,
+                                      parameters,
+                                      family,
+                                      .archive_fd = -1,
+                                      .metadata = {.listed = {.arena = arena}},
+                                      .stacks = {.arena = arena}};
+    VEC_EACH (kernel, parameters->needs.kernels)
+        if (kernel->stack_bytes)
+            map_at(&preparation.stacks, bytes_of(kernel->name), kernel->stack_bytes);
     int r = 0;
     for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {
         const struct blob *input = &execution->inputs.items[i];
@@ -123,6 +134,8 @@ int objects_prepare(struct execution *execution, const struct link_parameters *p
     struct amdgpu_metadata *metadata = &preparation.metadata;
     if (r < 0 || !metadata->carrier)
         return r;
+    if (preparation.stacks.count)
+        stacks_raise_in_metadata(metadata, &preparation.stacks);
     *ret_usage = usage_of_amdgpu_metadata(arena, metadata);
     return scratch_write_pieces(preparation.carrier_file, amdgpu_metadata_put_back(metadata),
                                 execution->diag);

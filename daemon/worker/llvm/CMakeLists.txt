@@ -38,9 +38,10 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
                ${library_dir}/liblldELF.a ${library_dir}/liblldCommon.a)
 
   add_library(backend-${major} OBJECT
-    assembly.c backend.c code_hash.c summarise.c understood.c uses.c
-    bridge_calls.cpp bridge_debug.cpp bridge_lld.cpp bridge_lto.cpp bridge_mask.cpp
-    bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
+    amdgpu_unit.c assembly.c backend.c call_graph.c call_report.c call_target.c code_hash.c
+    lds_guards.c openmp_guards.c spmd_guards.c summarise.c understood.c uses.c values.c
+    bridge_calls.cpp bridge_debug.cpp bridge_lds.cpp bridge_lld.cpp bridge_lto.cpp
+    bridge_mask.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE

@@ -1,6 +1,10 @@
 #include "daemon/worker/llvm/backend.h"
 
+#include "daemon/worker/llvm/amdgpu_unit.h"
 #include "daemon/worker/llvm/bridge.h"
+#include "daemon/worker/llvm/call_report.h"
+#include "daemon/worker/llvm/lds_guards.h"
+#include "daemon/worker/llvm/openmp_guards.h"
 #include "daemon/worker/llvm/summarise.h"
 #include "lib/base/file.h"
 #include "lib/base/map.h"
@@ -201,51 +205,76 @@ static int mask_slices(struct bytes_list slices, struct debug_mask *mask,
     return 0;
 }
 
-struct resolution {
+struct compilation {
     struct arena *arena;
     struct map exports;
     struct map *overridden; /* for each input */
-    struct call_report calls;
+    const struct compile_parameters *parameters;
+    bool is_amdgpu_unit;
+    const struct bridge_sink *sink;
+    LLVMModuleRef module; /* of a unit, once it is optimised */
+    struct machine_functions measured;
+    bool has_wrong_guard;
 };
 
 static bool prevails(void *context, size_t input, const char *name, size_t size) {
-    const struct resolution *resolution = context;
-    return map_get(&resolution->overridden[input], (struct bytes){(const uint8_t *)name, size}) ==
+    const struct compilation *compilation = context;
+    return map_get(&compilation->overridden[input], (struct bytes){(const uint8_t *)name, size}) ==
            MAP_ABSENT;
 }
 
 static bool is_exported(void *context, const char *name, size_t size) {
-    const struct resolution *resolution = context;
-    return map_get(&resolution->exports, (struct bytes){(const uint8_t *)name, size}) != MAP_ABSENT;
+    const struct compilation *compilation = context;
+    return map_get(&compilation->exports, (struct bytes){(const uint8_t *)name, size}) !=
+           MAP_ABSENT;
 }
 
-static void note_direct_callee(void *context, const char *name, size_t size) {
-    struct resolution *resolution = context;
-    VEC_PUSH(resolution->arena, resolution->calls.direct_callees,
-             text_copy(resolution->arena, name, size));
+static void before_placing_lds(const struct compilation *compilation, LLVMModuleRef module) {
+    const char *const command[] = {"-mllvm", LDS_NO_BLOCK_OPTION};
+    if (compilation->parameters->has_dynamic_lds && lds_block_may_crowd_out_dynamic(module))
+        bridge_parse_options(command, COUNT_OF(command), compilation->sink);
+    lds_mark_uses(module);
 }
 
-static void note_indirect_caller(void *context, const char *name, size_t size) {
-    struct resolution *resolution = context;
-    VEC_PUSH(resolution->arena, resolution->calls.indirect_callers,
-             text_copy(resolution->arena, name, size));
+static void around_pass(void *context, LLVMModuleRef module, enum bridge_pass pass, bool is_after) {
+    struct compilation *compilation = context;
+    bool is_guarded = pass == BRIDGE_OPENMP_OPT && compilation->parameters->guards_openmp;
+    if (is_guarded && is_after)
+        compilation->has_wrong_guard |= !openmp_guard_after_pass(module);
+    else if (is_guarded)
+        openmp_guard_before_pass(module);
+    else if (pass == BRIDGE_LOWER_LDS && compilation->is_amdgpu_unit && is_after)
+        lds_unmark_uses(module);
+    else if (pass == BRIDGE_LOWER_LDS && compilation->is_amdgpu_unit)
+        before_placing_lds(compilation, module);
+}
+
+static void before_codegen(void *context, LLVMModuleRef module) {
+    struct compilation *compilation = context;
+    compilation->module = module;
+    if (compilation->is_amdgpu_unit)
+        amdgpu_unit_prepare(module, &compilation->parameters->pointers);
+}
+
+static void note_machine_code(void *context, LLVMValueRef function, const uint32_t *registers,
+                              uint32_t frame_bytes) {
+    struct compilation *compilation = context;
+    struct machine_function measured = {function, .frame_bytes = frame_bytes};
+    registers_raise(measured.registers, registers);
+    VEC_PUSH(compilation->arena, compilation->measured, measured);
 }
 
 static struct bridge_pointers pointers_for(const struct pointer_parameters *pointers,
-                                           struct resolution *resolution) {
+                                           struct compilation *compilation) {
     VEC(struct bridge_pinned) pinned = {0};
     VEC_EACH (variable, pointers->pinned)
-        VEC_PUSH(resolution->arena, pinned,
+        VEC_PUSH(compilation->arena, pinned,
                  (struct bridge_pinned){variable->name, variable->address, variable->alignment,
                                         variable->escapes});
-    return (struct bridge_pointers){pointers->copies.items,
-                                    pointers->copies.count,
-                                    pinned.items,
-                                    pinned.count,
-                                    pointers->pinned_bytes,
-                                    pointers->calls_other_units ? pointers->registers : NULL,
-                                    pointers->reports_registers ? resolution->calls.registers
-                                                                : NULL};
+    return (struct bridge_pointers){
+        pointers->copies.items, pointers->copies.count,
+        pinned.items,           pinned.count,
+        pointers->pinned_bytes, pointers->calls_other_units ? pointers->registers : NULL};
 }
 
 static struct map set_of(struct arena *arena, struct words words) {
@@ -256,12 +285,27 @@ static struct map set_of(struct arena *arena, struct words words) {
 }
 
 /* LLVMParseCommandLineOptions would pass over an unknown option in silence. */
-static int apply_llvm_args(struct words args, struct results *results) {
+static int apply_llvm_args(const struct compile_parameters *parameters, struct results *results) {
     struct words command = {0};
     WORDS_ADD(results->diag->arena, command, "-mllvm");
-    words_append(results->diag->arena, &command, args);
+    if (parameters->guards_openmp)
+        WORDS_ADD(results->diag->arena, command, OPENMP_ROUNDS_OPTION);
+    words_append(results->diag->arena, &command, parameters->options.llvm_args);
+    /* We cannot look at the module in the middle of a pipeline of the user's. */
+    if (parameters->has_dynamic_lds && *parameters->options.pipeline)
+        WORDS_ADD(results->diag->arena, command, LDS_NO_BLOCK_OPTION);
     struct bridge_sink sink = sink_for(results);
-    return !args.count || bridge_parse_options(command.items, command.count, &sink) ? 0 : -EINVAL;
+    return command.count == 1 || bridge_parse_options(command.items, command.count, &sink)
+               ? 0
+               : -EINVAL;
+}
+
+static bool needs_lds_guards(const struct compile_parameters *parameters) {
+    const struct pointer_parameters *pointers = &parameters->pointers;
+    /* A pointer can lead to one of the unit's own functions only if they stay together. */
+    return parameters->has_dynamic_lds ||
+           (pointers->calls_indirectly && !pointers->calls_other_units &&
+            !pointers->reports_registers);
 }
 
 static const char *pipeline_for(const struct codegen_options *options) {
@@ -276,18 +320,50 @@ static const char *second_pipeline_for(struct arena *arena, const struct codegen
                : "";
 }
 
+static const char *find_fault(const struct compilation *compilation) {
+    if (compilation->has_wrong_guard)
+        return "OpenMPOpt would let only one thread store to a local that each thread has";
+    const char *stray =
+        compilation->is_amdgpu_unit ? amdgpu_unit_find_stray_intrinsic(compilation->module) : NULL;
+    return stray ? text_format(compilation->arena,
+                               "a function that is not inlined into a kernel would call %s", stray)
+                 : NULL;
+}
+
+static int add_call_report(const struct compilation *compilation, struct results *results) {
+    struct arena *arena = compilation->arena;
+    struct call_report calls = {0};
+    /* LTO compiles nothing for a unit that turns out to be empty. */
+    if (compilation->module) {
+        if (!call_report_make(arena, compilation->module, compilation->parameters,
+                              compilation->measured, &calls))
+            return diag_error(results->diag, -EINVAL, "cannot count a function's registers");
+        calls.fault = find_fault(compilation);
+    }
+    VEC_PUSH(arena, results->files,
+             (struct side_file){CALLS_FILE, ENCODE(arena, call_report_code, &calls)});
+    return 0;
+}
+
 static int compile(const struct compile_parameters *parameters, struct bytes_list inputs,
                    struct bytes_list *ret_outputs, struct side_files *ret_files,
                    struct diag *diag) {
     struct arena *arena = diag->arena;
     const struct codegen_options *options = &parameters->options;
     struct results results = {.diag = diag};
-    int r = apply_llvm_args(options->llvm_args, &results);
+    int r = apply_llvm_args(parameters, &results);
     if (r < 0)
         return r;
 
-    struct resolution resolution = {arena, set_of(arena, parameters->exports),
-                                    ARENA_NEW(arena, struct map, inputs.count)};
+    enum target_family family = target_find(options->triple)->family;
+    struct bridge_sink sink = sink_for(&results);
+    struct compilation compilation = {arena,
+                                      set_of(arena, parameters->exports),
+                                      ARENA_NEW(arena, struct map, inputs.count),
+                                      parameters,
+                                      parameters->is_unit && family == TARGET_AMDGPU,
+                                      &sink};
+    bool is_measured = compilation.is_amdgpu_unit && pointers_need_measuring(&parameters->pointers);
     bool has_thin_input = false;
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
     for (size_t i = 0; i < inputs.count; i++) {
@@ -295,10 +371,9 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
                                            text_format(arena, INPUT_LABEL "%zu>", i)};
         has_thin_input = has_thin_input || bridge_is_thin(modules[i].data, modules[i].size);
         if (i < parameters->overridden.count)
-            resolution.overridden[i] = set_of(arena, parameters->overridden.items[i]);
+            compilation.overridden[i] = set_of(arena, parameters->overridden.items[i]);
     }
 
-    enum target_family family = target_find(options->triple)->family;
     bool is_elf = family == TARGET_AMDGPU || family == TARGET_CPU;
     /* There is one name, so there must be one object. */
     bool splits_dwarf = *parameters->dwo_name && !has_thin_input;
@@ -314,6 +389,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .second_pipeline = second_pipeline_for(arena, options),
         /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
         .guards_openmp = parameters->guards_openmp && !has_thin_input,
+        .watches_passes = compilation.is_amdgpu_unit && needs_lds_guards(parameters),
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
         .record_passes = options->record_passes,
@@ -331,16 +407,16 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .late_callees = parameters->late_callees.items,
         .late_callee_count = parameters->late_callees.count,
         .needs_second_caller = parameters->needs_second_caller,
-        .pointers = pointers_for(&parameters->pointers, &resolution),
+        .pointers = pointers_for(&parameters->pointers, &compilation),
         .inputs = modules,
         .input_count = inputs.count,
-        .context = &resolution,
+        .context = &compilation,
         .prevails = prevails,
         .is_exported = is_exported,
-        .note_direct_callee = note_direct_callee,
-        .note_indirect_caller = note_indirect_caller,
+        .around_pass = around_pass,
+        .before_codegen = before_codegen,
+        .note_machine_code = is_measured ? note_machine_code : NULL,
     };
-    struct bridge_sink sink = sink_for(&results);
     if (!bridge_run_lto(&request, &sink))
         return -EINVAL;
     struct bytes record, dwo;
@@ -349,10 +425,9 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         VEC_PUSH(arena, results.files, (struct side_file){DWO_FILE, dwo});
     if (*request.record_file && file_read(arena, request.record_file, &record) == 0)
         VEC_PUSH(arena, results.files, (struct side_file){options->record_format, record});
-    if (parameters->is_unit)
-        VEC_PUSH(
-            arena, results.files,
-            (struct side_file){CALLS_FILE, ENCODE(arena, call_report_code, &resolution.calls)});
+    r = parameters->is_unit ? add_call_report(&compilation, &results) : 0;
+    if (r < 0)
+        return r;
     *ret_files = results.files;
     *ret_outputs = results.outputs;
     return 0;

@@ -65,6 +65,12 @@ const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size);
 /* The reverse. Before LLVM 19, the C API takes the size in 32 bits. */
 LLVMValueRef bridge_constant_bytes(LLVMContextRef context, const void *data, size_t size);
 
+/* Gives the address of a variable that has been put at one. Returns false for any other. */
+bool bridge_fixed_address(LLVMValueRef variable, uint32_t *ret_address);
+
+/* No pass will mark it as a tail call, unless the source demands one. */
+void bridge_forbid_tail_call(LLVMValueRef call);
+
 /* Spells the calling convention, the types, and the attributes that decide how arguments are
  * passed, of a function or a call. The text lasts until the next call. */
 const char *bridge_prototype(LLVMValueRef function_or_call);
@@ -141,7 +147,10 @@ struct bridge_pinned {
     bool escapes;
 };
 
-/* As struct pointer_parameters and struct call_report describe them. */
+/* The function that uses as many registers as those of other units do. */
+#define REGISTER_STAND_IN "offload-linkd.registers"
+
+/* As struct pointer_parameters describes them. */
 struct bridge_pointers {
     const char *const *copies;
     size_t copy_count;
@@ -149,8 +158,9 @@ struct bridge_pointers {
     size_t pinned_count;
     unsigned pinned_bytes;
     const uint32_t *callee_registers; /* VGPRs, AGPRs and SGPRs; or NULL */
-    uint32_t *ret_registers;          /* likewise */
 };
+
+enum bridge_pass { BRIDGE_OPENMP_OPT, BRIDGE_LOWER_LDS };
 
 struct bridge_lto {
     const char *triple;
@@ -180,6 +190,9 @@ struct bridge_lto {
     /* Runs LTO's pipeline with a guard for OpenMP code, in place of `pipeline`. */
     bool guards_openmp;
 
+    /* Runs LTO's pipeline so that `around_pass` is called, unless `pipeline` replaces it. */
+    bool watches_passes;
+
     /* IR from bridge_print_flags, to be merged with the inputs' flags. */
     const char *const *module_flags;
     size_t module_flags_count;
@@ -197,11 +210,16 @@ struct bridge_lto {
     void *context;
     bool (*prevails)(void *context, size_t input, const char *name, size_t name_size);
     bool (*is_exported)(void *context, const char *name, size_t name_size);
-    void (*note_direct_callee)(void *context, const char *name, size_t name_size);
-    void (*note_indirect_caller)(void *context, const char *name, size_t name_size);
+    void (*around_pass)(void *context, LLVMModuleRef module, enum bridge_pass pass, bool is_after);
+    void (*before_codegen)(void *context, LLVMModuleRef module);
+
+    /* Unless it is NULL, it is told of each AMDGPU function's VGPRs, AGPRs and SGPRs, and frame. */
+    void (*note_machine_code)(void *context, LLVMValueRef function, const uint32_t *registers,
+                              uint32_t frame_bytes);
 };
 
-/* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. */
+/* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. The
+ * module that `before_codegen` gets of a unit lasts as long as the process. */
 bool bridge_run_lto(const struct bridge_lto *request, const struct bridge_sink *sink);
 
 /* Outputs the triple, then the processor, of an object file. */

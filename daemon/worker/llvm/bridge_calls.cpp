@@ -1,28 +1,17 @@
 #include "daemon/worker/llvm/calls.hpp"
 
+#include <llvm/CodeGen/MachineFrameInfo.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineOptimizationRemarkEmitter.h>
 #include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
 namespace {
-
-constexpr unsigned ldsAddressSpace = 3;
-constexpr char guardName[] = "offload-linkd.guard";
-constexpr char ldsSizeAttribute[] = "amdgpu-lds-size";
-
-Function *addFunction(Module &module, StringRef name, ArrayRef<Type *> parameters) {
-    auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), parameters, false);
-    Function *function = Function::Create(type, GlobalValue::ExternalLinkage, name, module);
-    BasicBlock::Create(module.getContext(), "", function);
-    return function;
-}
 
 CallInst *addCall(IRBuilder<> &builder, GlobalValue &callee, const Function &like,
                   ArrayRef<Value *> arguments) {
@@ -57,102 +46,13 @@ void forwardTo(Function &real, GlobalValue &copy, const Function &body) {
         builder.CreateRet(call);
 }
 
-void setAddress(GlobalVariable &variable, uint64_t address) {
-    Type *type = Type::getInt32Ty(variable.getContext());
-    variable.setMetadata(
-        LLVMContext::MD_absolute_symbol,
-        MDNode::get(variable.getContext(),
-                    {ConstantAsMetadata::get(ConstantInt::get(type, address)),
-                     ConstantAsMetadata::get(ConstantInt::get(type, address + 1))}));
-}
-
-bool callsIndirectly(Function &function) {
-    return any_of(instructions(function), [](Instruction &instruction) {
-        auto *call = dyn_cast<CallBase>(&instruction);
-        return call && call->isIndirectCall();
-    });
-}
-
-bool isKernel(const Function &function) {
-    return function.getCallingConv() == CallingConv::AMDGPU_KERNEL && !function.isDeclaration();
-}
-
-// Returns those values, and all that can come to one of them.
-SmallPtrSet<Value *, 32> findUsers(SmallVector<Value *> pending) {
-    SmallPtrSet<Value *, 32> found;
-    while (!pending.empty()) {
-        Value *used = pending.pop_back_val();
-        if (!found.insert(used).second)
-            continue;
-        for (User *user : used->users()) {
-            auto *instruction = dyn_cast<Instruction>(user);
-            // To store another unit's function's address is not to call it.
-            if (!isa<Function>(used) || isa<CallBase, GlobalAlias>(user))
-                pending.push_back(instruction ? instruction->getFunction() : user);
-        }
-    }
-    return found;
-}
-
-// Those that can come to a call that LLVM cannot follow, or to a pinned variable.
-SmallPtrSet<Value *, 32> findUsersOfPinned(Module &module) {
-    SmallVector<Value *> starts;
-    for (GlobalVariable &variable : module.globals())
-        if (variable.getSection() == guardName)
-            starts.push_back(&variable);
-    for (Function &function : module)
-        if ((function.isDeclaration() && !function.isIntrinsic()) || callsIndirectly(function))
-            starts.push_back(&function);
-    return findUsers(std::move(starts));
-}
-
-// LLVM has laid out each kernel's own LDS from address 0.
-void makeRoomAtStart(Module &module, uint64_t bytes) {
-    SmallPtrSet<Value *, 32> needsRoom = findUsersOfPinned(module);
-    if (none_of(module,
-                [&](Function &each) { return isKernel(each) && needsRoom.contains(&each); }))
-        return;
-    SmallVector<GlobalVariable *> placed;
-    for (GlobalVariable &variable : module.globals()) {
-        if (variable.getAddressSpace() == ldsAddressSpace && variable.isAbsoluteSymbolRef()) {
-            placed.push_back(&variable);
-            // LLVM 19 goes on to raise the alignment, as far as 16, to suit the size.
-            uint64_t size = module.getDataLayout().getTypeAllocSize(variable.getValueType());
-            Align raised(std::min<uint64_t>(PowerOf2Ceil(std::max<uint64_t>(size, 1)), 16));
-            bytes = alignTo(bytes, std::max(variable.getAlign().valueOrOne(), raised));
-        }
-    }
-    // A named barrier's address only encodes its number.
-    constexpr uint64_t firstBarrier = 0x802000;
-    for (GlobalVariable *variable : placed) {
-        // It holds a range, from the address to the next.
-        MDNode *range = variable->getMetadata(LLVMContext::MD_absolute_symbol);
-        uint64_t address = mdconst::extract<ConstantInt>(range->getOperand(0))->getZExtValue();
-        if (address < firstBarrier)
-            setAddress(*variable, address + bytes);
-    }
-    for (Function &kernel : module) {
-        // Kernels may share their own variables, so all that have any move together.
-        if (!isKernel(kernel) ||
-            !(needsRoom.contains(&kernel) || kernel.hasFnAttribute(ldsSizeAttribute)))
-            continue;
-        // It is a size, or the least and the most.
-        auto [least, most] = kernel.getFnAttribute(ldsSizeAttribute).getValueAsString().split(',');
-        uint64_t size = 0;
-        least.getAsInteger(10, size);
-        std::string sum = std::to_string(size + bytes);
-        kernel.addFnAttr(ldsSizeAttribute, most.empty() ? sum : (Twine(sum) + "," + sum).str());
-    }
-}
-
 // LLVM shows a function's machine code to no one, but it remarks on each as it prints it, and the
 // remark leads there.
-struct RegisterCounter final : DiagnosticHandler {
+struct MachineCodeWatcher final : DiagnosticHandler {
     std::unique_ptr<DiagnosticHandler> next;
-    uint32_t *registers = nullptr;
-    SmallPtrSet<const Function *, 32> counted;
+    const bridge_lto *request = nullptr;
 
-    void count(const MachineFunction &function) {
+    void measure(const MachineFunction &function) {
         const TargetRegisterInfo &target = *function.getSubtarget().getRegisterInfo();
         BitVector isNamed(target.getNumRegs());
         for (const MachineBasicBlock &block : function)
@@ -161,6 +61,7 @@ struct RegisterCounter final : DiagnosticHandler {
                     if (operand.isReg() && operand.getReg().isPhysical() &&
                         !instruction.isDebugInstr())
                         isNamed.set(operand.getReg().id());
+        uint32_t registers[3] = {};
         const char *prefixes[] = {"VGPR", "AGPR", "SGPR"};
         for (unsigned tuple : isNamed.set_bits()) {
             for (MCPhysReg part : target.subregs_inclusive(tuple)) {
@@ -173,19 +74,29 @@ struct RegisterCounter final : DiagnosticHandler {
                 }
             }
         }
-        counted.insert(&function.getFunction());
+        const MachineFrameInfo &frame = function.getFrameInfo();
+        uint64_t padding = target.hasStackRealignment(function) ? frame.getMaxAlign().value() : 0;
+        request->note_machine_code(request->context, wrap(&function.getFunction()), registers,
+                                   static_cast<uint32_t>(frame.getStackSize() + padding));
     }
 
     bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
         auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic);
         auto *onMachineCode = dyn_cast<MachineOptimizationRemarkAnalysis>(&diagnostic);
         if (onMachineCode && onMachineCode->getRemarkName() == "InstructionCount")
-            count(*onMachineCode->getBlock()->getParent());
+            measure(*onMachineCode->getBlock()->getParent());
         return (remark && !remark->isEnabled()) || next->handleDiagnostics(diagnostic);
     }
 };
 
 } // namespace
+
+Function *addFunction(Module &module, StringRef name, ArrayRef<Type *> parameters) {
+    auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), parameters, false);
+    Function *function = Function::Create(type, GlobalValue::ExternalLinkage, name, module);
+    BasicBlock::Create(module.getContext(), "", function);
+    return function;
+}
 
 Function *addSecondCaller(Module &module) {
     SmallVector<Function *> callees;
@@ -199,6 +110,8 @@ Function *addSecondCaller(Module &module) {
     Function *caller =
         addFunction(module, "offload-linkd.caller", PointerType::get(module.getContext(), 0));
     caller->setConvergent();
+    // Otherwise its callees would count as recursive, and their kernels get dynamic stacks.
+    caller->setDoesNotRecurse();
     IRBuilder<> builder(&caller->getEntryBlock());
     for (Function *callee : callees) {
         // Each is on a path of its own, since one that never returns would end the others.
@@ -240,61 +153,6 @@ void separateCopies(Module &module, const bridge_pointers &pointers) {
     }
 }
 
-// Each stays internal, so that LLVM knows which pointers cannot lead to it. A function that anyone
-// could call reads and writes all of it, so that nothing is concluded from the accesses in this
-// unit.
-void guardPinnedVariables(Module &module, const bridge_pointers &pointers) {
-    if (!pointers.pinned_count)
-        return;
-    Function *guard = addFunction(module, guardName, Type::getInt32Ty(module.getContext()));
-    IRBuilder<> builder(&guard->getEntryBlock());
-    for (const bridge_pinned &pinned : ArrayRef(pointers.pinned, pointers.pinned_count)) {
-        GlobalVariable *variable = module.getNamedGlobal(pinned.name);
-        if (!variable)
-            report_fatal_error(Twine("a unit lacks the LDS variable ") + pinned.name, false);
-        // LLVM raises the alignment of any variable that is not in a section.
-        variable->setAlignment(Align(pinned.alignment));
-        variable->setSection(guardName);
-        Value *byte = builder.CreateGEP(builder.getInt8Ty(), variable, guard->getArg(0));
-        builder.CreateStore(builder.CreateLoad(builder.getInt8Ty(), byte, true), byte, true);
-        if (pinned.escapes)
-            builder.CreateStore(variable, byte, true);
-    }
-    builder.CreateRetVoid();
-}
-
-void layOutLds(Module &module, const bridge_pointers &pointers, function_ref<void()> lower) {
-    if (Function *guard = module.getFunction(guardName))
-        guard->eraseFromParent();
-    ArrayRef all(pointers.pinned, pointers.pinned_count);
-    // LLVM's pass leaves constants alone.
-    for (const bridge_pinned &pinned : all)
-        module.getNamedGlobal(pinned.name)->setConstant(true);
-    lower();
-    if (pointers.pinned_bytes)
-        makeRoomAtStart(module, pointers.pinned_bytes);
-    for (const bridge_pinned &pinned : all) {
-        GlobalVariable *variable = module.getNamedGlobal(pinned.name);
-        variable->setConstant(false);
-        variable->setSection("");
-        variable->eraseMetadata(LLVMContext::MD_dbg); // it would name a symbol, and LDS has none
-        setAddress(*variable, pinned.address);
-    }
-}
-
-SmallVector<Function *> findKernelsThatCallIndirectly(Module &module) {
-    SmallVector<Value *> starts;
-    for (Function &function : module)
-        if (callsIndirectly(function))
-            starts.push_back(&function);
-    SmallPtrSet<Value *, 32> users = findUsers(std::move(starts));
-    SmallVector<Function *> kernels;
-    for (Function &function : module)
-        if (isKernel(function) && users.contains(&function))
-            kernels.push_back(&function);
-    return kernels;
-}
-
 void addRegisterStandIn(Module &module, const uint32_t *registers) {
     std::string clobbers;
     for (unsigned kind = 0; kind < 3; kind++)
@@ -304,11 +162,12 @@ void addRegisterStandIn(Module &module, const uint32_t *registers) {
     if (clobbers.empty())
         return;
     auto model = find_if(module, [](Function &function) { return !function.isDeclaration(); });
-    Function *standIn = addFunction(module, "offload-linkd.registers", {});
+    Function *standIn = addFunction(module, REGISTER_STAND_IN, {});
     for (const char *name : {"target-cpu", "target-features"})
         if (model != module.end() && model->hasFnAttribute(name))
             standIn->addFnAttr(model->getFnAttribute(name));
-    // With few threads it may use any register, and as it never returns it saves none.
+    // With few threads it may use any register. Being naked, it takes no other to save that one in.
+    standIn->addFnAttr(Attribute::Naked);
     standIn->addFnAttr("amdgpu-flat-work-group-size", "1,1");
     standIn->setDoesNotReturn();
     standIn->setDoesNotThrow();
@@ -319,15 +178,9 @@ void addRegisterStandIn(Module &module, const uint32_t *registers) {
     appendToCompilerUsed(module, standIn);
 }
 
-std::function<bool()> measureRegisters(Module &module, uint32_t *registers) {
-    auto owned = std::make_unique<RegisterCounter>();
-    RegisterCounter *counter = owned.get();
-    counter->registers = registers;
-    counter->next = module.getContext().getDiagnosticHandler();
-    module.getContext().setDiagnosticHandler(std::move(owned), /*RespectFilters=*/false);
-    return [counter, &module] {
-        return all_of(module, [counter](Function &function) {
-            return function.isDeclarationForLinker() || counter->counted.contains(&function);
-        });
-    };
+void watchMachineCode(Module &module, const bridge_lto &request) {
+    auto watcher = std::make_unique<MachineCodeWatcher>();
+    watcher->request = &request;
+    watcher->next = module.getContext().getDiagnosticHandler();
+    module.getContext().setDiagnosticHandler(std::move(watcher), /*RespectFilters=*/false);
 }

@@ -1,6 +1,7 @@
 // Runs LLVM's own LTO, configured as the stock tools configure it.
 #include "daemon/worker/llvm/calls.hpp"
 #include "daemon/worker/llvm/debug.hpp"
+#include "daemon/worker/llvm/lds.hpp"
 #include "daemon/worker/llvm/pipeline.hpp"
 #include "daemon/worker/llvm/report.hpp"
 
@@ -155,15 +156,15 @@ bool pinsLds(const bridge_lto &request) {
 // Running the pipeline ourselves sets the target up once more, which takes some milliseconds.
 bool needsPrecautions(const bridge_lto &request) {
     return request.guards_openmp || pinsLds(request) ||
-           (request.needs_second_caller && !*request.pipeline);
+           ((request.needs_second_caller || request.watches_passes) && !*request.pipeline);
 }
 
 void optimiseLinked(const bridge_lto &request, Module &module) {
     separateCopies(module, request.pointers);
     guardPinnedVariables(module, request.pointers);
     if (needsPrecautions(request))
-        optimiseWithPrecautions(module, basicConfig(request),
-                                {request.guards_openmp, pinsLds(request), addSecondCaller(module)});
+        optimiseWithPrecautions(module, basicConfig(request), request,
+                                {pinsLds(request), addSecondCaller(module)});
 }
 
 void prepareForCodeGen(const bridge_lto &request, Module &module) {
@@ -175,25 +176,17 @@ void prepareForCodeGen(const bridge_lto &request, Module &module) {
     if (request.opt_level < 2 && triple.isAMDGPU())
         dropUnreachable(module, request.is_unit);
     if (pinsLds(request))
-        layOutLds(module, request.pointers, [&] { lowerLds(module, basicConfig(request)); });
-    if (request.pointers.callee_registers) {
+        layOutLds(module, request.pointers,
+                  [&] { lowerLds(module, basicConfig(request), request); });
+    if (request.is_unit)
+        request.before_codegen(request.context, wrap(&module));
+    if (request.pointers.callee_registers)
         addRegisterStandIn(module, request.pointers.callee_registers);
-        for (Function *kernel : findKernelsThatCallIndirectly(module))
-            request.note_indirect_caller(request.context, kernel->getName().data(),
-                                         kernel->getName().size());
-    }
-    for (Function &function : module)
-        if (request.is_unit && function.isDeclaration() && !function.isIntrinsic() &&
-            any_of(function.uses(), [](Use &use) {
-                auto *call = dyn_cast<CallBase>(use.getUser());
-                return call && call->isCallee(&use);
-            }))
-            request.note_direct_callee(request.context, function.getName().data(),
-                                       function.getName().size());
+    if (request.note_machine_code)
+        watchMachineCode(module, request);
 }
 
-lto::Config configure(const bridge_lto &request, const bridge_sink *sink,
-                      std::function<bool()> &wasMeasured) {
+lto::Config configure(const bridge_lto &request, const bridge_sink *sink) {
     lto::Config config = basicConfig(request);
     if (needsPrecautions(request))
         config.OptPipeline = "no-op-module";
@@ -216,11 +209,8 @@ lto::Config configure(const bridge_lto &request, const bridge_sink *sink,
             outputBitcode(module, sink);
         return !request.emits_bitcode;
     };
-    config.PreCodeGenModuleHook = [&request, &wasMeasured](unsigned, const Module &module) {
+    config.PreCodeGenModuleHook = [&request](unsigned, const Module &module) {
         prepareForCodeGen(request, const_cast<Module &>(module));
-        if (request.pointers.ret_registers)
-            wasMeasured =
-                measureRegisters(const_cast<Module &>(module), request.pointers.ret_registers);
         return true;
     };
     return config;
@@ -253,8 +243,7 @@ Error addInput(lto::LTO &lto, const bridge_lto &request, size_t index) {
 bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     bool succeeded = true;
     std::mutex mutex; // partitions call back from their threads
-    std::function<bool()> wasMeasured = [request] { return !request->pointers.ret_registers; };
-    lto::Config config = configure(*request, sink, wasMeasured);
+    lto::Config config = configure(*request, sink);
     config.DiagHandler = [&](const DiagnosticInfo &diagnostic) {
         std::lock_guard lock(mutex);
         succeeded &= report(diagnostic, sink);
@@ -275,10 +264,6 @@ bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
     });
     if (!report(std::move(error), sink) || !succeeded)
         return false;
-    if (!wasMeasured())
-        return report(
-            createStringError(inconvertibleErrorCode(), "cannot count a function's registers"),
-            sink);
     for (const auto &[task, bytes] : outputs)
         sink->output(sink->context, bytes.data(), bytes.size());
     return true;

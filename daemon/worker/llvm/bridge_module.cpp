@@ -204,6 +204,20 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
     sink->output(sink->context, text.data(), text.size());
 }
 
+bool bridge_fixed_address(LLVMValueRef variable, uint32_t *ret_address) {
+    // It holds a range, from the address to the next.
+    MDNode *range = unwrap<GlobalObject>(variable)->getMetadata(LLVMContext::MD_absolute_symbol);
+    if (range)
+        *ret_address = static_cast<uint32_t>(
+            mdconst::extract<ConstantInt>(range->getOperand(0))->getZExtValue());
+    return range;
+}
+
+void bridge_forbid_tail_call(LLVMValueRef call) {
+    if (!unwrap<CallInst>(call)->isMustTailCall())
+        unwrap<CallInst>(call)->setTailCallKind(CallInst::TCK_NoTail);
+}
+
 // A structure's name means nothing outside its module, so its members are spelt out.
 static Type *withoutNames(Type *type) {
     if (auto *array = dyn_cast<ArrayType>(type))

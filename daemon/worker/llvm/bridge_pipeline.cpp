@@ -84,14 +84,30 @@ void optimise(Module &module, const lto::Config &config, PassInstrumentationCall
     buildPipeline(builder).run(module, analyses.modules);
 }
 
+void watchPasses(Module &module, const bridge_lto &request,
+                 PassInstrumentationCallbacks &callbacks) {
+    auto tell = [&module, &request](StringRef pass, bool isAfter) {
+        if (pass == "OpenMPOptPass")
+            request.around_pass(request.context, wrap(&module), BRIDGE_OPENMP_OPT, isAfter);
+        else if (pass.contains("LowerModuleLDS"))
+            request.around_pass(request.context, wrap(&module), BRIDGE_LOWER_LDS, isAfter);
+    };
+    callbacks.registerBeforeNonSkippedPassCallback(
+        [tell](StringRef pass, const auto &) { tell(pass, false); });
+    callbacks.registerAfterPassCallback(
+        [tell](StringRef pass, const auto &, const auto &) { tell(pass, true); });
+}
+
 } // namespace
 
-void optimiseWithPrecautions(Module &module, const lto::Config &config, Precautions precautions) {
+void optimiseWithPrecautions(Module &module, const lto::Config &config, const bridge_lto &request,
+                             Precautions precautions) {
     WeakVH secondCaller(precautions.secondCaller);
     Linkages weakened;
     PassInstrumentationCallbacks callbacks;
+    watchPasses(module, request, callbacks);
     callbacks.registerBeforeNonSkippedPassCallback([&](StringRef pass, const auto &) {
-        if (!precautions.guardsOpenMP || pass != "OpenMPOptPass")
+        if (!request.guards_openmp || pass != "OpenMPOptPass")
             return;
         allowForSubstitutedArguments(module);
         weakened = weakenAddressedFunctions(module);
@@ -118,8 +134,9 @@ void optimiseWithPrecautions(Module &module, const lto::Config &config, Precauti
     }
 }
 
-void lowerLds(Module &module, const lto::Config &config) {
+void lowerLds(Module &module, const lto::Config &config, const bridge_lto &request) {
     PassInstrumentationCallbacks callbacks;
+    watchPasses(module, request, callbacks);
     optimise(module, config, callbacks, [](PassBuilder &builder) {
         ModulePassManager passes;
         cantFail(builder.parsePassPipeline(passes, "amdgpu-lower-module-lds"));

@@ -1,7 +1,7 @@
 #include "daemon/worker/llvm/code_hash.h"
 
 #include "daemon/worker/llvm/bridge.h"
-#include "daemon/worker/llvm/uses.h"
+#include "daemon/worker/llvm/values.h"
 #include "lib/plan/names.h"
 
 #include <llvm-c/Core.h>

@@ -1,20 +1,21 @@
 // Optimisation that lto::Config cannot express.
 #pragma once
 
+#include "daemon/worker/llvm/bridge.h"
+
 #include <llvm/LTO/Config.h>
 
 struct Precautions {
-    bool guardsOpenMP;            // against a fault of OpenMPOpt's that deletes calls
     bool leavesLds;               // for lowerLds, later
     llvm::Function *secondCaller; // to be dropped once inlining is over; or null
 };
 
 // Runs LTO's default pipeline.
 void optimiseWithPrecautions(llvm::Module &module, const llvm::lto::Config &config,
-                             Precautions precautions);
+                             const bridge_lto &request, Precautions precautions);
 
 // Gives AMDGPU's LDS variables their addresses.
-void lowerLds(llvm::Module &module, const llvm::lto::Config &config);
+void lowerLds(llvm::Module &module, const llvm::lto::Config &config, const bridge_lto &request);
 
 // Runs a pipeline given as text, as clang does under -openmp-opt-disable.
 void optimiseWithoutOpenMPOpt(llvm::Module &module, const llvm::lto::Config &config,

@@ -5,6 +5,7 @@
 #include "daemon/worker/llvm/code_hash.h"
 #include "daemon/worker/llvm/understood.h"
 #include "daemon/worker/llvm/uses.h"
+#include "daemon/worker/llvm/values.h"
 #include "lib/base/map.h"
 
 #include <ctype.h>
@@ -64,20 +65,16 @@ static enum binding binding_of(LLVMValueRef global) {
     }
 }
 
-static bool has_attribute(LLVMValueRef function, const char *name) {
-    return LLVMGetEnumAttributeAtIndex(function, (unsigned)LLVMAttributeFunctionIndex,
-                                       LLVMGetEnumAttributeKindForName(name, strlen(name)));
-}
-
 static void describe_function(struct arena *arena, LLVMValueRef function, struct symbol *symbol) {
     unsigned convention = LLVMGetFunctionCallConv(function);
     bool is_kernel = convention == LLVMAMDGPUKERNELCallConv ||
                      convention == LLVMPTXKernelCallConv || convention == LLVMSPIRKERNELCallConv ||
                      text_starts_with(symbol->name, "__omp_offloading_");
-    symbol->flags |= (is_kernel && symbol->binding != BINDING_LOCAL ? SYMBOL_KERNEL : 0) |
-                     (has_attribute(function, "noinline") ? SYMBOL_NEVER_INLINED : 0) |
-                     (has_attribute(function, "alwaysinline") ? SYMBOL_ALWAYS_INLINED : 0) |
-                     (has_attribute(function, "optnone") ? SYMBOL_UNOPTIMISED : 0);
+    symbol->flags |=
+        (is_kernel && symbol->binding != BINDING_LOCAL ? SYMBOL_KERNEL : 0) |
+        (function_has_attribute(function, "noinline") ? SYMBOL_NEVER_INLINED : 0) |
+        (function_has_attribute(function, "alwaysinline") ? SYMBOL_ALWAYS_INLINED : 0) |
+        (function_has_attribute(function, "optnone") ? SYMBOL_UNOPTIMISED : 0);
     if (symbol_is_global_definition(symbol) && bridge_is_standard_function(function))
         symbol->flags |= SYMBOL_STANDARD;
     struct buffer kinds = {.arena = arena};
@@ -105,8 +102,7 @@ static void describe_variable(LLVMModuleRef module, LLVMValueRef variable, struc
         if (!symbol->alignment)
             symbol->alignment =
                 LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(module), variable);
-        unsigned long long size =
-            LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable));
+        uint64_t size = variable_size(variable);
         symbol->size = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
     }
 }
@@ -203,8 +199,7 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
     int count = LLVMGetNumOperands(value);
     if (count > 1) {
         /* Constants share their parts, so a plain descent could take exponential time. */
-        struct bytes key = bytes_copy(
-            summariser->arena, (struct bytes){(const uint8_t *)&value, sizeof(LLVMValueRef)});
+        struct bytes key = bytes_copy(summariser->arena, value_identity(&value));
         uint32_t mark = summariser->user * REFERENCE_KIND_COUNT + kind;
         uint32_t *last = map_at(&summariser->searched, key, MAP_ABSENT);
         if (*last == mark)
@@ -392,6 +387,8 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
                                     .searched = {.arena = arena}};
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
+    summary->has_printf_formats =
+        LLVMGetNamedMetadata(module, PRINTF_FORMATS, strlen(PRINTF_FORMATS));
     summary->has_declarations = bridge_describe_debug_info(module, add_debug_name, &summariser);
     add_symbols(&summariser);
     for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))

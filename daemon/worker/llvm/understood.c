@@ -1,7 +1,7 @@
 #include "daemon/worker/llvm/understood.h"
 
 #include "daemon/worker/llvm/bridge.h"
-#include "daemon/worker/llvm/uses.h"
+#include "daemon/worker/llvm/values.h"
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Core.h>

@@ -1,24 +1,12 @@
 #include "daemon/worker/llvm/uses.h"
 
 #include "daemon/worker/llvm/bridge.h"
+#include "daemon/worker/llvm/values.h"
 #include "lib/plan/summary.h"
 
 #include <llvm-c/Core.h>
 
 enum { MAX_DERIVATIONS = 12, MAX_CHOICES = 2, UNKNOWN_USE = SYMBOL_WRITTEN | SYMBOL_ESCAPES };
-
-const char *value_name(LLVMValueRef value) {
-    size_t size;
-    const char *name = LLVMGetValueName2(value, &size);
-    return size ? name : "";
-}
-
-LLVMValueRef value_strip_casts(LLVMValueRef value) {
-    while (LLVMIsAConstantExpr(value) && (LLVMGetConstOpcode(value) == LLVMAddrSpaceCast ||
-                                          LLVMGetConstOpcode(value) == LLVMBitCast))
-        value = LLVMGetOperand(value, 0);
-    return value;
-}
 
 static uint32_t use_by_call(LLVMValueRef call, LLVMUseRef use) {
     /* They read the text in their fixed parameters while they run, and keep no pointer to it. A

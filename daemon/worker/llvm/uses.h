@@ -7,7 +7,3 @@
 
 /* Returns any of SYMBOL_WRITTEN, SYMBOL_ESCAPES and SYMBOL_LENT. When in doubt, it escapes. */
 uint32_t uses_of_variable(LLVMValueRef variable);
-
-/* Looks through casts. */
-LLVMValueRef value_strip_casts(LLVMValueRef value);
-const char *value_name(LLVMValueRef value);

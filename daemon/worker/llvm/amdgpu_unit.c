@@ -1,0 +1,115 @@
+#include "daemon/worker/llvm/amdgpu_unit.h"
+
+#include "daemon/worker/llvm/call_graph.h"
+#include "daemon/worker/llvm/values.h"
+
+#include <llvm-c/Core.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_WORK_GROUP = 1024 };
+
+static const char work_group_size[] = "amdgpu-flat-work-group-size";
+
+struct threads {
+    unsigned long least;
+    unsigned long most;
+};
+
+static struct threads threads_of(struct arena *arena, LLVMValueRef function) {
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
+        function, FUNCTION_INDEX, work_group_size, sizeof work_group_size - 1);
+    if (!attribute)
+        return (struct threads){1, LARGEST_WORK_GROUP};
+    unsigned size;
+    const char *value = LLVMGetStringAttributeValue(attribute, &size);
+    char *rest;
+    unsigned long least = strtoul(text_copy(arena, value, size), &rest, 10);
+    return (struct threads){least, *rest ? strtoul(rest + 1, NULL, 10) : LARGEST_WORK_GROUP};
+}
+
+/* A kernel with a call that LLVM cannot follow gets the most registers of any function in the
+ * module. But a function that only kernels of 256 threads call may use 256, where a kernel of 1,024
+ * threads can have only 128 and still start. So no function may count on fewer threads than such a
+ * kernel has. */
+static void widen_work_groups(const struct call_graph *graph) {
+    bool *calls_out = call_graph_new_marks(graph);
+    for (size_t i = 0; i < graph->count; i++)
+        calls_out[i] = graph->items[i].indirect_calls.count || graph->items[i].calls_declared;
+    call_graph_mark_callers(graph, calls_out);
+    unsigned long most = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        LLVMValueRef function = graph->items[i].function;
+        if (calls_out[i] && function_is_amdgpu_kernel(function) &&
+            threads_of(graph->arena, function).most > most)
+            most = threads_of(graph->arena, function).most;
+    }
+    VEC_EACH (node, *graph) {
+        struct threads threads = threads_of(graph->arena, node->function);
+        if (function_is_amdgpu_kernel(node->function) || threads.most >= most)
+            continue;
+        LLVMAddTargetDependentFunctionAttr(
+            node->function, work_group_size,
+            text_format(graph->arena, "%lu,%lu", threads.least, most));
+    }
+}
+
+/* A function finds dynamic LDS in a table, by its kernel's number. LLVM 19 concludes that nothing
+ * needs that number before it makes the table, and takes that back only if the module also has a
+ * table for static LDS. The whole program may have one where a unit has none. */
+static void pass_kernel_number(const struct call_graph *graph, LLVMModuleRef module) {
+    static const char claim[] = "amdgpu-no-lds-kernel-id";
+    bool *needs_number = call_graph_new_marks(graph);
+    LLVMValueRef intrinsic = LLVMGetNamedFunction(module, "llvm.amdgcn.lds.kernel.id");
+    if (intrinsic)
+        call_graph_mark_users(graph, intrinsic, needs_number);
+    /* Under a pipeline of the user's, the table is yet to be made. */
+    bool *uses_dynamic = call_graph_new_marks(graph);
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        if (variable_is_lds(at) && !variable_size(at))
+            call_graph_mark_users(graph, at, uses_dynamic);
+    for (size_t i = 0; i < graph->count; i++)
+        needs_number[i] |= uses_dynamic[i] && !function_is_amdgpu_kernel(graph->items[i].function);
+    call_graph_mark_callers(graph, needs_number);
+    for (size_t i = 0; i < graph->count; i++)
+        if (needs_number[i])
+            LLVMRemoveStringAttributeAtIndex(graph->items[i].function, FUNCTION_INDEX, claim,
+                                             sizeof claim - 1);
+}
+
+/* Clang says that no parallel region recurses, and LLVM concludes the same of the runtime's
+ * function that starts one. Once nested regions are inlined into that function, it calls itself.
+ * Its kernel would get a stack for one round only, unless other code makes the stack dynamic
+ * anyway. */
+static void admit_recursion(const struct call_graph *graph) {
+    bool *is_recursive = call_graph_find_recursive(graph);
+    for (size_t i = 0; i < graph->count; i++)
+        if (is_recursive[i])
+            LLVMRemoveEnumAttributeAtIndex(graph->items[i].function, FUNCTION_INDEX,
+                                           attribute_kind("norecurse"));
+}
+
+void amdgpu_unit_prepare(LLVMModuleRef module, const struct pointer_parameters *pointers) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct call_graph graph = call_graph_build(&scratch, module);
+    if (pointers->calls_indirectly)
+        widen_work_groups(&graph);
+    pass_kernel_number(&graph, module);
+    admit_recursion(&graph);
+    /* A kernel is given the buffer if its module has this list, even an empty one. */
+    if (pointers->passes_printf_buffer)
+        LLVMGetOrInsertNamedMetadata(module, PRINTF_FORMATS, strlen(PRINTF_FORMATS));
+}
+
+const char *amdgpu_unit_find_stray_intrinsic(LLVMModuleRef module) {
+    static const char *const names[] = {"llvm.amdgcn.groupstaticsize",
+                                        "llvm.amdgcn.kernarg.segment.ptr"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        LLVMValueRef intrinsic = LLVMGetNamedFunction(module, names[i]);
+        for (LLVMUseRef use = intrinsic ? LLVMGetFirstUse(intrinsic) : NULL; use;
+             use = LLVMGetNextUse(use))
+            if (!function_is_amdgpu_kernel(instruction_function(LLVMGetUser(use))))
+                return names[i];
+    }
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* Describes a compiled unit's calls, so that the link can give each kernel what the functions of
+ * other units need, and check that it has it. */
+#pragma once
+
+#include "lib/job/parameters.h"
+
+#include <llvm-c/Types.h>
+
+/* What one AMDGPU function's own machine code uses, without its callees. */
+struct machine_function {
+    LLVMValueRef function;
+    uint32_t registers[REGISTER_KIND_COUNT];
+    uint32_t frame_bytes;
+};
+
+struct machine_functions {
+    VEC_FIELDS(struct machine_function);
+};
+
+/* Call it after code generation. `measured` is empty unless pointers_need_measuring. Returns false
+ * if it should have every function, and does not. */
+bool call_report_make(struct arena *arena, LLVMModuleRef module,
+                      const struct compile_parameters *parameters,
+                      struct machine_functions measured, struct call_report *ret_report);

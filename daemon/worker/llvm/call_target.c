@@ -1,0 +1,97 @@
+#include "daemon/worker/llvm/call_target.h"
+
+#include "daemon/worker/llvm/values.h"
+#include "lib/base/text.h"
+#include "lib/plan/slice.h"
+
+#include <llvm-c/Core.h>
+
+/* A unit knows all that stock does about such a table, so only the index can be in doubt. */
+static bool is_known_table(LLVMValueRef object) {
+    return LLVMIsAGlobalVariable(object) && LLVMIsGlobalConstant(object) && variable_size(object) &&
+           variable_size(object) <= LARGEST_BORROWED_BYTES;
+}
+
+static void follow_load(struct value_queue *sources, LLVMValueRef load) {
+    if (LLVMGetVolatile(load))
+        return;
+    LLVMValueRef address = LLVMGetOperand(load, 0), object = address;
+    while (value_derives_address(object))
+        object = LLVMGetOperand(object, 0);
+    if (!is_known_table(object))
+        value_queue_add(sources, object);
+    else
+        for (; address != object; address = LLVMGetOperand(address, 0))
+            value_queue_add_operands(sources, address, 1, LLVMGetNumOperands(address));
+}
+
+/* On NVPTX the mark of a kernel differs between versions of LLVM. Only what kernels call directly
+ * matters there, and a unit's copies of those functions are local. */
+static bool starts_threads(LLVMValueRef function) {
+    return text_starts_with(LLVMGetTarget(LLVMGetGlobalParent(function)), "nvptx")
+               ? !global_is_local(function)
+               : function_is_amdgpu_kernel(function);
+}
+
+/* Stock sees all of a function's callers, and they may all pass the same constant. */
+static bool parameter_is_in_doubt(struct value_queue *sources, LLVMValueRef parameter) {
+    LLVMValueRef function = LLVMGetParamParent(parameter);
+    if (starts_threads(function))
+        return false;
+    if (!global_is_local(function) || function_is_address_taken(function))
+        return true;
+    unsigned position = parameter_position(parameter);
+    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef call = use_as_callee(use);
+        if (!call || position >= LLVMGetNumArgOperands(call))
+            continue;
+        if (LLVMIsAConstant(LLVMGetOperand(call, position)))
+            return true;
+        value_queue_add(sources, LLVMGetOperand(call, position));
+    }
+    return false;
+}
+
+static bool variable_is_in_doubt(LLVMValueRef variable) {
+    /* LDS starts with no value, so only the kernel's own stores say what is in it. */
+    if (variable_is_lds(variable) || LLVMIsExternallyInitialized(variable))
+        return false;
+    return LLVMIsGlobalConstant(variable) || global_is_local(variable) ||
+           LLVMGetVisibility(variable) == LLVMHiddenVisibility;
+}
+
+/* Returns false for a value that is in doubt only if its own sources are, and adds those. */
+static bool source_is_in_doubt(struct value_queue *sources, LLVMValueRef value) {
+    if (LLVMIsAGlobalValue(value))
+        return !LLVMIsAGlobalVariable(value) || variable_is_in_doubt(value);
+    if (LLVMIsAArgument(value))
+        return parameter_is_in_doubt(sources, value);
+    /* Nothing looks into the frame of a function that is not optimised. */
+    if (LLVMIsAAllocaInst(value))
+        return !function_has_attribute(instruction_function(value), "optnone");
+    if (LLVMIsALoadInst(value))
+        follow_load(sources, value);
+    else if (LLVMIsAIntrinsicInst(value))
+        value_queue_add_operands(sources, value, 0, (int)LLVMGetNumArgOperands(value));
+    else if (LLVMIsACallInst(value))
+        return !LLVMIsAInlineAsm(LLVMGetCalledValue(value));
+    else if (LLVMIsAUser(value))
+        value_queue_add_operands(sources, value, 0,
+                                 value_derives_address(value) ? 1 : LLVMGetNumOperands(value));
+    return false;
+}
+
+bool call_target_may_hang_on(LLVMValueRef variable) {
+    return LLVMIsDeclaration(variable) && !is_known_table(variable) &&
+           variable_is_in_doubt(variable);
+}
+
+bool call_target_is_in_doubt(LLVMValueRef call) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct value_queue sources = {.seen = {.arena = &scratch}};
+    value_queue_add(&sources, LLVMGetCalledValue(call));
+    while (sources.count)
+        if (source_is_in_doubt(&sources, sources.items[--sources.count]))
+            return true;
+    return false;
+}

@@ -1,0 +1,127 @@
+#include "daemon/worker/llvm/lds_guards.h"
+
+#include "daemon/worker/llvm/call_graph.h"
+#include "daemon/worker/llvm/values.h"
+
+#include <llvm-c/Core.h>
+#include <string.h>
+
+static const char lds_marker[] = "offload-linkd.uses";
+
+/* Each array has a mark for each function. */
+struct survey {
+    struct call_graph graph;
+    bool *is_kernel;
+    bool *is_target; /* a pointer may lead to it */
+    bool *calls_indirectly;
+};
+
+static struct survey survey_of(struct arena *arena, LLVMModuleRef module) {
+    struct call_graph graph = call_graph_build(arena, module);
+    struct survey survey = {graph, call_graph_new_marks(&graph), call_graph_new_marks(&graph),
+                            call_graph_new_marks(&graph)};
+    for (size_t i = 0; i < graph.count; i++) {
+        survey.is_kernel[i] = function_is_amdgpu_kernel(graph.items[i].function);
+        survey.is_target[i] =
+            !survey.is_kernel[i] && function_is_address_taken(graph.items[i].function);
+        survey.calls_indirectly[i] = graph.items[i].indirect_calls.count;
+    }
+    return survey;
+}
+
+struct reach {
+    bool *marks;            /* the functions that can come to the variable by direct calls */
+    bool is_behind_pointer; /* a pointer may lead to one of them */
+    bool has_callee_user;   /* some function other than a kernel uses it */
+};
+
+static struct reach reach_of(const struct survey *survey, LLVMValueRef variable) {
+    struct reach reach = {call_graph_new_marks(&survey->graph)};
+    call_graph_mark_users(&survey->graph, variable, reach.marks);
+    call_graph_mark_callers(&survey->graph, reach.marks);
+    for (size_t i = 0; i < survey->graph.count; i++) {
+        reach.is_behind_pointer |= reach.marks[i] && survey->is_target[i];
+        reach.has_callee_user |= reach.marks[i] && !survey->is_kernel[i];
+    }
+    return reach;
+}
+
+/* LLVM's pass leaves constants alone. */
+static bool is_to_be_placed(LLVMValueRef variable) {
+    return variable_is_lds(variable) && !LLVMIsGlobalConstant(variable);
+}
+
+static void add_marker(LLVMValueRef function, LLVMValueRef variable) {
+    LLVMModuleRef module = LLVMGetGlobalParent(function);
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMTypeRef parameter = LLVMTypeOf(variable);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), &parameter, 1, false);
+    LLVMValueRef marker = LLVMGetNamedFunction(module, lds_marker);
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    LLVMPositionBuilderBefore(builder,
+                              LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)));
+    LLVMBuildCall2(builder, type, marker ? marker : LLVMAddFunction(module, lds_marker, type),
+                   &variable, 1, "");
+    LLVMDisposeBuilder(builder);
+}
+
+/* A kernel that calls through a pointer must have the LDS of all that the pointer may lead to.
+ * LLVM 19 overlooks the callees of such a function, and a pointer that is called two functions
+ * below the kernel. In the whole program, other uses of the same variable often make up for that.
+ * So we show it each use directly: in the function whose address is taken, and in those that call
+ * through pointers. */
+void lds_mark_uses(LLVMModuleRef module) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct survey survey = survey_of(&scratch, module);
+    if (!memchr(survey.calls_indirectly, true, survey.graph.count))
+        return;
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+        struct reach reach = is_to_be_placed(at) ? reach_of(&survey, at) : (struct reach){0};
+        for (size_t i = 0; reach.is_behind_pointer && i < survey.graph.count; i++)
+            if ((reach.marks[i] && survey.is_target[i]) ||
+                (survey.calls_indirectly[i] && !survey.is_kernel[i]))
+                add_marker(survey.graph.items[i].function, at);
+    }
+}
+
+void lds_unmark_uses(LLVMModuleRef module) {
+    LLVMValueRef marker = LLVMGetNamedFunction(module, lds_marker);
+    if (!marker)
+        return;
+    while (LLVMGetFirstUse(marker))
+        LLVMInstructionEraseFromParent(LLVMGetUser(LLVMGetFirstUse(marker)));
+    LLVMDeleteFunction(marker);
+}
+
+/* The block can hold the variables that functions use for several kernels. A kernel gets all of it
+ * or none, so it is at risk if it reaches some of those and not others. */
+bool lds_block_may_crowd_out_dynamic(LLVMModuleRef module) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct survey survey = survey_of(&scratch, module);
+    size_t count = survey.graph.count, candidates = 0;
+    size_t *candidates_reached = ARENA_NEW(&scratch, size_t, count);
+    bool *has_dynamic = call_graph_new_marks(&survey.graph);
+    call_graph_mark_callers(&survey.graph, survey.calls_indirectly);
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+        if (!is_to_be_placed(at))
+            continue;
+        struct reach reach = reach_of(&survey, at);
+        bool is_dynamic = !variable_size(at);
+        size_t kernels = 0;
+        for (size_t i = 0; i < count; i++) {
+            reach.marks[i] |= reach.is_behind_pointer && survey.calls_indirectly[i];
+            reach.marks[i] &= survey.is_kernel[i];
+            kernels += reach.marks[i];
+            has_dynamic[i] |= is_dynamic && reach.marks[i];
+        }
+        if (is_dynamic || !reach.has_callee_user || kernels < 2)
+            continue;
+        candidates++;
+        for (size_t i = 0; i < count; i++)
+            candidates_reached[i] += reach.marks[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        if (has_dynamic[i] && candidates_reached[i] && candidates_reached[i] < candidates)
+            return true;
+    return false;
+}

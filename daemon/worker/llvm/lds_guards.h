@@ -1,0 +1,18 @@
+/* LLVM has a pass that gives each AMDGPU kernel its LDS. What it gives depends on the module's
+ * other kernels, so it could give too little or too much in a unit, and not in the whole program.
+ */
+#pragma once
+
+#include <llvm-c/Types.h>
+
+#include <stdbool.h>
+
+/* Call these just before and after that pass. */
+void lds_mark_uses(LLVMModuleRef module);
+void lds_unmark_uses(LLVMModuleRef module);
+
+/* To save looking addresses up, the pass puts some variables in one block that several kernels
+ * have. Returns true if a kernel could so get variables that it cannot reach, at the cost of room
+ * for its dynamic LDS. The option has the pass make no such block. */
+bool lds_block_may_crowd_out_dynamic(LLVMModuleRef module);
+#define LDS_NO_BLOCK_OPTION "-amdgpu-lower-module-lds-strategy=table"

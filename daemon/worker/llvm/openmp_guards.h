@@ -1,0 +1,19 @@
+/* OpenMPOpt has faults that depend on what else is in the module. A unit can meet one in a kernel
+ * that the whole program compiles rightly, so we keep them from happening. */
+#pragma once
+
+#include <llvm-c/Types.h>
+
+#include <stdbool.h>
+
+/* OpenMPOpt's analysis starts from the best case, and gives up after 256 rounds. It then forgets to
+ * take back its guess that a kernel can run on all threads at once, so that sequential code runs on
+ * every one of them. A chain of dependent instructions takes a round for each, and a unit lets the
+ * analysis follow longer ones than the whole program does. Nearly all need far fewer rounds than
+ * this, and a link checks for those that do not. */
+#define OPENMP_ROUNDS_OPTION "-openmp-opt-max-iterations=16384"
+
+/* Call these around each run of OpenMPOpt over the module. The second returns false if it has made
+ * wrong code all the same. */
+void openmp_guard_before_pass(LLVMModuleRef module);
+bool openmp_guard_after_pass(LLVMModuleRef module);

@@ -1,0 +1,216 @@
+#include "daemon/worker/llvm/spmd_guards.h"
+
+#include "daemon/worker/llvm/call_graph.h"
+#include "daemon/worker/llvm/values.h"
+#include "lib/base/text.h"
+
+#include <llvm-c/Core.h>
+
+static const char barrier_name[] = "__kmpc_barrier_simple_spmd";
+static const char marker_name[] = "offload-linkd.copy";
+
+static unsigned marker_kind(LLVMModuleRef module) {
+    return LLVMGetMDKindIDInContext(LLVMGetModuleContext(module), marker_name,
+                                    sizeof marker_name - 1);
+}
+
+/* An environment starts with a configuration, whose third field is the kernel's mode. */
+static bool has_sequential_kernel(LLVMModuleRef module) {
+    enum { MODE_FIELD = 2, MODE_GENERIC = 1 };
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+        if (LLVMIsDeclaration(at) || !text_ends_with(value_name(at), "_kernel_environment"))
+            continue;
+        LLVMValueRef configuration = LLVMGetAggregateElement(LLVMGetInitializer(at), 0);
+        LLVMValueRef mode =
+            configuration ? LLVMGetAggregateElement(configuration, MODE_FIELD) : NULL;
+        if (LLVMIsAConstantInt(mode) && LLVMConstIntGetZExtValue(mode) == MODE_GENERIC)
+            return true;
+    }
+    return false;
+}
+
+/* OpenMPOpt guards stores, but not memcpy, memmove or memset, which an assignment of a structure
+ * becomes. So each of those is followed by a store of no bytes to its destination. If that gets a
+ * guard, we move the copy in beside it. */
+static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind) {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(copy));
+    LLVMValueRef mark = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0));
+    LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(copy));
+    LLVMValueRef store = LLVMBuildStore(builder, LLVMConstStructInContext(context, NULL, 0, false),
+                                        LLVMGetOperand(copy, 0));
+    LLVMSetVolatile(store, true);
+    LLVMSetMetadata(store, kind, mark);
+    LLVMSetMetadata(copy, kind, mark);
+}
+
+void spmd_guards_prepare(LLVMModuleRef module) {
+    if (!has_sequential_kernel(module))
+        return;
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
+        for (LLVMUseRef use = LLVMGetIntrinsicID(at) ? LLVMGetFirstUse(at) : NULL; use;
+             use = LLVMGetNextUse(use)) {
+            LLVMValueRef copy = LLVMIsAMemIntrinsic(LLVMGetUser(use));
+            if (copy)
+                mark_copy(builder, copy, marker_kind(module));
+        }
+    }
+    LLVMDisposeBuilder(builder);
+}
+
+/* True if, in some call, the address is that of a local of which each thread has its own. */
+static bool may_be_private(LLVMValueRef address) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct value_queue sources = {.seen = {.arena = &scratch}};
+    value_queue_add(&sources, address);
+    while (sources.count) {
+        LLVMValueRef value = sources.items[--sources.count];
+        if (LLVMIsAAllocaInst(value))
+            return true;
+        if (value_derives_address(value))
+            value_queue_add_operands(&sources, value, 0, 1);
+        else if (LLVMIsAPHINode(value) || LLVMIsASelectInst(value))
+            value_queue_add_operands(&sources, value, 0, LLVMGetNumOperands(value));
+        if (!LLVMIsAArgument(value))
+            continue;
+        unsigned position = parameter_position(value);
+        for (LLVMUseRef use = LLVMGetFirstUse(LLVMGetParamParent(value)); use;
+             use = LLVMGetNextUse(use))
+            if (use_as_callee(use) && position < LLVMGetNumArgOperands(LLVMGetUser(use)))
+                value_queue_add(&sources, LLVMGetOperand(LLVMGetUser(use), position));
+    }
+    return false;
+}
+
+/* Returns the branch that leads to the block, if there is only one. */
+static LLVMValueRef only_way_into(LLVMBasicBlockRef block) {
+    LLVMUseRef use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block));
+    return use && !LLVMGetNextUse(use) ? LLVMIsAInstruction(LLVMGetUser(use)) : NULL;
+}
+
+/* A guard has put two blocks between a copy and its store, or OpenMPOpt has deleted the copy.
+ * Returns NULL if there is none to move. */
+static LLVMValueRef find_copy_before_guard(LLVMValueRef store, unsigned kind) {
+    LLVMValueRef guard = only_way_into(LLVMGetInstructionParent(store));
+    LLVMValueRef entry = guard && LLVMGetNumSuccessors(guard) == 2
+                             ? only_way_into(LLVMGetInstructionParent(guard))
+                             : NULL;
+    if (!entry || LLVMGetNumSuccessors(entry) != 1)
+        return NULL;
+    for (LLVMValueRef at = entry; at; at = LLVMGetPreviousInstruction(at))
+        if (LLVMGetMetadata(at, kind))
+            return LLVMIsAMemIntrinsic(at);
+    return NULL;
+}
+
+static void finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigned kind) {
+    AUTO_ARENA struct arena scratch = {0};
+    VEC(LLVMValueRef) stores = {0}, copies = {0};
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block)) {
+        bool follows_copy = false;
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
+             at = LLVMGetNextInstruction(at)) {
+            if (!LLVMGetMetadata(at, kind))
+                continue;
+            if (!LLVMIsAStoreInst(at)) {
+                VEC_PUSH(&scratch, copies, at);
+                follows_copy = true;
+                continue;
+            }
+            VEC_PUSH(&scratch, stores, at);
+            LLVMValueRef copy = follows_copy ? NULL : find_copy_before_guard(at, kind);
+            if (copy && !may_be_private(LLVMGetOperand(copy, 0))) {
+                LLVMInstructionRemoveFromParent(copy);
+                LLVMPositionBuilderBefore(builder, at);
+                LLVMInsertIntoBuilder(builder, copy);
+            }
+        }
+    }
+    VEC_EACH (store, stores)
+        LLVMInstructionEraseFromParent(*store);
+    VEC_EACH (copy, copies)
+        LLVMSetMetadata(*copy, kind, NULL);
+}
+
+/* Returns the branch by which all threads but the first skip to this barrier, or NULL. The
+ * barrier's second argument is the thread's number, which that branch's block asks for. */
+static LLVMValueRef find_guard(LLVMValueRef barrier) {
+    LLVMValueRef thread = LLVMGetNumArgOperands(barrier) == 2 ? LLVMGetOperand(barrier, 1) : NULL;
+    if (!thread || !LLVMIsACallInst(thread))
+        return NULL;
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(thread));
+    return LLVMGetNumSuccessors(branch) == 2 &&
+                   LLVMGetSuccessor(branch, 1) == LLVMGetInstructionParent(barrier)
+               ? branch
+               : NULL;
+}
+
+/* Only the first thread's local would get the value. */
+static bool guards_private_store(LLVMValueRef guard) {
+    for (LLVMValueRef at = LLVMGetFirstInstruction(LLVMGetSuccessor(guard, 0)); at;
+         at = LLVMGetNextInstruction(at)) {
+        if (LLVMIsAStoreInst(at) && may_be_private(LLVMGetOperand(at, 1)))
+            return true;
+        if ((LLVMIsAAtomicRMWInst(at) || LLVMIsAAtomicCmpXchgInst(at)) &&
+            may_be_private(LLVMGetOperand(at, 0)))
+            return true;
+    }
+    return false;
+}
+
+/* All threads make the loads. In `mine = serial++`, a slow wave would read `serial` after the first
+ * thread has written it. So they wait before a guarded region too. A later pass removes the
+ * barriers that no load needs. */
+static void wait_before(LLVMValueRef guard, LLVMValueRef barrier, LLVMBuilderRef builder) {
+    LLVMValueRef before = LLVMGetPreviousInstruction(guard);
+    if (LLVMIsACallInst(before) && LLVMGetCalledValue(before) == LLVMGetCalledValue(barrier))
+        return;
+    LLVMPositionBuilderBefore(builder, guard);
+    LLVMInsertIntoBuilder(builder, LLVMInstructionClone(barrier));
+}
+
+/* What was true of a function before it got a guard no longer is: it now asks for the thread's
+ * number, which its callers must pass, and it waits for the other threads. */
+static void withdraw_claims(LLVMValueRef function) {
+    static const char no_thread_number[] = "amdgpu-no-workitem-id-x";
+    static const char *const claims[] = {"memory", "nosync"};
+    LLVMRemoveStringAttributeAtIndex(function, FUNCTION_INDEX, no_thread_number,
+                                     sizeof no_thread_number - 1);
+    for (size_t i = 0; i < COUNT_OF(claims); i++) {
+        LLVMRemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(claims[i]));
+        for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
+            if (use_as_callee(use))
+                LLVMRemoveCallSiteEnumAttribute(LLVMGetUser(use), FUNCTION_INDEX,
+                                                attribute_kind(claims[i]));
+    }
+}
+
+bool spmd_guards_complete(LLVMModuleRef module) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct call_graph graph = call_graph_build(&scratch, module);
+    LLVMValueRef function = LLVMGetNamedFunction(module, barrier_name);
+    VEC(LLVMValueRef) barriers = {0}; /* that end guarded regions */
+    bool *has_guard = call_graph_new_marks(&graph), is_sound = true;
+    for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
+         use = LLVMGetNextUse(use)) {
+        LLVMValueRef barrier = use_as_callee(use), guard = barrier ? find_guard(barrier) : NULL;
+        if (!guard)
+            continue;
+        VEC_PUSH(&scratch, barriers, barrier);
+        has_guard[call_graph_find(&graph, instruction_function(guard))] = true;
+        is_sound = is_sound && !guards_private_store(guard);
+    }
+    call_graph_mark_callers(&graph, has_guard);
+
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    for (size_t i = 0; i < graph.count; i++) {
+        finish_copies(graph.items[i].function, builder, marker_kind(module));
+        if (has_guard[i])
+            withdraw_claims(graph.items[i].function);
+    }
+    VEC_EACH (barrier, barriers)
+        wait_before(find_guard(*barrier), *barrier, builder);
+    LLVMDisposeBuilder(builder);
+    return is_sound;
+}

@@ -1,0 +1,106 @@
+/* Works out what each kernel needs for its calls into other units, from the units' reports. */
+#include "lib/pipeline/steps.h"
+#include "lib/plan/names.h"
+
+/* OpenMP's runtime gives a dynamic stack this much, whatever the descriptor says. HIP's gives it
+ * the descriptor's size, but in some releases no more than this either. */
+enum { MOST_STACK_BYTES = 16 << 10 };
+
+/* If stock knows how deep a chain of calls through pointers goes, no function is in it twice. So at
+ * worst it has all of those that make such calls themselves, and then the deepest of the rest. */
+struct stack_bound {
+    uint64_t nested;
+    uint64_t deepest;
+};
+
+static struct stack_bound with_unit(struct stack_bound bound, const struct call_report *report) {
+    bound.nested += report->nested_stack_bytes;
+    if (report->deepest_stack_bytes > bound.deepest)
+        bound.deepest = report->deepest_stack_bytes;
+    return bound;
+}
+
+/* Stock gives a kernel only the LDS of the functions that it finds it to call, or whose addresses
+ * are still taken after optimising. We would give it that of all whose addresses the bitcode takes,
+ * and its dynamic LDS might then no longer fit. */
+static bool has_more_lds_than_under_stock(uint32_t lds_bytes, const struct kernel_report *kernel) {
+    if (!lds_bytes)
+        return false;
+    return kernel->calls_indirectly ? kernel->uses_dynamic_lds : kernel->is_in_doubt;
+}
+
+static bool add_kernel(struct image_link *link, size_t index, const struct kernel_report *kernel,
+                       uint64_t callees_stack) {
+    struct attempt *attempt = &link->attempt;
+    const struct unit *unit = &attempt->units.items[index];
+    const char *name = names_restore(&attempt->arena, unit->originals, kernel->name);
+    /* The back end adds the kernels that run constructors after LDS is laid out, as under stock. */
+    uint32_t lds_bytes = text_starts_with(name, "amdgcn.device.") ? 0 : unit->pointers.pinned_bytes;
+    if (has_more_lds_than_under_stock(lds_bytes, kernel)) {
+        link->late.pointer_veto =
+            text_format(&link->arena, "%s would get shared memory that it may have no use for",
+                        names_describe(&link->arena, name));
+        link->was_replanned = true;
+        return false;
+    }
+    uint64_t stack = kernel->is_in_doubt ? kernel->stack_bytes + callees_stack : 0;
+    if (stack > MOST_STACK_BYTES) {
+        link->late.unsplit_reason = text_format(
+            &link->arena, "in units, the kernel %s could need a stack of %s for its callees",
+            names_describe(&link->arena, name), text_of_size(&link->arena, stack));
+        return false;
+    }
+    struct kernel_needs needs = {name,
+                                 .calls_out = kernel->calls_indirectly || kernel->is_in_doubt,
+                                 .is_in_doubt = kernel->is_in_doubt,
+                                 .uses_dynamic_lds = kernel->uses_dynamic_lds,
+                                 .lds_bytes = lds_bytes,
+                                 .stack_bytes = callees_stack ? (uint32_t)stack : 0,
+                                 .dynamic_lds_start = kernel->dynamic_lds_start,
+                                 .prototypes = kernel->prototypes};
+    registers_raise(needs.registers, kernel->registers);
+    registers_raise(needs.registers, attempt->reports[index].registers);
+    if (unit->pointers.calls_other_units)
+        registers_raise(needs.registers, attempt->callee_registers);
+    VEC_PUSH(&attempt->arena, attempt->needs.kernels, needs);
+    return true;
+}
+
+static void add_pointer_targets(struct image_link *link, size_t index, struct map *seen) {
+    struct attempt *attempt = &link->attempt;
+    const struct program *program = link->provenance.program;
+    VEC_EACH (taken, attempt->reports[index].addresses_taken) {
+        const char *name =
+            names_restore(&attempt->arena, attempt->units.items[index].originals, *taken);
+        uint32_t node = map_get(&attempt->addressed, bytes_of(name));
+        if (node != MAP_ABSENT && map_add(seen, bytes_of(name)))
+            VEC_PUSH(&attempt->arena, attempt->needs.pointer_targets,
+                     (struct pointer_target){name, program_prototype(program, node)});
+    }
+}
+
+bool step_gather_needs(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    if (!image_is_split(link))
+        return true;
+    attempt->needs =
+        (struct image_needs){.is_split = true, .has_openmp = link->provenance.program->has_openmp};
+    struct stack_bound in_function_units = {0};
+    for (size_t i = 0; i < attempt->units.count; i++)
+        if (attempt->units.items[i].pointers.reports_registers)
+            in_function_units = with_unit(in_function_units, &attempt->reports[i]);
+    struct map seen = {.arena = &attempt->arena};
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        if (*attempt->reports[i].fault) {
+            link->late.unsplit_reason =
+                text_format(&link->arena, "in units, %s", attempt->reports[i].fault);
+            return false;
+        }
+        add_pointer_targets(link, i, &seen);
+        struct stack_bound bound = with_unit(in_function_units, &attempt->reports[i]);
+        VEC_EACH (kernel, attempt->reports[i].kernels)
+            if (!add_kernel(link, i, kernel, bound.nested + bound.deepest))
+                return false;
+    }
+    return true;
+}
