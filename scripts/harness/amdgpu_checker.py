@@ -4,7 +4,8 @@ A kernel with too few registers, or too little stack or LDS, computes wrong resu
 error. This reads only the finished image, by the rules of LLVM's AMDGPUUsage, so it does not
 depend on how the image was made. Direct calls, tail calls and calls through the GOT are followed. A
 call through a pointer may reach every function whose address is taken, by code or by a relocation.
-So its kernel must have the registers and LDS of all of them, and a dynamic stack.
+So its kernel must have the registers and LDS of all of them, and a dynamic stack. A kernel must
+also be able to start with as many threads as it declares.
 
 What it cannot see, and so passes:
 
@@ -12,12 +13,14 @@ What it cannot see, and so passes:
 - Registers that are reached only by a run-time index.
 - The part of a frame that is reached only by a run-time index, in a function that calls nothing.
   Such a function does not move the stack pointer, so its frame's size is nowhere in its code.
-- Whether a dynamic stack is large enough, which is up to the launch. Code object 4 cannot mark a
-  stack as dynamic, so there recursion passes.
+- Whether a dynamic stack is large enough for recursion and for calls through pointers, which is up
+  to the launch. Code object 4 cannot mark a stack as dynamic, so there recursion passes.
 - LDS at a run-time address, beyond that there must be some, and that an array with a masked index
   must start within it. Nor LDS behind a generic pointer, or two variables at one address.
-- Any use of LDS by a kernel that may be given more at its launch. The metadata tells that only of
-  kernels that have hidden arguments, from code object 5 on. `static_lds` vouches for the rest.
+- The use of LDS by a kernel's own code, if it may be given more at its launch. The metadata tells
+  that only of kernels that have hidden arguments, from code object 5 on. `static_lds` vouches for
+  the rest.
+- Where a function that is reached only through a pointer looks for dynamic LDS.
 - Whether a kernel passes on the dispatch pointer, the work-item IDs and the like to its callees.
 
 Anything else that it cannot follow, such as an unknown instruction or a call to an address with no
@@ -42,14 +45,27 @@ UNIFIED_REGISTERS = re.compile(r"gfx(90a|94.|95.|9-4-generic)$")
 GENERATION = re.compile(r"gfx(\d+)(?:\w\w$|-)")
 # The compiler's own kernels, whose one call through a pointer walks a section.
 ARRAY_WALKERS = {"amdgcn.device.init": SHT_INIT_ARRAY, "amdgcn.device.fini": SHT_FINI_ARRAY}
+# HIP gives a dynamic stack this much, unless the descriptor or the program asks for more.
+DEFAULT_STACK_BYTES = 1024
+# The vector registers that a SIMD has for each of 64 lanes, and the multiple in which it hands them
+# out. The first pattern that matches counts. We do not know the files of later processors.
+REGISTER_FILES = [(UNIFIED_REGISTERS, 512, 8), (re.compile(r"gfx[789]"), 256, 4),
+                  (re.compile(r"gfx10-?1"), 512, 4),
+                  (re.compile(r"gfx(1100|1101|1151|120.|12-generic)$"), 768, 12),
+                  (re.compile(r"gfx1[01]"), 512, 8)]
 
 
 class CallGraph:
     def __init__(self, image: Image, listing: Listing, stack_scale: int) -> None:
         self.image, self.listing, self.stack_scale = image, listing, stack_scale
         self._kernels = {descriptor.entry for descriptor in image.descriptors.values()}
+        # The OpenMP runtime calls only the parallel regions that the same kernel has passed it.
+        self._regions = {at for at, function in image.functions.items()
+                         if "_omp_outlined" in function.name}
         self._usage: dict[int, Usage] = {}
         self._depths: dict[int, tuple[float, list[int]]] = {}
+        self._known_depths: dict[int, tuple[int, list[int]]] = {}
+        self._called_directly: dict[int, list[int]] = {}
 
     def name(self, function: int) -> str:
         return "a pointer" if function == INDIRECT else self.image.functions[function].name
@@ -68,7 +84,7 @@ class CallGraph:
         taken = {target for place, target in self.image.pointers.items()
                  if place not in self.image.got}
         taken.update(*(self.usage(function).addresses_taken for function in self.image.functions))
-        return taken & self.image.functions.keys() - self._kernels
+        return taken & self.image.functions.keys() - self._kernels - self._regions
 
     def calls(self, function: int) -> list[tuple[int, int]]:
         calls = self.usage(function).calls
@@ -78,14 +94,35 @@ class CallGraph:
         return sorted((callee, depth) for callee, depth in calls
                       if callee == INDIRECT or callee in self.image.functions)
 
-    def reached_from(self, kernel: int) -> list[int]:
-        reached, seen = [kernel], {kernel}
+    def reached_from(self, start: int, through_pointers: bool = True) -> list[int]:
+        reached, seen = [start], {start} if through_pointers else {start, INDIRECT}
         for function in reached:
             for callee, _ in self.calls(function):
                 if callee not in seen:
                     seen.add(callee)
                     reached.append(callee)
+            if function == reached[-1] and through_pointers and INDIRECT in seen:
+                regions = {taken for each in reached for taken in self.usage(each).addresses_taken
+                           if taken in self._regions} - seen
+                seen |= regions
+                reached += sorted(regions)
         return reached
+
+    def called_directly(self, function: int) -> list[int]:
+        if function not in self._called_directly:
+            self._called_directly[function] = self.reached_from(function, through_pointers=False)
+        return self._called_directly[function]
+
+    def deepest_known_path(self, function: int) -> tuple[int, list[int]]:
+        """As `deepest_path`, but it leaves out recursion and calls through pointers."""
+        if function not in self._known_depths:
+            paths = [(self.usage(function).stack, [function])]
+            for callee, depth in self.calls(function):
+                if callee != INDIRECT and function not in self.called_directly(callee):
+                    size, path = self.deepest_known_path(callee)
+                    paths.append((depth + size, [function, *path]))
+            self._known_depths[function] = max(paths, key=lambda path: path[0])
+        return self._known_depths[function]
 
     def deepest_path(self, function: int, callers: dict[int, int]) -> tuple[float, list[int]]:
         """The stack that a call needs, which may be infinite, and the functions that use it.
@@ -111,6 +148,7 @@ class Kernel:
                  graph: CallGraph) -> None:
         self.descriptor, self.metadata, self.graph = descriptor, metadata, graph
         self.functions = graph.reached_from(descriptor.entry)
+        self.processor = processor
         self.is_unified = bool(UNIFIED_REGISTERS.match(processor))
         generation = GENERATION.match(processor)
         if not generation:
@@ -174,6 +212,19 @@ class Kernel:
         yield from self._check_count("AGPRs", agprs, ".agpr_count",
                                      *self._most(lambda usage: usage.agprs))
 
+    def check_work_group(self) -> Iterator[str]:
+        """All of a work-group's wavefronts must be resident at once, on four SIMDs or on two."""
+        file = next((row for row in REGISTER_FILES if row[0].match(self.processor)), None)
+        if not file:
+            return
+        lanes = self.descriptor.wavefront_size
+        registers, granule = (amount * 64 // lanes for amount in file[1:])
+        simds = 4 if self.generation <= 9 or self.descriptor.uses_workgroup_processor else 2
+        wavefronts = registers // (math.ceil(self.vector_registers / granule) * granule) * simds
+        if (threads := self.metadata[".max_flat_workgroup_size"]) > wavefronts * lanes:
+            yield (f"declares {threads} threads, but its {self.vector_registers} VGPRs "
+                   f"allow only {wavefronts * lanes}")
+
     def check_scalar_registers(self) -> Iterator[str]:
         if self.generation > 9:
             return
@@ -194,8 +245,12 @@ class Kernel:
         if size and not descriptor.has_stack:
             yield f"has its stack switched off, but {route} uses one"
         if descriptor.has_dynamic_stack:
-            return
-        if INDIRECT in self.functions and self.graph.image.marks_dynamic_memory:
+            given = max(descriptor.stack_bytes, DEFAULT_STACK_BYTES)
+            known, path = self.graph.deepest_known_path(descriptor.entry)
+            if known > given:
+                yield (f"is given {given} bytes of dynamic stack, but "
+                       f"{' -> '.join(map(self.graph.name, path))} uses at least {known}")
+        elif INDIRECT in self.functions and self.graph.image.marks_dynamic_memory:
             caller = next(function for function in self.functions
                           if INDIRECT in dict(self.graph.calls(function)))
             yield f"has a stack of fixed size, but {self._title(caller)} calls through a pointer"
@@ -216,6 +271,34 @@ class Kernel:
         if (static_lds or would_say) and not says_dynamic and used > self.descriptor.lds_bytes:
             yield (f"is given {self.descriptor.lds_bytes} bytes of LDS, "
                    f"but {user} uses at least {used}")
+        elif says_dynamic or any(self._dynamic_lds_lookups()):
+            # A callee never has dynamic LDS at a constant address. A size of 1 only means "some".
+            for function in self.functions[1:]:
+                if (used := self.graph.usage(function).lds) > max(self.descriptor.lds_bytes, 1):
+                    yield (f"has its dynamic LDS at {self.descriptor.lds_bytes}, but "
+                           f"{self.graph.name(function)} uses at least {used} bytes of static LDS")
+
+    def _dynamic_lds_lookups(self) -> Iterator[tuple[str, tuple[int, ...], int | None]]:
+        """Each function that looks for dynamic LDS, its table, and the index that it is passed."""
+        graph = self.graph
+        if tables := graph.image.dynamic_lds_tables:
+            for callee, index in graph.usage(self.descriptor.entry).lds_indices:
+                if callee not in graph.image.functions:
+                    continue
+                for user in graph.called_directly(callee):
+                    for address in graph.usage(user).addresses_formed & tables.keys():
+                        yield graph.name(user), tables[address], index
+
+    def check_dynamic_lds(self) -> Iterator[str]:
+        """The runtime puts it straight after the fixed size."""
+        faults = set()
+        for user, table, index in self._dynamic_lds_lookups():
+            if index is None or not 0 <= index < len(table):
+                faults.add(f"does not pass the index by which {user} finds dynamic LDS")
+            elif table[index] != self.descriptor.lds_bytes:
+                faults.add(f"has its dynamic LDS at {self.descriptor.lds_bytes}, "
+                           f"but {user} looks for it at {table[index]}")
+        yield from sorted(faults)
 
 
 def _check_notes(image: Image, listed: list[Metadata], several_notes: bool) -> Iterator[str]:
@@ -247,8 +330,9 @@ def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool) -> 
         stack_scale = descriptor.wavefront_size if descriptor.has_stack_buffer else 1
         kernel = Kernel(descriptor, metadata, processor, graph(stack_scale))
         for fault in (*kernel.check_code(), *kernel.check_vector_registers(),
-                      *kernel.check_scalar_registers(), *kernel.check_stack(),
-                      *kernel.check_lds(static_lds), *kernel.check_metadata()):
+                      *kernel.check_scalar_registers(), *kernel.check_work_group(),
+                      *kernel.check_stack(), *kernel.check_lds(static_lds),
+                      *kernel.check_dynamic_lds(), *kernel.check_metadata()):
             yield f"Kernel {name} {fault}."
 
 

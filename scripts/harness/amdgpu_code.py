@@ -100,6 +100,10 @@ class Usage:
     # Each callee's address, and how much of the stack is in use when it is called.
     calls: set[tuple[int, int]] = field(default_factory=set)
     addresses_taken: set[int] = field(default_factory=set)
+    addresses_formed: set[int] = field(default_factory=set)
+    # Each callee's address, and what s15 holds for it. From a kernel, that is its index in the
+    # tables of LDS addresses. It is None unless it is a constant.
+    lds_indices: set[tuple[int, int | None]] = field(default_factory=set)
     undecoded: list[str] = field(default_factory=list)
 
 
@@ -288,6 +292,8 @@ class _Run:
                 depth = self._stack_bytes(self.state.get("s32"))
                 self.found.has_variable_frame |= depth is None
                 self.found.calls.add((target, depth or 0))
+                index = self.state.get("s15")
+                self.found.lds_indices.add((target, index if isinstance(index, int) else None))
         # Scalar registers stay, since correct code reads none that the callee has changed.
         _forget_vector_values(self.state)
         for register in instruction.written:
@@ -341,8 +347,11 @@ class _Run:
             if isinstance(first, frozenset) and isinstance(second, int):
                 # Only the result of s_getpc moves: pointers that are stepped in a loop would
                 # give ever more addresses.
-                return [frozenset(address + _signed(second) for address in first)
-                        if all(map(self._follows_getpc, first)) else None]
+                if not all(map(self._follows_getpc, first)):
+                    return [None]
+                formed = frozenset(address + _signed(second) for address in first)
+                self.found.addresses_formed |= formed
+                return [formed]
             return [_add(first, second)]
         if (operation := INDEXES.match(name)) and not isinstance(second, Stack):
             if bounds := _index(operation[1], values[1:]):
@@ -470,4 +479,6 @@ def function_usage(image: Image, listing: Listing, address: int, is_kernel: bool
             usage.has_variable_frame |= block.has_variable_frame
             usage.calls |= block.calls
             usage.addresses_taken |= block.addresses_taken
+            usage.addresses_formed |= block.addresses_formed
+            usage.lds_indices |= block.lds_indices
     return usage

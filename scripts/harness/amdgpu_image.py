@@ -18,6 +18,7 @@ STT_OBJECT, STT_FUNC = 1, 2
 NT_AMDGPU_METADATA = 32
 ABI_VERSION_OF_CODE_OBJECT_5 = 3
 XNACK_ANY_OR_ON = 0x100
+DYNAMIC_LDS_TABLE = "llvm.amdgcn.dynlds.offset.table"
 
 
 class Section(NamedTuple):
@@ -51,6 +52,7 @@ class Descriptor:
     sgpr_blocks: int
     accum_offset: int
     wavefront_size: int
+    uses_workgroup_processor: bool
     has_stack: bool
     has_stack_buffer: bool
     has_dynamic_stack: bool
@@ -110,6 +112,10 @@ class Image:
         self.descriptors = {symbol.name.removesuffix(".kd"): self._descriptor(symbol)
                             for symbol in defined
                             if symbol.type == STT_OBJECT and symbol.name.endswith(".kd")}
+        # For each kernel's index, where its dynamic LDS starts. Each unit has a table of its own.
+        self.dynamic_lds_tables = {
+            symbol.address: struct.unpack_from(f"<{symbol.size // 4}I", data, self._offset(symbol))
+            for symbol in defined if symbol.name.startswith(DYNAMIC_LDS_TABLE)}
         self.notes = list(self._metadata_notes())
 
         # What the loader stores at each relocated address. An undefined symbol gives 0.
@@ -136,9 +142,12 @@ class Image:
         for name, info, *rest in struct.iter_unpack("<IBxHQQ", self._contents(table)):
             yield Symbol(self._string(table.link, name), info & 15, *rest)
 
-    def _descriptor(self, symbol: Symbol) -> Descriptor:
+    def _offset(self, symbol: Symbol) -> int:
         section = self._sections[symbol.section]
-        offset = section.offset + symbol.address - section.address
+        return section.offset + symbol.address - section.address
+
+    def _descriptor(self, symbol: Symbol) -> Descriptor:
+        offset = self._offset(symbol)
         lds, stack, kernarg, entry, rsrc3, rsrc1, rsrc2, properties = struct.unpack_from(
             "<III4xq20xIIIH", self._data, offset)
         return Descriptor(
@@ -146,6 +155,7 @@ class Image:
             lds_bytes=lds, stack_bytes=stack, kernarg_bytes=kernarg,
             vgpr_blocks=(rsrc1 & 63) + 1, sgpr_blocks=(rsrc1 >> 6 & 15) + 1,
             accum_offset=((rsrc3 & 63) + 1) * 4, wavefront_size=32 if properties & 1 << 10 else 64,
+            uses_workgroup_processor=bool(rsrc1 & 1 << 29),
             has_stack=bool(rsrc2 & 1), has_stack_buffer=bool(properties & 1),
             has_dynamic_stack=bool(properties & 1 << 11))
 

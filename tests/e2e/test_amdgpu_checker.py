@@ -1,22 +1,16 @@
 """The checker that every AMDGPU image goes through: each check can fail, and sound code passes."""
 
 import re
-import struct
 import subprocess
 
 import pytest
 
 from harness import shapes
 from harness.amdgpu_checker import check
-from harness.amdgpu_image import Image
 from harness.toolchain import llvm_tool
 from support import images
+from support.damage import with_descriptors, without_lds_indices
 from support.packer import amdgpu
-
-# Where a descriptor's fields are: the byte, the first bit, and how many bits.
-FIELDS = {"lds": (0, 0, 32), "stack": (4, 0, 32), "kernarg": (8, 0, 32), "entry": (16, 0, 32),
-          "accum_offset": (44, 0, 6), "vgpr_blocks": (48, 0, 6), "sgpr_blocks": (48, 6, 4),
-          "has_stack": (52, 0, 1), "dynamic_stack": (56, 11, 1)}
 
 PRELUDE = """\
 #pragma clang diagnostic ignored "-Winline-asm"
@@ -47,6 +41,8 @@ KERNEL void shared(int *out) { store(__builtin_amdgcn_workgroup_size_x()); }
 KERNEL void dynamic(int *out) { dynamic_tile[9] = __builtin_amdgcn_workgroup_size_x(); }
 KERNEL void plain(void) { tile[95] = 1; }
 """
+# Not every processor has that many registers for each of 1,024 threads, which is the default.
+FEW_THREADS = ["-Xclang", "-default-function-attr", "-Xclang", "amdgpu-flat-work-group-size=1,256"]
 HUNGRY = 'void late(void) { TOUCH("v86", "v_mov_b32 v86, 0"); }\n'
 CALLER = "void late(void);\nKERNEL void k(int *out) { late(); }\n"
 HIDDEN = '__attribute__((visibility("hidden"))) '
@@ -71,14 +67,7 @@ def link(pack, llvm, tmp_path):
 
 
 def patched(image, kernel, **fields):
-    data = bytearray(image.read_bytes())
-    start = Image(bytes(data)).descriptors[kernel].file_offset
-    for name, value in fields.items():
-        offset, shift, width = FIELDS[name]
-        [word] = struct.unpack_from("<I", data, start + offset)
-        word = word & ~((1 << width) - 1 << shift) | value << shift
-        struct.pack_into("<I", data, start + offset, word)
-    return written(image, data)
+    return written(image, with_descriptors(image.read_bytes(), {kernel: fields}))
 
 
 def written(image, data):
@@ -98,7 +87,7 @@ def assert_finds(image, pattern, **options):
     ("gfx908", "-O2"), ("gfx942", "-O2"), ("gfx1030", "-O2"), ("gfx1100", "-O0"),
     ("gfx1100", "-mwavefrontsize64"), ("gfx1200", "-O2")])
 def test_compilers_own_image_is_sound_until_it_is_starved(link, arch, flag):
-    image = link(SOUND, arch=arch, flags=[flag])
+    image = link(SOUND, arch=arch, flags=[flag, *FEW_THREADS])
     assert check(image) == []
     assert_finds(patched(image, "registers", vgpr_blocks=4),
                  r"Kernel registers is given (20|40) VGPRs, but hungry uses 101\.")
@@ -139,6 +128,51 @@ def test_frame_of_variable_size_needs_a_dynamic_stack(link):
                  "KERNEL void k(int *size) { grow(*size); }\n")
     assert check(image) == []
     assert_finds(patched(image, "k", dynamic_stack=0), r".* k -> grow has a frame of variable .*")
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("arch, flags, most_blocks, allowed", [
+    ("gfx90a", [], 16, 768), ("gfx908", [], 16, 768), ("gfx1030", [], 16, 896),
+    ("gfx1100", [], 24, 896), ("gfx1100", ["-mcumode", "-mwavefrontsize64"], 24, 896)])
+def test_registers_must_fit_the_declared_work_group(link, arch, flags, most_blocks, allowed):
+    """The compiler's own limit for 1,024 threads is the most that passes."""
+    image = link("typedef float Wide __attribute__((ext_vector_type(32)));\n"
+                 "KERNEL void k(volatile Wide *v) {\n"
+                 "    Wide a = v[0], b = v[1], c = v[2], d = v[3], e = v[4], f = v[5], g = v[6];\n"
+                 "    v[0] = g, v[1] = f, v[2] = e, v[3] = d, v[4] = c, v[5] = b, v[6] = a;\n"
+                 "}\n", arch=arch, flags=flags)
+    assert check(image) == []
+    assert patched(image, "k", vgpr_blocks=most_blocks - 1).read_bytes() == image.read_bytes()
+    assert_finds(patched(image, "k", vgpr_blocks=most_blocks),
+                 rf"Kernel k declares 1024 threads, but its \d+ VGPRs allow only {allowed}\.")
+
+
+def test_dynamic_stack_must_cover_the_calls_that_are_known(link):
+    image = link(SOUND + """
+APART int large(int x) { volatile int a[400]; a[x] = 1; return leaf(a[1]) + recurse(x); }
+KERNEL void k(int *out) { *out = large(*out) + pointer(*out); }
+""")
+    assert check(image) == []
+    assert_finds(patched(image, "k", stack=0), r"Kernel k is given 1024 bytes of dynamic stack, "
+                 r"but k -> large -> leaf uses at least 18\d\d\.")
+    faults = check(patched(image, "deep", stack=0, dynamic_stack=1))
+    assert all("in the metadata" in fault for fault in faults)
+
+
+# LLVM 19 itself forgets to pass the index.
+@pytest.mark.parametrize("llvm", [22])
+def test_dynamic_lds_must_be_where_callees_look_and_beyond_their_own(link):
+    image = link(SOUND + """
+APART void spread(int x) { dynamic_tile[x] = x; }
+KERNEL void k(int *x) { spread(*x); store(*x); }
+""")
+    assert check(image) == []
+    early = patched(image, "k", lds=0)
+    assert_finds(early, r"Kernel k has its dynamic LDS at 0, but spread looks for it at 384\.")
+    assert_finds(early, r"Kernel k .* at 0, but store uses at least 384 bytes of static LDS\.")
+    assert_finds(patched(image, "k", lds=400), r"Kernel k .* looks for it at 384\.")
+    assert_finds(written(image, without_lds_indices(image.read_bytes())),
+                 r"Kernel k does not pass the index by which spread finds dynamic LDS\.")
 
 
 def test_metadata_must_agree_with_the_descriptors_and_the_code(link):
@@ -223,7 +257,7 @@ def dispatch_faults(link, callee, beside_kernel=""):
     pytest.param(WIDE + late("wide(x); wide(x)"), "v86",
                  r"\d+ VGPRs, but wide uses 87", id="callee-of-callee"),
     pytest.param(WIDE + "void (*next)(int) = wide;\n" + late("next(x); next = 0"), "v86",
-                 r"\d+ VGPRs, but wide uses 87", id="second-pointer"),
+                 r"\d+ VGPRs, but wide uses 87", id="k-pointer"),
     pytest.param(WIDE + "void (*volatile next)(int);\n" + late("next = x ? wide : late"), "v86",
                  r"\d+ VGPRs, but wide uses 87", id="taken-by-callee")])
 def test_kernel_that_calls_through_a_pointer_needs_every_callees_registers(link, callee, clobber,
