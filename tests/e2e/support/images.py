@@ -137,6 +137,17 @@ def section_alignments(path):
     return {name: int(alignment) for name, alignment in rows}
 
 
+def words_of(path, variable):
+    """The initial value of a variable, as 32-bit numbers."""
+    address, size, section = re.search(
+        rf"([0-9a-f]{{16}}) +(\d+) OBJECT.* (\d+) {re.escape(variable)}$",
+        readelf(path, "--symbols"), flags=re.M).groups()
+    start, offset = re.search(rf"\[ *{section}\] \S+ +\S+ +(\w+) (\w+)",
+                              readelf(path, "--sections")).groups()
+    return struct.unpack_from(f"<{int(size) // 4}I", path.read_bytes(),
+                              int(address, 16) - int(start, 16) + int(offset, 16))
+
+
 def debug_sections(path):
     return {name for name in section_alignments(path) if name.startswith(".debug_")}
 

@@ -19,19 +19,10 @@ void generic(u32 *out) {
     spread(out);
 }
 
-#define TWICE(step) step, step
-#define EIGHT_TIMES(step) TWICE((TWICE((TWICE(step)))))
-#define MIX(shift, factor) x = (x ^ x >> (shift)) * (factor)
-
 void other(u32 *out) {
 #pragma omp target parallel num_threads(64) map(tofrom : out[ : 200])
-    if (omp_get_thread_num() == 0) {
+    if (omp_get_thread_num() == 0)
         spread(out);
-        // This is only bulk, so that the kernels are in separate units.
-        u32 x = out[1];
-        EIGHT_TIMES((EIGHT_TIMES((EIGHT_TIMES((MIX(7, 77), MIX(9, 91), MIX(5, 93)))))));
-        out[1] = x;
-    }
 }
 
 int main() {
