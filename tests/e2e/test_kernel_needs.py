@@ -49,8 +49,8 @@ extern "C" __global__ void dynamic(int *x) { OWN *x = exchange(apply(twice, *x))
 APPLY = "__device__ int apply(int (*step)(int), int x) { return step(x); }"
 
 
-@pytest.mark.parametrize("own, size", [("", 0), ("__shared__ volatile int own[4]; own[*x] = 1;", 16)],
-                         ids=["none", "some"])
+@pytest.mark.parametrize("own, size", [
+    ("", 0), ("__shared__ volatile int own[4]; own[*x] = 1;", 16)], ids=["none", "some"])
 def test_dynamic_lds_follows_only_what_the_kernel_can_reach(build, ours, llvm, own, size):
     link = ours.link(hip(build, llvm, DYNAMIC_LDS.replace("OWN", own), APPLY))
     assert kernel(link, "through")["group_segment_fixed_size"] == 32768
@@ -122,7 +122,7 @@ extern "C" __global__ void k(float *at, int i) { Sorter s; Scaled m(&s); *at = r
                        MODELS + f"""\
 __device__ float Sorter::eval(const float *at, int i) const {sorter(1024)}
 __device__ float Scaled::eval(const float *at, int i) const {{ return 2 * inner->eval(at, i); }}
-__device__ float run(const Model &model, const float *at, int i) {{ return model.eval(at, i); }}"""],
+__device__ float run(const Model &m, const float *at, int i) {{ return m.eval(at, i); }}"""],
     "either-of-two": [HOOK + """\
 __device__ float big(const float *, int), small(const float *, int), run(Hook, const float *, int);
 extern "C" __global__ void k(float *at, int i) { *at = run(i ? big : small, at, i); }""",
