@@ -96,9 +96,13 @@ const char *needs_check_amdgpu(struct arena *arena, const char *processor, struc
  * never made, or where it leads, then its kernel starts or fits where this one might not. */
 static const char *check_doubtful_kernel(const struct kernel_usage *kernel,
                                          const struct kernel_needs *needs, struct usage functions) {
-    enum { REGISTERS_IN_A_BLOCK = 64 << 10 };
+    enum { REGISTERS_IN_A_BLOCK = 64 << 10, DEFAULT_STACK_BYTES = 1024 };
     uint64_t registers = kernel->amounts[RESOURCE_REGISTERS];
-    if (!kernel->has_fixed_stack)
+    /* If stock knows the size, no function is on the stack twice. */
+    uint64_t all_frames = kernel->frame_bytes;
+    VEC_EACH (function, functions)
+        all_frames += function->frame_bytes;
+    if (!kernel->has_fixed_stack && all_frames > DEFAULT_STACK_BYTES)
         return "has a stack of unknown size, which the whole program might show";
     if (check_room(kernel, needs))
         return check_room(kernel, needs);

@@ -72,7 +72,13 @@ struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_m
 /* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.
  * A record of .nv.info is a format, an attribute and a 16-bit value. In the sized format that is
  * the size of what follows, which for our attributes is a symbol's index and a number. */
-enum { SYMBOL_IS_KERNEL = 0x10, FORMAT_SIZED = 4, LEAST_STACK = 0x12, REGISTER_COUNT = 0x2f };
+enum {
+    SYMBOL_IS_KERNEL = 0x10,
+    FORMAT_SIZED = 4,
+    FRAME = 0x11,
+    LEAST_STACK = 0x12,
+    REGISTER_COUNT = 0x2f
+};
 
 static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, size_t symbols) {
     for (size_t at = 0; at + 4 <= info.size;) {
@@ -83,6 +89,8 @@ static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, s
         uint64_t amount = symbol < symbols ? load_le(record + 8, 4) : UINT32_MAX;
         if (amount != UINT32_MAX && record[1] == REGISTER_COUNT)
             by_symbol[symbol].amounts[RESOURCE_REGISTERS] = amount;
+        if (amount != UINT32_MAX && record[1] == FRAME)
+            by_symbol[symbol].frame_bytes = amount;
         if (amount != UINT32_MAX && record[1] == LEAST_STACK) {
             by_symbol[symbol].amounts[RESOURCE_SCRATCH_BYTES] = amount;
             by_symbol[symbol].has_fixed_stack = true;

@@ -17,7 +17,8 @@ struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
 
-    /* The rest is not encoded, and all but this is AMDGPU's. */
+    /* The rest is not encoded, and all but the first two are AMDGPU's. */
+    uint64_t frame_bytes;  /* in a cubin, without its callees' */
     bool has_fixed_stack;  /* all of its calls could be followed. From code object version 5 */
     uint64_t accumulators; /* RESOURCE_REGISTERS covers these registers too */
     uint64_t most_threads;
@@ -38,5 +39,5 @@ struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
 struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata);
 struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
 
-/* Of the functions that are not kernels. It gives only their registers. */
+/* Of the functions that are not kernels. It gives only their registers and frames. */
 struct usage usage_of_cubin_functions(struct arena *arena, struct bytes cubin);

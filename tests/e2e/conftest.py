@@ -26,7 +26,11 @@ from support.toolkit import RecordingToolkit  # noqa: E402
 from support.trap import TrappedLink  # noqa: E402
 
 
-def pytest_configure():
+def pytest_configure(config):
+    # xdist's processes inherit this from their parent. They may be here on another thread than
+    # their main one, where Python lets no signal be set.
+    if hasattr(config, "workerinput"):
+        return
     # A shell's background job ignores SIGINT, and nohup SIGHUP. The tests' children would inherit
     # that.
     signal.signal(signal.SIGINT, signal.default_int_handler)

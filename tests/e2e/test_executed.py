@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from harness import emulator
 from support import run_cases
+
+GENERIC, MADE_SPMD = 1, 3
 
 
 def assert_is_right_however_split(ours, program, case):
@@ -37,54 +38,21 @@ def test_other_gpus_and_flags(build, ours, case, llvm, gpu, flags):
     assert run_cases.execute(link) == run_cases.expected(case)
 
 
-def test_program_is_one_module_if_a_guard_would_keep_threads_from_their_own_locals(build, ours):
-    helper = run_cases.case_sources("openmp/shared-helper")["b.cpp"]
-    program = build(emulator.openmp("gfx90a").with_flags("-O2"), run_cases.with_common_header(
-        "openmp", {"b.cpp": helper, "a.cpp": """\
-#include "common.h"
-#pragma omp declare target
-void put(u32 *at, u32 value, bool keeps = false);
-u32 both(u32 *seen, u32 n);
-#pragma omp end declare target
-int main() {
-    u32 got[4] = {}, other[4], seen, n = 7;
-#pragma omp target map(got) map(from : seen)
-    {
-        u32 copy = both(&seen, n);
-#pragma omp parallel for num_threads(4) firstprivate(copy)
-        for (u32 i = 0; i < 4; i++)
-            got[i] = copy;
-    }
-#pragma omp target parallel for map(from : other) num_threads(4)
-    for (u32 i = 0; i < 4; i++)
-        put(&other[i], i);
-    printf("%u %u %u", got[0], got[3], seen);
-}""", "c.cpp": """\
-#include "common.h"
-#pragma omp declare target
-void put(u32 *at, u32 value, bool keeps = false);
-u32 both(u32 *seen, u32 n) {
-    u32 mine[4];
-    put(&mine[n % 4], n);
-    put(seen, n + 1);
-    return mine[n % 4];
-}
-#pragma omp end declare target"""}))
-    link = ours.link(program, check=False, SPLIT="max")
-    assert link.links["retried_unsplit"] == 1
-    assert run_cases.execute(link) == "7 7 8"
-    assert "let only one thread store" in " ".join(ours.daemon.command("explain").split())
-
-
-def ptx_of_units(build, ours, case):
+def ptx_of_units(build, ours, sources):
     """Nothing here can run NVIDIA's code, so these tests read it."""
-    program = build.for_target("openmp-sm_80-19", run_cases.case_sources(case))
+    program = build.for_target("openmp-sm_80-19", sources)
     link = ours.link(program, "-Wl,--save-temps", SPLIT="max")
     return [path.read_text() for path in link.output.parent.glob("*.unit*.s")]
 
 
+def configurations(units):
+    """Whether each kernel has a state machine, whether it nests parallel regions, and its mode."""
+    starts = re.findall(r"_kernel_environment\[\d+\] = \{(\d+)", "".join(units))
+    return [tuple(int(start).to_bytes(8, "little")[:3]) for start in starts]
+
+
 def test_nvidia_threads_all_load_a_variable_before_the_first_stores_it(build, ours):
-    [ptx] = (text for text in ptx_of_units(build, ours, "openmp/spmd-race")
+    [ptx] = (text for text in ptx_of_units(build, ours, run_cases.case_sources("openmp/spmd-race"))
              if re.search(r"\.entry \w*generic", text))
     load, store = (re.search(rf"{access}\.global.*\[serial\]", ptx).start()
                    for access in ["ld", "st"])
@@ -92,7 +60,61 @@ def test_nvidia_threads_all_load_a_variable_before_the_first_stores_it(build, ou
 
 
 def test_nvidia_kernels_are_not_left_half_made_spmd(build, ours):
-    ptx = "".join(ptx_of_units(build, ours, "openmp/unguarded-region"))
-    starts = re.findall(r"_kernel_environment\[\d+\] = \{(\d+)", ptx)
-    # No state machine, no nested parallelism, and made SPMD.
-    assert [int(start).to_bytes(8, "little")[:3] for start in starts] == [bytes([0, 0, 3])] * 2
+    units = ptx_of_units(build, ours, run_cases.case_sources("openmp/unguarded-region"))
+    assert configurations(units) == [(0, 0, MADE_SPMD)] * 2
+
+
+def with_helpers(regions, *helpers):
+    """A `main` with those regions, and a file for each helper."""
+    def device(text):
+        return f"#pragma omp begin declare target\n{text}\n#pragma omp end declare target\n"
+    declarations = """\
+struct Row { int cells[8]; };
+extern "C" void *malloc(unsigned long), free(void *);
+int tweak(Row, int), on_heap(int);
+void put(int *, int, bool);
+"""
+    return {"main.cpp": device(declarations) + f"""\
+int main(int n, char **) {{
+    int got[4];
+    Row rows[2] = {{}};
+{regions}
+}}"""} | {f"{n}.cpp": device(declarations + text) for n, text in enumerate(helpers)}
+
+
+def test_nvidia_kernel_stays_generic_if_a_guard_would_cover_a_parameter(build, ours):
+    units = ptx_of_units(build, ours, with_helpers("""\
+#pragma omp target map(got, rows)
+    {
+        int copy = tweak(rows[n], n);
+#pragma omp parallel for firstprivate(copy)
+        for (int i = 0; i < 4; i++)
+            got[i] = copy;
+    }""", """\
+__attribute__((noinline)) int tweak(Row row, int i) {
+    row.cells[i & 7] = 99;
+    return row.cells[i * i & 7];
+}"""))
+    assert [mode for _, _, mode in configurations(units)] == [GENERIC]
+
+
+def test_nvidia_call_may_write_to_a_block_that_moves_from_the_heap_to_the_stack(build, ours):
+    units = ptx_of_units(build, ours, with_helpers("""\
+#pragma omp target parallel for map(from : got)
+    for (int i = 0; i < 4; i++)
+        got[i] = on_heap(n + i);""", """\
+int *kept;
+__attribute__((noinline)) void put(int *at, int value, bool keeps) {
+    *at = value + 12345;
+    if (keeps)
+        kept = at;
+}""", """\
+__attribute__((noinline)) int on_heap(int n) {
+    int *mine = (int *)malloc(4);
+    *mine = 0;
+    put(mine, n, false);
+    int got = *mine;
+    free(mine);
+    return got;
+}"""))
+    assert any(".entry" in text and "12345" in text for text in units)

@@ -160,7 +160,9 @@ def test_stack_is_left_to_the_runtime_where_stock_cannot_know_it(build, ours, st
     program = hip(build, llvm, HOOK + f"""\
 __device__ float big(const float *at, int i) {sorter(1024)}
 __device__ Hook hook = big;
-extern "C" __global__ void k(float *at, int i) {{ *at = hook(at, i); }}""")
+static __device__ int calls;
+__global__ void report(int *x) {{ *x = calls; }}
+extern "C" __global__ void k(float *at, int i) {{ *at = hook(at, i + calls++); }}""")
     assert (kernel(ours.link(program), "k")["private_segment_fixed_size"]
             == kernel(stock.link(program), "k")["private_segment_fixed_size"] < 1024)
 
@@ -314,7 +316,7 @@ def cuda(build, *files):
 
 
 @pytest.mark.parametrize("callee, reason", [
-    ("return 2 * inner(at, i);", "has a stack of unknown size"),
+    ("volatile float work[512]; work[i] = 1; return inner(at, i) + work[1];", "has a stack of unknown size"),
     ("__shared__ volatile float tile[8192]; return tile[i];", "has shared memory that it may"),
     ("hungry((float *)at); return 0;", "has the many registers of a function")],
     ids=["stack", "shared", "registers"])

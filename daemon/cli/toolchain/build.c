@@ -15,28 +15,13 @@
 #include <string.h>
 
 /* The slowest first. */
-static const char *const sources[] = {"bridge_pipeline.cpp",
-                                      "bridge_lto.cpp",
-                                      "bridge_calls.cpp",
-                                      "bridge_debug.cpp",
-                                      "bridge_lds.cpp",
-                                      "bridge_mask.cpp",
-                                      "bridge_module.cpp",
-                                      "bridge_slice.cpp",
-                                      "amdgpu_unit.c",
-                                      "assembly.c",
-                                      "backend.c",
-                                      "call_graph.c",
-                                      "call_report.c",
-                                      "call_target.c",
-                                      "code_hash.c",
-                                      "lds_guards.c",
-                                      "openmp_guards.c",
-                                      "spmd_guards.c",
-                                      "summarise.c",
-                                      "understood.c",
-                                      "uses.c",
-                                      "values.c"};
+static const char *const sources[] = {
+    "bridge_pipeline.cpp", "bridge_lto.cpp",   "bridge_calls.cpp",  "bridge_debug.cpp",
+    "bridge_lds.cpp",      "bridge_mask.cpp",  "bridge_module.cpp", "bridge_slice.cpp",
+    "amdgpu_unit.c",       "assembly.c",       "backend.c",         "call_graph.c",
+    "call_report.c",       "call_target.c",    "code_hash.c",       "lds_guards.c",
+    "openmp_guards.c",     "private_memory.c", "spmd_guards.c",     "summarise.c",
+    "understood.c",        "uses.c",           "values.c"};
 
 struct build {
     struct added_toolchain *toolchain;

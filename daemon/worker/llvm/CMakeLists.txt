@@ -39,7 +39,8 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
 
   add_library(backend-${major} OBJECT
     amdgpu_unit.c assembly.c backend.c call_graph.c call_report.c call_target.c code_hash.c
-    lds_guards.c openmp_guards.c spmd_guards.c summarise.c understood.c uses.c values.c
+    lds_guards.c openmp_guards.c private_memory.c spmd_guards.c summarise.c
+    understood.c uses.c values.c
     bridge_calls.cpp bridge_debug.cpp bridge_lds.cpp bridge_lld.cpp bridge_lto.cpp
     bridge_mask.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})

@@ -320,9 +320,23 @@ static const char *second_pipeline_for(struct arena *arena, const struct codegen
                : "";
 }
 
+/* A unit is compiled once more if OpenMPOpt may have made one of its kernels SPMD wrongly. One
+ * module has shown OpenMPOpt what stock does. */
+static bool run_lto(const struct bridge_lto *request, struct compilation *compilation,
+                    struct results *results) {
+    size_t messages = results->diag->messages.count;
+    bool succeeded = bridge_run_lto(request, compilation->sink);
+    if (!compilation->has_wrong_guard || !compilation->parameters->is_unit)
+        return succeeded;
+    results->diag->messages.count = messages;
+    *results = (struct results){.diag = results->diag};
+    compilation->measured.count = 0;
+    const char *const command[] = {"-mllvm", OPENMP_NO_SPMD_OPTION};
+    return bridge_parse_options(command, COUNT_OF(command), compilation->sink) &&
+           bridge_run_lto(request, compilation->sink);
+}
+
 static const char *find_fault(const struct compilation *compilation) {
-    if (compilation->has_wrong_guard)
-        return "OpenMPOpt would let only one thread store to a local that each thread has";
     const char *stray =
         compilation->is_amdgpu_unit ? amdgpu_unit_find_stray_intrinsic(compilation->module) : NULL;
     return stray ? text_format(compilation->arena,
@@ -417,7 +431,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .before_codegen = before_codegen,
         .note_machine_code = is_measured ? note_machine_code : NULL,
     };
-    if (!bridge_run_lto(&request, &sink))
+    if (!run_lto(&request, &compilation, &results))
         return -EINVAL;
     struct bytes record, dwo;
     if (splits_dwarf && file_read(arena, DWO_FILE, &dwo) == 0 &&

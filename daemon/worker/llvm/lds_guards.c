@@ -85,12 +85,7 @@ void lds_mark_uses(LLVMModuleRef module) {
 }
 
 void lds_unmark_uses(LLVMModuleRef module) {
-    LLVMValueRef marker = LLVMGetNamedFunction(module, lds_marker);
-    if (!marker)
-        return;
-    while (LLVMGetFirstUse(marker))
-        LLVMInstructionEraseFromParent(LLVMGetUser(LLVMGetFirstUse(marker)));
-    LLVMDeleteFunction(marker);
+    function_erase_with_calls(LLVMGetNamedFunction(module, lds_marker));
 }
 
 /* The block can hold the variables that functions use for several kernels. A kernel gets all of it

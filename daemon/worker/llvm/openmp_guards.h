@@ -13,7 +13,9 @@
  * this, and a link checks for those that do not. */
 #define OPENMP_ROUNDS_OPTION "-openmp-opt-max-iterations=16384"
 
-/* Call these around each run of OpenMPOpt over the module. The second returns false if it has made
- * wrong code all the same. */
+/* Call these around each run of OpenMPOpt over the module. The second returns false if it may have
+ * made a kernel SPMD wrongly all the same. The option then keeps all kernels as they were written.
+ */
+#define OPENMP_NO_SPMD_OPTION "-openmp-opt-disable-spmdization"
 void openmp_guard_before_pass(LLVMModuleRef module);
 bool openmp_guard_after_pass(LLVMModuleRef module);

@@ -1,8 +1,8 @@
 #include "daemon/worker/llvm/spmd_guards.h"
 
 #include "daemon/worker/llvm/call_graph.h"
+#include "daemon/worker/llvm/private_memory.h"
 #include "daemon/worker/llvm/values.h"
-#include "lib/base/text.h"
 
 #include <llvm-c/Core.h>
 
@@ -12,21 +12,6 @@ static const char marker_name[] = "offload-linkd.copy";
 static unsigned marker_kind(LLVMModuleRef module) {
     return LLVMGetMDKindIDInContext(LLVMGetModuleContext(module), marker_name,
                                     sizeof marker_name - 1);
-}
-
-/* An environment starts with a configuration, whose third field is the kernel's mode. */
-static bool has_sequential_kernel(LLVMModuleRef module) {
-    enum { MODE_FIELD = 2, MODE_GENERIC = 1 };
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
-        if (LLVMIsDeclaration(at) || !text_ends_with(value_name(at), "_kernel_environment"))
-            continue;
-        LLVMValueRef configuration = LLVMGetAggregateElement(LLVMGetInitializer(at), 0);
-        LLVMValueRef mode =
-            configuration ? LLVMGetAggregateElement(configuration, MODE_FIELD) : NULL;
-        if (LLVMIsAConstantInt(mode) && LLVMConstIntGetZExtValue(mode) == MODE_GENERIC)
-            return true;
-    }
-    return false;
 }
 
 /* OpenMPOpt guards stores, but not memcpy, memmove or memset, which an assignment of a structure
@@ -44,8 +29,6 @@ static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind) 
 }
 
 void spmd_guards_prepare(LLVMModuleRef module) {
-    if (!has_sequential_kernel(module))
-        return;
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
         for (LLVMUseRef use = LLVMGetIntrinsicID(at) ? LLVMGetFirstUse(at) : NULL; use;
@@ -56,30 +39,6 @@ void spmd_guards_prepare(LLVMModuleRef module) {
         }
     }
     LLVMDisposeBuilder(builder);
-}
-
-/* True if, in some call, the address is that of a local of which each thread has its own. */
-static bool may_be_private(LLVMValueRef address) {
-    AUTO_ARENA struct arena scratch = {0};
-    struct value_queue sources = {.seen = {.arena = &scratch}};
-    value_queue_add(&sources, address);
-    while (sources.count) {
-        LLVMValueRef value = sources.items[--sources.count];
-        if (LLVMIsAAllocaInst(value))
-            return true;
-        if (value_derives_address(value))
-            value_queue_add_operands(&sources, value, 0, 1);
-        else if (LLVMIsAPHINode(value) || LLVMIsASelectInst(value))
-            value_queue_add_operands(&sources, value, 0, LLVMGetNumOperands(value));
-        if (!LLVMIsAArgument(value))
-            continue;
-        unsigned position = parameter_position(value);
-        for (LLVMUseRef use = LLVMGetFirstUse(LLVMGetParamParent(value)); use;
-             use = LLVMGetNextUse(use))
-            if (use_as_callee(use) && position < LLVMGetNumArgOperands(LLVMGetUser(use)))
-                value_queue_add(&sources, LLVMGetOperand(LLVMGetUser(use), position));
-    }
-    return false;
 }
 
 /* Returns the branch that leads to the block, if there is only one. */
@@ -103,7 +62,8 @@ static LLVMValueRef find_copy_before_guard(LLVMValueRef store, unsigned kind) {
     return NULL;
 }
 
-static void finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigned kind) {
+static void finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigned kind,
+                          bool has_escaped) {
     AUTO_ARENA struct arena scratch = {0};
     VEC(LLVMValueRef) stores = {0}, copies = {0};
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
@@ -120,7 +80,7 @@ static void finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigne
             }
             VEC_PUSH(&scratch, stores, at);
             LLVMValueRef copy = follows_copy ? NULL : find_copy_before_guard(at, kind);
-            if (copy && !may_be_private(LLVMGetOperand(copy, 0))) {
+            if (copy && !private_memory_may_be_at(LLVMGetOperand(copy, 0), has_escaped)) {
                 LLVMInstructionRemoveFromParent(copy);
                 LLVMPositionBuilderBefore(builder, at);
                 LLVMInsertIntoBuilder(builder, copy);
@@ -147,13 +107,13 @@ static LLVMValueRef find_guard(LLVMValueRef barrier) {
 }
 
 /* Only the first thread's local would get the value. */
-static bool guards_private_store(LLVMValueRef guard) {
+static bool guards_private_store(LLVMValueRef guard, bool has_escaped) {
     for (LLVMValueRef at = LLVMGetFirstInstruction(LLVMGetSuccessor(guard, 0)); at;
          at = LLVMGetNextInstruction(at)) {
-        if (LLVMIsAStoreInst(at) && may_be_private(LLVMGetOperand(at, 1)))
+        if (LLVMIsAStoreInst(at) && private_memory_may_be_at(LLVMGetOperand(at, 1), has_escaped))
             return true;
         if ((LLVMIsAAtomicRMWInst(at) || LLVMIsAAtomicCmpXchgInst(at)) &&
-            may_be_private(LLVMGetOperand(at, 0)))
+            private_memory_may_be_at(LLVMGetOperand(at, 0), has_escaped))
             return true;
     }
     return false;
@@ -191,7 +151,7 @@ bool spmd_guards_complete(LLVMModuleRef module) {
     struct call_graph graph = call_graph_build(&scratch, module);
     LLVMValueRef function = LLVMGetNamedFunction(module, barrier_name);
     VEC(LLVMValueRef) barriers = {0}; /* that end guarded regions */
-    bool *has_guard = call_graph_new_marks(&graph), is_sound = true;
+    bool *has_guard = call_graph_new_marks(&graph);
     for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
          use = LLVMGetNextUse(use)) {
         LLVMValueRef barrier = use_as_callee(use), guard = barrier ? find_guard(barrier) : NULL;
@@ -199,13 +159,17 @@ bool spmd_guards_complete(LLVMModuleRef module) {
             continue;
         VEC_PUSH(&scratch, barriers, barrier);
         has_guard[call_graph_find(&graph, instruction_function(guard))] = true;
-        is_sound = is_sound && !guards_private_store(guard);
     }
     call_graph_mark_callers(&graph, has_guard);
+    bool has_escaped = false, is_sound = true;
+    for (size_t i = 0; i < graph.count && !has_escaped; i++)
+        has_escaped = has_guard[i] && private_memory_escapes_from(graph.items[i].function);
+    VEC_EACH (barrier, barriers)
+        is_sound = is_sound && !guards_private_store(find_guard(*barrier), has_escaped);
 
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     for (size_t i = 0; i < graph.count; i++) {
-        finish_copies(graph.items[i].function, builder, marker_kind(module));
+        finish_copies(graph.items[i].function, builder, marker_kind(module), has_escaped);
         if (has_guard[i])
             withdraw_claims(graph.items[i].function);
     }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-/* Call these just before and after OpenMPOpt. The second returns false if a guard is wrong in a way
- * that it cannot mend. */
+/* Call these just before and after OpenMPOpt. The second returns false if a guard may be wrong in a
+ * way that it cannot mend. */
 void spmd_guards_prepare(LLVMModuleRef module);
 bool spmd_guards_complete(LLVMModuleRef module);

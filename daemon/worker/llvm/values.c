@@ -1,5 +1,7 @@
 #include "daemon/worker/llvm/values.h"
 
+#include "lib/base/text.h"
+
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <string.h>
@@ -67,6 +69,10 @@ bool function_has_attribute(LLVMValueRef function, const char *name) {
     return LLVMGetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name));
 }
 
+bool function_is_of_openmp_runtime(LLVMValueRef function) {
+    return text_starts_with(value_name(function), "__kmpc_");
+}
+
 bool function_is_amdgpu_kernel(LLVMValueRef function) {
     return LLVMGetFunctionCallConv(function) == LLVMAMDGPUKERNELCallConv;
 }
@@ -89,6 +95,14 @@ bool function_is_address_taken(LLVMValueRef function) {
         if (!use_as_callee(use) && is_in_use(LLVMGetUser(use)))
             return true;
     return false;
+}
+
+void function_erase_with_calls(LLVMValueRef function) {
+    if (!function)
+        return;
+    while (LLVMGetFirstUse(function))
+        LLVMInstructionEraseFromParent(LLVMGetUser(LLVMGetFirstUse(function)));
+    LLVMDeleteFunction(function);
 }
 
 bool global_is_local(LLVMValueRef global) {

@@ -41,8 +41,14 @@ bool function_has_attribute(LLVMValueRef function, const char *name);
 unsigned attribute_kind(const char *name);
 bool function_is_amdgpu_kernel(LLVMValueRef function);
 
+/* True for the entry points that OpenMPOpt knows by name. */
+bool function_is_of_openmp_runtime(LLVMValueRef function);
+
 /* True if anything but a call refers to it. */
 bool function_is_address_taken(LLVMValueRef function);
+
+/* For a marker, which nothing but calls refers to. It may be NULL. */
+void function_erase_with_calls(LLVMValueRef function);
 
 bool global_is_local(LLVMValueRef global);
 
