@@ -12,10 +12,13 @@ from .program import Program
 from .random_program import HEADER, LIBCALL, RandomProgram
 from .random_targets import Target
 
+CPU_LAUNCH = Path(__file__).with_name("random_cpu_launch.c")
+
 
 def _archive(path: Path, members: list[Path]) -> None:
     path.unlink(missing_ok=True)
-    subprocess.run(["ar", "rcs", path, *members], check=True)
+    # GNU's ar takes four times as long, because it loads every plugin for LTO that is installed.
+    subprocess.run([toolchain.llvm_tool(19, "llvm-ar"), "rcs", path, *members], check=True)
 
 
 def native_library(shared: Path, target: Target) -> Path:
@@ -39,6 +42,37 @@ def native_library(shared: Path, target: Target) -> Path:
                 subprocess.run([*compiler, "-c", f"{name}.{suffix}"], cwd=directory, check=True)
             _archive(library, [directory / f"{name}.o" for name in random_text.LIBRARY])
     return library
+
+
+class CpuBuild:
+    """The program in `directory` as plain C++, with no offloading, OpenMP or optimisation. Clang
+    compiles it, so that operands are evaluated in the same order as on the device."""
+
+    def __init__(self, directory: Path, model: RandomProgram) -> None:
+        self._directory, self._model = directory, model
+        self.executable = directory / "cpu/program"
+        self.executable.parent.mkdir(parents=True)
+        self._objects: dict[str, Path] = {}  # By their source's text. The header never changes.
+
+    def output(self) -> str:
+        """What the program prints, as its sources now are."""
+        # The device link takes the objects and then the archive's members in their order, which
+        # decides between weak definitions, and when each constructor runs.
+        names = [name for part in self._model.objects_and_members() for name in part]
+        sources = [*(self._directory / name for name in names), CPU_LAUNCH]
+        # gold starts far more quickly than lld, and links more quickly than GNU's ld.
+        subprocess.run(["gcc", "-fuse-ld=gold", "-fno-use-linker-plugin",
+                        *map(self._object, sources), "-o", self.executable], check=True)
+        return subprocess.check_output([self.executable], text=True)
+
+    def _object(self, source: Path) -> Path:
+        text = source.read_text()
+        if text not in self._objects:
+            output = self.executable.with_name(f"{len(self._objects)}-{source.stem}.o")
+            subprocess.run([toolchain.llvm_tool(19, "clang"), "-DON_CPU", "-w", "-fno-rtti",
+                            "-fno-exceptions", "-c", source, "-o", output], check=True)
+            self._objects[text] = output
+        return self._objects[text]
 
 
 class RandomBuild:

@@ -6,11 +6,12 @@ The target alone chooses the oracle. Each yields a sentence for every fault that
 import re
 import subprocess
 from collections import Counter
+from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Iterator
 
-from . import amdgpu_checker, dwarf, random_text, toolchain
+from . import amdgpu_checker, dwarf, emulator, random_text, toolchain
 from .gpu_elf import HEADER, GpuImage
 from .random_program import RandomProgram
 
@@ -18,6 +19,27 @@ from .random_program import RandomProgram
 TIMEOUT_S = 600
 CONTAINER_MAGIC = b"\x10\xff\x10\xad"
 MARKERS = [*random_text.FILE_MARKERS, random_text.MAIN_MARKER, random_text.LIBRARY_MARKER]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """Where a program's run in the emulator first departs from its CPU build's."""
+
+    right_lines: int
+    description: str
+
+
+def emulated_mistake(library: Path, expected: str, seed: int) -> Mistake | None:
+    """`seed` decides the emulator's garbage and its order of waves."""
+    run = emulator.run(library, seed=seed)
+    lines = run.stdout.splitlines()
+    for number, (line, right) in enumerate(zip(lines, expected.splitlines())):
+        if line != right:
+            return Mistake(number, f"printed {line!r} as line {number + 1}, and not {right!r}")
+    if run.status or run.stdout != expected:
+        return Mistake(len(lines), f"ended with status {run.status} after {len(lines)} lines: "
+                                   f"{run.stderr.strip()}")
+    return None
 
 
 def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
@@ -28,7 +50,8 @@ def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
              *_shared_memory_faults(image, model)]
     if model.target.is_amdgpu:
         ours.with_suffix(".image").write_bytes(image.data)
-        found += amdgpu_checker.check(ours.with_suffix(".image"), static_lds=True)
+        static_lds = not any(name.startswith("dynamic_shared") for name in model.features)
+        found += amdgpu_checker.check(ours.with_suffix(".image"), static_lds=static_lds)
         found += _section_faults(image, expected)
     else:
         found += _undefined_faults(image, expected)

@@ -1,6 +1,7 @@
 """Random programs for OpenMP, CUDA and HIP, and random edits of them.
 
-This is the model. random_text has the C++ that it is written in, and random_build compiles it.
+This is the model. random_text and random_group_text have the C++ that it is written in, and
+random_build compiles it.
 """
 
 import base64
@@ -12,6 +13,7 @@ from string import Template
 from typing import Iterable
 
 from . import random_graph
+from . import random_group_text as group_text
 from . import random_text as text
 from .random_targets import FEATURE_ODDS, Target
 
@@ -19,10 +21,21 @@ HEADER = "shared.h"
 MAIN = "main.cpp"
 LIBCALL = "libcall.cpp"
 KERNEL_NAMES = "abcd"
+GROUP_KERNEL_ODDS = 0.35
 
 
 def _fill(template: str, **fields: object) -> str:
     return Template(template).substitute(fields, files=text.FILES)
+
+
+def _file_numbers(number: int) -> dict[str, int]:
+    return {"i": number, "next": (number + 1) % text.FILES, "previous": (number - 1) % text.FILES}
+
+
+@dataclass
+class Kernel:
+    body: list[str]
+    is_group: bool = False  # Whether many threads run it, and not just one.
 
 
 @dataclass
@@ -30,7 +43,7 @@ class File:
     number: int
     constant: int
     function: list[str] = field(default_factory=list)
-    kernels: dict[str, list[str]] = field(default_factory=dict)
+    kernels: dict[str, Kernel] = field(default_factory=dict)
     definitions: dict[str, bool] = field(default_factory=dict)  # To whether it is weak.
     host_constant: int = 0
     comment_lines: int = 0
@@ -50,7 +63,8 @@ class RandomProgram:
         # An optimised link may run constructors itself, and so ahead of .init_array. Stock does
         # too, so the order that its unoptimised link gives would be no oracle.
         if "init_array" in drawn:
-            drawn = [name for name in drawn if not name.endswith("constructors")]
+            drawn = [name for name in drawn
+                     if not name.endswith("constructors") and name != "late_constants"]
         self.features = frozenset(drawn if features is None else features)
         self.files = [File(number, rng.randrange(10, 100)) for number in range(text.FILES)]
         # Only one file may have each strong definition, so any versions of the files link together.
@@ -69,11 +83,14 @@ class RandomProgram:
                 if rng.random() < (0.3 if name in ["hook", "knob"] else 0.8):
                     self._define(file, name)
             for name in rng.sample(KERNEL_NAMES, rng.randint(2, 3)):
-                file.kernels[name] = self._body(file)
-        for statement in self._feature_statements():
-            file = rng.choice(self.files)
-            for body in rng.sample(list(file.kernels.values()), 2):
-                body.append(self._statement(file, statement))
+                file.kernels[name] = self._kernel(file)
+        # Every feature starts in two kernels, where the program has two of the kind for it.
+        for is_group in [False, True]:
+            kernels = [(file, kernel) for file in self.files for kernel in file.kernels.values()
+                       if kernel.is_group == is_group]
+            for statement in self._feature_statements(is_group):
+                for file, kernel in rng.sample(kernels, min(2, len(kernels))):
+                    kernel.body.append(self._statement(file, statement))
 
         self.order = [name for name in self.sources() if name != HEADER]
         self.archived = {name for name in self.order if name != MAIN and rng.random() < 0.3}
@@ -83,10 +100,16 @@ class RandomProgram:
 
     def sources(self) -> dict[str, str]:
         libcall = {LIBCALL: text.LIBCALL} if "libcall" in self.features else {}
-        return {HEADER: self._header_text(), MAIN: self._main_text(), **libcall, **self._members(),
-                **{f"node_{node.number}.cpp": _fill(text.NODE_FILE, node=node.text(node.number))
-                   for node in self.nodes if node.file is None},
-                **{file.name: self._file_text(file) for file in self.files}}
+        texts = {HEADER: self._header_text(), MAIN: self._main_text(), **libcall, **self._members(),
+                 **{f"node_{node.number}.cpp": _fill(text.NODE_FILE, node=node.text(node.number))
+                    for node in self.nodes if node.file is None},
+                 **{file.name: self._file_text(file) for file in self.files}}
+        if not self.target.is_nvptx:
+            return texts
+        # ptxas starts no new row of the line table where only the file changes. If two files had a
+        # line's number in common, a link with real values would be no oracle for the rows.
+        return {name: f"#line {1000 * place + 1}\n{source}"
+                for place, (name, source) in enumerate(texts.items())}
 
     def objects_and_members(self) -> tuple[list[str], list[str]]:
         """The sources whose objects are linked as they are, and those in an archive after them."""
@@ -106,7 +129,7 @@ class RandomProgram:
             callees = (self.files[int(n)] for n in re.findall(r"function_(\d)", code))
             return found.union(*(tiles(callee, callee.function) for callee in callees))
 
-        return {name: sorted(text.TILE_BYTES * len(tiles(file, file.kernels[name]))
+        return {name: sorted(text.TILE_BYTES * len(tiles(file, file.kernels[name].body))
                              for file in self.files if name in file.kernels)
                 for name in KERNEL_NAMES}
 
@@ -137,12 +160,12 @@ class RandomProgram:
         return repr((self.files, self.objects_and_members()))
 
     def _change_kernel(self, file: File) -> None:
-        body = self._rng.choice(list(file.kernels.values()))
-        body[self._rng.randrange(len(body))] = self._statement(file)
+        kernel = self._rng.choice(list(file.kernels.values()))
+        kernel.body[self._rng.randrange(len(kernel.body))] = self._body(file, kernel.is_group)[0]
 
     def _rewrite_kernels(self, file: File) -> None:
         self._choose_statements()
-        file.kernels = {name: self._body(file) for name in file.kernels}
+        file.kernels = {name: self._kernel(file) for name in file.kernels}
 
     def _change_function(self, file: File) -> None:
         file.function = self._body(file)
@@ -151,7 +174,7 @@ class RandomProgram:
         file.constant = self._rng.randrange(10, 100)
 
     def _add_kernel(self, file: File) -> None:
-        file.kernels[self._rng.choice(KERNEL_NAMES)] = self._body(file)
+        file.kernels[self._rng.choice(KERNEL_NAMES)] = self._kernel(file)
 
     def _remove_kernel(self, file: File) -> None:
         if len(file.kernels) > 1:
@@ -193,27 +216,37 @@ class RandomProgram:
         may_be_strong = self._strong_file.get(name) == file.number
         file.definitions[name] = not (may_be_strong and self._rng.random() < 0.6)
 
-    def _feature_statements(self) -> list[str]:
-        return [*(self._rng.choice(statements)
-                  for feature, statements in text.FEATURE_STATEMENTS.items()
-                  if feature in self.features),
-                *(statement for pair, statement in text.PAIRED_STATEMENTS.items()
+    def _feature_statements(self, is_group: bool) -> list[str]:
+        of_features = group_text.FEATURE_STATEMENTS if is_group else text.FEATURE_STATEMENTS
+        of_pairs = group_text.PAIRED_STATEMENTS if is_group else text.PAIRED_STATEMENTS
+        return [*(self._rng.choice(statements) for feature, statements in of_features.items()
+                  if feature in self.features for _ in range(2 if is_group else 1)),
+                *(statement for pair, statement in of_pairs.items()
                   if self.features.issuperset(pair) and self._rng.random() < 0.3)]
 
     def _choose_statements(self) -> None:
         """A program draws on only a few at a time, so its kernels meet over the same things."""
         self._statements = [*self._rng.sample(text.PLAIN_STATEMENTS, 7),
                             *self._rng.sample(text.DATA_ADDRESS_STATEMENTS, 2),
-                            *self._feature_statements()]
+                            *self._feature_statements(is_group=False)]
+        self._group_statements = [self._rng.choice(group_text.PLAIN_STATEMENTS),
+                                  *self._feature_statements(is_group=True)]
 
-    def _body(self, file: File) -> list[str]:
-        return [self._statement(file) for _ in range(self._rng.randint(1, 3))]
+    def _kernel(self, file: File) -> Kernel:
+        is_group = (not self.features.isdisjoint(group_text.FEATURE_STATEMENTS)
+                    and self._rng.random() < GROUP_KERNEL_ODDS)
+        return Kernel(self._body(file, is_group), is_group)
 
-    def _statement(self, file: File, template: str | None = None) -> str:
+    def _body(self, file: File, is_group: bool = False) -> list[str]:
+        templates = self._group_statements if is_group else self._statements
+        return [self._statement(file, self._rng.choice(templates))
+                for _ in range(self._rng.randint(1, 2 if is_group else 3))]
+
+    def _statement(self, file: File, template: str) -> str:
         rng = self._rng
         later = [f"function_{number}" for number in range(file.number + 1, text.FILES)] or ["pure"]
         return "x *= 3; " + _fill(
-            template or rng.choice(self._statements), i=file.number, n=rng.randrange(10, 100),
+            template, **_file_numbers(file.number), n=rng.randrange(10, 100),
             p=rng.choice([0, rng.randrange(text.FILES)]), later=rng.choice(later),
             node=f"node_{rng.randrange(len(self.nodes) or 1)}")
 
@@ -227,6 +260,7 @@ class RandomProgram:
         return _fill(
             text.HEADER, tile_bytes=text.TILE_BYTES, table_bytes=self._table_bytes,
             features="\n".join(f"#define HAS_{name.upper()}" for name in sorted(self.features)),
+            for_groups=_fill(group_text.HEADER, threads=group_text.THREADS),
             prelude=(text.OPENMP_PRELUDE if language == "openmp"
                      else _fill(text.CUDA_PRELUDE, api=language)),
             declarations=" ".join([
@@ -238,18 +272,40 @@ class RandomProgram:
         data = random.Random(seed).randbytes(self._table_bytes)
         return base64.b64encode(data).decode()[:self._table_bytes - 1]
 
-    def _kernel_text(self, name: str, body: list[str]) -> str:
-        template = text.OPENMP_KERNEL if self.target.language == "openmp" else text.CUDA_KERNEL
-        return _fill(template, name=name, bounds=text.LAUNCH_BOUNDS.get(name, ""),
-                     body="\n        ".join(body))
+    def _chain_text(self, file: File) -> str:
+        if "long_chains" not in self.features:
+            return ""
+        steps = [*(f"x = (x ^ x >> {3 + step % 11}) * {2 * (file.constant + step) + 1};"
+                   for step in range(30 + file.constant // 3)),
+                 *(f"x += chain_{later}(x);" for later in range(1, text.FILES) if not file.number)]
+        return _fill(text.CHAIN, i=file.number, steps="\n    ".join(steps))
+
+    def _kernel_text(self, name: str, kernel: Kernel) -> str:
+        body = "\n        ".join(kernel.body)
+        bounds = text.LAUNCH_BOUNDS.get(name) if "launch_bounds" in self.features else None
+        most_threads = bounds[0] if bounds else text.MOST_THREADS_WITHOUT_BOUNDS
+        fields = {"name": name, "body": body, "groups": group_text.GROUPS,
+                  "threads": min(group_text.THREADS, most_threads)}
+        if self.target.language == "openmp":
+            constructs = text.CONSTRUCTS if "parallel_loops" in self.features else {}
+            construct, condition = constructs.get(name, ("target", ""))
+            return _fill(group_text.OPENMP_KERNEL if kernel.is_group else text.OPENMP_KERNEL,
+                         **fields, construct=construct, condition=condition)
+        return _fill(group_text.CUDA_KERNEL if kernel.is_group else text.CUDA_KERNEL, **fields,
+                     bounds=f"BOUNDS{bounds}" if bounds else "", most_threads=most_threads,
+                     stack_bytes=group_text.stack_bytes(body),
+                     pool_words=group_text.pool_words(body, may_be_large=self.target.is_amdgpu))
 
     def _main_text(self) -> str:
-        last = ["x += hook(x) + trace;", *(statement for feature, statement
-                                           in text.LAST_STATEMENTS.items()
-                                           if feature in self.features)]
+        first, last = ([statement for feature, statement in statements.items()
+                        if feature in self.features]
+                       for statements in [text.FIRST_STATEMENTS, text.LAST_STATEMENTS])
+        kernels = {"first": first, "last": ["x += hook(x) + trace;", *last]}
         return _fill(
-            text.MAIN, marker=hex(text.MAIN_MARKER),
-            kernel=self._kernel_text("last", last), table=self._table_text(0),
+            text.MAIN, marker=hex(text.MAIN_MARKER), table=self._table_text(0),
+            kernels="".join(self._kernel_text(name, Kernel(body))
+                            for name, body in kernels.items() if body),
+            first_call="run_first(0);" if first else "", for_groups=_fill(group_text.MAIN),
             handlers=", ".join(f"handle_{i}, relay_{i}" for i in range(text.FILES)),
             helpers=", ".join(f"help_{i}" for i in range(text.FILES)),
             declarations=" ".join(f"void run_{file.number}(unsigned);" for file in self.files),
@@ -262,10 +318,12 @@ class RandomProgram:
                   marker=hex(text.FILE_MARKERS[i]))
             for name, is_weak in file.definitions.items()]
         return "// A comment.\n" * file.comment_lines + _fill(
-            text.FILE, i=i, n=n, host=file.host_constant, function="\n    ".join(file.function),
+            text.FILE, **_file_numbers(i), n=n, host=file.host_constant,
+            function="\n    ".join(file.function), chain=self._chain_text(file),
+            for_groups=_fill(group_text.FILE, **_file_numbers(i), n=n),
             large=", ".join(str(n + index) for index in range(300)),
             definitions="\n".join(definitions), table=self._table_text(n),
             nodes="".join(node.text(n) for node in self.nodes if node.file == i),
-            kernels="".join(self._kernel_text(name, body) for name, body in file.kernels.items()),
+            kernels="".join(self._kernel_text(*named) for named in file.kernels.items()),
             calls="\n    ".join(f'printf("{i}.{name} %u\\n", run_{name}(round));'
                                 for name in file.kernels))

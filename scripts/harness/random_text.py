@@ -2,10 +2,12 @@
 
 Every file uses the same names for its statics and kernels. Kernels pass state, addresses and
 objects to each other, so a definition that is wrongly copied, folded or mixed up with its namesake
-changes what the program prints. Each kernel runs on one thread, so the output is deterministic.
+changes what the program prints. Those kernels run on one thread, so the output is deterministic;
+random_group_text has the kernels that run on many. With ON_CPU defined, and no flags for offloading
+or OpenMP, the text is plain C++ that prints the same.
 
-The templates are string.Template's: $i is the file's number and $n a constant. Each feature of a
-program is a macro, HAS_ and its name in capitals.
+The templates are string.Template's: $i is the file's number, $next and $previous those of the other
+two, and $n a constant. Each feature of a program is a macro, HAS_ and its name in capitals.
 """
 
 FILES = 3
@@ -31,6 +33,12 @@ OPENMP_PRELUDE = """\
 #define SHARED_SPACE
 #define SHARED
 #endif
+#ifdef ON_CPU
+#define IS_FIRST_THREAD true
+#else
+extern "C" int omp_get_thread_num() throw();
+#define IS_FIRST_THREAD (omp_get_thread_num() == 0)
+#endif
 #define PRAGMA(text) _Pragma(#text)
 #define PUT(variable, value) variable = value; PRAGMA(omp target update to(variable))
 #define GET(value, variable) PRAGMA(omp target update from(variable)) value = variable
@@ -38,14 +46,29 @@ OPENMP_PRELUDE = """\
 
 # $api is cuda or hip.
 CUDA_PRELUDE = """\
+#define BEGIN_DEVICE
+#define END_DEVICE
+#ifdef ON_CPU
+#define DEVICE
+#define KERNEL
+#define SHARED
+#define BOUNDS(threads, blocks)
+extern "C" void cpu_launch(void (*)(unsigned *), unsigned, unsigned, unsigned *);
+inline unsigned *upload(unsigned x) {
+    static unsigned cell[2];
+    cell[0] = x, cell[1] = 0;
+    return cell;
+}
+inline unsigned download(unsigned *cell) { return *cell; }
+inline void set_stack_limit(unsigned) {}
+#define LAUNCH(kernel, groups, threads, pool_bytes, cell) cpu_launch(kernel, groups, threads, cell)
+#define PUT(variable, value) variable = value
+#define GET(value, variable) value = variable
+#else
 #define DEVICE __attribute__((device))
 #define KERNEL __attribute__((global))
 #define SHARED __attribute__((shared))
-#define BEGIN_DEVICE
-#define END_DEVICE
-#ifndef HAS_LAUNCH_BOUNDS
-#define BOUNDS(threads, blocks)
-#elif defined __HIP__
+#ifdef __HIP__
 #define BOUNDS(threads, blocks) \\
     __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(blocks)))
 #else
@@ -57,7 +80,9 @@ struct dim3 {
     dim3(unsigned x = 1) : x(x), y(1), z(1) {}
 };
 enum Direction { TO_DEVICE = 1, TO_HOST = 2 };
+enum Limit { STACK_LIMIT };
 extern "C" {
+int ${api}DeviceSetLimit(Limit, size_t);
 int __${api}PushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
 int ${api}LaunchKernel(const void *, dim3, dim3, void **, size_t, void *);
 int ${api}GetLastError();
@@ -75,9 +100,10 @@ inline void check(int error) {
 }
 inline unsigned *upload(unsigned x) {
     static void *cell;
+    unsigned values[2] = {x, 0};
     if (!cell)
-        check(${api}Malloc(&cell, sizeof x));
-    check(${api}Memcpy(cell, &x, sizeof x, TO_DEVICE));
+        check(${api}Malloc(&cell, sizeof values));
+    check(${api}Memcpy(cell, values, sizeof values, TO_DEVICE));
     return (unsigned *)cell;
 }
 inline unsigned download(unsigned *cell) {
@@ -86,14 +112,25 @@ inline unsigned download(unsigned *cell) {
     check(${api}Memcpy(&x, cell, sizeof x, TO_HOST));
     return x;
 }
+inline void set_stack_limit(unsigned bytes) { check(${api}DeviceSetLimit(STACK_LIMIT, bytes)); }
+#define LAUNCH(kernel, groups, threads, pool_bytes, cell) \\
+    kernel<<<groups, threads, pool_bytes>>>(cell)
 #define PUT(variable, value) check(${api}MemcpyToSymbol(&variable, &value, 4, 0, TO_DEVICE))
 #define GET(value, variable) check(${api}MemcpyFromSymbol(&value, &variable, 4, 0, TO_HOST))
+#endif
+// In HIP, a kernel's registers must leave room for as many threads as it declares. With no cell,
+// they return at once.
+#ifdef __HIP__
+#define TRY_LARGEST_GROUP(kernel, threads) LAUNCH(kernel, 1, threads, 0, nullptr)
+#else
+#define TRY_LARGEST_GROUP(kernel, threads)
+#endif
 """
 
 OPENMP_KERNEL = """\
 static unsigned run_$name(unsigned x) {
-#pragma omp target map(tofrom : x)
-    {
+#pragma omp $construct map(tofrom : x)
+    $condition {
         $body
     }
     return x;
@@ -102,6 +139,8 @@ static unsigned run_$name(unsigned x) {
 
 CUDA_KERNEL = """\
 static KERNEL $bounds void kernel_$name(unsigned *cell) {
+    if (!cell)
+        return;
     unsigned x = *cell;
     {
         $body
@@ -110,14 +149,23 @@ static KERNEL $bounds void kernel_$name(unsigned *cell) {
 }
 static unsigned run_$name(unsigned x) {
     unsigned *cell = upload(x);
-    kernel_$name<<<1, 1>>>(cell);
+    set_stack_limit($stack_bytes);
+    TRY_LARGEST_GROUP(kernel_$name, $most_threads);
+    LAUNCH(kernel_$name, 1, 1, 0, cell);
     return download(cell);
 }
 """
 
 # By the kernel's name. Each leaves a thread fewer registers than the one before. Under stock
 # too, ptxas refuses a kernel that may call a function with more, so none leaves under 128.
-LAUNCH_BOUNDS = {"b": "BOUNDS(64, 1)", "c": "BOUNDS(384, 1)", "d": "BOUNDS(256, 2)"}
+LAUNCH_BOUNDS = {"b": (64, 1), "c": (384, 1), "d": (256, 2)}
+MOST_THREADS_WITHOUT_BOUNDS = 1024
+# By the kernel's name, in a program with parallel loops: the construct, and which of its threads
+# runs the statements. The first starts in SPMD mode. The others, like a plain `target`, start in
+# generic mode, in which the team's other threads wait for a parallel region.
+CONSTRUCTS = {"b": ("target parallel num_threads(64)", "if (IS_FIRST_THREAD)"),
+              "c": ("target teams num_teams(1) thread_limit(128)", ""),
+              "d": ("target teams num_teams(1) thread_limit(192)", "")}
 
 HEADER = """\
 $features
@@ -186,9 +234,33 @@ template <unsigned N> INLINE DEVICE inline unsigned juggle(unsigned x) {
     return x;
 }
 
+#if defined HAS_BUFFERED_PRINTF && !defined ON_CPU
+extern "C" DEVICE int printf(const char *, ...);
+#endif
+
+#ifdef HAS_INCOMPLETE_TYPES
+// The file with the vtable never learns what a Ray is, so it declares hit() with another type.
+struct Ray;
+struct Surface {
+    DEVICE virtual unsigned key_function() const;
+    DEVICE virtual unsigned hit(Ray ray) const;
+};
+extern DEVICE const Surface *volatile surface;
+struct Opaque;
+extern DEVICE Opaque opaque;
+DEVICE unsigned stir(Opaque *, unsigned);
+#define DECLARE_INCOMPLETE(i) \\
+    extern DEVICE unsigned list_##i[]; \\
+    extern DEVICE const unsigned steps_##i[]; \\
+    DEVICE unsigned fold_list_##i();
+#else
+#define DECLARE_INCOMPLETE(i)
+#endif
+
+$for_groups
 DEVICE const char *text();
 DEVICE unsigned fold_entries(), member_0(unsigned), member_1(unsigned), dispatch(unsigned);
-extern DEVICE Function handlers[2 * $files], helpers[$files];
+extern DEVICE Function handlers[2 * $files], helpers[$files], reporters[1];
 extern DEVICE const char big_table[$table_bytes];
 DEVICE void fill_tile(unsigned);
 extern DEVICE unsigned trace, knob, last_marker;
@@ -204,8 +276,12 @@ extern "C" DEVICE unsigned hook(unsigned), library_version(), library_read(unsig
     extern DEVICE const Function table_##i[2]; \\
     DEVICE unsigned function_##i(unsigned), leaf_##i(unsigned), alias_##i(unsigned), \\
         exchange_##i(unsigned), many_registers_##i(unsigned), large_frame_##i(unsigned), \\
-        handle_##i(unsigned), relay_##i(unsigned), help_##i(unsigned); \\
-    DEVICE void make_part_##i(unsigned);
+        handle_##i(unsigned), relay_##i(unsigned), help_##i(unsigned), spread_##i(unsigned), \\
+        chain_##i(unsigned), exchange_level_##i(unsigned), through_local_##i(unsigned), \\
+        descend_##i(unsigned); \\
+    DEVICE void make_part_##i(unsigned), put_##i(unsigned *, unsigned, bool); \\
+    DECLARE_INCOMPLETE(i) \\
+    DECLARE_FOR_GROUPS(i)
 $declarations
 END_DEVICE
 """
@@ -240,6 +316,49 @@ DEVICE Function helpers[] = {$helpers};
 NOINLINE DEVICE unsigned dispatch(unsigned x) { return handlers[x / 3 % (2 * $files)](x) + 1; }
 #endif
 
+#ifdef HAS_INCOMPLETE_TYPES
+DEVICE unsigned Surface::key_function() const { return 1; }
+static DEVICE const Surface only_surface;
+DEVICE const Surface *volatile surface = &only_surface;
+#endif
+
+#ifdef HAS_BUFFERED_PRINTF
+// Nothing reads the buffer, but a kernel that may call report() must be passed one.
+static DEVICE unsigned report(unsigned x) {
+#ifdef __AMDGCN__
+    printf("%u\\n", x);
+#endif
+    return x + 1;
+}
+DEVICE Function reporters[] = {report};
+#ifdef __AMDGCN__
+// This stands in for ROCm's device library. Code object 4 has the buffer in an earlier word.
+typedef __attribute__((address_space(1))) char *Buffer;
+extern "C" __attribute__((used)) DEVICE Buffer __printf_alloc(unsigned) {
+    auto hidden = (__attribute__((address_space(4))) Buffer *)__builtin_amdgcn_implicitarg_ptr();
+#if defined HAS_CODE_OBJECT_VERSION && __clang_major__ == 19
+    return hidden[3];
+#else
+    return hidden[9];
+#endif
+}
+#endif
+#endif
+
+#ifdef HAS_READ_ONLY_VIEWS
+extern DEVICE const unsigned level_0, level_1, level_2;
+#endif
+
+#ifdef HAS_LATE_CONSTANTS
+// This constructor sees only declarations of the constants, which do not say that they are written.
+extern DEVICE const unsigned limit_0, limit_1, limit_2;
+struct Watcher {
+    DEVICE Watcher() { kept[13] = &limit_0, kept[14] = &limit_1, kept[15] = &limit_2; }
+};
+DEVICE Watcher watcher;
+#endif
+
+$for_groups
 #ifdef HAS_LARGE_TABLE
 DEVICE const char big_table[] = "$table";
 #endif
@@ -250,7 +369,12 @@ extern DEVICE unsigned __start_entries[], __stop_entries[];
 DEVICE unsigned fold_entries() {
     unsigned sum = 0;
     for (unsigned *entry = __start_entries; entry < __stop_entries; entry++)
+#if defined __AMDGCN__ || defined ON_CPU
+        // LTO decides the order within a file, so only stock's image can vouch for the order.
+        sum += *entry * *entry;
+#else
         sum = sum * 31 + *entry;
+#endif
     return sum;
 }
 #endif
@@ -267,7 +391,9 @@ extern "C" HIDDEN unsigned read_tile(unsigned);
 extern "C" DEVICE unsigned read_tile(unsigned x) { return lent_tile[x % TILE_WORDS]; }
 #endif
 
-#ifdef HAS_PROFILE
+#if defined HAS_PROFILE && defined ON_CPU
+static unsigned fold_profile() { return 1; }
+#elif defined HAS_PROFILE
 // What the profile's runtime would write: a record for each function, and its counters.
 extern DEVICE char __start___llvm_prf_data[], __stop___llvm_prf_data[];
 extern DEVICE volatile unsigned long __start___llvm_prf_cnts[], __stop___llvm_prf_cnts[];
@@ -275,14 +401,20 @@ __attribute__((no_profile_instrument_function)) static DEVICE unsigned fold_prof
     unsigned sum = __stop___llvm_prf_data - __start___llvm_prf_data;
     for (auto *counter = __start___llvm_prf_cnts; counter < __stop___llvm_prf_cnts; counter++)
         sum += (*counter + 1) * (*counter + 1);
+#if defined __AMDGCN__ || defined __NVPTX__
+    // Threads that run at once lose some of each other's counts.
+    return sum != 0;
+#else
     return sum;
+#endif
 }
 #endif
 END_DEVICE
 
-$kernel
+$kernels
 $declarations
 int main() {
+    $first_call
     for (unsigned round = 0; round < 3; round++) {
         $calls
     }
@@ -310,7 +442,8 @@ NOINLINE static DEVICE void bump(unsigned *at) { ++*at; }
 NOINLINE DEVICE unsigned leaf_$i(unsigned x) { return x + state + $i; }
 
 // In CUDA and HIP, the host has no function for the alias to name.
-#if defined HAS_ALIASES && (defined _OPENMP || defined __CUDA_ARCH__ || __HIP_DEVICE_COMPILE__)
+#if defined HAS_ALIASES && \\
+    (defined _OPENMP || defined ON_CPU || defined __CUDA_ARCH__ || __HIP_DEVICE_COMPILE__)
 DEVICE unsigned alias_$i(unsigned) __attribute__((alias("_Z6leaf_${i}j")));
 #endif
 
@@ -349,13 +482,14 @@ static DEVICE const Shape *scaled() {
 }
 #endif
 
-#if defined HAS_VIRTUAL_CALLS || defined HAS_DISPATCHER
+#if defined HAS_VIRTUAL_CALLS || defined HAS_DISPATCHER || defined HAS_INCOMPLETE_TYPES
 // What makes a function that is called through a pointer costly. Each file's needs another kind of
 // register, so that no one function covers for the others.
 INLINE static DEVICE unsigned burden(unsigned x) {
 #ifdef HAS_HUNGRY_CALLEES
     x = juggle<$i>(x);
-#if defined __AMDGCN__ && $i == 0
+// Added to a crowded callee's registers, these would not fit the largest work-group.
+#if (defined __gfx90a__ || defined __gfx942__) && $i == 0 && !defined HAS_CROWDED_CALLEES
     asm volatile("v_accvgpr_write_b32 a40, 0" : : : "a40");
 #elif defined __AMDGCN__ && $i == 1
     asm volatile("s_mov_b32 s80, 0" : : : "s80");
@@ -410,6 +544,83 @@ static DEVICE Function volatile board_reader = read_board, board_writer = write_
 static DEVICE const char own_table[] = "$table";
 #endif
 
+#ifdef HAS_INCOMPLETE_TYPES
+struct Ray {
+    unsigned origin, direction[2];
+};
+#if $i == 1
+DEVICE unsigned Surface::hit(Ray ray) const { return burden(ray.origin) + ray.direction[1] * $n; }
+#endif
+// Other files know neither the size nor the alignment of these.
+DEVICE unsigned list_$i[8] __attribute__((aligned(64))) = {$n, 1, 2, 3, 4, 5, 6, $i};
+DEVICE const unsigned steps_$i[8] = {$i, 3, 5, 7, 11, 13, 17, $n};
+DEVICE unsigned fold_list_$i() {
+    const unsigned *volatile at = list_$i;
+    return (unsigned long)at % 64 + list_$i[0] + list_$i[7];
+}
+#if $i == 0
+struct Opaque {
+    unsigned first, rest[7];
+};
+DEVICE Opaque opaque = {$n};
+DEVICE unsigned stir(Opaque *at, unsigned x) { return at->rest[6] += at->first + x; }
+#endif
+#endif
+
+#ifdef HAS_READ_ONLY_VIEWS
+// Each file may write its own level, and declares the others' as constants. C programs do this.
+extern DEVICE const unsigned level_$next, level_$previous;
+DEVICE unsigned level_$i = $n;
+DEVICE unsigned exchange_level_$i(unsigned x) {
+    unsigned before = level_$i;
+    level_$i = x;
+    return before;
+}
+#endif
+
+#ifdef HAS_LATE_CONSTANTS
+extern DEVICE const unsigned limit_0, limit_1, limit_2;
+static DEVICE volatile unsigned base = $n;
+DEVICE const unsigned limit_$i = 2 * base;
+#endif
+
+#ifdef HAS_PARALLEL_LOOPS
+// Every thread needs the number that was there before the one thread that counts has counted.
+static unsigned serial = $n, cells[150];
+NOINLINE unsigned spread_$i(unsigned x) {
+    unsigned mine = x + serial++;
+#pragma omp parallel for
+    for (unsigned at = 0; at < 150; at++)
+        cells[at] = mine + at;
+    return cells[0] + 3 * cells[70] + 5 * cells[149];
+}
+#endif
+
+#ifdef HAS_SEQUENTIAL_HELPERS
+// What OpenMPOpt makes of these depends on which of their callers it sees.
+static unsigned *volatile last_kept;
+static unsigned outputs[200];
+struct Record { unsigned words[16]; };
+static Record records[3];
+NOINLINE void put_$i(unsigned *at, unsigned value, bool keeps) {
+    if (keeps)
+        last_kept = at;
+    *at = value;
+}
+unsigned through_local_$i(unsigned x) {
+    unsigned mine = 0;
+    put_$next(&mine, x + $n, false);
+    return mine;
+}
+unsigned descend_$i(unsigned depth) {
+    unsigned mine = depth + $n;
+    last_kept = &mine;
+    return (depth ? 10 * descend_$i(depth - 1) : 0) + mine;
+}
+#endif
+
+$chain
+$for_groups
 $nodes
 $definitions
 NOINLINE DEVICE unsigned function_$i(unsigned x) {
@@ -427,6 +638,14 @@ void run_$i(unsigned round) {
     $calls
     GET(value, global_$i);
     printf("global_$i %u\\n", value);
+}
+"""
+
+# Once these are inlined, OpenMPOpt takes a round for each step, and it has only so many.
+CHAIN = """\
+unsigned chain_$i(unsigned x) {
+    $steps
+    return x;
 }
 """
 
@@ -512,6 +731,7 @@ DATA_ADDRESS_STATEMENTS = [
         ["digits", "constants_0", "primes()", "&seldom_written", "&hidden_0", "text()"])]
 FEATURE_STATEMENTS = {
     "aliases": ["x += alias_$p(x);"],
+    "buffered_printf": ["x += reporters[0](x);"],
     "call_graph": ["x += node_0(x);", "x += $node(x);", "x += node_0(x) + $node(x);"],
     "constructors": ["x += trace;"],
     "dispatcher": [
@@ -527,12 +747,25 @@ FEATURE_STATEMENTS = {
           for slot, function in enumerate(["step", "pure", "leaf_0", "hook", "ticket", "tally<0>"],
                                           start=8))],
     "hungry_callees": ["x += many_registers_$p(x);", "x += large_frame_$p(x);"],
+    "incomplete_types": [
+        "x += surface->hit({x, {1, $n}});", "x += stir(&opaque, x);",
+        "list_$p[x & 7] += x; x += fold_list_$p();", "x += steps_$p[x & 7] + steps_$p[7];"],
     "large_table": ["x += big_table[x % sizeof big_table];",
                     "x += own_table[x % sizeof own_table];",
                     "x += big_table[$n] + own_table[x & 63];"],
+    "late_constants": ["x += limit_$p;"],
     "libcall": ["__atomic_fetch_add(wide_at, x, __ATOMIC_RELAXED); x += *wide_at;"],
     "library_callback": ["fill_tile(x); x += library_read(x);"],
     "library_override": ["x += hook(x);"],
+    "long_chains": ["x += chain_1(x);", "x += chain_1(chain_2(x)); x += chain_2(x) + state++;",
+                    "x += chain_0(x) + state++;"],
+    "parallel_loops": [
+        "x += spread_$p(x);", "x += spread_$p(x) + state++;",
+        "{ unsigned mine = x + state++;\n#pragma omp parallel for\n"
+        "for (unsigned at = 0; at < 100; at++) cells[at] = pure(mine + at);\n"
+        "x += cells[3] + cells[99]; }",
+        "{ unsigned sum = step(x), mine = x;\n#pragma omp parallel for reduction(+ : sum)\n"
+        "for (unsigned at = 0; at < 100; at++) sum += parity(mine + at);\nx += sum; }"],
     "parallel_regions": [
         "{\n#pragma omp parallel num_threads(1)\nx += step(x); }",
         *(f"{{ Function f = {function};\n#pragma omp parallel firstprivate(f) num_threads(1)\n"
@@ -540,7 +773,16 @@ FEATURE_STATEMENTS = {
           for slot, function in [(9, "pure"), (12, "ticket")])],
     "printed_addresses": ["print_address();"],
     "profile": ["x += parity(x) + ticket(x);"],
+    "read_only_views": ["x += keep(&level_$next, 6); x += exchange_level_$next(x);"],
     "sections": ["x += fold_entries();"],
+    "sequential_helpers": [
+        sequential + " { unsigned mine = x;\n#pragma omp parallel for firstprivate(mine)\n"
+        "for (unsigned at = 0; at < 200; at++) outputs[at] = mine + at;\nx += outputs[199]; }"
+        for sequential in [
+            "put_$p(&global_$p, x, false); x += global_$p;", "x += through_local_$p(x);",
+            "x += descend_$p(x & 3);",
+            "records[0] = records[1]; records[1] = records[2]; records[2].words[0] = x; "
+            "x += records[0].words[0];"]],
     "shared_memory": ["x += exchange_$p(x);"],
     "shared_through_pointers": [
         "board[x % TILE_WORDS] = x * 7; x += board_reader(x);",
@@ -559,13 +801,17 @@ PAIRED_STATEMENTS = {
     ("shared_memory", "function_pointers"): "if (callback) x += callback(x); "
                                             "callback = exchange_$p;",
 }
+# What a kernel does before all others, in a program with one of these features.
+FIRST_STATEMENTS = {"resolved_calls": "install_0(), install_1(), install_2();"}
 # What the program's last kernel adds, so that these take effect whatever the edits have left.
 LAST_STATEMENTS = {
     "dispatcher": "x += dispatch(x);",
+    "late_constants": "x += limit_0 + 3 * limit_1 + 5 * limit_2;",
     "libcall": FEATURE_STATEMENTS["libcall"][0],
     "library_override": "x += library_version();",
     "member_constructors": "x += member_1(x);",
     "profile": "x += fold_profile();",
+    "read_only_views": "x += level_0 + 3 * level_1 + 5 * level_2;",
     "sections": "x += fold_entries();",
     "virtual_calls": "for (Part *part : parts) if (part) x += part->work_twice(x);",
 }

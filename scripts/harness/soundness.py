@@ -5,22 +5,27 @@ import re
 import shlex
 import subprocess
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterator
 
-from . import dwarf, random_oracles, toolchain
+from . import dwarf, emulator, random_oracles, toolchain
 from .daemon import Daemon
-from .random_build import RandomBuild
+from .random_build import CpuBuild, RandomBuild
+from .random_oracles import Mistake
 from .random_program import HEADER, RandomProgram
 from .random_targets import LEVELS, TARGETS, Target
 
 # A cold link costs as much as all the rest, so only one program in so many gets one.
 COLD_EVERY = 10
 NEW_INODE_ODDS = 0.15
-# Seeds take these in turn. The CPU device has the strongest oracle, HIP is cheap, and only CUDA
-# under LLVM 22 has a library from nvcc.
-ROTATION = [*TARGETS, *TARGETS[:4], Target("cuda", "sm_80", 22), *TARGETS[:4], *TARGETS[:2]]
+# Seeds take these in turn. The CPU device is cheap, gfx90a is the most used of the emulator's
+# processors, and only CUDA under LLVM 22 has a library from nvcc.
+ROTATION = [*TARGETS, *TARGETS[:2] * 3, *(target for target in TARGETS if target.arch == "gfx90a"),
+            *TARGETS[2:4], Target("openmp", "gfx90a", 19), Target("cuda", "sm_80", 22)]
+# A program with one of these is always one module, so running it shows nothing about splitting.
+NEVER_SPLIT = {"profile", "sections"}
 
 
 @dataclass(frozen=True)
@@ -43,15 +48,25 @@ class Series:
         return f"seed {self.seed}, {self.target}, SPLIT={self.split}, {self.level}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """Of one program."""
 
     series: Series
-    faults: list[str]
+    number: int  # From 1, in its series.
+    faults: list[str] = field(default_factory=list)
+    # Says what both did, if our program went wrong in the emulator and stock's did so no later.
+    shared_mistake: str = ""
+    # Says why, if the split link failed and the program was compiled again as one module.
+    fallback: str = ""
     units: int = 0
     hits: int = 0
+    was_executed: bool = False
     was_linked_cold: bool = False
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.faults or self.shared_mistake)
 
 
 class LinkFailed(Exception):
@@ -83,82 +98,120 @@ class WrapperCommands:
 
 
 class Tester(ExitStack):
-    """Has two daemons for as long as its `with` block, so one cache sees many series. `shared` is
-    a folder that testers may have in common."""
+    """Has its daemons for as long as its `with` block, so one cache sees many series. `shared` is
+    a folder that testers may have in common.
 
-    def __init__(self, shared: Path) -> None:
+    With `only_emulates`, a program is linked once and run in the emulator. That leaves out the
+    cold link, the checks that read the image, and stock's link unless ours is wrong."""
+
+    def __init__(self, shared: Path, only_emulates: bool = False) -> None:
         super().__init__()
         self._shared = shared
-        self._warm = self.enter_context(Daemon()).start()
+        self._only_emulates = only_emulates
+        self._status: dict[Daemon, Any] = {}
+        self._warm = self._start(Daemon())
+
+    @cached_property
+    def _cold(self) -> Daemon:
         # No entry fits in this one's cache, so each of its links is cold.
-        self._cold = self.enter_context(Daemon(MAX_SIZE="1B", JOBS="1")).start()
-        self._status = {daemon: daemon.status() for daemon in [self._warm, self._cold]}
+        return self._start(Daemon(MAX_SIZE="1B", JOBS="1"))
+
+    def _start(self, daemon: Daemon) -> Daemon:
+        self._status[daemon] = self.enter_context(daemon).start().status()
+        return daemon
 
     def run(self, series: Series, programs: int, directory: Path) -> Iterator[Outcome]:
-        """Stops at the first program with a fault, and leaves that in `directory`."""
+        """Stops at the first program that is wrong, and leaves that in `directory`."""
         model = RandomProgram(series.seed, series.target, series.features)
+        if self._only_emulates:
+            model = RandomProgram(series.seed, series.target, model.features - NEVER_SPLIT)
         rng = random.Random(series.seed)
-        build, wrapper = None, WrapperCommands()
+        build, on_cpu, wrapper = None, CpuBuild(directory, model), WrapperCommands()
         edits: list[str] = []
         for number in range(1, programs + 1):
+            outcome = Outcome(series, number)
             try:
                 if build:
                     edits.append(model.edit())
                     build.update(new_inodes=rng.random() < NEW_INODE_ODDS)
                 else:
                     build = RandomBuild(directory, model, series.level, self._shared)
-                also_cold = number % COLD_EVERY == 0 or number == programs
-                outcome = self._test(series, build, wrapper, also_cold)
-            except (LinkFailed, subprocess.SubprocessError) as error:
-                outcome = Outcome(series, [str(error)])
-            if outcome.faults and build:
-                self._write_script(series, build, edits)
+                self._test(outcome, build, on_cpu, wrapper)
+                if not self._only_emulates and (number % COLD_EVERY == 0 or number == programs):
+                    self._test_cold(outcome, build)
+            except (LinkFailed, emulator.CannotEmulate, subprocess.SubprocessError) as error:
+                outcome.faults.append(str(error))
+            if outcome.is_wrong and build:
+                self._write_script(outcome, build, on_cpu, edits)
             yield outcome
-            if outcome.faults:
+            if outcome.is_wrong:
                 return
 
-    def _test(self, series: Series, build: RandomBuild, wrapper: WrapperCommands,
-              also_cold: bool) -> Outcome:
-        ours, cold, stock = (build.program.directory / name for name in ["ours", "cold", "stock"])
+    def _test(self, outcome: Outcome, build: RandomBuild, on_cpu: CpuBuild,
+              wrapper: WrapperCommands) -> None:
+        series, target = outcome.series, outcome.series.target
+        ours, real, stock = (build.program.directory / name for name in ["ours", "real", "stock"])
+
+        def link_ours(output: Path, **settings: str) -> dict[str, int]:
+            command = self._warm.through_shim(build.link_command(output))
+            return self._link_through(
+                outcome, self._warm, wrapper.of(command, toolchain.environment()),
+                LLVM_DIR=str(toolchain.llvm_dir(target.llvm)), **settings)
+
+        units = link_ours(ours)
+        outcome.units, outcome.hits = units["hit"] + units["compiled"], units["hit"]
+        mistake = None
+        if target.is_amdgpu:
+            expected = on_cpu.output()
+            mistake = random_oracles.emulated_mistake(ours, expected, outcome.number)
+            outcome.was_executed = True
+        if self._only_emulates and not mistake:
+            return
+
         env = build.stock_environment()
         _link("Stock's", wrapper.of(build.stock_link_command(stock), env), env)
-        command = self._warm.through_shim(build.link_command(ours))
-        units = self._link_through(self._warm, wrapper.of(command, toolchain.environment()),
-                                   SPLIT=series.split,
-                                   LLVM_DIR=str(toolchain.llvm_dir(series.target.llvm)))
-        faults = random_oracles.faults(build.model, ours, stock)
-        if "-g" in series.level:
-            real = ours.with_name("real")
-            command = self._warm.through_shim(build.link_command(real))
-            self._link_through(self._warm, wrapper.of(command, toolchain.environment()),
-                               SPLIT=series.split, EXTRA_COMPILE_OPTIONS=dwarf.REAL_VALUES,
-                               LLVM_DIR=str(toolchain.llvm_dir(series.target.llvm)))
-            faults += random_oracles.debug_faults(ours, real)
-        if also_cold:
-            # This one goes through clang, so the same bytes also vouch for WrapperCommands.
-            self._link_through(self._cold, self._cold.through_shim(build.link_command(cold)),
-                               SPLIT=series.split)
-            if self._status[self._cold]["cache"]["entries"]:
-                faults.append("The cold link's cache is not empty.")
-            if ours.read_bytes() != cold.read_bytes():
-                faults.append("The warm link's bytes are not the cold link's.")
-        return Outcome(series, faults, units["hit"] + units["compiled"], units["hit"], also_cold)
+        if mistake:
+            _blame(outcome, mistake,
+                   random_oracles.emulated_mistake(stock, expected, outcome.number))
+        if self._only_emulates:
+            return
 
-    def _link_through(self, daemon: Daemon, command: list[str], **settings: str) -> dict[str, int]:
+        outcome.faults += random_oracles.faults(build.model, ours, stock)
+        outcome.was_executed |= target.arch == "cpu"
+        if "-g" in series.level:
+            link_ours(real, EXTRA_COMPILE_OPTIONS=dwarf.REAL_VALUES)
+            outcome.faults += random_oracles.debug_faults(ours, real)
+
+    def _test_cold(self, outcome: Outcome, build: RandomBuild) -> None:
+        ours, cold = (build.program.directory / name for name in ["ours", "cold"])
+        # This one goes through clang, so the same bytes also vouch for WrapperCommands.
+        self._link_through(outcome, self._cold, self._cold.through_shim(build.link_command(cold)))
+        outcome.was_linked_cold = True
+        if self._status[self._cold]["cache"]["entries"]:
+            outcome.faults.append("The cold link's cache is not empty.")
+        if ours.read_bytes() != cold.read_bytes():
+            outcome.faults.append("The warm link's bytes are not the cold link's.")
+
+    def _link_through(self, outcome: Outcome, daemon: Daemon, command: list[str],
+                      **settings: str) -> dict[str, int]:
         """Returns how far the link moved the daemon's counters of units."""
         before = self._status[daemon]
         try:
-            _link("Our", command, daemon.environment(**settings))
+            _link("Our", command, daemon.environment(SPLIT=outcome.series.split, **settings))
         finally:
             after = self._status[daemon] = daemon.status()
         links = _difference(after["links"], before["links"])
-        if links["hit"] + links["miss"] != 1 or links["retried_unsplit"]:
-            raise LinkFailed("Our link was delegated, or retried as one module: " + ", ".join(
+        if links["hit"] + links["miss"] != 1:
+            raise LinkFailed("Our link was delegated: " + ", ".join(
                 f"{name} {count}" for name, count in links.items() if count))
+        # The cold daemon keeps no record of a link to explain.
+        if links["retried_unsplit"] and daemon is self._warm:
+            outcome.fallback = daemon.explanation()["images"][0]["one_module_because"]
         return _difference(after["units"], before["units"])
 
-    def _write_script(self, series: Series, build: RandomBuild, edits: list[str]) -> None:
-        program = build.program
+    def _write_script(self, outcome: Outcome, build: RandomBuild, on_cpu: CpuBuild,
+                      edits: list[str]) -> None:
+        series, program = outcome.series, build.program
         path = build.stock_environment()["PATH"]
         lines = [
             "#!/bin/sh -e", f"# {series}", f"# Features: {' '.join(sorted(build.model.features))}",
@@ -171,9 +224,25 @@ class Tester(ExitStack):
             f"PATH={shlex.quote(self._warm.environment()['PATH'])} "
             f"OFFLOAD_LINKD_SPLIT={series.split} "
             + shlex.join(self._warm.through_shim(build.link_command(Path("ours"))))]
+        if series.target.is_amdgpu:
+            emulate = shlex.quote(str(toolchain.REPO / "scripts/emulate"))
+            lines += [f"{shlex.quote(str(on_cpu.executable))} >expected",
+                      f"export EMULATE_SEED={outcome.number}",
+                      f"{emulate} ./stock | diff expected - || echo Stock is wrong.",
+                      f"{emulate} ./ours | diff expected -"]
         script = program.directory / "repeat.sh"
         script.write_text("\n".join(lines) + "\n")
         script.chmod(0o755)
+
+
+def _blame(outcome: Outcome, ours: Mistake, stock: Mistake | None) -> None:
+    """The fault is ours if stock's program gets right the line that ours does not."""
+    story = (f"In the emulator, our program {ours.description}. "
+             f"Stock's {stock.description if stock else 'is right'}.")
+    if stock and stock.right_lines <= ours.right_lines:
+        outcome.shared_mistake = story
+    else:
+        outcome.faults.append(story)
 
 
 def _link(whose: str, command: list[str], env: dict[str, str]) -> str:
