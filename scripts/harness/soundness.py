@@ -55,7 +55,8 @@ class Outcome:
     series: Series
     number: int  # From 1, in its series.
     faults: list[str] = field(default_factory=list)
-    # Says what both did, if our program went wrong in the emulator and stock's did so no later.
+    # Says what both did, if neither link succeeded, or if our program went wrong in the emulator
+    # and stock's did so no later.
     shared_mistake: str = ""
     # Says why, if the split link failed and the program was compiled again as one module.
     fallback: str = ""
@@ -137,7 +138,8 @@ class Tester(ExitStack):
                 else:
                     build = RandomBuild(directory, model, series.level, self._shared)
                 self._test(outcome, build, on_cpu, wrapper)
-                if not self._only_emulates and (number % COLD_EVERY == 0 or number == programs):
+                wants_cold = number % COLD_EVERY == 0 or number == programs
+                if wants_cold and not self._only_emulates and not outcome.shared_mistake:
                     self._test_cold(outcome, build)
             except (LinkFailed, emulator.CannotEmulate, subprocess.SubprocessError) as error:
                 outcome.faults.append(str(error))
@@ -158,7 +160,19 @@ class Tester(ExitStack):
                 outcome, self._warm, wrapper.of(command, toolchain.environment()),
                 LLVM_DIR=str(toolchain.llvm_dir(target.llvm)), **settings)
 
-        units = link_ours(ours)
+        def link_stock() -> None:
+            env = build.stock_environment()
+            _link("Stock's", wrapper.of(build.stock_link_command(stock), env), env)
+
+        try:
+            units = link_ours(ours)
+        except LinkFailed as our_failure:
+            try:
+                link_stock()
+            except LinkFailed as stocks_failure:
+                outcome.shared_mistake = f"{our_failure}\n{stocks_failure}"
+                return
+            raise
         outcome.units, outcome.hits = units["hit"] + units["compiled"], units["hit"]
         mistake = None
         if target.is_amdgpu:
@@ -168,8 +182,7 @@ class Tester(ExitStack):
         if self._only_emulates and not mistake:
             return
 
-        env = build.stock_environment()
-        _link("Stock's", wrapper.of(build.stock_link_command(stock), env), env)
+        link_stock()
         if mistake:
             _blame(outcome, mistake,
                    random_oracles.emulated_mistake(stock, expected, outcome.number))
