@@ -106,7 +106,9 @@ static const char *check_doubtful_kernel(const struct kernel_usage *kernel,
         return "has a stack of unknown size, which the whole program might show";
     if (check_room(kernel, needs))
         return check_room(kernel, needs);
-    if (registers * LARGEST_WORK_GROUP <= REGISTERS_IN_A_BLOCK)
+    /* nvlink holds a kernel to its bounds, and OpenMP's runtime starts no more threads than fit. */
+    if (registers * LARGEST_WORK_GROUP <= REGISTERS_IN_A_BLOCK || kernel->has_launch_bounds ||
+        text_starts_with(kernel->name, "__omp_offloading_"))
         return NULL;
     VEC_EACH (function, functions)
         if (function->amounts[RESOURCE_REGISTERS] == registers)

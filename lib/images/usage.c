@@ -75,6 +75,7 @@ struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_m
 enum {
     SYMBOL_IS_KERNEL = 0x10,
     FORMAT_SIZED = 4,
+    MOST_THREADS = 0x05,
     FRAME = 0x11,
     LEAST_STACK = 0x12,
     REGISTER_COUNT = 0x2f
@@ -96,6 +97,17 @@ static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, s
             by_symbol[symbol].has_fixed_stack = true;
         }
     }
+}
+
+/* A kernel has a section of its own too. Its launch bounds are a record of three numbers there. */
+static bool has_launch_bounds(struct bytes info) {
+    for (size_t at = 0; at + 4 <= info.size;) {
+        const uint8_t *record = info.data + at;
+        if (record[0] == FORMAT_SIZED && record[1] == MOST_THREADS)
+            return true;
+        at += 4 + (record[0] == FORMAT_SIZED ? load_le(record + 2, 2) : 0);
+    }
+    return false;
 }
 
 static struct usage read_cubin(struct arena *arena, struct bytes cubin, bool wants_kernels) {
@@ -127,6 +139,9 @@ static struct usage read_cubin(struct arena *arena, struct bytes cubin, bool wan
             map_get(&sections, bytes_of(text_format(arena, ".nv.shared.%s", kernel.name)));
         if (shared != MAP_ABSENT)
             kernel.amounts[RESOURCE_SHARED_BYTES] = elf_edit_header(&elf, shared).sh_size;
+        uint32_t info =
+            map_get(&sections, bytes_of(text_format(arena, ".nv.info.%s", kernel.name)));
+        kernel.has_launch_bounds = has_launch_bounds(elf_edit_contents(&elf, info));
         VEC_PUSH(arena, usage, kernel);
     }
     return usage;

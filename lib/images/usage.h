@@ -17,9 +17,14 @@ struct kernel_usage {
     const char *name;
     uint64_t amounts[RESOURCE_COUNT];
 
-    /* The rest is not encoded, and all but the first two are AMDGPU's. */
-    uint64_t frame_bytes;  /* in a cubin, without its callees' */
-    bool has_fixed_stack;  /* all of its calls could be followed. From code object version 5 */
+    /* The rest is not encoded. */
+    bool has_fixed_stack; /* all of its calls could be followed. From code object version 5 */
+
+    /* These are a cubin's. */
+    uint64_t frame_bytes; /* without its callees' */
+    bool has_launch_bounds;
+
+    /* These are AMDGPU's. */
     uint64_t accumulators; /* RESOURCE_REGISTERS covers these registers too */
     uint64_t most_threads;
     uint64_t wave_size;

@@ -38,6 +38,7 @@ static void code_kernel_report(struct codec *codec, struct kernel_report *kernel
     codec_words(codec, &kernel->prototypes);
     codec_bool(codec, &kernel->calls_indirectly);
     codec_bool(codec, &kernel->is_in_doubt);
+    codec_words(codec, &kernel->doubted_variables);
     codec_bool(codec, &kernel->uses_dynamic_lds);
     codec_u32(codec, &kernel->dynamic_lds_start);
     code_registers(codec, kernel->registers);
@@ -48,6 +49,7 @@ void call_report_code(struct codec *codec, struct call_report *report) {
     codec_text(codec, &report->fault);
     codec_words(codec, &report->direct_callees);
     codec_words(codec, &report->addresses_taken);
+    codec_words(codec, &report->varied_variables);
     CODEC_VEC(codec, report->kernels, code_kernel_report);
     code_registers(codec, report->registers);
     codec_u64(codec, &report->nested_stack_bytes);

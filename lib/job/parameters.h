@@ -74,6 +74,7 @@ struct kernel_report {
     struct words prototypes; /* of its calls through pointers, on NVPTX */
     bool calls_indirectly;
     bool is_in_doubt; /* it has a call whose target the unit lacks, and that stock might know */
+    struct words doubted_variables; /* it is in doubt too, unless units vary all of these */
     bool uses_dynamic_lds;
 
     /* The rest is for AMDGPU. */
@@ -87,8 +88,9 @@ struct kernel_report {
 
 struct call_report {
     const char *fault; /* why its code is wrong outside the whole program; or NULL or empty */
-    struct words direct_callees;  /* that it only declares */
-    struct words addresses_taken; /* of any unit's functions, on NVPTX */
+    struct words direct_callees;   /* that it only declares */
+    struct words addresses_taken;  /* of any unit's functions, on NVPTX */
+    struct words varied_variables; /* of other units, whose values stock cannot know either */
     VEC(struct kernel_report) kernels;
 
     /* These are for AMDGPU's functions other than kernels, if pointers_need_measuring. */

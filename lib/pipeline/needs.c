@@ -79,12 +79,31 @@ static void add_pointer_targets(struct image_link *link, size_t index, struct ma
     }
 }
 
+/* Once any unit stores computed values in a variable, stock cannot know what it holds. */
+static void settle_doubts(struct attempt *attempt) {
+    struct arena *arena = &attempt->arena;
+    struct map varied = {.arena = arena};
+    for (size_t i = 0; i < attempt->units.count; i++)
+        VEC_EACH (name, attempt->reports[i].varied_variables)
+            map_add(&varied,
+                    bytes_of(names_restore(arena, attempt->units.items[i].originals, *name)));
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        struct words originals = attempt->units.items[i].originals;
+        VEC_EACH (kernel, attempt->reports[i].kernels)
+            VEC_EACH (name, kernel->doubted_variables)
+                kernel->is_in_doubt |=
+                    map_get(&varied, bytes_of(names_restore(arena, originals, *name))) ==
+                    MAP_ABSENT;
+    }
+}
+
 bool step_gather_needs(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     if (!image_is_split(link))
         return true;
     attempt->needs =
         (struct image_needs){.is_split = true, .has_openmp = link->provenance.program->has_openmp};
+    settle_doubts(attempt);
     struct stack_bound in_function_units = {0};
     for (size_t i = 0; i < attempt->units.count; i++)
         if (attempt->units.items[i].pointers.reports_registers)

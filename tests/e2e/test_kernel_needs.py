@@ -84,6 +84,18 @@ __global__ void other(int *x) { x[1] = big(small(*x)); }"""))
     assert kernel(link, "dynamic")["group_segment_fixed_size"] == 96 * 4
 
 
+def test_direct_call_to_a_function_in_a_table_brings_no_lds_of_the_others(build, ours, llvm):
+    link = ours.link(hip(build, llvm, """\
+extern __shared__ int pool[];
+__device__ int apply(int (*)(int), int);
+NOINLINE __device__ int peek(int x) { return pool[x]; }
+__device__ int staged(int x) { __shared__ volatile int tile[8192]; return tile[x]++; }
+__device__ int (*table[])(int) = {peek, staged};
+__global__ void through(int *x) { *x = table[x[1]](*x); }
+extern "C" __global__ void direct(int *x) { pool[x[1]] = 1; *x = apply(peek, *x); }""", APPLY))
+    assert kernel(link, "direct")["group_segment_fixed_size"] == 0
+
+
 def sorter(floats):
     return f"""{{
     float work[{floats}];
@@ -161,8 +173,8 @@ def test_stack_is_left_to_the_runtime_where_stock_cannot_know_it(build, ours, st
 __device__ float big(const float *at, int i) {sorter(1024)}
 __device__ Hook hook = big;
 static __device__ int calls;
-__global__ void report(int *x) {{ *x = calls; }}
-extern "C" __global__ void k(float *at, int i) {{ *at = hook(at, i + calls++); }}""")
+__global__ void count(int *x) {{ calls += *x; }}
+extern "C" __global__ void k(float *at, int i) {{ *at = hook(at, i + calls); }}""")
     assert (kernel(ours.link(program), "k")["private_segment_fixed_size"]
             == kernel(stock.link(program), "k")["private_segment_fixed_size"] < 1024)
 

@@ -3,6 +3,7 @@
 #include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/call_target.h"
+#include "daemon/worker/llvm/lds_guards.h"
 #include "daemon/worker/llvm/values.h"
 #include "lib/targets/target.h"
 
@@ -21,6 +22,7 @@ struct reporter {
     bool *calls_indirectly;
     bool *is_in_doubt;
     bool *uses_dynamic_lds;
+    struct words *doubted_variables;
 };
 
 static void list_functions(struct reporter *reporter, bool lists_addresses) {
@@ -37,29 +39,43 @@ static void list_functions(struct reporter *reporter, bool lists_addresses) {
     }
 }
 
+static void list_varied(struct reporter *reporter) {
+    for (LLVMValueRef at = LLVMGetFirstGlobal(reporter->module); at; at = LLVMGetNextGlobal(at))
+        if (call_target_may_hang_on(at) && variable_is_varied(at))
+            VEC_PUSH(reporter->graph.arena, reporter->report.varied_variables, value_name(at));
+}
+
+static void doubt_variable(struct reporter *reporter, LLVMValueRef variable) {
+    AUTO_ARENA struct arena scratch = {0};
+    const struct call_graph *graph = &reporter->graph;
+    bool *reaches = ARENA_NEW(&scratch, bool, graph->count);
+    call_graph_mark_users(graph, variable, reaches);
+    call_graph_mark_callers(graph, reaches);
+    for (size_t i = 0; i < graph->count; i++)
+        if (reaches[i] && reporter->calls_indirectly[i])
+            VEC_PUSH(graph->arena, reporter->doubted_variables[i], value_name(variable));
+}
+
 /* nvlink follows a direct call into another unit, and AMDGPU's back end does not. */
 static void mark_functions(struct reporter *reporter, bool doubts_direct_calls) {
     const struct call_graph *graph = &reporter->graph;
     reporter->calls_indirectly = call_graph_new_marks(graph);
     reporter->is_in_doubt = call_graph_new_marks(graph);
     reporter->uses_dynamic_lds = call_graph_new_marks(graph);
+    reporter->doubted_variables = ARENA_NEW(graph->arena, struct words, graph->count);
     for (size_t i = 0; i < graph->count; i++) {
         reporter->calls_indirectly[i] = graph->items[i].indirect_calls.count;
         reporter->is_in_doubt[i] = doubts_direct_calls && graph->items[i].calls_declared;
         VEC_EACH (call, graph->items[i].indirect_calls)
             reporter->is_in_doubt[i] = reporter->is_in_doubt[i] || call_target_is_in_doubt(*call);
     }
-    bool *may_branch_in_doubt = call_graph_new_marks(graph);
+    call_graph_mark_callers(graph, reporter->calls_indirectly);
     for (LLVMValueRef at = LLVMGetFirstGlobal(reporter->module); at; at = LLVMGetNextGlobal(at)) {
         if (variable_is_lds(at) && !variable_size(at))
             call_graph_mark_users(graph, at, reporter->uses_dynamic_lds);
-        else if (call_target_may_hang_on(at))
-            call_graph_mark_users(graph, at, may_branch_in_doubt);
+        else if (call_target_may_hang_on(at) && !variable_is_varied(at))
+            doubt_variable(reporter, at);
     }
-    call_graph_mark_callers(graph, reporter->calls_indirectly);
-    call_graph_mark_callers(graph, may_branch_in_doubt);
-    for (size_t i = 0; i < graph->count; i++)
-        reporter->is_in_doubt[i] |= reporter->calls_indirectly[i] && may_branch_in_doubt[i];
     call_graph_mark_callers(graph, reporter->is_in_doubt);
     call_graph_mark_callers(graph, reporter->uses_dynamic_lds);
 }
@@ -89,10 +105,12 @@ static void report_nvptx(struct reporter *reporter) {
         call_graph_mark_callers(graph, *marks);
     /* The link passes over those of them that are not kernels. */
     for (size_t i = 0; i < graph->count; i++) {
-        struct kernel_report kernel = {
-            value_name(graph->items[i].function), .calls_indirectly = true,
-            .is_in_doubt = reporter->is_in_doubt[i],
-            .uses_dynamic_lds = reporter->uses_dynamic_lds[i], .dynamic_lds_start = NO_ADDRESS};
+        struct kernel_report kernel = {value_name(graph->items[i].function),
+                                       .calls_indirectly = true,
+                                       .is_in_doubt = reporter->is_in_doubt[i],
+                                       .doubted_variables = reporter->doubted_variables[i],
+                                       .uses_dynamic_lds = reporter->uses_dynamic_lds[i],
+                                       .dynamic_lds_start = NO_ADDRESS};
         for (size_t number = 0; number < prototypes.count; number++)
             if (callers.items[number][i])
                 VEC_PUSH(arena, kernel.prototypes, prototypes.items[number]);
@@ -124,7 +142,7 @@ static void report_amdgpu_function(struct reporter *reporter, uint32_t index, bo
     if (!function_is_address_taken(function) && (!has_no_kernels || global_is_local(function)))
         return;
     uint64_t bytes = deepest_stack(reporter, index);
-    if (reporter->is_in_doubt[index])
+    if (reporter->is_in_doubt[index] || reporter->doubted_variables[index].count)
         report->nested_stack_bytes += bytes;
     else if (bytes > report->deepest_stack_bytes)
         report->deepest_stack_bytes = bytes;
@@ -142,7 +160,11 @@ static void report_amdgpu_kernel(struct reporter *reporter, uint32_t index, bool
     if (is_measured) {
         kernel.calls_indirectly = reporter->calls_indirectly[index];
         kernel.is_in_doubt = reporter->is_in_doubt[index];
+        kernel.doubted_variables = reporter->doubted_variables[index];
         kernel.uses_dynamic_lds = start || reporter->uses_dynamic_lds[index];
+        /* Stock may find the callee sooner. */
+        kernel.is_in_doubt |= kernel.uses_dynamic_lds && !kernel.calls_indirectly &&
+                              lds_was_given_for_pointers(reporter->graph.items[index].function);
         kernel.stack_bytes = deepest_stack(reporter, index);
         memcpy(kernel.registers, reporter->machine[index].registers, sizeof kernel.registers);
     }
@@ -179,6 +201,8 @@ bool call_report_make(struct arena *arena, LLVMModuleRef module,
     enum target_family family = target_find(parameters->options.triple)->family;
     struct reporter reporter = {call_graph_build(arena, module), module};
     list_functions(&reporter, family == TARGET_NVPTX);
+    if (family != TARGET_CPU)
+        list_varied(&reporter);
     if (family == TARGET_NVPTX)
         report_nvptx(&reporter);
     if (family == TARGET_AMDGPU && !report_amdgpu(&reporter, &parameters->pointers, measured))

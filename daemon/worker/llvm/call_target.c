@@ -81,21 +81,9 @@ static bool source_is_in_doubt(struct value_queue *sources, LLVMValueRef value) 
     return false;
 }
 
-/* True if the unit gives it a value that it computes, as with a counter. */
-static bool is_varied(LLVMValueRef address) {
-    for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (LLVMIsAAtomicRMWInst(user) || (value_derives_address(user) && is_varied(user)) ||
-            (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 1) == address &&
-             !LLVMIsAConstant(LLVMGetOperand(user, 0))))
-            return true;
-    }
-    return false;
-}
-
 bool call_target_may_hang_on(LLVMValueRef variable) {
     return LLVMIsDeclaration(variable) && !is_known_table(variable) &&
-           variable_is_in_doubt(variable) && !is_varied(variable);
+           variable_is_in_doubt(variable);
 }
 
 bool call_target_is_in_doubt(LLVMValueRef call) {

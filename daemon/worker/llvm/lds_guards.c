@@ -7,6 +7,7 @@
 #include <string.h>
 
 static const char lds_marker[] = "offload-linkd.uses";
+static const char pointer_mark[] = "offload-linkd.called-indirectly";
 
 /* Each array has a mark for each function. */
 struct survey {
@@ -57,11 +58,16 @@ static void add_marker(LLVMValueRef function, LLVMValueRef variable) {
     LLVMTypeRef parameter = LLVMTypeOf(variable);
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), &parameter, 1, false);
     LLVMValueRef marker = LLVMGetNamedFunction(module, lds_marker);
+    if (!marker) {
+        marker = LLVMAddFunction(module, lds_marker, type);
+        /* Or LLVM would take a call to it for one that may lead anywhere. */
+        LLVMAddAttributeAtIndex(marker, FUNCTION_INDEX,
+                                LLVMCreateEnumAttribute(context, attribute_kind("nocallback"), 0));
+    }
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
     LLVMPositionBuilderBefore(builder,
                               LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)));
-    LLVMBuildCall2(builder, type, marker ? marker : LLVMAddFunction(module, lds_marker, type),
-                   &variable, 1, "");
+    LLVMBuildCall2(builder, type, marker, &variable, 1, "");
     LLVMDisposeBuilder(builder);
 }
 
@@ -82,6 +88,15 @@ void lds_mark_uses(LLVMModuleRef module) {
                 (survey.calls_indirectly[i] && !survey.is_kernel[i]))
                 add_marker(survey.graph.items[i].function, at);
     }
+    call_graph_mark_callers(&survey.graph, survey.calls_indirectly);
+    for (size_t i = 0; i < survey.graph.count; i++)
+        if (survey.is_kernel[i] && survey.calls_indirectly[i])
+            LLVMAddTargetDependentFunctionAttr(survey.graph.items[i].function, pointer_mark, "");
+}
+
+bool lds_was_given_for_pointers(LLVMValueRef kernel) {
+    return LLVMGetStringAttributeAtIndex(kernel, FUNCTION_INDEX, pointer_mark,
+                                         sizeof pointer_mark - 1);
 }
 
 void lds_unmark_uses(LLVMModuleRef module) {

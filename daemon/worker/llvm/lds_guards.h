@@ -11,6 +11,10 @@
 void lds_mark_uses(LLVMModuleRef module);
 void lds_unmark_uses(LLVMModuleRef module);
 
+/* True if the kernel called through a pointer when that pass ran, and so has the LDS of all that
+ * one may lead to. A later pass may yet have found the callee. */
+bool lds_was_given_for_pointers(LLVMValueRef kernel);
+
 /* To save looking addresses up, the pass puts some variables in one block that several kernels
  * have. Returns true if a kernel could so get variables that it cannot reach, at the cost of room
  * for its dynamic LDS. The option has the pass make no such block. */

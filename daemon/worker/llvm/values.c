@@ -120,3 +120,15 @@ uint64_t variable_size(LLVMValueRef variable) {
                ? LLVMABISizeOfType(LLVMGetModuleDataLayout(LLVMGetGlobalParent(variable)), type)
                : 0;
 }
+
+bool variable_is_varied(LLVMValueRef address) {
+    for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAAtomicRMWInst(user) ||
+            (value_derives_address(user) && variable_is_varied(user)) ||
+            (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 1) == address &&
+             !LLVMIsAConstant(LLVMGetOperand(user, 0))))
+            return true;
+    }
+    return false;
+}

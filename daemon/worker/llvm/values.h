@@ -55,5 +55,8 @@ bool global_is_local(LLVMValueRef global);
 /* True for AMDGPU's shared memory, which is dynamic if its size is 0. */
 bool variable_is_lds(LLVMValueRef variable);
 
+/* True if code stores a value in it that is not a constant, as with a counter. */
+bool variable_is_varied(LLVMValueRef address);
+
 /* It is 0 for an incomplete type. */
 uint64_t variable_size(LLVMValueRef variable);
