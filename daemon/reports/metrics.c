@@ -13,7 +13,7 @@ const struct metric counters_table[] = {
     {"links.retried_unsplit", "links_retried_unsplit_total", NULL,
      "Links that succeeded only as one module."},
     {"links.replanned", "links_replanned_total", NULL,
-     "Links that were planned again, because compiling added a reference."},
+     "Links that were planned again, for what compiling showed."},
     {"units.hit", "units_total", "result", "Units that links needed."},
     {"units.remote_hit", "units_total", "result"},
     {"units.compiled", "units_total", "result"},

@@ -34,9 +34,9 @@ static const char *describe(struct arena *arena, const struct image_link *link) 
     if (link->was_retried)
         return text_format(arena, "note: %s: linked as one module, because %s", target,
                            link->provenance.unsplit_reason);
-    return text_format(
-        arena, "note: %s: %u unit%s%s", target, link->units, link->units == 1 ? "" : "s",
-        link->was_replanned ? ", planned again for a call that compiling added" : "");
+    return text_format(arena, "note: %s: %u unit%s%s", target, link->units,
+                       link->units == 1 ? "" : "s",
+                       link->was_replanned ? ", planned again for what compiling showed" : "");
 }
 
 /* Returns NULL unless some units are compiled again whenever their lines or paths change. */

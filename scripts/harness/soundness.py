@@ -182,7 +182,14 @@ class Tester(ExitStack):
         if self._only_emulates and not mistake:
             return
 
-        link_stock()
+        try:
+            link_stock()
+        except LinkFailed as stocks_failure:
+            if not mistake:
+                raise
+            outcome.shared_mistake = (f"In the emulator, our program {mistake.description}. "
+                                      f"{str(stocks_failure).splitlines()[0]}")
+            return
         if mistake:
             _blame(outcome, mistake,
                    random_oracles.emulated_mistake(stock, expected, outcome.number))

@@ -320,13 +320,12 @@ static const char *second_pipeline_for(struct arena *arena, const struct codegen
                : "";
 }
 
-/* A unit is compiled once more if OpenMPOpt may have made one of its kernels SPMD wrongly. One
- * module has shown OpenMPOpt what stock does. */
+/* Compiles once more if OpenMPOpt may have made a kernel SPMD wrongly. */
 static bool run_lto(const struct bridge_lto *request, struct compilation *compilation,
                     struct results *results) {
     size_t messages = results->diag->messages.count;
     bool succeeded = bridge_run_lto(request, compilation->sink);
-    if (!compilation->has_wrong_guard || !compilation->parameters->is_unit)
+    if (!compilation->has_wrong_guard)
         return succeeded;
     results->diag->messages.count = messages;
     *results = (struct results){.diag = results->diag};
