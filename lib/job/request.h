@@ -101,7 +101,7 @@ struct link_result {
     struct side_files files;
     bool was_split;
     bool was_retried;   /* a split link failed, and an unsplit one took its place */
-    bool was_replanned; /* compiling added a reference that the first plan did not provide for */
+    bool was_replanned; /* compiling showed something that the first plan did not provide for */
 };
 
 /* What follows the output's name in that of the image's own file, under --save-temps. */

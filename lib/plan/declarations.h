@@ -20,6 +20,6 @@ struct declarations {
 
 struct declarations declarations_survey(struct arena *arena, const struct program *program);
 
-/* Returns what a slice must say of the symbol that `node` names. It is all zero if the module's own
+/* Returns what a slice must say of the symbol that a node names. It is all zero if the module's own
  * declaration will do. */
-struct declaration declarations_for(const struct declarations *declarations, uint32_t node);
+struct declaration declarations_for(const struct declarations *declarations, uint32_t index);

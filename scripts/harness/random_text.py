@@ -602,17 +602,19 @@ static unsigned *volatile last_kept;
 static unsigned outputs[200];
 struct Record { unsigned words[16]; };
 static Record records[3];
-NOINLINE void put_$i(unsigned *at, unsigned value, bool keeps) {
+// Being weak, these leave OpenMPOpt's work on their callers to the link. Clang 19 would do it
+// wrongly while it compiles the file, which no linker can mend.
+WEAK NOINLINE void put_$i(unsigned *at, unsigned value, bool keeps) {
     if (keeps)
         last_kept = at;
     *at = value;
 }
-unsigned through_local_$i(unsigned x) {
+WEAK unsigned through_local_$i(unsigned x) {
     unsigned mine = 0;
     put_$next(&mine, x + $n, false);
     return mine;
 }
-unsigned descend_$i(unsigned depth) {
+WEAK unsigned descend_$i(unsigned depth) {
     unsigned mine = depth + $n;
     last_kept = &mine;
     return (depth ? 10 * descend_$i(depth - 1) : 0) + mine;
@@ -744,8 +746,10 @@ FEATURE_STATEMENTS = {
         "callback = table_$p[x & 1];",
         "if (shape) x += shape->area(x); x += shape == scaled(); shape = scaled();",
         *(f"x += keep((const void *){function}, {slot}); callback = {function};"
-          for slot, function in enumerate(["step", "pure", "leaf_0", "hook", "ticket", "tally<0>"],
-                                          start=8))],
+          for slot, function in enumerate(["step", "pure", "leaf_0", "hook"], start=8)),
+        # As a bare argument, clang 19's OpenMPOpt gives an inline function an address per file.
+        *(f"x += keep((const char *){function} + 1, {slot}); callback = {function};"
+          for slot, function in enumerate(["ticket", "tally<0>"], start=12))],
     "hungry_callees": ["x += many_registers_$p(x);", "x += large_frame_$p(x);"],
     "incomplete_types": [
         "x += surface->hit({x, {1, $n}});", "x += stir(&opaque, x);",
@@ -781,6 +785,7 @@ FEATURE_STATEMENTS = {
         for sequential in [
             "put_$p(&global_$p, x, false); x += global_$p;", "x += through_local_$p(x);",
             "x += descend_$p(x & 3);",
+            "put_$p(&records[2].words[1], x, false); "
             "records[0] = records[1]; records[1] = records[2]; records[2].words[0] = x; "
             "x += records[0].words[0];"]],
     "shared_memory": ["x += exchange_$p(x);"],

@@ -328,7 +328,8 @@ def cuda(build, *files):
 
 
 @pytest.mark.parametrize("callee, reason", [
-    ("volatile float work[512]; work[i] = 1; return inner(at, i) + work[1];", "has a stack of unknown size"),
+    ("volatile float work[512]; work[i] = 1; return inner(at, i) + work[1];",
+     "has a stack of unknown size"),
     ("__shared__ volatile float tile[8192]; return tile[i];", "has shared memory that it may"),
     ("hungry((float *)at); return 0;", "has the many registers of a function")],
     ids=["stack", "shared", "registers"])

@@ -247,7 +247,7 @@ static void printPassing(raw_ostream &stream, AttributeSet attributes) {
 
 const char *bridge_prototype(LLVMValueRef function_or_call) {
     auto *function = dyn_cast<Function>(unwrap(function_or_call));
-    auto *call = dyn_cast<CallBase>(unwrap(function_or_call));
+    auto *call = function ? nullptr : unwrap<CallBase>(function_or_call);
     FunctionType *type = function ? function->getFunctionType() : call->getFunctionType();
     AttributeList attributes = function ? function->getAttributes() : call->getAttributes();
     static std::string text;

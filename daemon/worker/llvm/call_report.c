@@ -91,7 +91,7 @@ static void report_nvptx(struct reporter *reporter) {
         VEC_EACH (call, graph->items[i].indirect_calls) {
             const char *prototype = text_clone(arena, bridge_prototype(*call));
             uint32_t number = *map_at(&numbers, bytes_of(prototype), (uint32_t)prototypes.count);
-            if (number == prototypes.count) {
+            if (number >= callers.count) {
                 VEC_PUSH(arena, prototypes, prototype);
                 VEC_PUSH(arena, callers, call_graph_new_marks(graph));
             }
