@@ -69,6 +69,7 @@ void compile_parameters_code(struct codec *codec, struct compile_parameters *par
     codegen_options_code(codec, &parameters->options);
     codec_bool(codec, &parameters->is_unit);
     codec_bool(codec, &parameters->guards_openmp);
+    codec_bool(codec, &parameters->is_fallback);
     codec_bool(codec, &parameters->is_masked);
     codec_text(codec, &parameters->dwo_name);
     codec_bool(codec, &parameters->needs_second_caller);

@@ -107,6 +107,7 @@ struct compile_parameters {
     struct codegen_options options;
     bool is_unit;         /* its inputs are slices, and it is not the whole program */
     bool guards_openmp;   /* against OpenMPOpt's faults */
+    bool is_fallback;     /* it is the whole program, because its units failed a check */
     bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     const char *dwo_name; /* of the file for its split debug information; or empty for none */
     bool needs_second_caller; /* for one of its functions: see plan/inlining.h */

@@ -27,7 +27,8 @@ static struct words differing_module_flags(struct arena *arena, const struct pro
 static struct compile_parameters common_parameters(struct image_link *link) {
     const struct program *program = link->provenance.program;
     struct compile_parameters parameters = {link->request->options.codegen,
-                                            .is_unit = image_is_split(link)};
+                                            .is_unit = image_is_split(link),
+                                            .is_fallback = link->was_retried};
     /* SPLIT=off promises stock's instructions, even where they are wrong. */
     parameters.guards_openmp = program->has_openmp && link->pipeline->split != SPLIT_OFF &&
                                program->target->unit_cost && !*parameters.options.pipeline;

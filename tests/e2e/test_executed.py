@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from harness import emulator
 from support import run_cases
 
 GENERIC, MADE_SPMD = 1, 3
@@ -35,6 +36,18 @@ def test_openmp_program_prints_what_its_cpu_build_does(build, ours, case):
 ])
 def test_other_gpus_and_flags(build, ours, case, llvm, gpu, flags):
     link = ours.link(run_cases.build_case(build, case, llvm, gpu, flags), SPLIT="max")
+    assert run_cases.execute(link) == run_cases.expected(case)
+
+
+@pytest.mark.parametrize("case", ["hip/lds", "hip/dynamic-lds-19"])
+def test_falling_back_to_one_module_keeps_the_guards_for_lds(build, ours, case):
+    # Nothing launches this kernel, but its callee works only when it is inlined.
+    sources = run_cases.case_sources(case) | {"stray.hip": """\
+#include "common.h"
+NOINLINE static __device__ u32 size() { return __builtin_amdgcn_groupstaticsize(); }
+__global__ void stray(u32 *out) { *out = size(); }"""}
+    link = ours.link(build(emulator.hip(19, "gfx90a").with_flags("-O3"), sources), check=False)
+    assert link.links["retried_unsplit"] == 1
     assert run_cases.execute(link) == run_cases.expected(case)
 
 

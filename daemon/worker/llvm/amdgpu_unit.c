@@ -1,6 +1,7 @@
 #include "daemon/worker/llvm/amdgpu_unit.h"
 
 #include "daemon/worker/llvm/call_graph.h"
+#include "daemon/worker/llvm/lds_guards.h"
 #include "daemon/worker/llvm/values.h"
 
 #include <llvm-c/Core.h>
@@ -54,29 +55,6 @@ static void widen_work_groups(const struct call_graph *graph) {
     }
 }
 
-/* A function finds dynamic LDS in a table, by its kernel's number. LLVM 19 concludes that nothing
- * needs that number before it makes the table, and takes that back only if the module also has a
- * table for static LDS. The whole program may have one where a unit has none. */
-static void pass_kernel_number(const struct call_graph *graph, LLVMModuleRef module) {
-    static const char claim[] = "amdgpu-no-lds-kernel-id";
-    bool *needs_number = call_graph_new_marks(graph);
-    LLVMValueRef intrinsic = LLVMGetNamedFunction(module, "llvm.amdgcn.lds.kernel.id");
-    if (intrinsic)
-        call_graph_mark_users(graph, intrinsic, needs_number);
-    /* Under a pipeline of the user's, the table is yet to be made. */
-    bool *uses_dynamic = call_graph_new_marks(graph);
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
-        if (variable_is_lds(at) && !variable_size(at))
-            call_graph_mark_users(graph, at, uses_dynamic);
-    for (size_t i = 0; i < graph->count; i++)
-        needs_number[i] |= uses_dynamic[i] && !function_is_amdgpu_kernel(graph->items[i].function);
-    call_graph_mark_callers(graph, needs_number);
-    for (size_t i = 0; i < graph->count; i++)
-        if (needs_number[i])
-            LLVMRemoveStringAttributeAtIndex(graph->items[i].function, FUNCTION_INDEX, claim,
-                                             sizeof claim - 1);
-}
-
 /* Clang says that no parallel region recurses, and LLVM concludes the same of the runtime's
  * function that starts one. Once nested regions are inlined into that function, it calls itself.
  * Its kernel would get a stack for one round only, unless other code makes the stack dynamic
@@ -94,7 +72,7 @@ void amdgpu_unit_prepare(LLVMModuleRef module, const struct pointer_parameters *
     struct call_graph graph = call_graph_build(&scratch, module);
     if (pointers->calls_indirectly)
         widen_work_groups(&graph);
-    pass_kernel_number(&graph, module);
+    lds_pass_kernel_number(module);
     admit_recursion(&graph);
     /* A kernel is given the buffer if its module has this list, even an empty one. */
     if (pointers->passes_printf_buffer)

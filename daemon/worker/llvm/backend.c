@@ -212,6 +212,7 @@ struct compilation {
     const struct compile_parameters *parameters;
     bool is_amdgpu_unit;
     const struct bridge_sink *sink;
+    bool guards_lds;
     LLVMModuleRef module; /* of a unit, once it is optimised */
     struct machine_functions measured;
     bool has_wrong_guard;
@@ -236,6 +237,13 @@ static void before_placing_lds(const struct compilation *compilation, LLVMModule
     lds_mark_uses(module);
 }
 
+static void after_placing_lds(const struct compilation *compilation, LLVMModuleRef module) {
+    lds_unmark_uses(module);
+    /* A unit gets this with its other preparations. */
+    if (!compilation->is_amdgpu_unit)
+        lds_pass_kernel_number(module);
+}
+
 static void around_pass(void *context, LLVMModuleRef module, enum bridge_pass pass, bool is_after) {
     struct compilation *compilation = context;
     bool is_guarded = pass == BRIDGE_OPENMP_OPT && compilation->parameters->guards_openmp;
@@ -243,10 +251,8 @@ static void around_pass(void *context, LLVMModuleRef module, enum bridge_pass pa
         compilation->has_wrong_guard |= !openmp_guard_after_pass(module);
     else if (is_guarded)
         openmp_guard_before_pass(module);
-    else if (pass == BRIDGE_LOWER_LDS && compilation->is_amdgpu_unit && is_after)
-        lds_unmark_uses(module);
-    else if (pass == BRIDGE_LOWER_LDS && compilation->is_amdgpu_unit)
-        before_placing_lds(compilation, module);
+    else if (pass == BRIDGE_LOWER_LDS && compilation->guards_lds)
+        (is_after ? after_placing_lds : before_placing_lds)(compilation, module);
 }
 
 static void before_codegen(void *context, LLVMModuleRef module) {
@@ -303,7 +309,7 @@ static int apply_llvm_args(const struct compile_parameters *parameters, struct r
 static bool needs_lds_guards(const struct compile_parameters *parameters) {
     const struct pointer_parameters *pointers = &parameters->pointers;
     /* A pointer can lead to one of the unit's own functions only if they stay together. */
-    return parameters->has_dynamic_lds ||
+    return parameters->is_fallback || parameters->has_dynamic_lds ||
            (pointers->calls_indirectly && !pointers->calls_other_units &&
             !pointers->reports_registers);
 }
@@ -376,6 +382,9 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
                                       parameters,
                                       parameters->is_unit && family == TARGET_AMDGPU,
                                       &sink};
+    /* Falling back must not bring on a fault that the units did not have. */
+    compilation.guards_lds =
+        family == TARGET_AMDGPU && (parameters->is_unit || parameters->is_fallback);
     bool is_measured = compilation.is_amdgpu_unit && pointers_need_measuring(&parameters->pointers);
     bool has_thin_input = false;
     struct bridge_input *modules = ARENA_NEW(arena, struct bridge_input, inputs.count);
@@ -402,7 +411,7 @@ static int compile(const struct compile_parameters *parameters, struct bytes_lis
         .second_pipeline = second_pipeline_for(arena, options),
         /* The guard takes the place of full LTO's pipeline, and ThinLTO has another. */
         .guards_openmp = parameters->guards_openmp && !has_thin_input,
-        .watches_passes = compilation.is_amdgpu_unit && needs_lds_guards(parameters),
+        .watches_passes = compilation.guards_lds && !has_thin_input && needs_lds_guards(parameters),
         .record_file = *options->record_format ? "record" : "",
         .record_format = options->record_format,
         .record_passes = options->record_passes,

@@ -103,6 +103,31 @@ void lds_unmark_uses(LLVMModuleRef module) {
     function_erase_with_calls(LLVMGetNamedFunction(module, lds_marker));
 }
 
+/* A function finds dynamic LDS in a table, by its kernel's number. LLVM 19 concludes that nothing
+ * needs that number before it makes the table, and takes that back only if the module also has a
+ * table for static LDS. The whole program may have one where a unit has none. */
+void lds_pass_kernel_number(LLVMModuleRef module) {
+    static const char claim[] = "amdgpu-no-lds-kernel-id";
+    AUTO_ARENA struct arena scratch = {0};
+    struct call_graph graph = call_graph_build(&scratch, module);
+    bool *needs_number = call_graph_new_marks(&graph);
+    LLVMValueRef intrinsic = LLVMGetNamedFunction(module, "llvm.amdgcn.lds.kernel.id");
+    if (intrinsic)
+        call_graph_mark_users(&graph, intrinsic, needs_number);
+    /* Under a pipeline of the user's, the table is yet to be made. */
+    bool *uses_dynamic = call_graph_new_marks(&graph);
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        if (variable_is_lds(at) && !variable_size(at))
+            call_graph_mark_users(&graph, at, uses_dynamic);
+    for (size_t i = 0; i < graph.count; i++)
+        needs_number[i] |= uses_dynamic[i] && !function_is_amdgpu_kernel(graph.items[i].function);
+    call_graph_mark_callers(&graph, needs_number);
+    for (size_t i = 0; i < graph.count; i++)
+        if (needs_number[i])
+            LLVMRemoveStringAttributeAtIndex(graph.items[i].function, FUNCTION_INDEX, claim,
+                                             sizeof claim - 1);
+}
+
 /* The block can hold the variables that functions use for several kernels. A kernel gets all of it
  * or none, so it is at risk if it reaches some of those and not others. */
 bool lds_block_may_crowd_out_dynamic(LLVMModuleRef module) {

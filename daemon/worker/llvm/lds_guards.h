@@ -11,6 +11,9 @@
 void lds_mark_uses(LLVMModuleRef module);
 void lds_unmark_uses(LLVMModuleRef module);
 
+/* Call it after that pass, or before generating code if that will run it. */
+void lds_pass_kernel_number(LLVMModuleRef module);
+
 /* True if the kernel called through a pointer when that pass ran, and so has the LDS of all that
  * one may lead to. A later pass may yet have found the callee. */
 bool lds_was_given_for_pointers(LLVMValueRef kernel);
