@@ -1,7 +1,7 @@
 """Random programs for OpenMP, CUDA and HIP, and random edits of them.
 
-This is the model. random_text and random_group_text have the C++ that it is written in, and
-random_build compiles it.
+This is the model. random_text, random_statements and random_group_text have the C++ that it is
+written in, and random_build compiles it.
 """
 
 import base64
@@ -14,6 +14,7 @@ from typing import Iterable
 
 from . import random_graph
 from . import random_group_text as group_text
+from . import random_statements as serial
 from . import random_text as text
 from .random_targets import FEATURE_ODDS, Target
 
@@ -217,8 +218,8 @@ class RandomProgram:
         file.definitions[name] = not (may_be_strong and self._rng.random() < 0.6)
 
     def _feature_statements(self, is_group: bool) -> list[str]:
-        of_features = group_text.FEATURE_STATEMENTS if is_group else text.FEATURE_STATEMENTS
-        of_pairs = group_text.PAIRED_STATEMENTS if is_group else text.PAIRED_STATEMENTS
+        of_features = group_text.FEATURE_STATEMENTS if is_group else serial.FEATURE_STATEMENTS
+        of_pairs = group_text.PAIRED_STATEMENTS if is_group else serial.PAIRED_STATEMENTS
         return [*(self._rng.choice(statements) for feature, statements in of_features.items()
                   if feature in self.features for _ in range(2 if is_group else 1)),
                 *(statement for pair, statement in of_pairs.items()
@@ -226,8 +227,8 @@ class RandomProgram:
 
     def _choose_statements(self) -> None:
         """A program draws on only a few at a time, so its kernels meet over the same things."""
-        self._statements = [*self._rng.sample(text.PLAIN_STATEMENTS, 7),
-                            *self._rng.sample(text.DATA_ADDRESS_STATEMENTS, 2),
+        self._statements = [*self._rng.sample(serial.PLAIN_STATEMENTS, 7),
+                            *self._rng.sample(serial.DATA_ADDRESS_STATEMENTS, 2),
                             *self._feature_statements(is_group=False)]
         self._group_statements = [self._rng.choice(group_text.PLAIN_STATEMENTS),
                                   *self._feature_statements(is_group=True)]
@@ -299,7 +300,7 @@ class RandomProgram:
     def _main_text(self) -> str:
         first, last = ([statement for feature, statement in statements.items()
                         if feature in self.features]
-                       for statements in [text.FIRST_STATEMENTS, text.LAST_STATEMENTS])
+                       for statements in [serial.FIRST_STATEMENTS, serial.LAST_STATEMENTS])
         kernels = {"first": first, "last": ["x += hook(x) + trace;", *last]}
         return _fill(
             text.MAIN, marker=hex(text.MAIN_MARKER), table=self._table_text(0),
