@@ -15,6 +15,10 @@ PROGRAMS = Path(__file__).with_name("gpu_programs")
 # Outputs are compared byte for byte. Addresses differ from run to run, and an optimised link may
 # run constructors itself, and so ahead of .init_array. Only the CPU device has these two.
 UNCOMPARABLE_FEATURES = {"printed_addresses", "init_array"}
+# It mostly makes a link fall back to one module, and the check is of split code.
+SELDOM_SPLIT_FEATURES = {"resolved_calls"}
+# Below -O2, clang 19 leaves calls of a parallel region that ptxas refuses, under stock too.
+FEATURES_THAT_NEED_O2 = {"parallel_loops", "sequential_helpers"}
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,13 @@ class RandomCase(Case):
 
     def compile(self, directory: Path, arch: str) -> Compiled:
         target = Target(self.language, arch, self.llvm)
-        features = RandomProgram(self.seed, target).features - UNCOMPARABLE_FEATURES
+        level = LEVELS[self.seed % len(LEVELS)]
+        features = (RandomProgram(self.seed, target).features - UNCOMPARABLE_FEATURES
+                    - SELDOM_SPLIT_FEATURES)
+        if level in ("-O0", "-O1"):
+            features -= FEATURES_THAT_NEED_O2
         model = RandomProgram(self.seed, target, features)
-        build = RandomBuild(directory, model, LEVELS[self.seed % len(LEVELS)], directory.parent)
+        build = RandomBuild(directory, model, level, directory.parent)
         return Compiled(build.link_command, build.stock_link_command, build.stock_environment())
 
 
