@@ -87,6 +87,22 @@ static void guard_allocations(const struct call_graph *graph, LLVMModuleRef modu
             forbid_tail_calls(graph->items[i].function);
 }
 
+/* Clang says that no parallel region recurses, and LLVM concludes the same of a function whose
+ * callers all say so. But with one region inside another, the runtime's function that starts them
+ * is on the stack twice. So a region that can start another must not make that claim. */
+static void guard_nested_regions(const struct call_graph *graph, LLVMModuleRef module) {
+    bool *starts_region = call_graph_new_marks(graph);
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+        if (text_starts_with(value_name(at), "__kmpc_parallel_"))
+            call_graph_mark_users(graph, at, starts_region);
+    call_graph_mark_callers(graph, starts_region);
+    for (size_t i = 0; i < graph->count; i++) {
+        LLVMValueRef function = graph->items[i].function;
+        if (starts_region[i] && global_is_local(function) && function_is_address_taken(function))
+            LLVMRemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind("norecurse"));
+    }
+}
+
 /* All threads must come to a barrier together, so no pass may copy a call that leads to one into
  * two branches. The mark that says so is `convergent`. A function that starts a parallel region has
  * lost it by now, and OpenMPOpt does not give it to those in which it puts barriers. */
@@ -110,6 +126,7 @@ void openmp_guard_before_pass(LLVMModuleRef module) {
     AUTO_ARENA struct arena scratch = {0};
     struct call_graph graph = call_graph_build(&scratch, module);
     guard_allocations(&graph, module);
+    guard_nested_regions(&graph, module);
     if (has_sequential_kernel(module)) {
         guard_indirect_calls(&graph);
         spmd_guards_prepare(module);

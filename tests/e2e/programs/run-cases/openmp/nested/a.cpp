@@ -27,6 +27,18 @@ static void nested(u32 *out) {
     }
 }
 
+// The inner region's sum must not be taken to stay as it was.
+static void reduced(u32 *out) {
+#pragma omp target parallel num_threads(64) map(tofrom : out[ : 200])
+    if (omp_get_thread_num() == 0) {
+        u32 sum = mix(out[0]), mine = out[1];
+#pragma omp parallel for reduction(+ : sum)
+        for (u32 i = 0; i < 100; i++)
+            sum += mine + i;
+        out[0] = pointer(sum);
+    }
+}
+
 static void sequential(u32 *out) {
 #pragma omp target map(tofrom : out[ : 200])
     spread(out);
@@ -34,5 +46,6 @@ static void sequential(u32 *out) {
 
 int main() {
     RUN(nested);
+    RUN(reduced);
     RUN(sequential);
 }
