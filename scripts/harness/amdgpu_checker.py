@@ -47,6 +47,8 @@ GENERATION = re.compile(r"gfx(\d+)(?:\w\w$|-)")
 ARRAY_WALKERS = {"amdgcn.device.init": SHT_INIT_ARRAY, "amdgcn.device.fini": SHT_FINI_ARRAY}
 # HIP gives a dynamic stack this much, unless the descriptor or the program asks for more.
 DEFAULT_STACK_BYTES = 1024
+# OpenMP's runtime gives it this much, whatever the descriptor says.
+OPENMP_STACK_BYTES = 16 << 10
 # The vector registers that a SIMD has for each of 64 lanes, and the multiple in which it hands them
 # out. The first pattern that matches counts. We do not know the files of later processors.
 REGISTER_FILES = [(UNIFIED_REGISTERS, 512, 8), (re.compile(r"gfx[789]"), 256, 4),
@@ -245,7 +247,9 @@ class Kernel:
         if size and not descriptor.has_stack:
             yield f"has its stack switched off, but {route} uses one"
         if descriptor.has_dynamic_stack:
-            given = max(descriptor.stack_bytes, DEFAULT_STACK_BYTES)
+            is_openmp = self.graph.name(descriptor.entry).startswith("__omp_offloading_")
+            given = (OPENMP_STACK_BYTES if is_openmp
+                     else max(descriptor.stack_bytes, DEFAULT_STACK_BYTES))
             known, path = self.graph.deepest_known_path(descriptor.entry)
             if known > given:
                 yield (f"is given {given} bytes of dynamic stack, but "

@@ -43,6 +43,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # CI gives each process a file at a time. Started late, the longest would leave a core idle.
+    items.sort(key=lambda item: item.path.name != "test_soundness.py")
     cases = defaultdict(list)
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}

@@ -27,6 +27,7 @@ def test_openmp_program_prints_what_its_cpu_build_does(build, ours, case):
     assert_is_right_however_split(ours, run_cases.build_case(build, case), case)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("case, llvm, gpu, flags", [
     ("hip/lds", 19, "gfx1100", ["-O1"]),
     ("hip/lds", 22, "gfx942", ["-O0"]),

@@ -67,6 +67,7 @@ def test_random_program_with_features_that_limit_splitting(target, features, tmp
     run(soundness.Series(0, target, "max", "-O2", frozenset(features.split())), 1, tmp_path)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("target, level, features", [
     (TARGETS[6], "-O2", "sequential_helpers"),
     (TARGETS[10], "-O3", "dynamic_shared work_groups"),
