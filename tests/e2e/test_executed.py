@@ -85,6 +85,8 @@ def with_helpers(regions, *helpers):
     declarations = """\
 struct Row { int cells[8]; };
 extern "C" void *malloc(unsigned long), free(void *);
+extern "C" double omp_get_wtime() throw();
+double now(int);
 int tweak(Row, int), on_heap(int);
 void put(int *, int, bool);
 """
@@ -110,6 +112,19 @@ __attribute__((noinline)) int tweak(Row row, int i) {
     return row.cells[i * i & 7];
 }"""))
     assert [mode for _, _, mode in configurations(units)] == [GENERIC]
+
+
+@pytest.mark.parametrize("value, mode", [("n", MADE_SPMD), ("omp_get_wtime()", GENERIC)])
+def test_nvidia_kernel_stays_generic_if_each_warp_would_see_another_time(build, ours, value, mode):
+    units = ptx_of_units(build, ours, with_helpers("""\
+#pragma omp target map(got)
+    {
+        double start = now(n);
+#pragma omp parallel for firstprivate(start)
+        for (int i = 0; i < 4; i++)
+            got[i] = start;
+    }""", f"double now(int n) {{ return {value}; }}"))
+    assert [found for _, _, found in configurations(units)] == [mode]
 
 
 def test_nvidia_call_may_write_to_a_block_that_moves_from_the_heap_to_the_stack(build, ours):

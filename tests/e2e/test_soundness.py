@@ -82,6 +82,12 @@ def test_random_program_prints_what_its_cpu_build_prints(target, level, features
     assert outcome.units > 1
 
 
+@pytest.mark.release
+def test_sequential_kernel_that_calls_through_a_table_is_not_made_spmd(tmp_path):
+    # OpenMPOpt would do that to this seed's program, and to none that was written by hand.
+    run(soundness.Series(113, TARGETS[6], "on", "-O2"), 1, tmp_path, only_emulates=True)
+
+
 @pytest.mark.parametrize("stopped, is_our_fault", [({"ours"}, True), ({"ours", "stock"}, False)])
 def test_wrong_run_is_our_fault_unless_stocks_is_wrong_too(stopped, is_our_fault, tmp_path,
                                                            monkeypatch):

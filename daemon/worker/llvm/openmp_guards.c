@@ -10,19 +10,40 @@
 
 static const char unknown_name[] = "offload-linkd.unknown";
 
-/* An environment starts with a configuration, whose third field is the kernel's mode. */
-static bool has_sequential_kernel(LLVMModuleRef module) {
+/* A kernel's environment starts with a configuration, whose third field is its mode. */
+static bool is_sequential_kernel(struct arena *arena, LLVMValueRef function) {
     enum { MODE_FIELD = 2, MODE_GENERIC = 1 };
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
-        if (LLVMIsDeclaration(at) || !text_ends_with(value_name(at), "_kernel_environment"))
-            continue;
-        LLVMValueRef configuration = LLVMGetAggregateElement(LLVMGetInitializer(at), 0);
-        LLVMValueRef mode =
-            configuration ? LLVMGetAggregateElement(configuration, MODE_FIELD) : NULL;
-        if (LLVMIsAConstantInt(mode) && LLVMConstIntGetZExtValue(mode) == MODE_GENERIC)
-            return true;
+    LLVMValueRef environment =
+        LLVMGetNamedGlobal(LLVMGetGlobalParent(function),
+                           text_format(arena, "%s_kernel_environment", value_name(function)));
+    if (!environment || LLVMIsDeclaration(environment))
+        return false;
+    LLVMValueRef configuration = LLVMGetAggregateElement(LLVMGetInitializer(environment), 0);
+    LLVMValueRef mode = configuration ? LLVMGetAggregateElement(configuration, MODE_FIELD) : NULL;
+    return LLVMIsAConstantInt(mode) && LLVMConstIntGetZExtValue(mode) == MODE_GENERIC;
+}
+
+/* Marks the sequential kernels, and the program's functions that they call. Parallel regions are
+ * not among those, since the runtime calls them through pointers. Returns NULL if there are none.
+ */
+static bool *find_sequential_code(const struct call_graph *graph) {
+    bool *is_sequential = call_graph_new_marks(graph);
+    VEC(uint32_t) found = {0};
+    for (uint32_t i = 0; i < graph->count; i++)
+        if ((is_sequential[i] = is_sequential_kernel(graph->arena, graph->items[i].function)))
+            VEC_PUSH(graph->arena, found, i);
+    for (size_t i = 0; i < found.count; i++) {
+        const struct call_node *caller = &graph->items[found.items[i]];
+        VEC_EACH (callee, caller->callees) {
+            LLVMValueRef function = graph->items[*callee].function;
+            if (is_sequential[*callee] || function_is_of_openmp_runtime(function) ||
+                text_starts_with(value_name(function), "omp_"))
+                continue;
+            is_sequential[*callee] = true;
+            VEC_PUSH(graph->arena, found, *callee);
+        }
     }
-    return false;
+    return found.count ? is_sequential : NULL;
 }
 
 /* Adds a call of which OpenMPOpt knows only that it starts no parallel region. A kernel whose
@@ -48,6 +69,53 @@ static void guard_indirect_calls(const struct call_graph *graph) {
         if (!function_is_of_openmp_runtime(node->function))
             VEC_EACH (call, node->indirect_calls)
                 call_unknown(*call, NULL);
+}
+
+/* True if it matters which threads call the function, and OpenMPOpt takes it that it does not. */
+static bool depends_on_its_threads(LLVMValueRef function) {
+    enum { ANY_WRITE = 0xaaaa }; /* the attribute has a bit to read and one to write each place */
+    static const char *const by_name[] = {"omp_get_wtime",
+                                          "llvm.amdgcn.workitem.id",
+                                          "llvm.amdgcn.mbcnt",
+                                          "llvm.nvvm.read.ptx.sreg.tid",
+                                          "llvm.nvvm.read.ptx.sreg.lane",
+                                          "llvm.nvvm.read.ptx.sreg.warpid",
+                                          NULL};
+    /* spmd_guards.h sees to the first three. The others do nothing that another thread can see. */
+    static const char *const harmless[] = {"llvm.memcpy.",
+                                           "llvm.memmove.",
+                                           "llvm.memset.",
+                                           "llvm.lifetime.",
+                                           "llvm.assume",
+                                           "llvm.invariant.",
+                                           "llvm.stack",
+                                           "llvm.va_",
+                                           "llvm.trap",
+                                           "llvm.prefetch",
+                                           "llvm.experimental.noalias.",
+                                           NULL};
+    if (text_starts_with_one_of(value_name(function), by_name))
+        return true;
+    if (!LLVMGetIntrinsicID(function) || text_starts_with_one_of(value_name(function), harmless))
+        return false;
+    LLVMAttributeRef memory =
+        LLVMGetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind("memory"));
+    return !memory || LLVMGetEnumAttributeValue(memory) & ANY_WRITE ||
+           function_has_attribute(function, "convergent");
+}
+
+/* OpenMPOpt guards no call to an intrinsic or to the clock. In a kernel that it has made SPMD,
+ * every thread would add to an atomic sum, and each wave would see another time. */
+static void guard_intrinsics(const struct call_graph *graph, LLVMModuleRef module,
+                             const bool *is_sequential) {
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
+        for (LLVMUseRef use = depends_on_its_threads(at) ? LLVMGetFirstUse(at) : NULL; use;
+             use = LLVMGetNextUse(use)) {
+            LLVMValueRef call = use_as_callee(use);
+            if (call && is_sequential[call_graph_find(graph, instruction_function(call))])
+                call_unknown(call, NULL);
+        }
+    }
 }
 
 /* If only a kernel's first thread runs a function, OpenMPOpt gives each of its locals that other
@@ -127,8 +195,10 @@ void openmp_guard_before_pass(LLVMModuleRef module) {
     struct call_graph graph = call_graph_build(&scratch, module);
     guard_allocations(&graph, module);
     guard_nested_regions(&graph, module);
-    if (has_sequential_kernel(module)) {
+    const bool *is_sequential = find_sequential_code(&graph);
+    if (is_sequential) {
         guard_indirect_calls(&graph);
+        guard_intrinsics(&graph, module, is_sequential);
         spmd_guards_prepare(module);
     }
 }

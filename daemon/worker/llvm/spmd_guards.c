@@ -16,10 +16,12 @@ static unsigned marker_kind(LLVMModuleRef module) {
 
 /* OpenMPOpt guards stores, but not memcpy, memmove or memset, which an assignment of a structure
  * becomes. So each of those is followed by a store of no bytes to its destination. If that gets a
- * guard, we move the copy in beside it. */
-static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind) {
+ * guard, we move the copy in beside it. The two have a mark that no other pair has. */
+static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind, uint64_t number) {
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(copy));
-    LLVMValueRef mark = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0));
+    LLVMMetadataRef label =
+        LLVMValueAsMetadata(LLVMConstInt(LLVMInt64TypeInContext(context), number, false));
+    LLVMValueRef mark = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &label, 1));
     LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(copy));
     LLVMValueRef store = LLVMBuildStore(builder, LLVMConstStructInContext(context, NULL, 0, false),
                                         LLVMGetOperand(copy, 0));
@@ -30,12 +32,13 @@ static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind) 
 
 void spmd_guards_prepare(LLVMModuleRef module) {
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    uint64_t copies = 0;
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
         for (LLVMUseRef use = LLVMGetIntrinsicID(at) ? LLVMGetFirstUse(at) : NULL; use;
              use = LLVMGetNextUse(use)) {
             LLVMValueRef copy = LLVMIsAMemIntrinsic(LLVMGetUser(use));
             if (copy)
-                mark_copy(builder, copy, marker_kind(module));
+                mark_copy(builder, copy, marker_kind(module), copies++);
         }
     }
     LLVMDisposeBuilder(builder);
@@ -47,50 +50,58 @@ static LLVMValueRef only_way_into(LLVMBasicBlockRef block) {
     return use && !LLVMGetNextUse(use) ? LLVMIsAInstruction(LLVMGetUser(use)) : NULL;
 }
 
-/* A guard has put two blocks between a copy and its store, or OpenMPOpt has deleted the copy.
- * Returns NULL if there is none to move. */
-static LLVMValueRef find_copy_before_guard(LLVMValueRef store, unsigned kind) {
+/* A guard puts two blocks between a copy and its store, if nothing else comes between them. */
+static bool is_just_before_guard_of(LLVMValueRef copy, LLVMValueRef store) {
     LLVMValueRef guard = only_way_into(LLVMGetInstructionParent(store));
     LLVMValueRef entry = guard && LLVMGetNumSuccessors(guard) == 2
                              ? only_way_into(LLVMGetInstructionParent(guard))
                              : NULL;
-    if (!entry || LLVMGetNumSuccessors(entry) != 1)
-        return NULL;
-    for (LLVMValueRef at = entry; at; at = LLVMGetPreviousInstruction(at))
-        if (LLVMGetMetadata(at, kind))
-            return LLVMIsAMemIntrinsic(at);
-    return NULL;
+    return entry && LLVMGetNumSuccessors(entry) == 1 &&
+           LLVMGetInstructionParent(entry) == LLVMGetInstructionParent(copy);
 }
 
-static void finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigned kind,
+/* Returns false if a copy needs a guard and cannot be moved into one. That happens where OpenMPOpt
+ * has moved its store past the allocation of a local, which has a guard of its own. */
+static bool finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigned kind,
                           bool has_escaped) {
     AUTO_ARENA struct arena scratch = {0};
     VEC(LLVMValueRef) stores = {0}, copies = {0};
+    struct map by_mark = {.arena = &scratch};
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block)) {
-        bool follows_copy = false;
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
              at = LLVMGetNextInstruction(at)) {
-            if (!LLVMGetMetadata(at, kind))
-                continue;
-            if (!LLVMIsAStoreInst(at)) {
+            LLVMValueRef mark = LLVMGetMetadata(at, kind);
+            if (mark && LLVMIsAStoreInst(at)) {
+                VEC_PUSH(&scratch, stores, at);
+            } else if (mark) {
+                map_at(&by_mark, bytes_copy(&scratch, value_identity(&mark)),
+                       (uint32_t)copies.count);
                 VEC_PUSH(&scratch, copies, at);
-                follows_copy = true;
-                continue;
-            }
-            VEC_PUSH(&scratch, stores, at);
-            LLVMValueRef copy = follows_copy ? NULL : find_copy_before_guard(at, kind);
-            if (copy && !private_memory_may_be_at(LLVMGetOperand(copy, 0), has_escaped)) {
-                LLVMInstructionRemoveFromParent(copy);
-                LLVMPositionBuilderBefore(builder, at);
-                LLVMInsertIntoBuilder(builder, copy);
             }
         }
     }
-    VEC_EACH (store, stores)
+    bool is_sound = true;
+    VEC_EACH (store, stores) {
+        LLVMValueRef mark = LLVMGetMetadata(*store, kind);
+        uint32_t index = map_get(&by_mark, value_identity(&mark));
+        /* OpenMPOpt may have deleted it. */
+        LLVMValueRef copy = index < copies.count ? copies.items[index] : NULL;
+        if (copy && LLVMGetInstructionParent(copy) != LLVMGetInstructionParent(*store) &&
+            !private_memory_may_be_at(LLVMGetOperand(copy, 0), has_escaped)) {
+            bool can_move = is_just_before_guard_of(copy, *store);
+            is_sound &= can_move;
+            if (can_move) {
+                LLVMInstructionRemoveFromParent(copy);
+                LLVMPositionBuilderBefore(builder, *store);
+                LLVMInsertIntoBuilder(builder, copy);
+            }
+        }
         LLVMInstructionEraseFromParent(*store);
+    }
     VEC_EACH (copy, copies)
         LLVMSetMetadata(*copy, kind, NULL);
+    return is_sound;
 }
 
 /* Returns the branch by which all threads but the first skip to this barrier, or NULL. The
@@ -169,7 +180,8 @@ bool spmd_guards_complete(LLVMModuleRef module) {
 
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     for (size_t i = 0; i < graph.count; i++) {
-        finish_copies(graph.items[i].function, builder, marker_kind(module), has_escaped);
+        is_sound &=
+            finish_copies(graph.items[i].function, builder, marker_kind(module), has_escaped);
         if (has_guard[i])
             withdraw_claims(graph.items[i].function);
     }
