@@ -249,9 +249,9 @@ bool bridge_run_lto(const bridge_lto *request, const bridge_sink *sink) {
         succeeded &= report(diagnostic, sink);
     };
     // Never destroyed: the process is about to end, and taking a module apart is slow.
-    static lto::LTO *lto =
-        new lto::LTO(std::move(config), lto::createInProcessThinBackend(hardware_concurrency(1)),
-                     request->partitions);
+    static lto::LTO *lto;
+    lto = new lto::LTO(std::move(config), lto::createInProcessThinBackend(hardware_concurrency(1)),
+                       request->partitions);
 
     for (size_t i = 0; i < request->input_count; i++)
         if (!report(addInput(*lto, *request, i), sink))
