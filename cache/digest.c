@@ -110,7 +110,7 @@ struct bytes digest_bytes(const struct digest *digest) {
     return (struct bytes){digest->bytes, sizeof digest->bytes};
 }
 
-void digest_code(struct codec *codec, struct digest *digest) {
+void codec_digest(struct codec *codec, struct digest *digest) {
     struct bytes bytes = digest_bytes(digest);
     codec_bytes(codec, &bytes);
     codec->failed |= bytes.size != sizeof digest->bytes;

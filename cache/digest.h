@@ -22,7 +22,7 @@ struct digest quick_hasher_end(struct quick_hasher *hasher);
 
 bool digest_equal(const struct digest *a, const struct digest *b);
 struct bytes digest_bytes(const struct digest *digest);
-void digest_code(struct codec *codec, struct digest *digest);
+void codec_digest(struct codec *codec, struct digest *digest);
 const char *digest_text(struct arena *arena, const struct digest *digest);
 
 /* True if two runs of a job ended alike, with outputs of the same digests. */

@@ -13,18 +13,18 @@ static struct digest checksum(const struct digest *key, struct digest of_frame) 
     return digest_of_pieces((struct bytes_list){.items = pieces, .count = COUNT_OF(pieces)});
 }
 
-static void code_output(struct codec *codec, struct blob *output) {
-    digest_code(codec, &output->digest);
+static void codec_output(struct codec *codec, struct blob *output) {
+    codec_digest(codec, &output->digest);
     codec_bytes(codec, &output->bytes);
 }
 
 /* For writing only. read_contents is its mirror, which need not have all the bytes at once. */
-static void code_contents(struct codec *codec, struct job_result *result) {
+static void codec_contents(struct codec *codec, struct job_result *result) {
     codec_u32(codec, &result->units);
     codec_u64(codec, &result->work_ms);
     codec_words(codec, &result->messages);
-    side_files_code(codec, &result->files);
-    CODEC_VEC(codec, result->outputs, code_output);
+    codec_side_files(codec, &result->files);
+    CODEC_VEC(codec, result->outputs, codec_output);
 }
 
 struct packer {
@@ -58,7 +58,7 @@ static struct blob blob_of_piece(const struct job_result *result, struct bytes p
 int entry_pack(struct arena *arena, const struct digest *key, const struct job_result *result,
                struct blob *ret_entry) {
     struct job_result contents = *result;
-    struct bytes_list pieces = ENCODE_PIECES(arena, code_contents, &contents);
+    struct bytes_list pieces = ENCODE_PIECES(arena, codec_contents, &contents);
     size_t size = bytes_total(pieces);
     struct packer packer = {ZSTD_createCCtx()};
     if (!packer.zstd)

@@ -4,8 +4,9 @@ add_library(unbundling STATIC
 target_link_libraries(unbundling PUBLIC common)
 
 add_executable(shim
-  caller.c channel.c driver.c main.c progress.c shim.c stock.c trace.c
-  bundler/bundler.c linker/inputs.c linker/linker.c linker/own_link.c
+  ask.c caller.c channel.c driver.c hand_over.c main.c outputs.c progress.c report.c shim.c stock.c
+  trace.c
+  bundler/bundler.c linker/inputs.c linker/linker.c linker/toolchain_link.c
   wrapper/cpu_image.c wrapper/cpu_libraries.c wrapper/delegate.c wrapper/device_link.c
   wrapper/finish.c wrapper/gather.c wrapper/host_link.c wrapper/requests.c wrapper/wrapper.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME clang-linker-wrapper)

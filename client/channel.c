@@ -112,7 +112,7 @@ static int ask(struct channel *channel, struct arena *arena, enum frame_type typ
     if (r < 0 || !reply)
         return r;
     *reply = (struct link_reply){0};
-    return DECODE_FRAME(arena, answer, link_reply_code, reply);
+    return DECODE_FRAME(arena, answer, codec_link_reply, reply);
 }
 
 static bool is_for_another_daemon(const struct link_reply *reply) {
@@ -176,7 +176,7 @@ int channel_request(struct channel *channel, enum frame_type type, struct bytes_
 
 bool channel_report(struct channel *channel, struct arena *arena, struct link_report report) {
     report.daemons_lost = channel->daemons_lost;
-    return exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, link_report_code, &report),
+    return exchange(channel, arena, FRAME_REPORT, ENCODE_PIECES(arena, codec_link_report, &report),
                     NULL) == 0 &&
            channel->answer_size;
 }

@@ -23,7 +23,7 @@ void progress_show(struct bytes payload) {
     struct winsize size;
     if (clock_us(CLOCK_MONOTONIC) - start_us < QUIET_US ||
         (terminal && text_equal(terminal, "dumb")) || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 ||
-        DECODE(NULL, payload, progress_code, &progress) < 0)
+        DECODE(NULL, payload, codec_progress, &progress) < 0)
         return;
     char line[80];
     snprintf(line, sizeof line, "offload-linkd: %u of %u units, about %u s left",

@@ -26,10 +26,11 @@ void trace_add(struct trace *trace, const char *name, uint64_t start_us) {
 
 void trace_add_jobs(struct trace *trace, struct spans spans) {
     static const char *const names[JOB_KIND_COUNT] = {
-        [JOB_EXTRACT] = "Extract",   [JOB_SUMMARISE] = "Summarise", [JOB_SLICE] = "Slice",
-        [JOB_COMPILE] = "Compile",   [JOB_LINK] = "Link",           [JOB_WRAP] = "Wrap",
-        [JOB_SHORTCUT] = "Shortcut", [JOB_OWN_LINK] = "Own linker", [JOB_MASK] = "Mask",
-        [JOB_RESTORE] = "Restore"};
+        [JOB_EXTRACT] = "Extract",   [JOB_SUMMARISE] = "Summarise",
+        [JOB_SLICE] = "Slice",       [JOB_COMPILE] = "Compile",
+        [JOB_LINK] = "Link",         [JOB_WRAP] = "Wrap",
+        [JOB_SHORTCUT] = "Shortcut", [JOB_TOOLCHAIN_LINK] = "Own linker",
+        [JOB_MASK] = "Mask",         [JOB_RESTORE] = "Restore"};
     VEC_EACH (span, spans)
         add(trace, names[span->kind], span->slot + 1, span->start_us, span->end_us);
 }

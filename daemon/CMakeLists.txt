@@ -4,7 +4,7 @@ add_library(daemon STATIC
   pool/activity.c pool/pool.c pool/resources.c pool/schedule.c pool/slot.c pool/worker_process.c
   reports/history.c reports/json.c reports/metrics.c reports/status.c
   server/admin.c server/cached_runner.c server/connection.c server/listener.c server/manifest.c
-  server/own_link.c server/server.c server/session.c server/tally.c
+  server/toolchain_link.c server/server.c server/session.c server/tally.c
   service/active_links.c service/admission.c service/configuration.c service/service.c
   toolchains/file_stamp.c toolchains/linker_files.c toolchains/process_files.c
   toolchains/tool_survey.c toolchains/toolchain.c toolchains/watched_run.c

@@ -5,7 +5,7 @@
 
 #include "lib/base/codec.h"
 
-enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 2, FRAME_MOST_FILES = 32 };
+enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 3, FRAME_MOST_FILES = 32 };
 #define FRAME_MAX_PAYLOAD (UINT64_C(16) << 30)
 
 /* Each request is answered by one frame of its own type. STATUS and STOP keep their numbers and
@@ -21,7 +21,7 @@ enum frame_type {
     FRAME_JOB,      /* from the daemon to a worker */
     FRAME_WORKING,  /* progress: the daemon's sign of life, until it has an answer */
     FRAME_ADMIN,    /* admin_request, answered by admin_reply */
-    FRAME_OWN_LINK, /* own_link_request, answered by link_reply */
+    FRAME_TOOLCHAIN_LINK, /* toolchain_link_request, answered by link_reply */
 };
 
 struct frame {

@@ -22,36 +22,36 @@ const char *const retry_names[RETRY_COUNT] = {
     [RETRY_TOOLCHAIN] = "toolchain",
 };
 
-static void code_tool_paths(struct codec *codec, struct tool_paths *tools) {
+static void codec_tool_paths(struct codec *codec, struct tool_paths *tools) {
     for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &tools->paths[i]);
 }
 
-void toolchain_request_code(struct codec *codec, struct toolchain_request *toolchain) {
+void codec_toolchain_request(struct codec *codec, struct toolchain_request *toolchain) {
     codec_text(codec, &toolchain->release);
     codec_u32(codec, &toolchain->llvm_major);
     codec_text(codec, &toolchain->llvm_library);
     codec_text(codec, &toolchain->added);
-    code_tool_paths(codec, &toolchain->tools);
+    codec_tool_paths(codec, &toolchain->tools);
     codec_text(codec, &toolchain->llvm_identity);
     for (size_t i = 0; i < TOOL_COUNT; i++)
         codec_text(codec, &toolchain->tool_identities[i]);
     codec_bool(codec, &toolchain->is_checkup);
 }
 
-void link_request_code(struct codec *codec, struct link_request *request) {
-    toolchain_request_code(codec, &request->toolchain);
+void codec_link_request(struct codec *codec, struct link_request *request) {
+    codec_toolchain_request(codec, &request->toolchain);
     codec_text(codec, &request->output);
     CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
     codec_bool(codec, &request->cpu_units_failed);
     codec_bool(codec, &request->verifies);
     codec_u32(codec, &request->max_jobs);
-    wrap_options_code(codec, &request->wrap);
-    CODEC_VEC(codec, request->images, image_request_code);
+    codec_wrap_options(codec, &request->wrap);
+    CODEC_VEC(codec, request->images, codec_image_request);
 }
 
-void own_link_request_code(struct codec *codec, struct own_link_request *request) {
-    toolchain_request_code(codec, &request->toolchain);
+void codec_toolchain_link_request(struct codec *codec, struct toolchain_link_request *request) {
+    codec_toolchain_request(codec, &request->toolchain);
     codec_text(codec, &request->output);
     codec_bool(codec, &request->verifies);
     codec_bool(codec, &request->is_for_nvptx);
@@ -61,27 +61,27 @@ void own_link_request_code(struct codec *codec, struct own_link_request *request
     codec_bool(codec, &request->wants_notice);
 }
 
-void wrap_request_code(struct codec *codec, struct wrap_request *request) {
-    toolchain_request_code(codec, &request->toolchain);
-    wrap_options_code(codec, &request->wrap);
-    CODEC_VEC(codec, request->images, device_image_code);
+void codec_wrap_request(struct codec *codec, struct wrap_request *request) {
+    codec_toolchain_request(codec, &request->toolchain);
+    codec_wrap_options(codec, &request->wrap);
+    CODEC_VEC(codec, request->images, codec_device_image);
 }
 
-void extract_request_code(struct codec *codec, struct extract_request *request) {
-    toolchain_request_code(codec, &request->toolchain);
+void codec_extract_request(struct codec *codec, struct extract_request *request) {
+    codec_toolchain_request(codec, &request->toolchain);
     codec_bytes_list(codec, &request->modules);
     codec_words(codec, &request->names);
     codec_bool(codec, &request->verifies);
 }
 
-static void code_span(struct codec *codec, struct span *span) {
+static void codec_span(struct codec *codec, struct span *span) {
     CODEC_ENUM(codec, span->kind, JOB_KIND_COUNT);
     codec_u32(codec, &span->slot);
     codec_u64(codec, &span->start_us);
     codec_u64(codec, &span->end_us);
 }
 
-static void code_report(struct codec *codec, struct link_report *report) {
+static void codec_report(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
     codec_u32(codec, &report->daemons_lost);
@@ -90,55 +90,49 @@ static void code_report(struct codec *codec, struct link_report *report) {
     codec_text(codec, &report->subject);
 }
 
-void link_report_code(struct codec *codec, struct link_report *report) {
-    code_report(codec, report);
-    /* The rest is left out when it is empty, since a daemon of an earlier release counts links too.
-     */
-    if (codec->reading ? !codec->unread.size
-                       : !report->run_id && !report->native_input && !report->stock_error)
-        return;
+void codec_link_report(struct codec *codec, struct link_report *report) {
+    codec_report(codec, report);
     codec_u64(codec, &report->run_id);
     codec_text(codec, &report->native_input);
-    if (codec->reading ? codec->unread.size > 0 : report->stock_error != NULL)
-        codec_text(codec, &report->stock_error);
+    codec_text(codec, &report->stock_error);
 }
 
-void link_reply_code(struct codec *codec, struct link_reply *reply) {
-    code_report(codec, &reply->report);
+void codec_link_reply(struct codec *codec, struct link_reply *reply) {
+    codec_report(codec, &reply->report);
     codec_words(codec, &reply->messages);
-    link_result_code(codec, &reply->result);
-    CODEC_VEC(codec, reply->spans, code_span);
+    codec_link_result(codec, &reply->result);
+    CODEC_VEC(codec, reply->spans, codec_span);
 }
 
-void progress_code(struct codec *codec, struct progress *progress) {
+void codec_progress(struct codec *codec, struct progress *progress) {
     codec_u32(codec, &progress->units_done);
     codec_u32(codec, &progress->units);
     codec_u32(codec, &progress->left_s);
 }
 
-void admin_request_code(struct codec *codec, struct admin_request *request) {
+void codec_admin_request(struct codec *codec, struct admin_request *request) {
     CODEC_ENUM(codec, request->action, ADMIN_ACTION_COUNT);
     codec_u64(codec, &request->size);
     codec_text(codec, &request->output);
 }
 
-void admin_reply_code(struct codec *codec, struct admin_reply *reply) {
+void codec_admin_reply(struct codec *codec, struct admin_reply *reply) {
     codec_bool(codec, &reply->failed);
     codec_words(codec, &reply->messages);
     codec_bytes(codec, &reply->output);
 }
 
-void job_request_code(struct codec *codec, struct job_request *request) {
+void codec_job_request(struct codec *codec, struct job_request *request) {
     CODEC_ENUM(codec, request->kind, JOB_KIND_COUNT);
-    code_tool_paths(codec, &request->tools);
+    codec_tool_paths(codec, &request->tools);
     codec_bytes(codec, &request->parameters);
-    CODEC_VEC(codec, request->inputs, blob_code);
+    CODEC_VEC(codec, request->inputs, codec_blob);
 }
 
-void job_reply_code(struct codec *codec, struct job_reply *reply) {
+void codec_job_reply(struct codec *codec, struct job_reply *reply) {
     CODEC_ENUM(codec, reply->outcome, OUTCOME_COUNT);
     codec_words(codec, &reply->messages);
-    CODEC_VEC(codec, reply->outputs, blob_code);
-    side_files_code(codec, &reply->files);
+    CODEC_VEC(codec, reply->outputs, codec_blob);
+    codec_side_files(codec, &reply->files);
     codec_u64(codec, &reply->cpu_ms);
 }

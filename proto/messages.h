@@ -38,7 +38,7 @@ struct link_request {
 };
 
 /* For a toolchain that has no worker: one run of its own linker. */
-struct own_link_request {
+struct toolchain_link_request {
     struct toolchain_request toolchain;
     const char *output;
     bool verifies;
@@ -123,14 +123,14 @@ struct link_reply {
     struct spans spans;
 };
 
-void toolchain_request_code(struct codec *codec, struct toolchain_request *toolchain);
-void link_request_code(struct codec *codec, struct link_request *request);
-void own_link_request_code(struct codec *codec, struct own_link_request *request);
-void wrap_request_code(struct codec *codec, struct wrap_request *request);
-void extract_request_code(struct codec *codec, struct extract_request *request);
-void link_report_code(struct codec *codec, struct link_report *report);
-void link_reply_code(struct codec *codec, struct link_reply *reply);
-void progress_code(struct codec *codec, struct progress *progress);
+void codec_toolchain_request(struct codec *codec, struct toolchain_request *toolchain);
+void codec_link_request(struct codec *codec, struct link_request *request);
+void codec_toolchain_link_request(struct codec *codec, struct toolchain_link_request *request);
+void codec_wrap_request(struct codec *codec, struct wrap_request *request);
+void codec_extract_request(struct codec *codec, struct extract_request *request);
+void codec_link_report(struct codec *codec, struct link_report *report);
+void codec_link_reply(struct codec *codec, struct link_reply *reply);
+void codec_progress(struct codec *codec, struct progress *progress);
 
 enum admin_action {
     ADMIN_TRIM,
@@ -155,8 +155,8 @@ struct admin_reply {
     struct bytes output; /* text, or for ADMIN_EXPLAIN a record or nothing */
 };
 
-void admin_request_code(struct codec *codec, struct admin_request *request);
-void admin_reply_code(struct codec *codec, struct admin_reply *reply);
+void codec_admin_request(struct codec *codec, struct admin_request *request);
+void codec_admin_reply(struct codec *codec, struct admin_reply *reply);
 
 /* The payloads between the daemon and a worker. */
 struct job_request {
@@ -174,5 +174,5 @@ struct job_reply {
     uint64_t cpu_ms; /* of the job's process and its tools */
 };
 
-void job_request_code(struct codec *codec, struct job_request *request);
-void job_reply_code(struct codec *codec, struct job_reply *reply);
+void codec_job_request(struct codec *codec, struct job_request *request);
+void codec_job_reply(struct codec *codec, struct job_reply *reply);

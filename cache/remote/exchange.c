@@ -8,6 +8,7 @@ enum { MOST_IDLE = 4 };
 
 struct connection {
     const struct settings *settings;
+    const struct transport *transport;
     void *handle;
 };
 
@@ -15,18 +16,9 @@ static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct connection idle[MOST_IDLE];
 static size_t idle_count;
 
-static const struct transport *transport_for(const struct settings *settings) {
-    static const struct transport *const transports[] = {&http_transport, &s3_transport,
-                                                         &redis_transport};
-    for (size_t i = 0; i < COUNT_OF(transports); i++)
-        if (text_starts_with(settings->remote, transports[i]->scheme))
-            return transports[i];
-    return &file_transport;
-}
-
 static void disconnect(struct connection connection) {
     if (connection.handle)
-        transport_for(connection.settings)->disconnect(connection.handle);
+        connection.transport->disconnect(connection.handle);
 }
 
 static struct connection take_idle(void) {
@@ -76,13 +68,12 @@ static void release(struct exchange *exchange) {
 
 static void *run(void *argument) {
     struct exchange *exchange = argument;
-    const struct transport *transport = transport_for(exchange->settings);
     struct connection connection = take_idle();
     if (connection.settings != exchange->settings) {
         disconnect(connection);
-        connection = (struct connection){exchange->settings};
+        connection = (struct connection){exchange->settings, exchange->transport};
     }
-    transport->run(exchange, &connection.handle);
+    exchange->transport->run(exchange, &connection.handle);
     if (connection.handle && !keep_idle(connection))
         disconnect(connection);
     release(exchange);
@@ -90,7 +81,7 @@ static void *run(void *argument) {
 }
 
 void exchange_start(struct exchange *exchange) {
-    size_t count = exchange->transfers.count, threads = transport_for(exchange->settings)->threads;
+    size_t count = exchange->transfers.count, threads = exchange->transport->threads;
     exchange->finished = ARENA_NEW(&exchange->arena, struct transfer *, count);
     pthread_mutex_lock(&exchange->lock);
     pthread_t thread;

@@ -29,6 +29,7 @@ struct exchange {
     /* The caller fills these in before the start, from `arena`. */
     struct arena arena;
     const struct settings *settings; /* which are never freed */
+    const struct transport *transport;
     struct credentials credentials;
     bool is_upload;
     VEC(struct transfer) transfers;

@@ -1,4 +1,4 @@
-/* What remote.c, which reads, shares with uploader.c, which works in the background. */
+/* What a remote's parts share. remote.c reads, uploader.c writes, and both rely on health.c. */
 #pragma once
 
 #include "cache/remote/envelope.h"
@@ -16,7 +16,7 @@ struct upload {
     uint32_t failures; /* while the remote took other entries */
 };
 
-enum { MOST_SET_ASIDE = 1024 };
+enum { MOST_SET_ASIDE = 1024, ALLOWANCE_US = 1500000, TICK_US = 50000 };
 
 struct remote {
     struct store *store;

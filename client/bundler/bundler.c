@@ -1,6 +1,7 @@
 #include "client/bundler/bundler.h"
 
 #include "client/bundler/unbundle.h"
+#include "client/hand_over.h"
 #include "lib/base/file.h"
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"

@@ -1,7 +1,11 @@
 #include "client/linker/linker.h"
 
+#include "client/ask.h"
+#include "client/hand_over.h"
 #include "client/linker/inputs.h"
-#include "client/linker/own_link.h"
+#include "client/linker/toolchain_link.h"
+#include "client/outputs.h"
+#include "client/report.h"
 #include "client/stock.h"
 #include "lib/args/response.h"
 #include "lib/base/file.h"
@@ -14,7 +18,7 @@ struct door {
     const char *name; /* of the linker that we stand in for */
     enum target_family family;
     struct words extra_words; /* from the EXTRA variables, in its spelling */
-    bool ran_own_linker;
+    bool ran_toolchain_linker;
 };
 
 /* Gives the linker's words, less any -flavor gnu. Returns false unless they are for a GPU. */
@@ -79,7 +83,7 @@ static int link_in_units(struct shim *shim, const struct device_line *line,
             shim, codegen_options_tools(&options->codegen) | device_options_link_tools(options),
             line->cuda_path, &request.toolchain);
     return r < 0 ? r
-                 : shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, &request),
+                 : shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, codec_link_request, &request),
                             ret_result);
 }
 
@@ -101,20 +105,20 @@ static int link_image(struct shim *shim, struct door *door, const struct device_
         shim->diag.messages.count = 0;
     }
     const char *linker = stock_tool(arena, &shim->settings, door->name);
-    door->ran_own_linker = linker;
-    return linker ? own_link(shim, linker, line, why_whole(shim, door), ret_result)
+    door->ran_toolchain_linker = linker;
+    return linker ? toolchain_link(shim, linker, line, why_whole(shim, door), ret_result)
                   : shim_refuse(shim, DELEGATED_TOOLCHAIN, shim->caller.prefix);
 }
 
 static int report(struct shim *shim, int r, const char *cause) {
     diag_print(&shim->diag);
     shim_leave_receipt(shim, r < 0 ? RECEIPT_FAILED : RECEIPT_LINKED);
-    shim_report(shim, r < 0 ? OUTCOME_FAILED : OUTCOME_DONE, r < 0 ? cause : NULL);
+    shim_report(shim, r < 0 ? OUTCOME_FAILED : OUTCOME_DONE, r < 0 ? cause : NULL, NULL);
     return r;
 }
 
 /* A job has none of the user's files or environment, so only a run here is the linker's verdict. */
-static int try_own_linker_here(struct shim *shim, const struct door *door) {
+static int try_toolchain_linker_here(struct shim *shim, const struct door *door) {
     const char *said = strstr(words_join(shim->diag.arena, shim->diag.messages, "\n"), "error: ");
     const char *cause = said ? said + strlen("error: ") : "";
     cause = text_copy(shim->diag.arena, cause, strcspn(cause, "\n"));
@@ -179,6 +183,7 @@ int linker_run(struct shim *shim, const char *name) {
     /* With no image, no archive member was needed, and the real linker makes an empty one. */
     if (r == 0 && !result.images.count)
         return shim_exec_stock_tool(shim, name, stock_arguments(shim, &door));
-    bool linker_failed = r < 0 && door.ran_own_linker && !result.images.count;
-    return linker_failed ? try_own_linker_here(shim, &door) : finish(shim, r, path, result.images);
+    bool linker_failed = r < 0 && door.ran_toolchain_linker && !result.images.count;
+    return linker_failed ? try_toolchain_linker_here(shim, &door)
+                         : finish(shim, r, path, result.images);
 }

@@ -47,7 +47,7 @@ static void read_object(struct reading *reading, const struct host_object *objec
         if (format != FORMAT_ELF_LINKED)
             VEC_PUSH(arena, member.symbols,
                      (struct host_symbol){symbol->name, symbol->is_defined, symbol->is_weak,
-                                          map_get(&reading->shared, key) != MAP_ABSENT});
+                                          map_has(&reading->shared, key)});
         else if (symbol->is_defined)
             map_add(&reading->shared, key);
     }

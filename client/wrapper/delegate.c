@@ -1,5 +1,7 @@
 #include "client/wrapper/delegate.h"
 
+#include "client/hand_over.h"
+#include "client/report.h"
 #include "client/stock.h"
 #include "lib/base/file.h"
 #include "lib/config/installation.h"
@@ -73,7 +75,8 @@ int delegate_only_wrapping(struct shim *shim) {
     if (r < 0 && !any_came_back && may_have_device_code(shim))
         shim_report(shim, OUTCOME_FAILED,
                     shim->diag.messages.count ? diag_cause(&shim->diag)
-                                              : "the stock " WRAPPER_NAME " failed");
+                                              : "the stock " WRAPPER_NAME " failed",
+                    NULL);
     if (r < 0 || any_came_back)
         shim_leave_receipt(shim, r < 0 ? RECEIPT_FAILED : RECEIPT_LINKED);
     else if (may_have_device_code(shim))

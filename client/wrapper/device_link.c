@@ -1,5 +1,7 @@
 #include "client/wrapper/device_link.h"
 
+#include "client/ask.h"
+#include "client/outputs.h"
 #include "client/wrapper/cpu_image.h"
 #include "client/wrapper/host_link.h"
 #include "client/wrapper/requests.h"
@@ -82,7 +84,7 @@ static int link_and_wrap(struct shim *shim, struct prepared_link *link, struct b
     struct arena *arena = shim->diag.arena;
     struct link_request *request = &link->request;
     struct link_result result = {0};
-    int r = shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, link_request_code, request), &result);
+    int r = shim_ask(shim, FRAME_LINK, ENCODE_PIECES(arena, codec_link_request, request), &result);
     if (r == 0 && result.images.count) {
         enum outcome outcome = link_cpu_images(shim, link, result.images);
         if (outcome == OUTCOME_FAILED && result.was_split && !request->cpu_units_failed) {
@@ -94,7 +96,7 @@ static int link_and_wrap(struct shim *shim, struct prepared_link *link, struct b
         struct wrap_request wrap = {request->toolchain, request->wrap, result.images};
         r = outcome != OUTCOME_DONE
                 ? -ECHILD
-                : shim_ask(shim, FRAME_WRAP, ENCODE_PIECES(arena, wrap_request_code, &wrap),
+                : shim_ask(shim, FRAME_WRAP, ENCODE_PIECES(arena, codec_wrap_request, &wrap),
                            &result);
     }
     *ret_objects = result.objects;
@@ -117,8 +119,8 @@ int device_link_given_images(struct shim *shim, struct blobs *ret_objects) {
     struct link_result result = {0};
     int r = request_for_given_images(shim, &request);
     if (r == 0 && !shim->command.dry_run)
-        r = shim_ask(shim, FRAME_WRAP, ENCODE_PIECES(shim->diag.arena, wrap_request_code, &request),
-                     &result);
+        r = shim_ask(shim, FRAME_WRAP,
+                     ENCODE_PIECES(shim->diag.arena, codec_wrap_request, &request), &result);
     *ret_objects = result.objects;
     return r;
 }

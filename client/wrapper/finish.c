@@ -1,5 +1,6 @@
 #include "client/wrapper/finish.h"
 
+#include "client/outputs.h"
 #include "client/wrapper/host_link.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"

@@ -1,5 +1,6 @@
 #include "client/wrapper/gather.h"
 
+#include "client/ask.h"
 #include "lib/base/file.h"
 #include "lib/inputs/host_members.h"
 
@@ -20,7 +21,7 @@ int gather_from_host_bitcode(struct shim *shim, struct found_inputs *images) {
     struct link_result result = {0};
     int r = shim_toolchain(shim, &request.toolchain);
     if (r == 0)
-        r = shim_ask(shim, FRAME_EXTRACT, ENCODE_PIECES(arena, extract_request_code, &request),
+        r = shim_ask(shim, FRAME_EXTRACT, ENCODE_PIECES(arena, codec_extract_request, &request),
                      &result);
 
     struct found_inputs expanded = {0};

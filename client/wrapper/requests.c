@@ -1,6 +1,8 @@
 #include "client/wrapper/requests.h"
 
+#include "client/ask.h"
 #include "client/driver.h"
+#include "client/outputs.h"
 #include "client/stock.h"
 #include "client/wrapper/cpu_libraries.h"
 #include "client/wrapper/gather.h"

@@ -1,5 +1,7 @@
 #include "client/wrapper/wrapper.h"
 
+#include "client/outputs.h"
+#include "client/report.h"
 #include "client/stock.h"
 #include "client/wrapper/delegate.h"
 #include "client/wrapper/device_link.h"
@@ -93,7 +95,7 @@ static int link_host_code(struct shim *shim, bool has_device_code, struct blobs 
     pid_t linker = 0;
     r = process_start(words, (struct process_options){0}, &linker, diag);
     if (has_device_code)
-        shim_report(shim, OUTCOME_DONE, command->linker_path);
+        shim_report(shim, OUTCOME_DONE, command->linker_path, NULL);
     if (r == 0)
         r = process_finish(linker, command->linker_path, diag);
     trace_add(&shim->trace, "Execute host linker", start_us);
@@ -125,7 +127,7 @@ static int link_everything(struct shim *shim) {
     const char *cause = r < 0 ? diag_cause(&shim->diag) : NULL;
     diag_print(&shim->diag);
     if (r < 0 || shim->command.emit_fatbin_only) {
-        shim_report(shim, r < 0 ? OUTCOME_FAILED : OUTCOME_DONE, cause);
+        shim_report(shim, r < 0 ? OUTCOME_FAILED : OUTCOME_DONE, cause, NULL);
         return r < 0 ? fail(shim, r) : 0;
     }
 

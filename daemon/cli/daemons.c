@@ -113,7 +113,7 @@ int daemons_ask(const struct invocation *invocation, struct words sockets,
     struct bytes answer = {0};
     struct admin_reply reply = {0};
     int r = exchange(invocation, sockets, FRAME_ADMIN,
-                     ENCODE_PIECES(diag->arena, admin_request_code, &request), &answer);
+                     ENCODE_PIECES(diag->arena, codec_admin_request, &request), &answer);
     if (r == -ENOENT) {
         struct service service;
         open_store(invocation, &service);
@@ -122,7 +122,7 @@ int daemons_ask(const struct invocation *invocation, struct words sockets,
         service_close(&service);
     } else if (r < 0) {
         return r;
-    } else if (DECODE(diag->arena, answer, admin_reply_code, &reply) < 0) {
+    } else if (DECODE(diag->arena, answer, codec_admin_reply, &reply) < 0) {
         return diag_error(diag, -EBADMSG, "the daemon's answer is damaged");
     }
     words_append(diag->arena, &diag->messages, reply.messages);

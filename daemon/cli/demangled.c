@@ -2,7 +2,7 @@
 
 #include "lib/base/process.h"
 #include "lib/explain/shorten.h"
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
 #include "lib/targets/tool.h"
 #include "lib/targets/version.h"
 

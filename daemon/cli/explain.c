@@ -15,7 +15,7 @@ static int find_record(const struct invocation *invocation, const char *output,
                             (struct admin_request){ADMIN_EXPLAIN, .output = output}, &encoded);
         if (r < 0)
             return r;
-        if (DECODE(invocation->diag->arena, encoded, link_record_code, &record) == 0 &&
+        if (DECODE(invocation->diag->arena, encoded, codec_link_record, &record) == 0 &&
             record.time_us > latest->time_us)
             *latest = record;
     }

@@ -35,11 +35,6 @@ size_t pool_size(struct pool *pool);
 /* The memory that the daemon's copies of requests take is not there for jobs. Does not block. */
 void pool_set_request_bytes(struct pool *pool, uint64_t bytes);
 
-/* The rest of MAX_MEMORY is always for jobs, so that no user's requests can stop another's jobs. */
-static inline uint64_t pool_share_for_requests(uint64_t memory_bytes) {
-    return memory_bytes / 2;
-}
-
 /* A client is one link, which may have several threads. */
 struct pool_client *pool_client_new(struct pool *pool, uid_t user);
 void pool_client_free(struct pool_client *client);

@@ -1,7 +1,5 @@
 #include "daemon/pool/schedule.h"
 
-#include "daemon/pool/pool.h"
-
 #include <utlist.h>
 
 /* Smaller jobs may pass one that waits for memory, but not for ever. */

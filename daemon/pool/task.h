@@ -10,6 +10,11 @@ struct pool_limits {
     uint64_t stall_timeout_s;
 };
 
+/* The rest of MAX_MEMORY is always for jobs, so that no user's requests can stop another's jobs. */
+static inline uint64_t pool_share_for_requests(uint64_t memory_bytes) {
+    return memory_bytes / 2;
+}
+
 struct job_facts {
     bool contradicts_cache; /* it verifies, and the cache had another result when it ended */
     struct span span;       /* if a worker ran it for this task */

@@ -84,7 +84,7 @@ int worker_process_send(struct worker_process *worker, const struct toolchain *t
     AUTO_ARENA struct arena arena = {0};
     frame_set_timeout(worker->fd, patience_s);
     struct job_request request = worker_process_request(toolchain, job);
-    return frame_send(worker->fd, FRAME_JOB, ENCODE_MESSAGE(&arena, job_request_code, &request));
+    return frame_send(worker->fd, FRAME_JOB, ENCODE_MESSAGE(&arena, codec_job_request, &request));
 }
 
 /* A job may take hours, so what is limited is the time in which it uses no processor. */
@@ -113,7 +113,7 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena, u
     if (r == 0)
         r = frame_receive(worker->fd, arena, &frame);
     if (r == 0)
-        r = DECODE_FRAME(arena, frame, job_reply_code, &reply);
+        r = DECODE_FRAME(arena, frame, codec_job_reply, &reply);
     if (r != 0)
         return r;
     /* Many outputs may name one file, so the frame's own limit does not bound them. */

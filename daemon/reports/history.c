@@ -31,7 +31,7 @@ static void save_ties(struct store *store, struct arena *arena, const struct dig
     if (!tied.units.count)
         return;
     struct link_record record = {.images = {&tied, 1, 1}};
-    struct blob encoded = {ENCODE(arena, link_record_code, &record)};
+    struct blob encoded = {ENCODE(arena, codec_link_record, &record)};
     store_save(store, key, &(struct job_result){.outputs = {&encoded, 1, 1}});
 }
 
@@ -40,7 +40,7 @@ static void recall_ties(struct store *store, struct arena *arena, struct digest 
     struct job_result kept;
     struct link_record record = {0};
     if (!store_load(store, arena, &key, &kept) || kept.outputs.count != 1 ||
-        DECODE(arena, kept.outputs.items[0].bytes, link_record_code, &record) < 0 ||
+        DECODE(arena, kept.outputs.items[0].bytes, codec_link_record, &record) < 0 ||
         record.images.count != 1)
         return;
     image->units = record.images.items[0].units;
@@ -63,7 +63,7 @@ static void compare_images(struct store *store, struct arena *arena, uid_t user,
     struct baselines recalled = {0};
     if (!was_planned && baselines->link_hash != link_hash &&
         store_load(store, arena, &key, &kept) && kept.outputs.count == 1 &&
-        DECODE(arena, kept.outputs.items[0].bytes, baselines_code, &recalled) == 0)
+        DECODE(arena, kept.outputs.items[0].bytes, codec_baselines, &recalled) == 0)
         baselines_restore(arena, baselines, recalled);
 
     VEC_EACH (provenance, link->provenances)
@@ -86,7 +86,7 @@ static void compare_images(struct store *store, struct arena *arena, uid_t user,
         VEC_EACH (provenance, link->provenances)
             if (text_equal(baseline->target, provenance->target))
                 VEC_PUSH(arena, own, *baseline);
-    struct blob encoded = {ENCODE(arena, baselines_code, &own)};
+    struct blob encoded = {ENCODE(arena, codec_baselines, &own)};
     store_save(store, &key, &(struct job_result){.outputs = {&encoded, 1, 1}});
 }
 
@@ -113,7 +113,7 @@ static bool update_history(struct store *store, struct arena *arena, uid_t user,
     struct history history = {0};
     struct baselines baselines = {0};
     if (store_load_history(store, arena, user, report->output, &history) &&
-        DECODE(arena, history.baselines, baselines_code, &baselines) < 0)
+        DECODE(arena, history.baselines, codec_baselines, &baselines) < 0)
         baselines = (struct baselines){0};
 
     struct link_record record = {report->output,
@@ -127,7 +127,7 @@ static bool update_history(struct store *store, struct arena *arena, uid_t user,
         record.ending = ENDING_LINKED;
         record.host_ms = *report->subject ? link->host_ms : 0;
         compare_images(store, arena, user, link, &baselines, &record);
-    } else if (report->outcome == OUTCOME_UNSUPPORTED && report->stock_error) {
+    } else if (report->outcome == OUTCOME_UNSUPPORTED && *report->stock_error) {
         record.subject = report->stock_error;
         record.failed_delegation = delegation_describe(arena, report->delegation, report->subject);
     } else if (report->outcome == OUTCOME_UNSUPPORTED) {
@@ -138,15 +138,15 @@ static bool update_history(struct store *store, struct arena *arena, uid_t user,
     }
     struct link_record earlier = {0};
     bool is_same_run = record.run_id &&
-                       DECODE(arena, history.record, link_record_code, &earlier) == 0 &&
+                       DECODE(arena, history.record, codec_link_record, &earlier) == 0 &&
                        earlier.run_id == record.run_id;
     bool is_repeat = is_same_run && earlier.ending == record.ending &&
                      text_equal(earlier.subject, record.subject);
     if (is_same_run)
         merge(arena, &record, earlier);
     store_save_history(store, user, report->output,
-                       (struct history){ENCODE(arena, link_record_code, &record),
-                                        ENCODE(arena, baselines_code, &baselines)});
+                       (struct history){ENCODE(arena, codec_link_record, &record),
+                                        ENCODE(arena, codec_baselines, &baselines)});
     return is_repeat;
 }
 

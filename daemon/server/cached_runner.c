@@ -85,7 +85,7 @@ static void keep_reproducer(struct cached_runner *self, const struct job *job) {
     struct job_request request = worker_process_request(&self->toolchain, job);
     VEC_PUSH(arena, self->reproducer,
              (struct side_file){".crash.job",
-                                bytes_copy(arena, ENCODE(arena, job_request_code, &request))});
+                                bytes_copy(arena, ENCODE(arena, codec_job_request, &request))});
     VEC_EACH (input, job->inputs)
         VEC_PUSH(
             arena, self->reproducer,
@@ -313,7 +313,7 @@ void cached_runner_explain_kill(const struct cached_runner *runner, struct diag 
                                                       [JOB_WRAP] = "packs the device images",
                                                       [JOB_MASK] = "reads debug information",
                                                       [JOB_RESTORE] = "restores debug information",
-                                                      [JOB_OWN_LINK] =
+                                                      [JOB_TOOLCHAIN_LINK] =
                                                           "runs the toolchain's linker"};
     struct words notes = diag->messages;
     diag->messages = (struct words){0};

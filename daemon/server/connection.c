@@ -276,7 +276,7 @@ static int show_life(struct connection *connection) {
     AUTO_ARENA struct arena arena = {0};
     struct progress progress =
         connection->session ? session_progress(connection->session) : (struct progress){0};
-    struct bytes payload = ENCODE(&arena, progress_code, &progress);
+    struct bytes payload = ENCODE(&arena, codec_progress, &progress);
     uint8_t header[FRAME_HEADER_SIZE];
     frame_write_header(header, FRAME_WORKING, (struct bytes_list){&payload, 1, 1});
     uv_buf_t buffers[] = {{(char *)header, sizeof header}, {(char *)payload.data, payload.size}};

@@ -4,7 +4,7 @@
 #include "daemon/reports/status.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/cached_runner.h"
-#include "daemon/server/own_link.h"
+#include "daemon/server/toolchain_link.h"
 #include "daemon/service/admission.h"
 #include "lib/base/clock.h"
 #include "lib/pipeline/pipeline.h"
@@ -106,7 +106,7 @@ static void begin_link(struct session *session, struct pipeline *pipeline, const
 static enum outcome answer_link(struct session *session, struct bytes payload,
                                 struct link_reply *reply, struct diag *diag) {
     struct link_request request = {0};
-    if (DECODE(diag->arena, payload, link_request_code, &request) < 0)
+    if (DECODE(diag->arena, payload, codec_link_request, &request) < 0)
         return OUTCOME_MALFORMED;
     VEC_EACH (image, request.images)
         if (!target_find(image->options.codegen.triple) ||
@@ -125,33 +125,33 @@ static enum outcome answer_link(struct session *session, struct bytes payload,
         session->runner.keeps_reproducer |= image->options.codegen.keeps_temporaries;
     pool_client_limit(session->runner.client, request.max_jobs);
     outcome = pipeline_link(&pipeline, request.images, &request.wrap, &reply->result, diag);
-    session->was_retried |= request.cpu_units_failed || reply->result.was_retried;
+    session->was_retried |= reply->result.was_retried;
     session->was_replanned |= reply->result.was_replanned;
     return add_mismatches(session, outcome, diag);
 }
 
-static enum outcome answer_own_link(struct session *session, struct bytes payload,
-                                    struct link_reply *reply, struct diag *diag) {
-    struct own_link_request request = {0};
-    struct own_link link;
-    if (DECODE(diag->arena, payload, own_link_request_code, &request) < 0 ||
-        !own_link_read(diag->arena, &request, &link))
+static enum outcome answer_toolchain_link(struct session *session, struct bytes payload,
+                                          struct link_reply *reply, struct diag *diag) {
+    struct toolchain_link_request request = {0};
+    struct toolchain_link link;
+    if (DECODE(diag->arena, payload, codec_toolchain_link_request, &request) < 0 ||
+        !toolchain_link_read(diag->arena, &request, &link))
         return OUTCOME_MALFORMED;
     struct pipeline pipeline = {0};
     enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
     if (outcome != OUTCOME_DONE)
         return outcome;
     begin_link(session, &pipeline, request.output, request.verifies);
-    outcome = pipeline_own_link(&pipeline, &link, &reply->result, diag);
+    outcome = pipeline_toolchain_link(&pipeline, &link, &reply->result, diag);
     if (outcome == OUTCOME_DONE)
-        own_link_add_notice(session->service->store, session->entry.user, &request, diag);
+        toolchain_link_add_notice(session->service->store, session->entry.user, &request, diag);
     return add_mismatches(session, outcome, diag);
 }
 
 static enum outcome answer_wrap(struct session *session, struct bytes payload,
                                 struct link_reply *reply, struct diag *diag) {
     struct wrap_request request = {0};
-    if (DECODE(diag->arena, payload, wrap_request_code, &request) < 0)
+    if (DECODE(diag->arena, payload, codec_wrap_request, &request) < 0)
         return OUTCOME_MALFORMED;
     VEC_EACH (image, request.images)
         if (image->parts.count != 1)
@@ -166,7 +166,7 @@ static enum outcome answer_wrap(struct session *session, struct bytes payload,
 static enum outcome answer_extract(struct session *session, struct bytes payload,
                                    struct link_reply *reply, struct diag *diag) {
     struct extract_request request = {0};
-    if (DECODE(diag->arena, payload, extract_request_code, &request) < 0)
+    if (DECODE(diag->arena, payload, codec_extract_request, &request) < 0)
         return OUTCOME_MALFORMED;
     struct pipeline pipeline = {0};
     enum outcome outcome = open_pipeline(session, &request.toolchain, &pipeline, reply, diag);
@@ -227,14 +227,14 @@ static int answer_with_reply(struct session *session, answerer *answer, struct b
     reply.messages = diag.messages;
     reply.spans = session->runner.spans;
     session->runner.spans = (struct spans){0};
-    *ret_reply = ENCODE_MESSAGE(diag.arena, link_reply_code, &reply);
+    *ret_reply = ENCODE_MESSAGE(diag.arena, codec_link_reply, &reply);
     return 0;
 }
 
 static int answer_report(struct session *session, struct bytes payload, struct message *ret_reply) {
     struct arena *arena = &session->arena;
     struct link_report report = {0};
-    if (DECODE(arena, payload, link_report_code, &report) < 0)
+    if (DECODE(arena, payload, codec_link_report, &report) < 0)
         return -EPROTO;
     active_links_set_output(session->service->active_links, &session->entry, NULL);
     session->link.report = report;
@@ -244,7 +244,7 @@ static int answer_report(struct session *session, struct bytes payload, struct m
     else if (history_record(session->service->store, arena, session->entry.user, &session->link))
         VEC_PUSH(arena, ret_reply->pieces, bytes_of("r"));
     /* Its first report has counted the link itself. */
-    if (report.outcome == OUTCOME_UNSUPPORTED && report.stock_error) {
+    if (report.outcome == OUTCOME_UNSUPPORTED && *report.stock_error) {
         store_count(session->service->store, "links.delegated_failed", 1);
         return 0;
     }
@@ -272,11 +272,11 @@ static int answer_report(struct session *session, struct bytes payload, struct m
 
 static int answer_admin(struct session *session, struct bytes payload, struct message *ret_reply) {
     struct admin_request request = {0};
-    if (DECODE(&session->arena, payload, admin_request_code, &request) < 0)
+    if (DECODE(&session->arena, payload, codec_admin_request, &request) < 0)
         return -EPROTO;
     struct admin_reply reply =
         admin_answer(session->service, session->entry.user, &request, &session->arena);
-    *ret_reply = ENCODE_MESSAGE(&session->arena, admin_reply_code, &reply);
+    *ret_reply = ENCODE_MESSAGE(&session->arena, codec_admin_reply, &reply);
     return 0;
 }
 
@@ -285,8 +285,8 @@ int session_answer(struct session *session, struct frame request, struct message
     switch (request.type) {
     case FRAME_LINK:
         return answer_with_reply(session, answer_link, request.payload, ret_reply);
-    case FRAME_OWN_LINK:
-        return answer_with_reply(session, answer_own_link, request.payload, ret_reply);
+    case FRAME_TOOLCHAIN_LINK:
+        return answer_with_reply(session, answer_toolchain_link, request.payload, ret_reply);
     case FRAME_WRAP:
         return answer_with_reply(session, answer_wrap, request.payload, ret_reply);
     case FRAME_EXTRACT:

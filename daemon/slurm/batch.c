@@ -15,7 +15,7 @@ struct batch_codec {
 };
 
 /* A number, and if that is a new one, the bytes. */
-static void code_input(struct codec *codec, struct blob *input) {
+static void codec_input(struct codec *codec, struct blob *input) {
     struct batch_codec *state = (struct batch_codec *)codec;
     uint32_t next = (uint32_t)state->inputs.count;
     uint32_t number =
@@ -29,30 +29,30 @@ static void code_input(struct codec *codec, struct blob *input) {
         *input = state->inputs.items[number];
 }
 
-static void code_job(struct codec *codec, struct job *job) {
+static void codec_job(struct codec *codec, struct job *job) {
     job->kind = JOB_COMPILE;
-    digest_code(codec, &job->key);
+    codec_digest(codec, &job->key);
     codec_bytes(codec, &job->parameters);
     codec_u32(codec, &job->tools);
-    CODEC_VEC(codec, job->inputs, code_input);
+    CODEC_VEC(codec, job->inputs, codec_input);
 }
 
-static void code_batch(struct codec *codec, struct batch *batch) {
-    toolchain_request_code(codec, &batch->toolchain);
+static void codec_batch(struct codec *codec, struct batch *batch) {
+    codec_toolchain_request(codec, &batch->toolchain);
     codec_bool(codec, &batch->is_confined);
-    CODEC_VEC(codec, batch->jobs, code_job);
+    CODEC_VEC(codec, batch->jobs, codec_job);
 }
 
 struct bytes batch_encode(struct arena *arena, struct batch *batch) {
     struct batch_codec state = {codec_writer(arena), .numbers = {.arena = arena}};
-    code_batch(&state.codec, batch);
+    codec_batch(&state.codec, batch);
     return codec_flatten(&state.codec);
 }
 
 int batch_decode(struct arena *arena, struct bytes encoded, struct batch *ret_batch) {
     struct batch_codec state = {codec_reader(arena, encoded)};
     *ret_batch = (struct batch){0};
-    code_batch(&state.codec, ret_batch);
+    codec_batch(&state.codec, ret_batch);
     return codec_finish(&state.codec);
 }
 

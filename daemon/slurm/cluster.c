@@ -80,7 +80,7 @@ static void *run(void *argument) {
 
 static bool is_dispatched(const struct cluster *cluster, const struct job *job) {
     for (const struct dispatch *dispatch = cluster->dispatches; dispatch; dispatch = dispatch->next)
-        if (map_get(&dispatch->keys, digest_bytes(&job->key)) != MAP_ABSENT)
+        if (map_has(&dispatch->keys, digest_bytes(&job->key)))
             return true;
     return false;
 }

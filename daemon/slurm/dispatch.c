@@ -75,7 +75,7 @@ static void take_result(struct dispatch *dispatch, const char *folder, const cha
     if (r == 0 && task && text_to_number(task, &index) && index < dispatch->batches.count) {
         give_up_task(dispatch, index, (const char *)file.data);
     } else if (r == 0 && OPENSSL_hexstr2buf_ex(key.bytes, sizeof key.bytes, &size, name, 0) &&
-               map_get(&dispatch->keys, (struct bytes){key.bytes, size}) != MAP_ABSENT &&
+               map_has(&dispatch->keys, (struct bytes){key.bytes, size}) &&
                entry_unpack(&arena, &key, (struct blob){file}, &result) == 0) {
         if (!dispatch->has_fault)
             dispatch->on_news(dispatch, NULL);

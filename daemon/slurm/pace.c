@@ -13,14 +13,14 @@ static struct digest key_of(const struct job *unit) {
     AUTO_ARENA struct arena arena = {0};
     struct compile_parameters parameters = {0};
     const char *kind = "";
-    if (DECODE(&arena, unit->parameters, compile_parameters_code, &parameters) == 0)
+    if (DECODE(&arena, unit->parameters, codec_compile_parameters, &parameters) == 0)
         kind =
             text_format(&arena, "%s %s %u %d", parameters.options.triple, parameters.options.arch,
                         parameters.options.opt_level, parameters.guards_openmp);
     return digest_of(bytes_of(text_format(&arena, "offload-linkd pace 1 %s", kind)));
 }
 
-static void pace_code(struct codec *codec, struct pace *pace) {
+static void codec_pace(struct codec *codec, struct pace *pace) {
     codec_u64(codec, &pace->estimated_ms);
     codec_u64(codec, &pace->recorded_ms);
 }
@@ -31,7 +31,7 @@ struct pace pace_load(struct store *store, const struct job *unit) {
     struct job_result entry;
     struct pace pace = {0};
     bool is_known = store_load(store, &arena, &key, &entry) && entry.outputs.count == 1 &&
-                    DECODE(&arena, entry.outputs.items[0].bytes, pace_code, &pace) == 0;
+                    DECODE(&arena, entry.outputs.items[0].bytes, codec_pace, &pace) == 0;
     return is_known ? pace : (struct pace){0};
 }
 
@@ -61,6 +61,6 @@ void pace_learn(struct store *store, struct jobs jobs, enum job_origin origin) {
     AUTO_ARENA struct arena arena = {0};
     struct digest key = key_of(jobs.items);
     struct job_result entry = {OUTCOME_DONE};
-    VEC_PUSH(&arena, entry.outputs, digest_blob(ENCODE(&arena, pace_code, &pace)));
+    VEC_PUSH(&arena, entry.outputs, digest_blob(ENCODE(&arena, codec_pace, &pace)));
     store_save(store, &key, &entry);
 }

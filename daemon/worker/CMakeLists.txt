@@ -1,8 +1,8 @@
 add_subdirectory(llvm)
 
 # These call LLVM through llvm/backend.h, which a worker has or loads.
-add_library(jobs OBJECT jobs/compile.c jobs/debug.c jobs/execute.c jobs/link.c jobs/objects.c
-            jobs/own_link.c jobs/ptxas.c jobs/tools.c jobs/wrap.c)
+add_library(jobs OBJECT jobs/compile.c jobs/debug.c jobs/execute.c jobs/execution.c jobs/link.c
+            jobs/objects.c jobs/ptxas.c jobs/toolchain_link.c jobs/tools.c jobs/wrap.c)
 target_link_libraries(jobs PUBLIC linker)
 
 # Our programs hold no path of this machine. What the build found is in links and files beside them.
@@ -10,7 +10,7 @@ add_library(worker-main OBJECT confine.c main.c serve.c)
 target_link_libraries(worker-main PUBLIC PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${WORKER_DIR})
 
-# A backend that it loads calls the functions of lib/base and lib/plan in it.
+# A backend that it loads calls the functions of lib in it.
 add_executable(worker)
 target_link_libraries(worker PRIVATE worker-main jobs proto)
 set_target_properties(worker PROPERTIES ENABLE_EXPORTS ON)
@@ -20,7 +20,7 @@ offload_linkd_program(worker ${WORKER_DIR})
 set(SOURCE_DIR share/offload-linkd/source)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} llvm/*.[ch] llvm/*.[ch]pp
      ${PROJECT_SOURCE_DIR}/lib/*/*.h ${PROJECT_SOURCE_DIR}/daemon/cli/toolchain/suite.cu)
-list(FILTER sources EXCLUDE REGEX "bridge_lld|^lib/(explain|pipeline)/")
+list(FILTER sources EXCLUDE REGEX "bridge_lld|^lib/(explain|pipeline|plan|resolve)/")
 list(TRANSFORM sources PREPEND ${PROJECT_BINARY_DIR}/${SOURCE_DIR}/ OUTPUT_VARIABLE copies)
 foreach(source copy IN ZIP_LISTS sources copies)
   add_custom_command(OUTPUT ${copy} DEPENDS ${PROJECT_SOURCE_DIR}/${source} VERBATIM

@@ -51,7 +51,7 @@ static int replay(const char *path) {
     char directory[] = "/tmp/offload-linkd-replay-XXXXXX";
     int r = file_read(&arena, path, &file);
     if (r == 0)
-        r = DECODE(&arena, file, job_request_code, &request);
+        r = DECODE(&arena, file, codec_job_request, &request);
     if (r == 0 && (!mkdtemp(directory) || chdir(directory) < 0))
         r = -errno;
     if (r < 0) {

@@ -104,12 +104,12 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
         reply.outputs = execution.outputs;
         reply.files = execution.files;
     }
-    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_MESSAGE(arena, job_reply_code, &reply)) < 0);
+    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_MESSAGE(arena, codec_job_reply, &reply)) < 0);
 }
 
 static int send_failure(enum outcome outcome, struct diag *diag) {
     struct job_reply reply = {.outcome = outcome, .messages = diag->messages};
-    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_MESSAGE(diag->arena, job_reply_code, &reply));
+    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_MESSAGE(diag->arena, codec_job_reply, &reply));
 }
 
 static int reap(pid_t pid) {
@@ -174,7 +174,7 @@ static int serve_one_job(const char *home) {
     struct job_request request = {0};
     int r = frame_receive(DAEMON_FD, &arena, &frame);
     if (r == 0)
-        r = DECODE_FRAME(&arena, frame, job_request_code, &request);
+        r = DECODE_FRAME(&arena, frame, codec_job_request, &request);
     if (r != 0)
         return r;
 

@@ -2,7 +2,7 @@
 
 #include "lib/args/passthrough.h"
 
-void codegen_options_code(struct codec *codec, struct codegen_options *options) {
+void codec_codegen_options(struct codec *codec, struct codegen_options *options) {
     codec_text(codec, &options->triple);
     codec_text(codec, &options->arch);
     CODEC_ENUM(codec, options->opt_level, 4);
@@ -21,8 +21,8 @@ void codegen_options_code(struct codec *codec, struct codegen_options *options) 
     codec_text(codec, &options->record_passes);
 }
 
-void device_options_code(struct codec *codec, struct device_options *options) {
-    codegen_options_code(codec, &options->codegen);
+void codec_device_options(struct codec *codec, struct device_options *options) {
+    codec_codegen_options(codec, &options->codegen);
     codec_words(codec, &options->linker_args);
     codec_bool(codec, &options->allow_multiple_definition);
     codec_bool(codec, &options->runs_spirv_opt);

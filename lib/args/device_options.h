@@ -39,8 +39,8 @@ struct device_options {
     bool runs_own_lld; /* the toolchain's program links the objects, since its worker has no lld */
 };
 
-void codegen_options_code(struct codec *codec, struct codegen_options *options);
-void device_options_code(struct codec *codec, struct device_options *options);
+void codec_codegen_options(struct codec *codec, struct codegen_options *options);
+void codec_device_options(struct codec *codec, struct device_options *options);
 
 /* These return a bit for each tool. The triple must be supported. */
 uint32_t codegen_options_tools(const struct codegen_options *options);

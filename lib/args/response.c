@@ -81,8 +81,7 @@ static int read_file(struct expansion *expansion, const char *path) {
 static int expand(struct expansion *expansion, struct words words, int depth) {
     VEC_EACH (word, words) {
         const char *path = *word + 1;
-        if (**word != '@' ||
-            (map_get(&expansion->known, bytes_of(path)) == MAP_ABSENT && !file_exists(path))) {
+        if (**word != '@' || (!map_has(&expansion->known, bytes_of(path)) && !file_exists(path))) {
             if (expansion->words)
                 VEC_PUSH(expansion->diag->arena, *expansion->words, *word);
             continue;

@@ -21,7 +21,7 @@ void *arena_try_alloc(struct arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_alloc_with_cleanup(struct arena *arena, size_t size,
                                                                 void (*cleanup)(void *object));
 
-_Noreturn void out_of_memory(void);
+__attribute__((noreturn)) void out_of_memory(void);
 
 void arena_clear(struct arena *arena);
 
@@ -44,6 +44,7 @@ __attribute__((returns_nonnull)) void *heap_alloc(size_t size);
 
 #define AUTO_ARENA __attribute__((cleanup(arena_clear)))
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* as qsort wants it */
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarators. */

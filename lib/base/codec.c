@@ -59,7 +59,7 @@ void codec_u64(struct codec *codec, uint64_t *value) {
     *value = 0;
 }
 
-static uint32_t code_up_to(struct codec *codec, uint64_t value, uint64_t limit) {
+static uint32_t codec_up_to(struct codec *codec, uint64_t value, uint64_t limit) {
     codec_u64(codec, &value);
     if (codec->reading && value >= limit) {
         codec->failed = true;
@@ -69,11 +69,11 @@ static uint32_t code_up_to(struct codec *codec, uint64_t value, uint64_t limit) 
 }
 
 uint32_t codec_below(struct codec *codec, uint32_t value, uint32_t limit) {
-    return code_up_to(codec, value, limit);
+    return codec_up_to(codec, value, limit);
 }
 
 void codec_u32(struct codec *codec, uint32_t *value) {
-    uint32_t coded = code_up_to(codec, *value, UINT64_C(1) << 32);
+    uint32_t coded = codec_up_to(codec, *value, UINT64_C(1) << 32);
     if (codec->reading)
         *value = coded;
 }

@@ -34,6 +34,10 @@ uint32_t map_get(const struct map *map, struct bytes key) {
     return slot->hash ? slot->value : MAP_ABSENT;
 }
 
+bool map_has(const struct map *map, struct bytes key) {
+    return map->count && find_slot(map, key, hash_key(key))->hash;
+}
+
 uint32_t *map_at(struct map *map, struct bytes key, uint32_t initial) {
     if (map->count * 2 >= map->capacity)
         grow(map);

@@ -16,6 +16,8 @@ struct map {
 /* Returns MAP_ABSENT for an unknown key. */
 uint32_t map_get(const struct map *map, struct bytes key);
 
+bool map_has(const struct map *map, struct bytes key);
+
 /* Returns the key's value, adding it as `initial` if it is new. Valid until the next addition. */
 uint32_t *map_at(struct map *map, struct bytes key, uint32_t initial);
 

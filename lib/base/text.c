@@ -133,6 +133,13 @@ bool words_contain(struct words words, const char *word) {
     return false;
 }
 
+struct map words_set(struct arena *arena, struct words words) {
+    struct map set = {.arena = arena};
+    VEC_EACH (word, words)
+        map_add(&set, bytes_of(*word));
+    return set;
+}
+
 char *words_join(struct arena *arena, struct words words, const char *separator) {
     struct buffer joined = {.arena = arena};
     VEC_EACH (word, words)

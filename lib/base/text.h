@@ -1,7 +1,7 @@
 /* Terminated strings and lists of them. Text is bytes: nothing here assumes an encoding. */
 #pragma once
 
-#include "lib/base/bytes.h"
+#include "lib/base/map.h"
 
 struct words {
     VEC_FIELDS(const char *);
@@ -46,6 +46,7 @@ const char *text_of_duration(struct arena *arena, uint64_t ms);
 
 void words_append(struct arena *arena, struct words *words, struct words more);
 bool words_contain(struct words words, const char *word);
+struct map words_set(struct arena *arena, struct words words);
 char *words_join(struct arena *arena, struct words words, const char *separator);
 
 /* Compares two elements of a `struct words`, for sorting. */

@@ -26,12 +26,12 @@ const char *added_backend(struct arena *arena, const char *folder) {
     return text_format(arena, "%s/backend.so", folder);
 }
 
-static void code_file(struct codec *codec, struct added_file *file) {
+static void codec_file(struct codec *codec, struct added_file *file) {
     codec_text(codec, &file->path);
     codec_text(codec, &file->stamp);
 }
 
-static void code_record(struct codec *codec, struct added_toolchain *toolchain) {
+static void codec_record(struct codec *codec, struct added_toolchain *toolchain) {
     codec->failed |= codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1) != RECORD_VERSION;
     codec_text(codec, &toolchain->clang);
     codec_text(codec, &toolchain->llvm_file);
@@ -39,7 +39,7 @@ static void code_record(struct codec *codec, struct added_toolchain *toolchain) 
     codec_u32(codec, &toolchain->major);
     codec_text(codec, &toolchain->job_source);
     codec_bytes(codec, &toolchain->static_digest);
-    CODEC_VEC(codec, toolchain->files, code_file);
+    CODEC_VEC(codec, toolchain->files, codec_file);
     for (size_t i = 0; i < ABILITY_COUNT; i++)
         codec_text(codec, &toolchain->lacks[i]);
 }
@@ -49,12 +49,12 @@ bool added_read(struct arena *arena, const char *folder, struct added_toolchain 
     *ret_toolchain = (struct added_toolchain){.folder = folder};
     return file_read_at_most(arena, text_format(arena, "%s/record", folder), MAX_RECORD_BYTES,
                              &record) == 0 &&
-           DECODE(arena, record, code_record, ret_toolchain) == 0;
+           DECODE(arena, record, codec_record, ret_toolchain) == 0;
 }
 
 int added_write(struct arena *arena, struct added_toolchain *toolchain) {
     return file_replace(arena, text_format(arena, "%s/record", toolchain->folder),
-                        ENCODE(arena, code_record, toolchain), 0644);
+                        ENCODE(arena, codec_record, toolchain), 0644);
 }
 
 /* It has no device number, which differs between the machines that mount a folder; and no time of

@@ -3,7 +3,7 @@
  * so the program is encoded again. It keeps every row, and every step that has a relocation. */
 #include "lib/base/map.h"
 #include "lib/debug/dwarf.h"
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <string.h>
 

@@ -1,15 +1,25 @@
 #include "lib/debug/mask.h"
 
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-void debug_mask_code(struct codec *codec, struct debug_mask *mask) {
+void codec_debug_mask(struct codec *codec, struct debug_mask *mask) {
     codec_words(codec, &mask->originals);
     codec_u32(codec, &mask->first_line);
     CODEC_VEC(codec, mask->lines, codec_u32);
+}
+
+uint32_t debug_mask_set_lines(struct arena *arena, struct debug_mask *mask, const uint32_t *lines,
+                              size_t count) {
+    bool are_short = count < FIRST_LONG_LINE - FIRST_SHORT_LINE;
+    for (size_t i = 0; i < count; i++) {
+        VEC_PUSH(arena, mask->lines, lines[i]);
+        are_short &= lines[i] < FIRST_LONG_LINE;
+    }
+    return mask->first_line = are_short ? FIRST_SHORT_LINE : FIRST_LONG_LINE;
 }
 
 bool debug_mask_restore_line(const struct debug_mask *mask, uint64_t *line) {
@@ -43,5 +53,5 @@ const char *debug_mask_restore_message(struct arena *arena, const struct debug_m
 
 uint64_t debug_mask_hash(struct arena *arena, const struct debug_mask *mask) {
     struct debug_mask copy = *mask;
-    return bytes_hash(ENCODE(arena, debug_mask_code, &copy));
+    return bytes_hash(ENCODE(arena, codec_debug_mask, &copy));
 }

@@ -1,7 +1,7 @@
 /* Debug information changes while the code does not: it holds paths, checksums, line numbers, and
  * names that contain them. So a unit is compiled *masked*. Each string in its debug information is
- * a placeholder, as in plan/names.h, and each line is its rank among the lines that the unit has.
- * The mask holds the real values, which are put back in the compiled object.
+ * a placeholder, as in names/placeholders.h, and each line is its rank among the lines that the
+ * unit has. The mask holds the real values, which are put back in the compiled object.
  *
  *     real                masked
  *     grid.h, line 90     xOlkd0x, line 256
@@ -25,7 +25,11 @@ struct debug_mask {
     VEC(uint32_t) lines; /* by rank */
 };
 
-void debug_mask_code(struct codec *codec, struct debug_mask *mask);
+void codec_debug_mask(struct codec *codec, struct debug_mask *mask);
+
+/* Takes the real lines in order of rank, and returns the masked line of the first. */
+uint32_t debug_mask_set_lines(struct arena *arena, struct debug_mask *mask, const uint32_t *lines,
+                              size_t count);
 
 /* Replaces a masked line with the real one. Returns false if the mask has no such line. */
 bool debug_mask_restore_line(const struct debug_mask *mask, uint64_t *line);

@@ -9,7 +9,7 @@
  */
 #include "lib/debug/dwarf.h"
 #include "lib/debug/restore.h"
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "lib/debug/rewrite.h"
 
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <string.h>
 

@@ -1,13 +1,13 @@
 #include "lib/explain/compare.h"
 
-#include "lib/plan/graph.h"
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
+#include "lib/names/placeholders.h"
 
 #include <string.h>
 
 enum { BASELINES_VERSION = 1, HASH_SIZE = 8, MOST_BASELINES = 256 };
 
-static void code_baseline(struct codec *codec, struct baseline *baseline) {
+static void codec_baseline(struct codec *codec, struct baseline *baseline) {
     codec_text(codec, &baseline->target);
     codec_bytes(codec, &baseline->usage);
     codec_u64(codec, &baseline->toolchain_hash);
@@ -17,10 +17,10 @@ static void code_baseline(struct codec *codec, struct baseline *baseline) {
     codec_bytes(codec, &baseline->unit_keys);
 }
 
-void baselines_code(struct codec *codec, struct baselines *baselines) {
+void codec_baselines(struct codec *codec, struct baselines *baselines) {
     codec_below(codec, BASELINES_VERSION, BASELINES_VERSION + 1);
     codec_u64(codec, &baselines->link_hash);
-    CODEC_VEC(codec, *baselines, code_baseline);
+    CODEC_VEC(codec, *baselines, codec_baseline);
 }
 
 static struct map set_of(struct arena *arena, struct bytes hashes) {
@@ -33,7 +33,7 @@ static struct map set_of(struct arena *arena, struct bytes hashes) {
 static bool set_has(const struct map *set, uint64_t hash) {
     uint8_t key[HASH_SIZE];
     store_le(key, hash, sizeof key);
-    return map_get(set, (struct bytes){key, sizeof key}) != MAP_ABSENT;
+    return map_has(set, (struct bytes){key, sizeof key});
 }
 
 static uint64_t key_hash(const struct unit_provenance *unit) {
@@ -41,15 +41,18 @@ static uint64_t key_hash(const struct unit_provenance *unit) {
 }
 
 struct comparison {
-    struct graph graph;
+    struct arena *arena;
+    const struct program *program;
+    struct walker walker;
     enum cause common_cause; /* of all the units that were compiled, or CAUSE_NONE */
     uint64_t *name_hashes;   /* for each node with a body */
     struct map names, definitions, unit_keys; /* the baseline's */
 };
 
 static bool is_unchanged(const struct comparison *comparison, uint32_t node) {
-    return set_has(&comparison->definitions, comparison->name_hashes[node] ^
-                                                 graph_symbol(&comparison->graph, node)->code_hash);
+    return set_has(&comparison->definitions,
+                   comparison->name_hashes[node] ^
+                       program_symbol(comparison->program, node)->code_hash);
 }
 
 /* OpenMPOpt has a module call private copies of its functions. */
@@ -64,10 +67,10 @@ static bool is_made_up(const struct symbol *symbol) {
 
 static void find_change(struct comparison *comparison, uint32_t node,
                         struct function_record *function) {
-    struct graph *graph = &comparison->graph;
-    struct node_list reached = graph_walk(graph, (struct node_list){&node, 1, 1}, NULL, NULL);
+    struct node_list reached =
+        walker_list(&comparison->walker, (struct node_list){&node, 1, 1}, NULL, NULL);
     VEC_EACH (other, reached) {
-        const struct symbol *symbol = graph_symbol(graph, *other);
+        const struct symbol *symbol = program_symbol(comparison->program, *other);
         if (is_unchanged(comparison, *other))
             continue;
         /* In the order of the walk, so the change is named where the function first meets it. */
@@ -75,7 +78,7 @@ static void find_change(struct comparison *comparison, uint32_t node,
         const char *suffix = strstr(symbol->name, COPY_SUFFIX);
         if (function->cause == CAUSE_CALLEE)
             function->callee =
-                suffix ? text_copy(graph->arena, symbol->name, (size_t)(suffix - symbol->name))
+                suffix ? text_copy(comparison->arena, symbol->name, (size_t)(suffix - symbol->name))
                        : symbol->name;
         return;
     }
@@ -98,8 +101,8 @@ static struct function_source source_of(const struct program *program, const cha
 
 static struct function_record function_record(struct comparison *comparison,
                                               const struct unit_provenance *unit, uint32_t node) {
-    struct function_record function = {graph_symbol(&comparison->graph, node)->name};
-    function.source = source_of(comparison->graph.program, function.name);
+    struct function_record function = {program_symbol(comparison->program, node)->name};
+    function.source = source_of(comparison->program, function.name);
     if (!unit_was_compiled(unit->origin))
         return function;
     if (comparison->common_cause)
@@ -115,22 +118,21 @@ static struct function_record function_record(struct comparison *comparison,
 
 static struct function_records list_roots(struct comparison *comparison,
                                           const struct unit_provenance *unit, bool only_kernels) {
-    const struct graph *graph = &comparison->graph;
     struct function_records records = {0};
     enum cause for_the_rest =
         unit->callee_needs_hash && !set_has(&comparison->definitions, unit->callee_needs_hash)
             ? CAUSE_CALLEE_RESOURCES
             : CAUSE_UNIT;
     VEC_EACH (root, unit->roots) {
-        const struct symbol *symbol = graph_symbol(graph, *root);
+        const struct symbol *symbol = program_symbol(comparison->program, *root);
         if (only_kernels ? !(symbol->flags & SYMBOL_KERNEL) : symbol->kind != SYMBOL_FUNCTION)
             continue;
         struct function_record record = function_record(comparison, unit, *root);
-        VEC_PUSH(graph->arena, records, record);
+        VEC_PUSH(comparison->arena, records, record);
         if (record.cause)
             for_the_rest = CAUSE_NEIGHBOUR;
         else if (for_the_rest == CAUSE_UNIT &&
-                 program_module_of(graph->program, *root)->summary.has_debug_info)
+                 program_module_of(comparison->program, *root)->summary.has_debug_info)
             for_the_rest = CAUSE_DEBUG_INFO;
     }
     VEC_EACH (record, records)
@@ -195,7 +197,9 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
                                   buffer_bytes(&definitions),
                                   buffer_bytes(&unit_keys)};
 
-    struct comparison comparison = {graph_build(arena, program),
+    struct comparison comparison = {arena,
+                                    program,
+                                    walker_new(arena, &provenance->graph.all),
                                     common_cause(&before, baseline, circumstances),
                                     name_hashes,
                                     set_of(arena, before.names),
@@ -212,7 +216,7 @@ static void compare_units(struct arena *arena, const struct image_provenance *pr
 
 static struct bytes usage_key(struct arena *arena, struct kernel_usage kernel) {
     kernel.name = names_stem(arena, kernel.name);
-    return ENCODE(arena, kernel_usage_code, &kernel);
+    return ENCODE(arena, codec_kernel_usage, &kernel);
 }
 
 /* Returns the kernels that have no equal in `others`. */
@@ -240,8 +244,8 @@ static struct bytes place_of(struct arena *arena, struct map *counts, const char
 static void compare_usage(struct arena *arena, struct bytes old, struct bytes new,
                           struct image_record *record) {
     struct usage before = {0}, after = {0};
-    if (bytes_equal(old, new) || DECODE(arena, old, usage_code, &before) < 0 ||
-        DECODE(arena, new, usage_code, &after) < 0)
+    if (bytes_equal(old, new) || DECODE(arena, old, codec_usage, &before) < 0 ||
+        DECODE(arena, new, codec_usage, &after) < 0)
         return;
     struct usage gone = without(arena, before, after), come = without(arena, after, before);
     struct map places = {.arena = arena}, old_counts = places, new_counts = places;

@@ -20,7 +20,7 @@ struct baselines {
     uint64_t link_hash; /* of the link that they describe */
 };
 
-void baselines_code(struct codec *codec, struct baselines *baselines);
+void codec_baselines(struct codec *codec, struct baselines *baselines);
 
 /* Takes the plans of `recalled`, and keeps the usage that the next link is compared with. */
 void baselines_restore(struct arena *arena, struct baselines *baselines, struct baselines recalled);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/explain/record.h"
-#include "lib/plan/roots.h"
+#include "lib/plan/placement.h"
 
 struct label {
     const char *key;

@@ -1,6 +1,5 @@
 /* Why a link took its time: what `explain` prints. It is stored, so its numbers keep their
- * meanings.
- */
+ * meanings. Versions 1 and 4 were released, and what version 1 lacks is read as "" or 0. */
 #pragma once
 
 #include "lib/images/usage.h"
@@ -20,12 +19,11 @@ enum cause {
     CAUSE_DEBUG_INFO,
     CAUSE_UNIT,
     CAUSE_VERIFY,
-    CAUSE_CALLEE_RESOURCES, /* from version 4 */
+    CAUSE_CALLEE_RESOURCES,
     CAUSE_COUNT
 };
 
-/* Where a kernel or another function is from. What is not known, as in versions 1 and 2, is "" or
- * 0. */
+/* Where a kernel or another function is from. What is not known is "" or 0. */
 struct function_source {
     const char *object;
     const char *file;
@@ -50,7 +48,7 @@ struct unit_record {
     uint32_t ties;
     struct function_records kernels; /* only if it was compiled, or has ties */
 
-    /* If it was compiled and has no kernels, what it defines for other units. From version 4. */
+    /* If it was compiled and has no kernels, what it defines for other units. */
     struct function_records functions;
 };
 
@@ -68,7 +66,7 @@ struct image_record {
     VEC(struct unit_record) units; /* if it was not planned, only those with ties */
     VEC(struct usage_change) changes;
 
-    /* By the number of the tie's bit, each a phrase or "". From version 3. */
+    /* By the number of the tie's bit, each a phrase or "". */
     struct words tie_causes;
 };
 
@@ -84,16 +82,13 @@ struct link_record {
     uint64_t host_ms;
     VEC(struct image_record) images;
 
-    /* Version 1 has neither of these. */
-    uint64_t run_id;          /* of the driver, if it ran a link for each image; or 0 */
-    const char *native_input; /* one that -foffload-lto would have let us split, or "" */
-
-    /* From version 3. */
+    uint64_t run_id;               /* of the driver, if it ran a link for each image; or 0 */
+    const char *native_input;      /* one that -foffload-lto would have let us split, or "" */
     const char *failed_delegation; /* why a link that then failed was delegated, or "" */
 };
 
-/* Reading fails for a later version's. */
-void link_record_code(struct codec *codec, struct link_record *record);
+/* Reading fails for any other version. */
+void codec_link_record(struct codec *codec, struct link_record *record);
 
 /* Returns what made that tie, or "". */
 static inline const char *image_tie_cause(const struct image_record *image, size_t bit) {

@@ -1,7 +1,7 @@
 #include "lib/images/amdgpu_metadata.h"
 
 #include "lib/images/msgpack.h"
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,16 +30,15 @@ static bool copy_value(struct bytes *rest, struct buffer *out, struct words orig
     return true;
 }
 
-static struct metadata_entry *entry_for(struct amdgpu_metadata *metadata, struct bytes key) {
+struct metadata_entry *amdgpu_metadata_entry(struct amdgpu_metadata *metadata, const char *name) {
     struct arena *arena = metadata->listed.arena;
-    const char *name = bytes_to_text(arena, key);
     metadata->keys.arena = arena;
     uint32_t index = *map_at(&metadata->keys, bytes_of(name), (uint32_t)metadata->entries.count);
     if (index < metadata->entries.count)
         return &metadata->entries.items[index];
     VEC_PUSH(arena, metadata->entries,
              (struct metadata_entry){
-                 name, text_equal(name, "amdhsa.kernels") || text_equal(name, "amdhsa.printf"),
+                 name, text_equal(name, AMDGPU_KERNELS) || text_equal(name, "amdhsa.printf"),
                  .contents = {.arena = arena}});
     return &metadata->entries.items[metadata->entries.count - 1];
 }
@@ -49,13 +48,14 @@ static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest,
     struct msgpack_item key, list = {.count = 1};
     if (!msgpack_read(rest, &key) || key.type != MSGPACK_STRING)
         return false;
-    struct metadata_entry *entry = entry_for(metadata, key.text);
+    struct metadata_entry *entry =
+        amdgpu_metadata_entry(metadata, bytes_to_text(metadata->listed.arena, key.text));
     if (entry->is_list && (!msgpack_read(rest, &list) || list.type != MSGPACK_ARRAY))
         return false;
     for (uint32_t i = 0; i < list.count; i++) {
         /* Kernels go straight in. Formats of printf are listed once, however many units have them.
          */
-        bool is_kernel = text_equal(entry->key, "amdhsa.kernels");
+        bool is_kernel = text_equal(entry->key, AMDGPU_KERNELS);
         struct buffer value = {.arena = metadata->listed.arena};
         if (!copy_value(rest, is_kernel ? &entry->contents : &value, originals))
             return false;
@@ -81,8 +81,9 @@ static uint64_t padded(uint64_t size) {
     return (size + NOTE_ALIGNMENT - 1) & ~(uint64_t)(NOTE_ALIGNMENT - 1);
 }
 
-static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit *object,
-                              size_t section, struct words originals) {
+/* `edited` is the object itself if its notes are to be taken out, and otherwise NULL. */
+static bool read_section(struct amdgpu_metadata *metadata, const struct elf_edit *object,
+                         size_t section, struct words originals, struct elf_edit *edited) {
     struct bytes notes = elf_edit_contents(object, section);
     struct buffer others = {.arena = metadata->listed.arena};
     Elf64_Nhdr header;
@@ -97,7 +98,7 @@ static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit 
             if (!merge_document(metadata, document, originals))
                 return false;
             if (!metadata->carrier) {
-                metadata->carrier = object;
+                metadata->carrier = edited;
                 metadata->carrier_section = section;
             }
         } else {
@@ -107,21 +108,30 @@ static bool take_from_section(struct amdgpu_metadata *metadata, struct elf_edit 
         }
         at = document_at + padded(document.size);
     }
-    if (others.size != notes.size)
-        elf_edit_replace(object, section, buffer_bytes(&others));
+    if (edited && others.size != notes.size)
+        elf_edit_replace(edited, section, buffer_bytes(&others));
     return true;
 }
 
-bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
-                          struct words originals) {
+static bool read_sections(struct amdgpu_metadata *metadata, const struct elf_edit *object,
+                          struct words originals, struct elf_edit *edited) {
     /* Sections that overlap would each have the same notes read and copied. */
     size_t file_size = object->file.size, total = 0;
     for (size_t i = 0; i < object->section_count; i++)
         if (elf_edit_header(object, i).sh_type == SHT_NOTE &&
             ((total += elf_edit_contents(object, i).size) > file_size ||
-             !take_from_section(metadata, object, i, originals)))
+             !read_section(metadata, object, i, originals, edited)))
             return false;
     return true;
+}
+
+bool amdgpu_metadata_read(struct amdgpu_metadata *metadata, const struct elf_edit *object) {
+    return read_sections(metadata, object, (struct words){0}, NULL);
+}
+
+bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
+                          struct words originals) {
+    return read_sections(metadata, object, originals, object);
 }
 
 static int compare_entries(const void *a, const void *b) {

@@ -7,6 +7,8 @@
 #include "lib/base/text.h"
 #include "lib/images/elf_edit.h"
 
+#define AMDGPU_KERNELS "amdhsa.kernels"
+
 struct metadata_entry {
     const char *key;
     bool is_list;           /* kernels or printf formats, which are concatenated */
@@ -23,10 +25,14 @@ struct amdgpu_metadata {
     size_t carrier_section;
 };
 
-/* Moves an object's note into `metadata`, restoring placeholders. Returns false if it is damaged.
- */
+/* These add an object's notes to `metadata`. The second restores their placeholders, and takes them
+ * out of the object. They return false if one is damaged. */
+bool amdgpu_metadata_read(struct amdgpu_metadata *metadata, const struct elf_edit *object);
 bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
                           struct words originals);
+
+/* Returns the entry of that key, which is empty if no note has it. */
+struct metadata_entry *amdgpu_metadata_entry(struct amdgpu_metadata *metadata, const char *key);
 
 /* Returns the carrier with the merged note, in pieces. */
 struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata);

@@ -1,6 +1,6 @@
 #include "lib/images/needs.h"
 
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
 #include "lib/targets/amdgpu.h"
 
 #include <inttypes.h>
@@ -87,7 +87,7 @@ const char *needs_check_amdgpu(struct arena *arena, const char *processor, struc
             return blame(arena, kernel->name, fault);
     }
     VEC_EACH (kernel, needs->kernels)
-        if (map_get(&found, bytes_of(kernel->name)) == MAP_ABSENT)
+        if (!map_has(&found, bytes_of(kernel->name)))
             return blame(arena, kernel->name, "has no metadata that can be read");
     return NULL;
 }

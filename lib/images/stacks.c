@@ -36,6 +36,6 @@ static void raise_in_kernels(struct buffer *contents, const struct map *sizes) {
 
 void stacks_raise_in_metadata(struct amdgpu_metadata *metadata, const struct map *sizes) {
     VEC_EACH (entry, metadata->entries)
-        if (text_equal(entry->key, "amdhsa.kernels") && entry->count)
+        if (text_equal(entry->key, AMDGPU_KERNELS) && entry->count)
             raise_in_kernels(&entry->contents, sizes);
 }

@@ -6,14 +6,14 @@
 
 #include <string.h>
 
-void kernel_usage_code(struct codec *codec, struct kernel_usage *kernel) {
+void codec_kernel_usage(struct codec *codec, struct kernel_usage *kernel) {
     codec_text(codec, &kernel->name);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         codec_u64(codec, &kernel->amounts[i]);
 }
 
-void usage_code(struct codec *codec, struct usage *usage) {
-    CODEC_VEC(codec, *usage, kernel_usage_code);
+void codec_usage(struct codec *codec, struct usage *usage) {
+    CODEC_VEC(codec, *usage, codec_kernel_usage);
 }
 
 static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
@@ -31,6 +31,9 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         kernel->has_fixed_stack = rest->size && *rest->data == MSGPACK_FALSE;
     if (!msgpack_read_whole(rest, &value))
         return false;
+    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".args")))
+        kernel->encoded_arguments =
+            (struct bytes){value.encoded.data, (size_t)(rest->data - value.encoded.data)};
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
         kernel->name = bytes_to_text(arena, value.text);
     if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".agpr_count")))
@@ -64,9 +67,30 @@ struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels) 
 
 struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata) {
     VEC_EACH (entry, metadata->entries)
-        if (text_equal(entry->key, "amdhsa.kernels"))
+        if (text_equal(entry->key, AMDGPU_KERNELS))
             return usage_of_amdgpu_kernels(arena, buffer_bytes(&entry->contents));
     return (struct usage){0};
+}
+
+struct kernel_arguments usage_arguments(struct arena *arena, const struct kernel_usage *kernel) {
+    struct kernel_arguments arguments = {0};
+    struct bytes rest = kernel->encoded_arguments;
+    struct msgpack_item list, map, key, value;
+    for (bool is_list = msgpack_read(&rest, &list); is_list && msgpack_read(&rest, &map);) {
+        struct kernel_argument argument = {""};
+        for (uint32_t i = 0;
+             i < map.count && msgpack_read_whole(&rest, &key) && msgpack_read_whole(&rest, &value);
+             i++) {
+            if (bytes_equal(key.text, bytes_of(".value_kind")))
+                argument.kind = bytes_to_text(arena, value.text);
+            else if (bytes_equal(key.text, bytes_of(".offset")))
+                argument.offset = msgpack_unsigned(&value);
+            else if (bytes_equal(key.text, bytes_of(".size")))
+                argument.size = msgpack_unsigned(&value);
+        }
+        VEC_PUSH(arena, arguments, argument);
+    }
+    return arguments;
 }
 
 /* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.

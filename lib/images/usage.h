@@ -30,19 +30,31 @@ struct kernel_usage {
     uint64_t wave_size;
     bool keeps_to_one_compute_unit; /* where a work-group could have two. From version 5 */
     struct bytes encoded_stack;     /* RESOURCE_SCRATCH_BYTES, where it stands in the metadata */
+    struct bytes encoded_arguments;
 };
 
 struct usage {
     VEC_FIELDS(struct kernel_usage);
 };
 
-void kernel_usage_code(struct codec *codec, struct kernel_usage *kernel);
-void usage_code(struct codec *codec, struct usage *usage);
+void codec_kernel_usage(struct codec *codec, struct kernel_usage *kernel);
+void codec_usage(struct codec *codec, struct usage *usage);
 
 /* These leave out what they cannot read. `kernels` is the elements of amdhsa.kernels. */
 struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels);
 struct usage usage_of_amdgpu_metadata(struct arena *arena, const struct amdgpu_metadata *metadata);
 struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
+
+struct kernel_argument {
+    const char *kind;
+    uint64_t offset, size;
+};
+
+struct kernel_arguments {
+    VEC_FIELDS(struct kernel_argument);
+};
+
+struct kernel_arguments usage_arguments(struct arena *arena, const struct kernel_usage *kernel);
 
 /* Of the functions that are not kernels. It gives only their registers and frames. */
 struct usage usage_of_cubin_functions(struct arena *arena, struct bytes cubin);

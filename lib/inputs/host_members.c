@@ -97,7 +97,7 @@ static struct resolution resolve(struct arena *arena, const struct scan *scan,
         struct bytes name = bytes_of(resolution.wanted.items[i]);
         uint32_t supplier = map_get(&offered, name);
         if (supplier != MAP_ABSENT && !resolution.is_taken[supplier] &&
-            map_get(&resolution.defined, name) == MAP_ABSENT)
+            !map_has(&resolution.defined, name))
             take(&resolution, supplier);
     }
     return resolution;
@@ -152,7 +152,7 @@ struct image_groups host_members_regroup(struct scan *scan, const struct linker_
 static bool lacks_fat_binary(const struct resolution *resolution, size_t object) {
     VEC_EACH (symbol, resolution->symbols[object].list)
         if (!symbol->is_defined && text_starts_with(symbol->name, "__hip_gpubin_handle") &&
-            map_get(&resolution->defined, bytes_of(symbol->name)) == MAP_ABSENT)
+            !map_has(&resolution->defined, bytes_of(symbol->name)))
             return true;
     return false;
 }

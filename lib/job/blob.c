@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-void blob_code(struct codec *codec, struct blob *blob) {
+void codec_blob(struct codec *codec, struct blob *blob) {
     /* 0 says that the bytes follow. Other numbers count the frame's files from 1. */
     uint32_t number = 0;
     if (!codec->reading && blob->file && blob->file->fd >= 0 &&

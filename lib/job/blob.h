@@ -28,7 +28,7 @@ struct blobs {
 };
 
 /* Codes its contents, or its place among a frame's files; but not its digest. */
-void blob_code(struct codec *codec, struct blob *blob);
+void codec_blob(struct codec *codec, struct blob *blob);
 
 struct blob blob_of_file(const struct sealed_file *file);
 

@@ -9,8 +9,7 @@
 #include "lib/job/outcome.h"
 #include "lib/targets/tool.h"
 
-/* A job's extra output, such as --save-temps asks for. In a link_result, the name is a suffix for
- * the output's file name. */
+/* A file for the user, such as --save-temps asks for. Its name is a suffix for the output's. */
 struct side_file {
     const char *name;
     struct bytes bytes;
@@ -20,19 +19,19 @@ struct side_files {
     VEC_FIELDS(struct side_file);
 };
 
-void side_files_code(struct codec *codec, struct side_files *files);
+void codec_side_files(struct codec *codec, struct side_files *files);
 
 enum job_kind {
-    JOB_EXTRACT,   /* host bitcode, to the containers in it */
-    JOB_SUMMARISE, /* a module or object, to its summary */
-    JOB_SLICE,     /* a module, to the parts of it that units need */
-    JOB_COMPILE,   /* a unit's bitcode, to objects */
-    JOB_LINK,      /* objects, to an image */
-    JOB_WRAP,      /* images, to a registration object */
-    JOB_SHORTCUT,  /* never run: the remembered result of many jobs; see pipeline/shortcut.h */
-    JOB_OWN_LINK,  /* a device linker's inputs, to an image, by the toolchain's own linker */
-    JOB_MASK,      /* a unit's slices, to ones with placeholders in their debug information */
-    JOB_RESTORE,   /* the object of such a unit, to one with the real values */
+    JOB_EXTRACT,        /* host bitcode, to the containers in it */
+    JOB_SUMMARISE,      /* a module or object, to its summary */
+    JOB_SLICE,          /* a module, to the parts of it that units need */
+    JOB_COMPILE,        /* a unit's bitcode, to objects */
+    JOB_LINK,           /* objects, to an image */
+    JOB_WRAP,           /* images, to a registration object */
+    JOB_SHORTCUT,       /* never run: the remembered result of many jobs; see pipeline/shortcut.h */
+    JOB_TOOLCHAIN_LINK, /* a device linker's inputs, to an image, by the toolchain's own linker */
+    JOB_MASK,           /* a unit's slices, to ones with placeholders in their debug information */
+    JOB_RESTORE,        /* the object of such a unit, to one with the real values */
     JOB_KIND_COUNT
 };
 
@@ -71,7 +70,7 @@ struct job {
 
 /* These take nearly all of the time, and each counts as a unit. */
 static inline bool job_compiles(enum job_kind kind) {
-    return kind == JOB_COMPILE || kind == JOB_OWN_LINK;
+    return kind == JOB_COMPILE || kind == JOB_TOOLCHAIN_LINK;
 }
 
 /* A JOB_COMPILE's likely time. Real ones are mostly within a factor of three. */

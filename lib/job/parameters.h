@@ -1,13 +1,13 @@
 /* The parameters of each kind of job. Extracting has none. */
 #pragma once
 
+#include "lib/job/reports.h"
 #include "lib/job/request.h"
 
 /* JOB_SUMMARISE has none, unless its one input is from nvcc: then they are the architecture's name.
  * It gives an output for each input. */
 
-/* JOB_SLICE has for each input a list of encoded struct slice, and gives an output for each slice.
- */
+/* JOB_SLICE has a list of encoded struct slice for each input, and an output for each slice. */
 struct slice_parameters {
     VEC_FIELDS(struct bytes_list);
 };
@@ -18,22 +18,9 @@ enum { SMALL_MODULE_BYTES = 12 << 10, SMALL_MODULES_IN_A_JOB = 16 };
 /* A job knows no file's name, so LLVM's messages call input N this, N in decimal, and '>'. */
 #define INPUT_LABEL "<input "
 
-/* The side file of a JOB_COMPILE that lists, as encoded words, what its objects leave undefined. */
-#define UNDEFINED_FILE "undefined"
-
-/* The side file that holds split debug information. */
-#define DWO_FILE "dwo"
-
 /* JOB_MASK has as words the originals of the unit's placeholders so far. It gives an output for
  * each slice, and then an encoded struct debug_mask. If it cannot, it gives only a message that
  * says why. */
-
-enum register_kind {
-    REGISTERS_VECTOR,
-    REGISTERS_ACCUMULATOR,
-    REGISTERS_SCALAR,
-    REGISTER_KIND_COUNT
-};
 
 /* An LDS variable that has one address in every unit. */
 struct pinned_variable {
@@ -42,6 +29,14 @@ struct pinned_variable {
     uint32_t alignment;
     bool escapes; /* a pointer from elsewhere may lead to it */
 };
+
+/* LLVM raises the alignment of LDS as far as 16, so that it can move it in wide pieces. */
+static inline uint32_t lds_alignment(uint32_t declared, uint64_t size) {
+    uint32_t alignment = declared ? declared : 1;
+    while (alignment < 16 && alignment < size)
+        alignment *= 2;
+    return alignment;
+}
 
 /* What a unit has to do with functions that are called through pointers: see plan/pointers.h. */
 struct pointer_parameters {
@@ -63,74 +58,35 @@ static inline bool pointers_need_measuring(const struct pointer_parameters *poin
     return pointers->reports_registers || pointers->calls_indirectly;
 }
 
-/* Raises each kind's count to at least that in `least`. */
-void registers_raise(uint32_t *registers, const uint32_t *least);
-
-#define NO_ADDRESS UINT32_MAX
-
-/* A kernel of which there is something to check. Its callees count as part of it. */
-struct kernel_report {
-    const char *name;
-    struct words prototypes; /* of its calls through pointers, on NVPTX */
-    bool calls_indirectly;
-    bool is_in_doubt; /* it has a call whose target the unit lacks, and that stock might know */
-    struct words doubted_variables; /* it is in doubt too, unless units vary all of these */
-    bool uses_dynamic_lds;
-
-    /* The rest is for AMDGPU. */
-    uint32_t dynamic_lds_start;              /* as its callees have it; or NO_ADDRESS */
-    uint32_t registers[REGISTER_KIND_COUNT]; /* without its callees' */
-    uint64_t stack_bytes;                    /* as far as its calls can be followed */
-};
-
-/* The side file of a unit's JOB_COMPILE, with this encoded. */
-#define CALLS_FILE "calls"
-
-struct call_report {
-    const char *fault; /* why its code is wrong outside the whole program; or NULL or empty */
-    struct words direct_callees;   /* that it only declares */
-    struct words addresses_taken;  /* of any unit's functions, on NVPTX */
-    struct words varied_variables; /* of other units, whose values stock cannot know either */
-    VEC(struct kernel_report) kernels;
-
-    /* These are for AMDGPU's functions other than kernels, if pointers_need_measuring. */
-    uint32_t registers[REGISTER_KIND_COUNT]; /* the most that one uses */
-    uint64_t nested_stack_bytes; /* the sum for those that a pointer may lead to and are in doubt */
-    uint64_t deepest_stack_bytes; /* the most for any other that a pointer may lead to */
-};
-
-/* Returns false, and gives an empty report, if the files have none. */
-bool call_report_read(struct arena *arena, struct side_files files, struct call_report *ret_report);
-
-/* JOB_COMPILE. The inputs are bitcode. */
-struct compile_parameters {
-    struct codegen_options options;
-    bool is_unit;         /* its inputs are slices, and it is not the whole program */
-    bool guards_openmp;   /* against OpenMPOpt's faults */
-    bool is_fallback;     /* it is the whole program, because its units failed a check */
-    bool is_masked;       /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
-    const char *dwo_name; /* of the file for its split debug information; or empty for none */
+/* The parameters of a JOB_COMPILE that the plan decides for each unit. */
+struct unit_parameters {
+    bool is_masked; /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     bool needs_second_caller; /* for one of its functions: see plan/inlining.h */
-    bool has_dynamic_lds;     /* it is an AMDGPU unit, and its code refers to some */
+    bool has_dynamic_lds;     /* it is for AMDGPU, and its code refers to some */
     struct pointer_parameters pointers;
     struct words exports;
-    struct words late_callees;    /* a unit's private functions that passes may add calls to */
-    struct words module_flags;    /* each distinct set in the program, if a unit may lack some */
-    VEC(struct words) overridden; /* for each input, the definitions that do not prevail; or none */
+    struct words late_callees;    /* its private functions that passes may add calls to */
+    VEC(struct words) overridden; /* for each whole module, the definitions that do not prevail */
+};
+
+/* JOB_COMPILE. The inputs are bitcode. It gives objects, and then a struct unit_report. */
+struct compile_parameters {
+    struct codegen_options options;
+    bool is_unit;              /* its inputs are slices, and it is not the whole program */
+    bool guards_openmp;        /* against OpenMPOpt's faults */
+    bool is_fallback;          /* it is the whole program, because its units failed a check */
+    const char *dwo_name;      /* of the file for its split debug information; or empty for none */
+    struct words module_flags; /* each distinct set in the program, if a unit may lack some */
+    struct unit_parameters unit;
 };
 
 /* JOB_RESTORE. The inputs are a mask, the unit's code, and its .dwo file if it has one. It gives
- * what a compile with real values would. If it cannot, it gives only a message that says why. */
+ * the object that a compile with real values would, and a report of its `undefined` and `dwo`. If
+ * it cannot, it gives only a message that says why. */
 struct restore_parameters {
     struct codegen_options options;
     struct words messages; /* of the compile */
 };
-
-/* The side files of a JOB_LINK: an encoded struct usage; lld's map, if it is asked for; and if the
- * image does not meet its needs, a text that says how. */
-#define USAGE_FILE "usage"
-#define MAP_FILE "map"
-#define FAULT_FILE "fault"
 
 struct kernel_needs {
     const char *name;
@@ -158,7 +114,8 @@ struct image_needs {
     VEC(struct pointer_target) pointer_targets;
 };
 
-/* JOB_LINK. The inputs are objects. For a CPU target, so are the outputs. */
+/* JOB_LINK. The inputs are objects. It gives the image, or for a CPU target objects, and then a
+ * struct image_report. */
 struct link_parameters {
     const char *triple;
     const char *arch;
@@ -172,8 +129,8 @@ struct link_parameters {
     struct image_needs needs;
 };
 
-/* JOB_OWN_LINK has the linker's pathless words (args/device_words.h), encoded. Its tools say which
- * linker that is. */
+/* JOB_TOOLCHAIN_LINK has the linker's pathless words (args/device_words.h), encoded. Its tools say
+ * which linker that is. */
 
 /* JOB_WRAP. The inputs are the images of one language. */
 struct wrap_parameters {
@@ -183,9 +140,8 @@ struct wrap_parameters {
     struct words archs;
 };
 
-void compile_parameters_code(struct codec *codec, struct compile_parameters *parameters);
-void slice_parameters_code(struct codec *codec, struct slice_parameters *parameters);
-void call_report_code(struct codec *codec, struct call_report *report);
-void restore_parameters_code(struct codec *codec, struct restore_parameters *parameters);
-void link_parameters_code(struct codec *codec, struct link_parameters *parameters);
-void wrap_parameters_code(struct codec *codec, struct wrap_parameters *parameters);
+void codec_compile_parameters(struct codec *codec, struct compile_parameters *parameters);
+void codec_slice_parameters(struct codec *codec, struct slice_parameters *parameters);
+void codec_restore_parameters(struct codec *codec, struct restore_parameters *parameters);
+void codec_link_parameters(struct codec *codec, struct link_parameters *parameters);
+void codec_wrap_parameters(struct codec *codec, struct wrap_parameters *parameters);

@@ -27,16 +27,16 @@ const char *image_map_name(struct arena *arena, const struct codegen_options *op
     return text_format(arena, "%s.map", image_file_name(arena, options->triple, options->arch));
 }
 
-static void code_side_file(struct codec *codec, struct side_file *file) {
+static void codec_side_file(struct codec *codec, struct side_file *file) {
     codec_text(codec, &file->name);
     codec_bytes(codec, &file->bytes);
 }
 
-void side_files_code(struct codec *codec, struct side_files *files) {
-    CODEC_VEC(codec, *files, code_side_file);
+void codec_side_files(struct codec *codec, struct side_files *files) {
+    CODEC_VEC(codec, *files, codec_side_file);
 }
 
-static void code_input(struct codec *codec, struct device_input *input) {
+static void codec_input(struct codec *codec, struct device_input *input) {
     codec_text(codec, &input->name);
     codec_bytes(codec, &input->bytes);
     CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
@@ -45,40 +45,40 @@ static void code_input(struct codec *codec, struct device_input *input) {
     CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY);
 }
 
-static void code_host_symbol(struct codec *codec, struct host_symbol *symbol) {
+static void codec_host_symbol(struct codec *codec, struct host_symbol *symbol) {
     codec_text(codec, &symbol->name);
     codec_bool(codec, &symbol->is_defined);
     codec_bool(codec, &symbol->is_weak);
     codec_bool(codec, &symbol->is_shadowed);
 }
 
-static void code_host_member(struct codec *codec, struct host_member *member) {
+static void codec_host_member(struct codec *codec, struct host_member *member) {
     codec_text(codec, &member->name);
     codec_bool(codec, &member->is_linked_whole);
-    CODEC_VEC(codec, member->symbols, code_host_symbol);
+    CODEC_VEC(codec, member->symbols, codec_host_symbol);
 }
 
-void image_request_code(struct codec *codec, struct image_request *request) {
-    device_options_code(codec, &request->options);
-    CODEC_VEC(codec, request->inputs, code_input);
-    CODEC_VEC(codec, request->host_members, code_host_member);
+void codec_image_request(struct codec *codec, struct image_request *request) {
+    codec_device_options(codec, &request->options);
+    CODEC_VEC(codec, request->inputs, codec_input);
+    CODEC_VEC(codec, request->host_members, codec_host_member);
 }
 
-static void code_import(struct codec *codec, struct import *import) {
+static void codec_import(struct codec *codec, struct import *import) {
     codec_text(codec, &import->symbol);
     codec_text(codec, &import->message);
 }
 
-void device_image_code(struct codec *codec, struct device_image *image) {
+void codec_device_image(struct codec *codec, struct device_image *image) {
     codec_text(codec, &image->triple);
     codec_text(codec, &image->arch);
     CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
-    CODEC_VEC(codec, image->parts, blob_code);
-    CODEC_VEC(codec, image->imports, code_import);
+    CODEC_VEC(codec, image->parts, codec_blob);
+    CODEC_VEC(codec, image->imports, codec_import);
     CODEC_VEC(codec, image->overriding_members, codec_u32);
 }
 
-void wrap_options_code(struct codec *codec, struct wrap_options *options) {
+void codec_wrap_options(struct codec *codec, struct wrap_options *options) {
     codec_text(codec, &options->host_triple);
     codec_bool(codec, &options->is_relocatable);
     codec_bool(codec, &options->stops_at_images);
@@ -89,11 +89,11 @@ void wrap_options_code(struct codec *codec, struct wrap_options *options) {
     codec_bool(codec, &options->keeps_temporaries);
 }
 
-void link_result_code(struct codec *codec, struct link_result *result) {
-    CODEC_VEC(codec, result->images, device_image_code);
-    CODEC_VEC(codec, result->objects, blob_code);
+void codec_link_result(struct codec *codec, struct link_result *result) {
+    CODEC_VEC(codec, result->images, codec_device_image);
+    CODEC_VEC(codec, result->objects, codec_blob);
     codec_words(codec, &result->details);
-    side_files_code(codec, &result->files);
+    codec_side_files(codec, &result->files);
     codec_bool(codec, &result->was_split);
     codec_bool(codec, &result->was_retried);
     codec_bool(codec, &result->was_replanned);
@@ -114,6 +114,6 @@ void imports_explain(struct imports imports, const char *linker_output, struct d
         }
     }
     VEC_EACH (import, imports)
-        if (map_get(&mentioned, bytes_of(import->symbol)) != MAP_ABSENT)
+        if (map_has(&mentioned, bytes_of(import->symbol)))
             diag_add(diag, "%s", import->message);
 }

@@ -114,10 +114,10 @@ const char *image_map_name(struct arena *arena, const struct codegen_options *op
 /* What the names of its .dwo files start with. The rest of each is its name in their folder. */
 const char *image_dwo_prefix(struct arena *arena, const struct codegen_options *options);
 
-void image_request_code(struct codec *codec, struct image_request *request);
-void device_image_code(struct codec *codec, struct device_image *image);
-void wrap_options_code(struct codec *codec, struct wrap_options *options);
-void link_result_code(struct codec *codec, struct link_result *result);
+void codec_image_request(struct codec *codec, struct image_request *request);
+void codec_device_image(struct codec *codec, struct device_image *image);
+void codec_wrap_options(struct codec *codec, struct wrap_options *options);
+void codec_link_result(struct codec *codec, struct link_result *result);
 
 /* Adds the message of each import that `linker_output` calls undefined. */
 void imports_explain(struct imports imports, const char *linker_output, struct diag *diag);

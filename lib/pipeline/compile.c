@@ -1,14 +1,10 @@
 /* Has the units compiled, and checks what their objects refer to. */
-#include "lib/job/parameters.h"
+#include "lib/names/placeholders.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
-#include "lib/plan/names.h"
+#include "lib/plan/late.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-/* A late callee may have late callees of its own, but a long chain is not worth its compiles. */
-enum { MAX_PLANS = 4 };
 
 /* Stock compiles all code under the merged flags of all modules, such as the version of the code
  * object. A unit has slices of only some modules, so it is given the others' flags too. */
@@ -45,19 +41,11 @@ static struct job compile_job(struct attempt *attempt, struct compile_parameters
                               size_t index) {
     struct arena *arena = &attempt->slice_arena;
     const struct unit *unit = &attempt->units.items[index];
-    parameters.pointers = unit->pointers;
-    if (unit->pointers.calls_other_units)
-        memcpy(parameters.pointers.registers, attempt->callee_registers,
-               sizeof attempt->callee_registers);
-    parameters.needs_second_caller = unit->needs_second_caller;
-    parameters.has_dynamic_lds = unit->has_dynamic_lds;
-    parameters.is_masked = unit->is_masked;
-    parameters.exports = unit->exports;
-    parameters.late_callees = unit->late_callees;
-    for (size_t i = 0; !parameters.is_unit && i < unit->slices.count; i++)
-        VEC_PUSH(arena, parameters.overridden, unit->slices.items[i].overridden);
+    parameters.unit = unit->parameters;
+    if (parameters.unit.pointers.calls_other_units)
+        registers_raise(parameters.unit.pointers.registers, attempt->callee_registers);
     return (struct job){.kind = JOB_COMPILE,
-                        .parameters = ENCODE(arena, compile_parameters_code, &parameters),
+                        .parameters = ENCODE(arena, codec_compile_parameters, &parameters),
                         .inputs = attempt->bitcode[index],
                         .tools = codegen_options_tools(&parameters.options),
                         .cost = unit->cost,
@@ -79,25 +67,26 @@ static enum outcome compile_units(struct image_link *link, struct compile_parame
     struct jobs jobs = {0};
     for (size_t i = 0; i < attempt->units.count; i++) {
         const struct unit *unit = &attempt->units.items[i];
-        if (unit->pointers.calls_other_units != callers)
+        if (unit->parameters.pointers.calls_other_units != callers)
             continue;
         common.dwo_name = image_dwo_path(arena, link, i);
         /* step_mask has made it the next original. */
-        if (unit->is_masked && *common.dwo_name)
+        if (unit->parameters.is_masked && *common.dwo_name)
             common.dwo_name = text_format(arena, PLACEHOLDER_PREFIX "%zux", unit->originals.count);
         VEC_PUSH(arena, jobs, compile_job(attempt, common, i));
     }
     struct runner *runner = link->pipeline->runner;
     enum outcome outcome = jobs.count ? runner->run(runner, &attempt->arena, jobs) : OUTCOME_DONE;
     for (size_t i = 0, next = 0; next < jobs.count; i++) {
-        if (attempt->units.items[i].pointers.calls_other_units != callers)
+        const struct pointer_parameters *pointers = &attempt->units.items[i].parameters.pointers;
+        if (pointers->calls_other_units != callers)
             continue;
         attempt->compiled.items[i] = jobs.items[next++];
-        if (outcome != OUTCOME_DONE || !attempt->units.items[i].pointers.reports_registers)
-            continue;
-        struct call_report report; /* step_check_references notices if there is none */
-        call_report_read(arena, attempt->compiled.items[i].result.files, &report);
-        registers_raise(attempt->callee_registers, report.registers);
+        if (outcome == OUTCOME_DONE)
+            REPORT_TAKE(&attempt->arena, &attempt->compiled.items[i], codec_unit_report,
+                        &attempt->reports[i]);
+        if (pointers->reports_registers)
+            registers_raise(attempt->callee_registers, attempt->reports[i].registers);
     }
     return outcome;
 }
@@ -107,6 +96,7 @@ enum outcome step_compile(struct image_link *link) {
     struct compile_parameters common = common_parameters(link);
     attempt->compiled = (struct jobs){ARENA_NEW(&attempt->arena, struct job, attempt->units.count),
                                       attempt->units.count};
+    attempt->reports = ARENA_NEW(&attempt->arena, struct unit_report, attempt->units.count);
     enum outcome outcome = compile_units(link, common, /* callers = */ false);
     if (outcome == OUTCOME_DONE)
         outcome = compile_units(link, common, /* callers = */ true);
@@ -126,7 +116,7 @@ enum outcome step_report_units(struct image_link *link) {
         const struct job *job = &attempt->compiled.items[i];
         const struct unit *unit = &attempt->units.items[i];
         bool names_file = job_pass_on_for_unit(link, job, unit);
-        link->is_particular |= names_file;
+        link->stores_no_shortcut |= names_file;
         if (job->result.outcome == OUTCOME_DONE)
             continue;
         if (!names_file)
@@ -136,57 +126,29 @@ enum outcome step_report_units(struct image_link *link) {
     return OUTCOME_DONE;
 }
 
-static bool read_undefined(struct arena *arena, const struct job *job, struct words *ret_names) {
-    VEC_EACH (file, job->result.files)
-        if (text_equal(file->name, UNDEFINED_FILE))
-            return DECODE(arena, file->bytes, codec_words, ret_names) == 0;
-    return false;
+static void restore_all(struct arena *arena, struct words originals, struct words names) {
+    VEC_EACH (name, names)
+        *name = names_restore(arena, originals, *name);
 }
 
-bool step_check_references(struct image_link *link) {
-    struct attempt *attempt = &link->attempt;
-    const struct program *program = link->provenance.program;
-    struct late_references *late = &link->late;
-    struct words all_undefined = {0}, undefined_in_code = {0};
-    bool has_surprise = false, calls_indirectly = false;
-    attempt->reports = ARENA_NEW(&attempt->arena, struct call_report, attempt->compiled.count);
-    for (size_t i = 0; i < attempt->compiled.count; i++) {
-        const struct unit *unit = &attempt->units.items[i];
-        struct words undefined = {0};
-        const struct job *job = &attempt->compiled.items[i];
-        struct call_report *calls = &attempt->reports[i];
-        if (!(read_undefined(&attempt->arena, job, &undefined) &&
-              call_report_read(&attempt->arena, job->result.files, calls)) &&
-            image_is_split(link)) {
-            late->unsplit_reason = "a worker did not say what a unit refers to";
-            return false;
-        }
-        VEC_EACH (name, undefined)
-            *name = names_restore(&attempt->arena, unit->originals, *name);
-        if (image_is_split(link))
-            has_surprise |= late_check_unit(&link->arena, program, unit, undefined, late);
-        if (attempt->addressed.count) {
-            struct words callees = calls->direct_callees;
-            VEC_EACH (name, callees)
-                *name = names_restore(&attempt->arena, unit->originals, *name);
-            has_surprise |= late_check_direct_calls(
-                &link->arena, program, unit, &attempt->addressed, callees, !link->plans, late);
-        }
-        words_append(&attempt->arena, &all_undefined, undefined);
-        if (unit->has_code)
-            words_append(&attempt->arena, &undefined_in_code, undefined);
-        calls_indirectly |= calls->kernels.count > 0;
+static void restore_report(struct arena *arena, struct words originals,
+                           struct unit_report *report) {
+    restore_all(arena, originals, report->undefined);
+    restore_all(arena, originals, report->direct_callees);
+    restore_all(arena, originals, report->addresses_taken);
+    restore_all(arena, originals, report->varied_variables);
+    VEC_EACH (kernel, report->kernels) {
+        kernel->name = names_restore(arena, originals, kernel->name);
+        restore_all(arena, originals, kernel->doubted_variables);
     }
-    bool needs_members =
-        late_check_members(&link->arena, program, link->candidates, all_undefined, late);
-    /* What is unused can be told only once the units with code are final. */
-    if (!needs_members && !has_surprise && calls_indirectly && attempt->variables.count)
-        has_surprise = late_check_tables(&link->arena, program, attempt->units, &attempt->variables,
-                                         undefined_in_code, late);
-    if (!needs_members && !has_surprise)
-        return true;
-    if (++link->plans >= MAX_PLANS && !late->unsplit_reason)
-        late->unsplit_reason = "compiling kept adding calls that no plan had foreseen";
-    link->was_replanned |= needs_members || !late->unsplit_reason;
-    return false;
+}
+
+enum outcome step_check_references(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    for (size_t i = 0; i < attempt->units.count; i++)
+        restore_report(&attempt->arena, attempt->units.items[i].originals, &attempt->reports[i]);
+    late_check(&(struct compiled_plan){link->provenance.program, link->candidates, attempt->plan,
+                                       attempt->units, attempt->reports},
+               &link->findings);
+    return OUTCOME_DONE;
 }

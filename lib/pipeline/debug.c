@@ -1,6 +1,5 @@
 /* Has units masked before they are compiled, and restored afterwards: see lib/debug/mask.h. A unit
  * for which either fails is planned again, with its real values. */
-#include "lib/job/parameters.h"
 #include "lib/pipeline/steps.h"
 
 #include <string.h>
@@ -27,14 +26,12 @@ const char *image_dwo_path(struct arena *arena, const struct image_link *link, s
 
 static void keep_real_values(struct image_link *link, const struct unit *unit,
                              const struct job *job) {
-    const struct node *nodes = link->provenance.program->nodes.items;
+    const char *reason = text_format(&link->attempt.arena, "a unit could not do without them: %s",
+                                     diag_cause(&(struct diag){.messages = job->result.messages}));
     VEC_EACH (root, unit->roots)
-        VEC_PUSH(&link->arena, link->late.unmasked_roots, nodes[*root].symbol);
-    link->attempt.needs_real_values = true;
-    if (!link->unmasked_cause)
-        link->unmasked_cause =
-            text_format(&link->arena, "a unit could not do without them: %s",
-                        diag_cause(&(struct diag){.messages = job->result.messages}));
+        findings_add(&link->findings,
+                     (struct finding){FINDING_CANNOT_MASK, reason,
+                                      program_symbol(link->provenance.program, *root)});
 }
 
 static bool has_debug_info(const struct image_link *link, const struct unit_slice *slice) {
@@ -59,7 +56,7 @@ enum outcome step_mask(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct jobs jobs = {0};
     for (size_t i = 0; i < attempt->units.count; i++)
-        if (attempt->units.items[i].is_masked)
+        if (attempt->units.items[i].parameters.is_masked)
             VEC_PUSH(&attempt->slice_arena, jobs, mask_job(link, i));
     if (!jobs.count)
         return OUTCOME_DONE;
@@ -68,7 +65,7 @@ enum outcome step_mask(struct image_link *link) {
     attempt->masks = ARENA_NEW(&attempt->slice_arena, struct blob, attempt->units.count);
     for (size_t i = 0, next = 0; outcome == OUTCOME_DONE && i < attempt->units.count; i++) {
         const struct unit *unit = &attempt->units.items[i];
-        if (!unit->is_masked)
+        if (!unit->parameters.is_masked)
             continue;
         const struct job *job = &jobs.items[next++];
         if (job->result.outcome != OUTCOME_DONE ||
@@ -94,21 +91,22 @@ static struct job restore_job(struct image_link *link, size_t index) {
     const struct job *compiled = &link->attempt.compiled.items[index];
     struct restore_parameters parameters = {link->request->options.codegen,
                                             compiled->result.messages};
-    struct job job = {JOB_RESTORE, ENCODE(arena, restore_parameters_code, &parameters),
+    struct job job = {JOB_RESTORE, ENCODE(arena, codec_restore_parameters, &parameters),
                       .tools = compiled->tools, .cost = compiled->cost};
     VEC_PUSH(arena, job.inputs, link->attempt.masks[index]);
     VEC_PUSH(arena, job.inputs, compiled->result.outputs.items[0]);
-    VEC_EACH (file, compiled->result.files)
-        if (text_equal(file->name, DWO_FILE))
-            VEC_PUSH(arena, job.inputs, link->pipeline->runner->identify(file->bytes));
+    if (link->attempt.reports[index].dwo.size)
+        VEC_PUSH(arena, job.inputs,
+                 link->pipeline->runner->identify(link->attempt.reports[index].dwo));
     return job;
 }
 
 enum outcome step_restore(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
+    size_t known = link->findings.count;
     struct jobs jobs = {0};
     for (size_t i = 0; i < attempt->compiled.count; i++) {
-        if (!attempt->units.items[i].is_masked)
+        if (!attempt->units.items[i].parameters.is_masked)
             continue;
         /* If it has an error, its message must have real values too. */
         if (has_one_object(&attempt->compiled.items[i]))
@@ -116,19 +114,21 @@ enum outcome step_restore(struct image_link *link) {
         else
             keep_real_values(link, &attempt->units.items[i], &attempt->compiled.items[i]);
     }
-    if (!jobs.count || attempt->needs_real_values)
+    if (!jobs.count || link->findings.count > known)
         return OUTCOME_DONE;
     struct runner *runner = link->pipeline->runner;
     enum outcome outcome = runner->run(runner, &attempt->arena, jobs);
     for (size_t i = 0, next = 0; outcome == OUTCOME_DONE && i < attempt->units.count; i++) {
-        if (!attempt->units.items[i].is_masked)
+        if (!attempt->units.items[i].parameters.is_masked)
             continue;
         struct job *job = &jobs.items[next++];
+        struct unit_report restored = {0};
+        if (job->result.outputs.count)
+            REPORT_TAKE(&attempt->arena, job, codec_unit_report, &restored);
         if (!has_one_object(job))
             keep_real_values(link, &attempt->units.items[i], job);
-        VEC_EACH (file, attempt->compiled.items[i].result.files)
-            if (text_equal(file->name, CALLS_FILE))
-                VEC_PUSH(&attempt->arena, job->result.files, *file);
+        attempt->reports[i].undefined = restored.undefined;
+        attempt->reports[i].dwo = restored.dwo;
         job->result.work_ms += attempt->compiled.items[i].result.work_ms;
         attempt->compiled.items[i].result = job->result;
     }

@@ -2,6 +2,20 @@
 
 #include "lib/pipeline/steps.h"
 
+/* Some findings are known before any plan. */
+static void add_first_findings(struct image_link *link) {
+    const struct codegen_options *options = &link->request->options.codegen;
+    const struct target *target = target_find(options->triple);
+    link->findings.arena = &link->arena;
+    if (link->pipeline->cpu_units_failed && target->family == TARGET_CPU)
+        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, UNITS_DID_NOT_LINK});
+    if (*options->pipeline && target->needs_whole_call_graph)
+        findings_add(
+            &link->findings,
+            (struct finding){FINDING_POINTERS_TOGETHER,
+                             "only the default pipeline can leave their LDS in its place"});
+}
+
 struct program_link gather_requests(const struct pipeline *pipeline, struct image_requests requests,
                                     struct wrap_options *options, struct diag *diag) {
     struct arena *arena = diag->arena;
@@ -15,6 +29,7 @@ struct program_link gather_requests(const struct pipeline *pipeline, struct imag
         struct image_link *image = &link.images.items[i];
         *image = (struct image_link){pipeline, request, .diag = {.arena = &image->arena},
                                      .image = {codegen->triple, codegen->arch}};
+        add_first_findings(image);
         image->provenance.target =
             text_format(arena, "%s%s%s", codegen->triple, *codegen->arch ? " " : "", codegen->arch);
         VEC_EACH (input, request->inputs)
@@ -44,9 +59,8 @@ static const char *why_unmasked(const struct image_link *link) {
     bool has_debug_info = false;
     for (size_t i = 0; image_is_split(link) && i < link->provenance.program->modules.count; i++)
         has_debug_info |= link->provenance.program->modules.items[i].summary.has_debug_info;
-    return !has_debug_info        ? NULL
-           : link->unmasked_cause ? link->unmasked_cause
-                                  : image_why_unmasked(link);
+    const struct finding *finding = findings_first(&link->findings, FINDING_CANNOT_MASK);
+    return !has_debug_info ? NULL : finding ? finding->text : image_why_unmasked(link);
 }
 
 static void add_result(struct program_link *link, const struct image_link *image) {

@@ -1,7 +1,7 @@
 #include "lib/pipeline/job_messages.h"
 
-#include "lib/job/parameters.h"
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
+#include "lib/names/placeholders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,8 +68,8 @@ const char *job_subject_of_unit(struct arena *arena, const struct program *progr
     struct words kernels = {0}, files = {0};
     struct map seen = {.arena = arena};
     VEC_EACH (root, unit->roots)
-        if (program->nodes.items[*root].symbol->flags & SYMBOL_KERNEL)
-            VEC_PUSH(arena, kernels, program->nodes.items[*root].symbol->name);
+        if (program_symbol(program, *root)->flags & SYMBOL_KERNEL)
+            VEC_PUSH(arena, kernels, program_symbol(program, *root)->name);
     VEC_EACH (slice, unit->slices) {
         const char *name = program->modules.items[slice->module].input->name;
         if (map_add(&seen, bytes_of(name)))

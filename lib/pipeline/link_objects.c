@@ -1,19 +1,17 @@
 /* Has the objects linked, and keeps what must outlast the attempt that made them. */
 #include "lib/base/file.h"
-#include "lib/job/parameters.h"
+#include "lib/names/placeholders.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
-#include "lib/plan/names.h"
 
 /* The offload runtime reads a profile's counters and records in the order of their symbols, and
  * takes that for their order in memory. It is so when lld runs LTO itself and reads the symbols
  * from the bitcode, but an object lists them as its code first uses them. */
 static struct words profile_symbols(struct arena *arena, const struct program *program) {
     struct words names = {0};
-    for (uint32_t i = 0; i < program->nodes.count; i++) {
-        const struct node *node = &program->nodes.items[i];
+    VEC_EACH (node, program->nodes) {
         const char *name = node->symbol->name;
-        if (node->is_exported && node->definition == i &&
+        if (node->is_exported &&
             (text_starts_with(name, "__profc_") || text_starts_with(name, "__profd_")))
             VEC_PUSH(arena, names, name);
     }
@@ -47,43 +45,44 @@ static struct job link_job(struct image_link *link) {
             VEC_PUSH(arena, parameters.originals, (struct words){0});
         }
     }
-    job.parameters = ENCODE(arena, link_parameters_code, &parameters);
+    job.parameters = ENCODE(arena, codec_link_parameters, &parameters);
     return job;
+}
+
+static struct bytes with_real_names(struct arena *arena, const struct unit *unit,
+                                    struct bytes text) {
+    return bytes_of(names_restore(arena, unit->originals, bytes_to_text(arena, text)));
 }
 
 /* All units' optimisation records go into `record`. Their other files stay apart. */
 static void keep_side_files(struct image_link *link, size_t index, struct buffer *record) {
     struct arena *arena = &link->arena;
     const struct codegen_options *options = &link->request->options.codegen;
-    struct words originals = link->attempt.units.items[index].originals;
+    const struct unit *unit = &link->attempt.units.items[index];
+    const struct unit_report *report = &link->attempt.reports[index];
+    bool is_text = text_equal(options->record_format, "yaml");
+    buffer_append(record, is_text ? with_real_names(arena, unit, report->record) : report->record);
+    if (report->dwo.size) {
+        const char *name = text_format(arena, "%s%s", image_dwo_prefix(arena, options),
+                                       path_basename(image_dwo_path(arena, link, index)));
+        VEC_PUSH(arena, link->files, (struct side_file){name, bytes_copy(arena, report->dwo)});
+    }
     VEC_EACH (file, link->attempt.compiled.items[index].result.files) {
-        if (text_equal(file->name, UNDEFINED_FILE) || text_equal(file->name, CALLS_FILE))
-            continue;
-        struct bytes bytes = bytes_copy(arena, file->bytes);
-        if (text_equal(file->name, DWO_FILE)) {
-            const char *name = text_format(arena, "%s%s", image_dwo_prefix(arena, options),
-                                           path_basename(image_dwo_path(arena, link, index)));
-            VEC_PUSH(arena, link->files, (struct side_file){name, bytes});
-            continue;
-        }
-        if (text_equal(file->name, "s") || text_equal(file->name, "yaml"))
-            bytes = bytes_of(names_restore(arena, originals, (const char *)bytes.data));
-        if (text_equal(file->name, options->record_format)) {
-            buffer_append(record, bytes);
-            continue;
-        }
-        const char *unit = image_is_split(link) ? text_format(arena, ".unit%zu", index) : "";
+        const char *number = image_is_split(link) ? text_format(arena, ".unit%zu", index) : "";
         const char *name =
-            text_format(arena, ".%s.%s%s.%s", options->triple, options->arch, unit, file->name);
-        VEC_PUSH(arena, link->files, (struct side_file){name, bytes});
+            text_format(arena, ".%s.%s%s.%s", options->triple, options->arch, number, file->name);
+        VEC_PUSH(arena, link->files,
+                 (struct side_file){name, text_ends_with(name, ".s")
+                                              ? with_real_names(arena, unit, file->bytes)
+                                              : bytes_copy(arena, file->bytes)});
     }
 }
 
 static uint64_t callee_needs_hash(const struct attempt *attempt, const struct unit *unit) {
     struct bytes registers = {(const uint8_t *)attempt->callee_registers,
                               sizeof attempt->callee_registers};
-    return unit->pointers.calls_other_units ? bytes_hash(registers) + unit->pointers.pinned_bytes
-                                            : 0;
+    const struct pointer_parameters *pointers = &unit->parameters.pointers;
+    return pointers->calls_other_units ? bytes_hash(registers) + pointers->pinned_bytes : 0;
 }
 
 static void keep_units(struct image_link *link) {
@@ -113,19 +112,6 @@ static void keep_units(struct image_link *link) {
                  (struct side_file){image_record_name(arena, options), buffer_bytes(&record)});
 }
 
-static void keep_link_files(struct image_link *link, struct side_files files) {
-    struct arena *arena = &link->arena;
-    VEC_EACH (file, files) {
-        struct bytes bytes = bytes_copy(arena, file->bytes);
-        if (text_equal(file->name, USAGE_FILE))
-            link->provenance.usage = bytes;
-        else
-            VEC_PUSH(
-                arena, link->files,
-                (struct side_file){image_map_name(arena, &link->request->options.codegen), bytes});
-    }
-}
-
 /* The shim finishes a CPU image, and needs to know this for it. */
 static void describe_for_host_linker(struct image_link *link) {
     const struct program *program = link->provenance.program;
@@ -136,16 +122,6 @@ static void describe_for_host_linker(struct image_link *link) {
             VEC_PUSH(&link->arena, link->image.overriding_members, module->host_member);
 }
 
-static bool note_fault(struct image_link *link, struct side_files files) {
-    VEC_EACH (file, files) {
-        if (text_equal(file->name, FAULT_FILE)) {
-            link->late.unsplit_reason = bytes_to_text(&link->arena, file->bytes);
-            link->attempt.lacks_needs = true;
-        }
-    }
-    return link->attempt.lacks_needs;
-}
-
 enum outcome step_link_objects(struct image_link *link) {
     struct arena *arena = &link->arena;
     const struct program *program = link->provenance.program;
@@ -154,6 +130,8 @@ enum outcome step_link_objects(struct image_link *link) {
     enum outcome outcome = runner->run(runner, &link->image_arena, (struct jobs){&job, 1});
     if (outcome != OUTCOME_DONE)
         return outcome;
+    struct image_report report = {.fault = ""};
+    REPORT_TAKE(arena, &job, codec_image_report, &report);
     if (job.result.outcome != OUTCOME_DONE)
         imports_explain(program_imports(arena, program),
                         words_join(arena, job.result.messages, "\n"), &link->diag);
@@ -162,14 +140,20 @@ enum outcome step_link_objects(struct image_link *link) {
         diag_add(&link->diag, "note: while linking %s", job_subject_of_program(arena, program));
     if (outcome != OUTCOME_DONE)
         return outcome;
-    if (note_fault(link, job.result.files))
+    if (*report.fault) {
+        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, report.fault});
         return OUTCOME_DONE;
+    }
 
     keep_units(link);
     link->image.parts = job.result.outputs;
     link->image.languages = program->languages;
     link->work_ms += job.result.work_ms;
-    keep_link_files(link, job.result.files);
+    link->provenance.usage = bytes_copy(arena, report.usage);
+    if (report.map.size)
+        VEC_PUSH(arena, link->files,
+                 (struct side_file){image_map_name(arena, &link->request->options.codegen),
+                                    bytes_copy(arena, report.map)});
     if (program->target->family == TARGET_CPU)
         describe_for_host_linker(link);
     return OUTCOME_DONE;

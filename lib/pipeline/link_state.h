@@ -1,9 +1,8 @@
 /* What the steps of a link read and write. */
 #pragma once
 
-#include "lib/config/settings.h"
 #include "lib/pipeline/provenance.h"
-#include "lib/plan/late.h"
+#include "lib/plan/contents.h"
 
 #define UNITS_DID_NOT_LINK "its units did not link"
 
@@ -18,18 +17,15 @@ struct pipeline {
  * plan or once the image is linked, so all of it is in its own arena. */
 struct attempt {
     struct arena arena;
-    struct units units;       /* if the program stays whole, just one */
-    struct map addressed;     /* the functions that have units of their own: names to nodes */
-    struct map variables;     /* likewise, those that only other units need, on NVPTX */
-    struct arena slice_arena; /* freed earlier, as soon as the units are compiled */
-    struct blobs *bitcode;    /* for each unit, its slices; or the whole modules */
-    struct blob *masks;       /* for each unit that is masked */
-    bool needs_real_values;   /* some of those must not be, so there will be another plan */
-    struct jobs compiled;     /* for each unit */
-    uint32_t callee_registers[REGISTER_KIND_COUNT]; /* the most that an addressed function uses */
-    struct call_report *reports;                    /* for each unit */
+    struct plan *plan;           /* NULL if the program stays whole */
+    struct units units;          /* if it does, there is just one */
+    struct arena slice_arena;    /* freed earlier, as soon as the units are compiled */
+    struct blobs *bitcode;       /* for each unit, its slices; or the whole modules */
+    struct blob *masks;          /* for each unit that is masked */
+    struct jobs compiled;        /* for each unit */
+    struct unit_report *reports; /* likewise */
+    uint32_t callee_registers[REGISTER_KIND_COUNT]; /* the most that a pointer target uses */
     struct image_needs needs;
-    bool lacks_needs; /* the image does, so there will be another plan */
 };
 
 /* The link of one image, on one thread. */
@@ -37,20 +33,18 @@ struct image_link {
     const struct pipeline *pipeline;
     struct image_request *request;
     struct blobs inputs; /* the request's, with their digests */
-    bool wants_shortcut; /* of its own: look for one, and store one on a miss */
+    bool wants_shortcut; /* it looks for one of its own, and stores one on a miss */
     struct arena arena;
     struct diag diag;
 
-    /* What the steps have found so far. */
-    struct modules candidates;   /* every input, with its summary */
-    struct late_references late; /* what compiling has shown, for the next plan */
-    int plans;                   /* that compiling has shown to lack something */
+    struct modules candidates; /* every input, with its summary */
+    struct findings findings;  /* what each plan so far has shown, for the next */
     struct attempt attempt;
     struct words retry_cause;   /* the messages of a split link that failed */
-    const char *unmasked_cause; /* why a unit's debug information keeps its real values, or NULL */
     const char *failed_subject; /* what its failed job was working on, or NULL */
 
     /* The result. The image has no parts if nothing needed any of its archive members. */
+    enum outcome outcome;
     struct device_image image;
     struct arena image_arena; /* of the parts, which only wrapping needs */
     struct side_files files;
@@ -60,11 +54,9 @@ struct image_link {
     bool was_retried; /* as one module */
     bool was_replanned;
 
-    /* No shortcut is stored for it: its messages name input files, which are in no key, or its
-     * units failed for a reason that may be temporary. */
-    bool is_particular;
-
-    enum outcome outcome;
+    /* Its messages name input files, which are in no key; or its units failed for a reason that may
+     * be temporary. */
+    bool stores_no_shortcut;
 };
 
 struct image_links {

@@ -1,6 +1,10 @@
-/* Works out what each kernel needs for its calls into other units, from the units' reports. */
+/* Works out what each kernel needs for its calls into other units, from the units' reports.
+ *
+ * A call is *in doubt* if the whole program might show where it leads, although its unit does not.
+ * Stock would then give the kernel a stack of a known size, and the program would have no reason to
+ * ask for more at run time. So such a kernel gets enough for any function that it might call. */
+#include "lib/names/display.h"
 #include "lib/pipeline/steps.h"
-#include "lib/plan/names.h"
 
 /* OpenMP's runtime gives a dynamic stack this much, whatever the descriptor says. HIP's gives it
  * the descriptor's size, but in some releases no more than this either. */
@@ -13,7 +17,7 @@ struct stack_bound {
     uint64_t deepest;
 };
 
-static struct stack_bound with_unit(struct stack_bound bound, const struct call_report *report) {
+static struct stack_bound with_unit(struct stack_bound bound, const struct unit_report *report) {
     bound.nested += report->nested_stack_bytes;
     if (report->deepest_stack_bytes > bound.deepest)
         bound.deepest = report->deepest_stack_bytes;
@@ -29,25 +33,29 @@ static bool has_more_lds_than_under_stock(uint32_t lds_bytes, const struct kerne
     return kernel->calls_indirectly ? kernel->uses_dynamic_lds : kernel->is_in_doubt;
 }
 
+/* Returns false, having added a finding, if the kernel cannot be given what it needs. */
 static bool add_kernel(struct image_link *link, size_t index, const struct kernel_report *kernel,
                        uint64_t callees_stack) {
     struct attempt *attempt = &link->attempt;
+    struct arena *arena = &attempt->arena;
     const struct unit *unit = &attempt->units.items[index];
-    const char *name = names_restore(&attempt->arena, unit->originals, kernel->name);
+    const char *name = kernel->name;
     /* The back end adds the kernels that run constructors after LDS is laid out, as under stock. */
-    uint32_t lds_bytes = text_starts_with(name, "amdgcn.device.") ? 0 : unit->pointers.pinned_bytes;
+    uint32_t lds_bytes =
+        text_starts_with(name, "amdgcn.device.") ? 0 : unit->parameters.pointers.pinned_bytes;
     if (has_more_lds_than_under_stock(lds_bytes, kernel)) {
-        link->late.pointer_veto =
-            text_format(&link->arena, "%s would get shared memory that it may have no use for",
-                        names_describe(&link->arena, name));
-        link->was_replanned = true;
+        const char *reason =
+            text_format(arena, "%s would get shared memory that it may have no use for",
+                        names_describe(arena, name));
+        findings_add(&link->findings, (struct finding){FINDING_POINTERS_TOGETHER, reason});
         return false;
     }
     uint64_t stack = kernel->is_in_doubt ? kernel->stack_bytes + callees_stack : 0;
     if (stack > MOST_STACK_BYTES) {
-        link->late.unsplit_reason = text_format(
-            &link->arena, "in units, the kernel %s could need a stack of %s for its callees",
-            names_describe(&link->arena, name), text_of_size(&link->arena, stack));
+        const char *reason =
+            text_format(arena, "in units, the kernel %s could need a stack of %s for its callees",
+                        names_describe(arena, name), text_of_size(arena, stack));
+        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, reason});
         return false;
     }
     struct kernel_needs needs = {name,
@@ -60,66 +68,62 @@ static bool add_kernel(struct image_link *link, size_t index, const struct kerne
                                  .prototypes = kernel->prototypes};
     registers_raise(needs.registers, kernel->registers);
     registers_raise(needs.registers, attempt->reports[index].registers);
-    if (unit->pointers.calls_other_units)
+    if (unit->parameters.pointers.calls_other_units)
         registers_raise(needs.registers, attempt->callee_registers);
     VEC_PUSH(&attempt->arena, attempt->needs.kernels, needs);
     return true;
 }
 
-static void add_pointer_targets(struct image_link *link, size_t index, struct map *seen) {
-    struct attempt *attempt = &link->attempt;
-    const struct program *program = link->provenance.program;
-    VEC_EACH (taken, attempt->reports[index].addresses_taken) {
-        const char *name =
-            names_restore(&attempt->arena, attempt->units.items[index].originals, *taken);
-        uint32_t node = map_get(&attempt->addressed, bytes_of(name));
-        if (node != MAP_ABSENT && map_add(seen, bytes_of(name)))
-            VEC_PUSH(&attempt->arena, attempt->needs.pointer_targets,
-                     (struct pointer_target){name, program_prototype(program, node)});
+static void add_pointer_targets(struct attempt *attempt, struct words taken, struct map *seen) {
+    const struct placement *placement = &attempt->plan->placement;
+    VEC_EACH (name, taken) {
+        uint32_t node = map_get(&attempt->plan->owners.by_name, bytes_of(*name));
+        if (!placement_has_own_unit(placement, node) || !map_add(seen, bytes_of(*name)))
+            continue;
+        const char *prototype =
+            summary_prototype(&program_module_of(placement->program, node)->summary,
+                              program_symbol(placement->program, node));
+        VEC_PUSH(&attempt->arena, attempt->needs.pointer_targets,
+                 (struct pointer_target){*name, prototype});
     }
 }
 
 /* Once any unit stores computed values in a variable, stock cannot know what it holds. */
 static void settle_doubts(struct attempt *attempt) {
-    struct arena *arena = &attempt->arena;
-    struct map varied = {.arena = arena};
+    struct map varied = {.arena = &attempt->arena};
     for (size_t i = 0; i < attempt->units.count; i++)
         VEC_EACH (name, attempt->reports[i].varied_variables)
-            map_add(&varied,
-                    bytes_of(names_restore(arena, attempt->units.items[i].originals, *name)));
-    for (size_t i = 0; i < attempt->units.count; i++) {
-        struct words originals = attempt->units.items[i].originals;
+            map_add(&varied, bytes_of(*name));
+    for (size_t i = 0; i < attempt->units.count; i++)
         VEC_EACH (kernel, attempt->reports[i].kernels)
             VEC_EACH (name, kernel->doubted_variables)
-                kernel->is_in_doubt |=
-                    map_get(&varied, bytes_of(names_restore(arena, originals, *name))) ==
-                    MAP_ABSENT;
-    }
+                kernel->is_in_doubt |= !map_has(&varied, bytes_of(*name));
 }
 
-bool step_gather_needs(struct image_link *link) {
+enum outcome step_gather_needs(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
-    if (!image_is_split(link))
-        return true;
+    if (!attempt->plan)
+        return OUTCOME_DONE;
     attempt->needs =
         (struct image_needs){.is_split = true, .has_openmp = link->provenance.program->has_openmp};
     settle_doubts(attempt);
     struct stack_bound in_function_units = {0};
     for (size_t i = 0; i < attempt->units.count; i++)
-        if (attempt->units.items[i].pointers.reports_registers)
+        if (attempt->units.items[i].parameters.pointers.reports_registers)
             in_function_units = with_unit(in_function_units, &attempt->reports[i]);
     struct map seen = {.arena = &attempt->arena};
     for (size_t i = 0; i < attempt->units.count; i++) {
-        if (*attempt->reports[i].fault) {
-            link->late.unsplit_reason =
-                text_format(&link->arena, "in units, %s", attempt->reports[i].fault);
-            return false;
+        const struct unit_report *report = &attempt->reports[i];
+        if (*report->fault) {
+            const char *reason = text_format(&attempt->arena, "in units, %s", report->fault);
+            findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, reason});
+            return OUTCOME_DONE;
         }
-        add_pointer_targets(link, i, &seen);
-        struct stack_bound bound = with_unit(in_function_units, &attempt->reports[i]);
-        VEC_EACH (kernel, attempt->reports[i].kernels)
+        add_pointer_targets(attempt, report->addresses_taken, &seen);
+        struct stack_bound bound = with_unit(in_function_units, report);
+        VEC_EACH (kernel, report->kernels)
             if (!add_kernel(link, i, kernel, bound.nested + bound.deepest))
-                return false;
+                return OUTCOME_DONE;
     }
-    return true;
+    return OUTCOME_DONE;
 }

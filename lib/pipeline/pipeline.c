@@ -11,68 +11,88 @@
 /* Each has a thread. Real programs have some dozens at most. */
 enum { MAX_IMAGES = 256 };
 
-/* Only the unsplit link's verdict counts, since it may optimise the trouble away. */
-static bool fall_back_to_one_module(struct image_link *link, enum outcome outcome) {
-    if (!image_is_split(link) || (outcome != OUTCOME_FAILED && outcome != OUTCOME_CRASHED))
-        return false;
-    link->retry_cause = link->diag.messages;
-    link->late.unsplit_reason = UNITS_DID_NOT_LINK;
-    link->is_particular = true;
-    return true;
+/* Nearly every link has one plan. After this many, a program is compiled as one module, which can
+ * lead to another plan only by pulling another archive member. */
+enum { MAX_PLANS = 8 };
+
+static void drop_attempt(struct image_link *link) {
+    arena_clear(&link->attempt.slice_arena);
+    arena_clear(&link->attempt.arena);
+    link->attempt = (struct attempt){0};
 }
 
-/* ptxas fits a function to its callers' launch bounds only if it sees them. */
-static bool fall_back_to_one_pointer_unit(struct image_link *link, enum outcome outcome) {
-    if (outcome != OUTCOME_FAILED || !link->attempt.addressed.count ||
-        !strstr(words_join(&link->arena, link->diag.messages, "\n"), "max regcount"))
-        return false;
-    link->late.pointer_veto = text_format(
-        &link->arena, "a function needs more registers than a kernel's launch bounds allow (%s)",
-        diag_cause(&link->diag));
-    link->was_replanned = true;
-    return true;
-}
-
-/* Nearly every link goes through the loop once. */
-static enum outcome link_image(struct image_link *link) {
-    enum outcome outcome = step_summarise(link);
-    if (outcome != OUTCOME_DONE)
-        return outcome;
-    for (;; link->diag.messages = (struct words){0}) {
-        outcome = step_resolve(link);
-        if (outcome != OUTCOME_DONE || !link->provenance.program->modules.count)
-            return outcome;
-        step_plan(link);
-        outcome = step_slice(link);
-        if (outcome == OUTCOME_DONE)
-            outcome = step_mask(link);
-        if (outcome == OUTCOME_DONE && !link->attempt.needs_real_values)
-            outcome = step_compile(link);
-        if (outcome == OUTCOME_DONE)
-            outcome = step_restore(link);
-        if (outcome == OUTCOME_DONE && link->attempt.needs_real_values)
-            continue;
-        if (outcome == OUTCOME_DONE)
-            outcome = step_report_units(link);
-        if (outcome == OUTCOME_DONE && !(step_check_references(link) && step_gather_needs(link)))
-            continue;
-        if (outcome == OUTCOME_DONE)
-            outcome = step_link_objects(link);
-        if (outcome == OUTCOME_DONE && link->attempt.lacks_needs)
-            continue;
-        if (!fall_back_to_one_pointer_unit(link, outcome) &&
-            !fall_back_to_one_module(link, outcome))
+/* Runs the steps until one fails or adds a finding. */
+static enum outcome try_plan(struct image_link *link) {
+    static link_step *const steps[] = {
+        step_resolve,      step_plan,         step_slice,        step_mask,
+        step_compile,      step_restore,      step_report_units, step_check_references,
+        step_gather_needs, step_link_objects,
+    };
+    size_t known = link->findings.count;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        enum outcome outcome = steps[i](link);
+        if (outcome != OUTCOME_DONE || link->findings.count > known ||
+            !link->provenance.program->modules.count)
             return outcome;
     }
+    return OUTCOME_DONE;
+}
+
+/* A failure of units is a finding too. Only the whole program's verdict counts, since stock might
+ * optimise the trouble away. */
+static void learn_from_failure(struct image_link *link, enum outcome outcome) {
+    const struct plan *plan = link->attempt.plan;
+    if (!plan || outcome == OUTCOME_DONE || outcome >= OUTCOME_UNSUPPORTED)
+        return;
+    /* ptxas fits a function to its callers' launch bounds only if it sees them. */
+    if (outcome == OUTCOME_OVER_BOUNDS && !plan->placement.why_together &&
+        plan->placement.graph->pointer_targets.count) {
+        const char *reason =
+            text_format(&link->arena,
+                        "a function needs more registers than a kernel's launch bounds allow (%s)",
+                        diag_cause(&link->diag));
+        findings_add(&link->findings, (struct finding){FINDING_POINTERS_TOGETHER, reason});
+        return;
+    }
+    link->retry_cause = link->diag.messages;
+    link->stores_no_shortcut = true;
+    findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, UNITS_DID_NOT_LINK});
+}
+
+/* For the counter `links.replanned`. It leaves out what shows before compiling, a unit that cannot
+ * be masked, and the retry as one module, which has its own counter. */
+static bool counts_as_replanning(const struct image_link *link, size_t known) {
+    struct findings latest = {link->findings.items + known, link->findings.count - known};
+    return findings_first(&latest, FINDING_WANTED_NAME) ||
+           (link->attempt.compiled.count && !findings_first(&latest, FINDING_CANNOT_MASK) &&
+            !findings_first(&latest, FINDING_ONE_MODULE));
+}
+
+static enum outcome link_image(struct image_link *link) {
+    enum outcome outcome = step_summarise(link);
+    for (int plans = 1; outcome == OUTCOME_DONE; plans++) {
+        size_t known = link->findings.count;
+        outcome = try_plan(link);
+        learn_from_failure(link, outcome);
+        if (link->findings.count == known)
+            break;
+        if (plans == MAX_PLANS)
+            findings_add(&link->findings,
+                         (struct finding){FINDING_ONE_MODULE,
+                                          "compiling kept showing what no plan had foreseen"});
+        link->was_replanned |= counts_as_replanning(link, known);
+        link->diag.messages = (struct words){0};
+        outcome = OUTCOME_DONE;
+        drop_attempt(link);
+    }
+    drop_attempt(link);
+    return outcome == OUTCOME_OVER_BOUNDS ? OUTCOME_FAILED : outcome;
 }
 
 static void *link_image_on_thread(void *argument) {
     struct image_link *link = argument;
-    if (shortcut_recall_image(link))
-        return NULL;
-    link->outcome = link_image(link);
-    arena_clear(&link->attempt.slice_arena);
-    arena_clear(&link->attempt.arena);
+    if (!shortcut_recall_image(link))
+        link->outcome = link_image(link);
     return NULL;
 }
 

@@ -22,7 +22,7 @@ enum outcome pipeline_extract(const struct pipeline *pipeline, struct bytes_list
                               struct words names, struct link_result *ret_result,
                               struct diag *diag);
 
-struct own_link {
+struct toolchain_link {
     const char *triple;
     const char *arch;
     uint32_t tools; /* the linker, and those that it runs */
@@ -32,5 +32,6 @@ struct own_link {
 };
 
 /* Gives one image. */
-enum outcome pipeline_own_link(const struct pipeline *pipeline, const struct own_link *link,
-                               struct link_result *ret_result, struct diag *diag);
+enum outcome pipeline_toolchain_link(const struct pipeline *pipeline,
+                                     const struct toolchain_link *link,
+                                     struct link_result *ret_result, struct diag *diag);

@@ -2,7 +2,7 @@
  * reads it afterwards. It borrows from the link's arena. */
 #pragma once
 
-#include "lib/plan/roots.h"
+#include "lib/plan/placement.h"
 
 struct unit_provenance {
     struct node_list roots;
@@ -25,8 +25,9 @@ struct image_provenance {
     struct bytes usage;     /* encoded */
     enum job_origin origin; /* of the whole image, unless it was planned */
 
-    /* The rest is set only if it was planned, but for the reason of a toolchain with no worker. */
+    /* The rest is set only if it was planned. A toolchain with no worker sets just the reason. */
     const struct program *program;
+    struct graph graph;
     uint64_t options_hash;
     const char *unsplit_reason;        /* why it is one module, or NULL */
     struct unit_provenances units;     /* those with code */

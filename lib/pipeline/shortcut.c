@@ -19,7 +19,7 @@ static void describe_image(struct codec *codec, const struct image_link *link,
                            struct job *shortcut) {
     struct image_request *request = link->request;
     codec_below(codec, link->pipeline->split, SPLIT_MODE_COUNT);
-    device_options_code(codec, &request->options);
+    codec_device_options(codec, &request->options);
     uint64_t count = link->inputs.count;
     codec_u64(codec, &count);
     for (size_t i = 0; i < count; i++) {
@@ -47,7 +47,7 @@ static struct job program_shortcut(const struct program_link *link) {
     struct job shortcut = {.kind = JOB_SHORTCUT};
     struct codec codec = codec_writer(link->diag->arena);
     codec_text(&codec, &(const char *){"program"});
-    wrap_options_code(&codec, link->options);
+    codec_wrap_options(&codec, link->options);
     VEC_EACH (image, link->images) {
         describe_image(&codec, image, &shortcut);
         VEC_EACH (input, image->request->inputs)
@@ -133,9 +133,9 @@ void shortcut_remember(struct program_link *link) {
     VEC_EACH (image, link->images) {
         if (!image->image.parts.count)
             continue;
-        if (image->wants_shortcut && !image->is_particular)
+        if (image->wants_shortcut && !image->stores_no_shortcut)
             remember_image(arena, image);
-        is_reusable &= !image->is_particular;
+        is_reusable &= !image->stores_no_shortcut;
         add_image(arena, image, &result);
     }
     if (!is_reusable)

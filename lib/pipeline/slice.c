@@ -1,5 +1,4 @@
 /* Has each module cut into the slices that the units need of it. */
-#include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
 
@@ -15,26 +14,26 @@ struct batch {
     uint32_t first_output;
 };
 
-struct place {
+struct position {
     uint32_t batch;
     uint32_t index;
 };
 
 struct slicing {
     VEC(struct batch) batches;
-    VEC(struct place) places; /* for each slice of each unit, in order */
-    uint32_t *open_batch;     /* for each module, its last batch's index plus 1 */
-    struct map *known;        /* for each module, a recipe to the index of its place */
+    VEC(struct position) positions; /* for each slice of each unit, in order */
+    uint32_t *open_batch;           /* for each module, its last batch's index plus 1 */
+    struct map *known;              /* for each module, a recipe to the index of its position */
 };
 
 /* Units that need the same part of a module share one slice. */
 static void request_slice(struct arena *arena, struct slicing *slicing,
                           const struct unit_slice *slice) {
     slicing->known[slice->module].arena = arena;
-    uint32_t next = (uint32_t)slicing->places.count;
+    uint32_t next = (uint32_t)slicing->positions.count;
     uint32_t first = *map_at(&slicing->known[slice->module], slice->recipe, next);
     if (first < next) {
-        VEC_PUSH(arena, slicing->places, slicing->places.items[first]);
+        VEC_PUSH(arena, slicing->positions, slicing->positions.items[first]);
         return;
     }
     uint32_t *open = &slicing->open_batch[slice->module];
@@ -45,7 +44,8 @@ static void request_slice(struct arena *arena, struct slicing *slicing,
         *open = (uint32_t)slicing->batches.count;
     }
     struct batch *batch = &slicing->batches.items[*open - 1];
-    VEC_PUSH(arena, slicing->places, (struct place){*open - 1, (uint32_t)batch->recipes.count});
+    VEC_PUSH(arena, slicing->positions,
+             (struct position){*open - 1, (uint32_t)batch->recipes.count});
     VEC_PUSH(arena, batch->recipes, slice->recipe);
     batch->size += slice->size;
 }
@@ -87,7 +87,7 @@ static struct planned_job *plan_jobs(struct image_link *link, struct slicing *sl
         jobs->items[batch->job].cost += batch->size;
     }
     for (size_t i = 0; i < jobs->count; i++)
-        jobs->items[i].parameters = ENCODE(arena, slice_parameters_code, &planned[i].parameters);
+        jobs->items[i].parameters = ENCODE(arena, codec_slice_parameters, &planned[i].parameters);
     return planned;
 }
 
@@ -127,11 +127,11 @@ enum outcome step_slice(struct image_link *link) {
     for (size_t i = 0, next = 0; i < attempt->units.count; i++) {
         VEC_EACH (slice, attempt->units.items[i].slices) {
             struct blob bitcode = modules.items[slice->module].blob;
-            if (next < slicing.places.count) {
-                struct place place = slicing.places.items[next++];
-                const struct batch *batch = &slicing.batches.items[place.batch];
-                bitcode =
-                    jobs.items[batch->job].result.outputs.items[batch->first_output + place.index];
+            if (next < slicing.positions.count) {
+                struct position position = slicing.positions.items[next++];
+                const struct batch *batch = &slicing.batches.items[position.batch];
+                bitcode = jobs.items[batch->job]
+                              .result.outputs.items[batch->first_output + position.index];
             }
             VEC_PUSH(arena, attempt->bitcode[i], bitcode);
         }

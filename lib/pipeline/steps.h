@@ -1,45 +1,35 @@
-/* The steps of a link, in order. pipeline.c runs them. Resolving and planning are in plan.c,
- * checking is in compile.c, masking and restoring are in debug.c, and each other step has a file of
- * its name, or of its object's. A step does not know whether its jobs run or come from the cache,
- * nor that a shortcut may skip it. */
+/* The steps of a link, in the order in which pipeline.c runs them. A step does not know whether its
+ * jobs run or come from the cache, nor that a shortcut may skip it. One that shows the plan to be
+ * wrong adds to the link's findings, and still returns OUTCOME_DONE: see plan/findings.h. */
 #pragma once
 
 #include "lib/pipeline/link_state.h"
 
+typedef enum outcome link_step(struct image_link *link);
+
 /* Reads each input's symbols and references into `candidates`. */
-enum outcome step_summarise(struct image_link *link);
+link_step step_summarise;
 
-/* Chooses archive members and resolves symbols, into link->provenance.program. */
-enum outcome step_resolve(struct image_link *link);
-
-/* Starts an attempt: cuts the program into units, or decides to keep it whole. */
-void step_plan(struct image_link *link);
+/* These start an attempt, in plan.c. The first chooses archive members and resolves symbols. The
+ * second cuts the program into units, or decides to keep it whole. */
+link_step step_resolve, step_plan;
 
 /* Gives each unit its bitcode. */
-enum outcome step_slice(struct image_link *link);
+link_step step_slice;
 
-/* Puts placeholders in the units' debug information. */
-enum outcome step_mask(struct image_link *link);
+/* These put placeholders in the units' debug information, and the real values back in their
+ * objects. They are in debug.c. */
+link_step step_mask, step_restore;
 
-/* Turns each unit into objects. */
-enum outcome step_compile(struct image_link *link);
+/* These are in compile.c. They turn each unit into objects; pass on the units' messages and the
+ * first failure; and hold what the objects refer to against the plan. */
+link_step step_compile, step_report_units, step_check_references;
 
-/* Puts the real values back in those objects. */
-enum outcome step_restore(struct image_link *link);
-
-/* Passes on the units' messages, and the first failure. */
-enum outcome step_report_units(struct image_link *link);
-
-/* Holds what the objects leave undefined against the plan. Returns false, having noted what the
- * next plan must provide, if they refer to something that it did not give them. */
-bool step_check_references(struct image_link *link);
-
-/* Works out what each kernel needs for its calls into other units. Returns false, having noted what
- * the next plan must keep together, if it cannot be given that. */
-bool step_gather_needs(struct image_link *link);
+/* Works out what each kernel needs for its calls into other units. */
+link_step step_gather_needs;
 
 /* Links the objects into the image, and checks it against those needs. */
-enum outcome step_link_objects(struct image_link *link);
+link_step step_link_objects;
 
 /* Adds each language's registration object, with its fat binary inside, to `result`. */
 enum outcome step_wrap(struct runner *runner, const struct wrap_options *options,

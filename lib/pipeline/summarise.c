@@ -1,6 +1,5 @@
 /* Summarises everything that could take part in an image's symbol resolution. */
 #include "lib/inputs/format.h"
-#include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
 
@@ -47,29 +46,29 @@ static enum outcome run_in_batches(struct image_link *link, struct jobs jobs) {
         return runner->run(runner, arena, jobs);
 
     struct jobs batches = {0};
-    struct place {
+    struct position {
         size_t batch, index;
-    } *places = ARENA_NEW(arena, struct place, jobs.count);
+    } *positions = ARENA_NEW(arena, struct position, jobs.count);
     for (size_t i = 0; i < jobs.count; i++) {
         const struct job *job = &jobs.items[i];
         if (is_small(job) && open &&
             batches.items[open - 1].inputs.count < SMALL_MODULES_IN_A_JOB) {
-            places[i] = (struct place){open - 1, batches.items[open - 1].inputs.count};
+            positions[i] = (struct position){open - 1, batches.items[open - 1].inputs.count};
             VEC_PUSH(arena, batches.items[open - 1].inputs, job->inputs.items[0]);
             continue;
         }
-        places[i].batch = batches.count;
+        positions[i].batch = batches.count;
         VEC_PUSH(arena, batches, *job);
         open = is_small(job) ? batches.count : open;
     }
     enum outcome outcome = runner->run(runner, arena, batches);
     for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs.count; i++) {
-        const struct job *batch = &batches.items[places[i].batch];
+        const struct job *batch = &batches.items[positions[i].batch];
         if (batch->result.outcome != OUTCOME_DONE ||
             batch->result.outputs.count != batch->inputs.count)
             return runner->run(runner, arena, jobs);
         jobs.items[i].result.outputs =
-            (struct blobs){&batch->result.outputs.items[places[i].index], 1};
+            (struct blobs){&batch->result.outputs.items[positions[i].index], 1};
     }
     return outcome;
 }
@@ -91,7 +90,7 @@ enum outcome step_summarise(struct image_link *link) {
             return diag_error(&link->diag, OUTCOME_UNSUPPORTED,
                               "%s, whose assembly may read a file", module.input->name);
         if (result->outcome != OUTCOME_DONE || result->outputs.count != 1 ||
-            DECODE(arena, result->outputs.items[0].bytes, summary_code, &module.summary) < 0) {
+            DECODE(arena, result->outputs.items[0].bytes, codec_summary, &module.summary) < 0) {
             diag_add(&link->diag, "error: %s: cannot read its device code for %s",
                      module.input->name, request->options.codegen.triple);
             job_pass_on(&jobs.items[i], &link->diag);

@@ -1,5 +1,4 @@
 /* Has each language's images packed into a fat binary, inside the object that registers it. */
-#include "lib/job/parameters.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
 
@@ -16,7 +15,7 @@ static struct job wrap_job(struct arena *arena, const struct wrap_options *optio
         VEC_PUSH(arena, parameters.archs, image->arch);
         VEC_PUSH(arena, job.inputs, image->parts.items[0]);
     }
-    job.parameters = ENCODE(arena, wrap_parameters_code, &parameters);
+    job.parameters = ENCODE(arena, codec_wrap_parameters, &parameters);
     return job;
 }
 

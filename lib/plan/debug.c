@@ -11,16 +11,15 @@ static struct unit_slice declarations_of(struct arena *arena, const struct progr
     struct slice slice = {.kind = SLICE_OF_DECLARATIONS};
     struct unit_slice result = {index, .is_declarations = true};
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
-        const struct node *node = &program->nodes.items[module->first_node + i];
-        bool is_variable = node->symbol->kind == SYMBOL_VARIABLE;
-        if (node->definition == NO_NODE || !is_live[node->definition] ||
-            !(is_variable || node->definition == module->first_node + i))
+        const struct symbol *symbol = &module->summary.symbols.items[i];
+        bool is_variable = symbol->kind == SYMBOL_VARIABLE;
+        if (module->nodes[i] == NO_NODE || !is_live[module->nodes[i]] ||
+            !(is_variable || program_takes_from(program, module, i)))
             continue;
-        VEC_PUSH(&scratch, slice,
-                 (struct slice_entry){node->symbol->name, .action = SLICE_DECLARE});
-        result.size += is_variable ? 0 : node->symbol->size;
+        VEC_PUSH(&scratch, slice, (struct slice_entry){symbol->name, .action = SLICE_DECLARE});
+        result.size += is_variable ? 0 : symbol->size;
     }
-    result.recipe = bytes_copy(arena, ENCODE(&scratch, slice_code, &slice));
+    result.recipe = bytes_copy(arena, ENCODE(&scratch, codec_slice, &slice));
     return result;
 }
 
@@ -60,7 +59,7 @@ struct name_hashes *debug_find_namesakes(struct arena *arena, const struct progr
     struct name_hashes *namesakes = ARENA_NEW(arena, struct name_hashes, program->modules.count);
     VEC_EACH (module, program->modules)
         VEC_EACH (name, module->summary.debug_names)
-            if (map_get(&ambiguous, key_of(name)) != MAP_ABSENT)
+            if (map_has(&ambiguous, key_of(name)))
                 VEC_PUSH(arena, namesakes[module - program->modules.items], name->name);
     return namesakes;
 }

@@ -4,7 +4,7 @@
  * only name the types, and a debugger finds all of it in a unit that has nothing else. */
 #pragma once
 
-#include "lib/plan/slice.h"
+#include "lib/job/slice.h"
 #include "lib/plan/unit.h"
 
 /* Adds those units. `is_live` says of each node whether some unit has it. */

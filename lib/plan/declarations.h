@@ -10,16 +10,19 @@
  * Where no bitcode has the definition, it is told the best that any file knows. */
 #pragma once
 
-#include "lib/plan/program.h"
-#include "lib/plan/slice.h"
+#include "lib/job/slice.h"
+#include "lib/resolve/program.h"
 
+/* The best declaration of each name that no bitcode defines. */
 struct declarations {
+    VEC_FIELDS(struct declaration);
     const struct program *program;
-    struct map best; /* the name of something that no bitcode defines, to a node that declares it */
+    struct map by_name;
 };
 
 struct declarations declarations_survey(struct arena *arena, const struct program *program);
 
-/* Returns what a slice must say of the symbol that a node names. It is all zero if the module's own
- * declaration will do. */
-struct declaration declarations_for(const struct declarations *declarations, uint32_t index);
+/* Returns what a slice must say of the module's symbol of that index. It is all zero if the
+ * module's own declaration will do. */
+struct declaration declarations_for(const struct declarations *declarations,
+                                    const struct module *module, size_t index);

@@ -1,158 +1,120 @@
 #include "lib/plan/graph.h"
 
-#include "lib/plan/names.h"
-
-/* Larger constants have one definition, so that the image does not grow with the number of units.
- */
-enum { LARGEST_COPIED_BYTES = 1024 };
-
-bool graph_is_source_location(const struct program *program, uint32_t node) {
-    const struct module *module = program_module_of(program, node);
-    return program->nodes.items[node].symbol->flags & SYMBOL_SOURCE_LOCATION &&
-           module->summary.has_debug_info && !module->is_runtime;
+uint32_t graph_address_taken(const struct program *program, uint32_t from,
+                             struct reference reference) {
+    uint32_t node =
+        reference.kind == REFERENCE_ADDRESS ? program_follow(program, from, reference) : NO_NODE;
+    const struct symbol *symbol = node == NO_NODE ? NULL : program_symbol(program, node);
+    return symbol && symbol_is_code(symbol) && !(symbol->flags & SYMBOL_KERNEL) ? node : NO_NODE;
 }
 
-static enum sharing sharing_of(const struct program *program, uint32_t index) {
-    const struct node *node = &program->nodes.items[index];
-    const struct symbol *symbol = node->symbol;
-    const struct target *target = program->target;
-    if (symbol->kind != SYMBOL_VARIABLE || symbol->binding == BINDING_LIST)
-        return SHARING_CODE;
-    if (symbol->binding == BINDING_BORROWED)
-        return SHARING_COPIED;
-    if (graph_is_source_location(program, index))
-        return symbol->references.count ? SHARING_STATE : SHARING_COPIED; /* its text follows it */
-    if (symbol->address_space && symbol->address_space == target->block_address_space)
-        return SHARING_PER_BLOCK;
-
-    bool is_named_outside = node->is_exported || symbol->flags & (SYMBOL_KEPT | SYMBOL_IN_SECTION);
-    bool is_read_only =
-        symbol->flags & SYMBOL_CONSTANT
-            ? !(node->is_exported && symbol->flags & SYMBOL_INTERPOSABLE)
-            : !is_named_outside && !(node->uses & (SYMBOL_WRITTEN | SYMBOL_ESCAPES));
-    if (!is_read_only || symbol->flags & SYMBOL_HOST_WRITTEN)
-        return SHARING_STATE;
-
-    /* The runtime hands its strings around, but never compares their addresses. */
-    bool address_matters =
-        node->uses & SYMBOL_ESCAPES && !(symbol->flags & SYMBOL_SOURCE_LOCATION) &&
-        !(symbol->flags & SYMBOL_UNNAMED_ADDRESS && program_module_of(program, index)->is_runtime);
-    bool is_in_bank = symbol->address_space && symbol->address_space == target->bank_address_space;
-    return is_named_outside || address_matters || is_in_bank || symbol->size > LARGEST_COPIED_BYTES
-               ? SHARING_READ_ONLY
-               : SHARING_COPIED;
-}
-
-struct graph graph_build(struct arena *arena, const struct program *program) {
-    static const char *const openmp_callees[] = {
-        "__kmpc_barrier_simple_generic",
-        "__kmpc_barrier_simple_spmd",
-        "__kmpc_get_hardware_num_threads_in_block",
-        "__kmpc_get_hardware_thread_id_in_block",
-        "__kmpc_get_warp_size",
-        "__kmpc_kernel_end_parallel",
-        "__kmpc_kernel_parallel",
-    };
-    struct graph graph = {.arena = arena,
-                          .program = program,
-                          .sharing = ARENA_NEW(arena, enum sharing, program->nodes.count),
-                          .kernel_start = program_find_body(program, "__kmpc_target_init"),
-                          .visited = ARENA_NEW(arena, uint32_t, program->nodes.count)};
-    for (uint32_t i = 0; i < program->nodes.count; i++)
-        if (program_has_body(program, i))
-            graph.sharing[i] = sharing_of(program, i);
-    for (size_t i = 0; i < COUNT_OF(openmp_callees); i++) {
-        uint32_t node = program_find_body(program, openmp_callees[i]);
-        if (node != NO_NODE)
-            VEC_PUSH(arena, graph.openmp_callees, node);
-    }
-    return graph;
-}
-
-const struct symbol *graph_symbol(const struct graph *graph, uint32_t node) {
-    return graph->program->nodes.items[node].symbol;
-}
-
-bool graph_has_one_owner(const struct graph *graph, uint32_t node) {
-    return graph->sharing[node] == SHARING_READ_ONLY || graph->sharing[node] == SHARING_STATE;
-}
-
-bool graph_is_root(const struct graph *graph, uint32_t node) {
-    return program_has_body(graph->program, node) && graph->sharing[node] != SHARING_PER_BLOCK &&
-           (program_needs_anyway(graph->program, node) || graph_is_addressed(graph, node));
-}
-
-bool graph_starts_threads(const struct graph *graph, uint32_t node) {
-    const struct symbol *symbol = graph_symbol(graph, node);
-    return symbol->flags & SYMBOL_KERNEL || symbol->binding == BINDING_LIST;
-}
-
-bool graph_is_addressed(const struct graph *graph, uint32_t node) {
-    return graph->is_addressed && node != NO_NODE && graph->is_addressed[node];
-}
-
-uint32_t graph_follow(const struct graph *graph, uint32_t from, struct reference reference) {
-    uint32_t node = program_follow(graph->program, from, reference);
-    return reference.kind == REFERENCE_ENTRY ||
-                   (reference.kind == REFERENCE_ADDRESS && graph_is_addressed(graph, node))
-               ? NO_NODE
-               : node;
-}
-
-struct node_list graph_roots(const struct graph *graph) {
-    struct node_list roots = {0};
-    for (uint32_t node = 0; node < graph->program->nodes.count; node++)
-        if (graph_is_root(graph, node))
-            VEC_PUSH(graph->arena, roots, node);
-    return roots;
-}
-
-bool graph_calls_numbered_printf(const struct graph *graph, uint32_t node) {
-    const struct program *program = graph->program;
+bool graph_calls_numbered_printf(const struct program *program, uint32_t node) {
     const struct symbol *symbols = program_module_of(program, node)->summary.symbols.items;
     if (!program->target->numbers_printf_formats)
         return false;
-    VEC_EACH (reference, graph_symbol(graph, node)->references)
+    VEC_EACH (reference, program_symbol(program, node)->references)
         if (program_follow(program, node, *reference) == NO_NODE &&
             text_equal(symbols[reference->symbol].name, "printf"))
             return true;
     return false;
 }
 
-const char *graph_describe(const struct graph *graph, struct arena *arena, uint32_t node) {
-    return text_format(arena, "'%s' in %s",
-                       names_for_people(arena, graph_symbol(graph, node)->name),
-                       program_module_of(graph->program, node)->input->name);
+static struct bytes identity_of(const struct symbol *const *symbol) {
+    return (struct bytes){(const uint8_t *)symbol, sizeof(const void *)};
 }
 
-static void push(struct graph *graph, uint32_t node) {
-    if (node != NO_NODE && graph->visited[node] != graph->walks)
-        VEC_PUSH(graph->arena, graph->stack, node);
-}
-
-struct node_list graph_walk(struct graph *graph, struct node_list starts, graph_filter *enter,
-                            const void *context) {
-    graph->walks++;
-    graph->reached.count = 0;
-    for (size_t i = starts.count; i-- > 0;)
-        push(graph, starts.items[i]);
-    while (graph->stack.count) {
-        uint32_t node = graph->stack.items[--graph->stack.count];
-        if (graph->visited[node] == graph->walks)
+/* Returns each node's late callees. A finding has symbols, since nodes differ between plans. */
+static struct node_list *take_findings(struct arena *arena, struct graph *graph,
+                                       const struct findings *findings) {
+    const struct program *program = graph->program;
+    struct node_list *late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
+    struct map nodes = {.arena = arena};
+    for (uint32_t i = 0; findings->count && i < program->nodes.count; i++)
+        map_at(&nodes, identity_of(&program->nodes.items[i].symbol), i);
+    VEC_EACH (finding, *findings) {
+        uint32_t node = map_get(&nodes, identity_of(&finding->symbol)), subject = node;
+        if (finding->callee)
+            subject = symbol_is_global_definition(finding->callee)
+                          ? program_find_body(program, finding->callee->name)
+                          : map_get(&nodes, identity_of(&finding->callee));
+        if (node == NO_NODE || subject == NO_NODE)
             continue;
-        graph->visited[node] = graph->walks;
-        VEC_PUSH(graph->arena, graph->reached, node);
-        if (enter && !enter(context, node))
-            continue;
-        if (node == graph->kernel_start)
-            VEC_EACH (callee, graph->openmp_callees)
-                push(graph, *callee);
-        if (graph->program->late_callees)
-            VEC_EACH (callee, graph->program->late_callees[node])
-                push(graph, *callee);
-        const struct symbol *symbol = graph_symbol(graph, node);
-        for (size_t i = symbol->references.count; i-- > 0;)
-            push(graph, graph_follow(graph, node, symbol->references.items[i]));
+        graph->found[subject] |= 1U << finding->kind;
+        if (finding->callee)
+            VEC_PUSH(arena, late_callees[node], subject);
     }
-    return graph->reached;
+    return late_callees;
+}
+
+static void add_openmp_callees(struct arena *arena, const struct program *program,
+                               struct node_list *uses) {
+    static const char *const names[] = {
+        "__kmpc_kernel_parallel",
+        "__kmpc_kernel_end_parallel",
+        "__kmpc_get_warp_size",
+        "__kmpc_get_hardware_thread_id_in_block",
+        "__kmpc_get_hardware_num_threads_in_block",
+        "__kmpc_barrier_simple_spmd",
+        "__kmpc_barrier_simple_generic",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (program_find_body(program, names[i]) != NO_NODE)
+            VEC_PUSH(arena, *uses, program_find_body(program, names[i]));
+}
+
+/* It leaves out the addresses of the pointer targets that the graph has so far. */
+static struct reach connect(struct arena *arena, const struct graph *graph,
+                            const struct node_list *late_callees) {
+    const struct program *program = graph->program;
+    struct node_list *uses = ARENA_NEW(arena, struct node_list, program->nodes.count), starts = {0};
+    for (uint32_t node = 0; node < program->nodes.count; node++) {
+        if (!program_has_body(program, node))
+            continue;
+        if (program_needs_anyway(program, node) || graph->taker[node] != NO_NODE)
+            VEC_PUSH(arena, starts, node);
+        VEC_EACH (reference, program_symbol(program, node)->references) {
+            uint32_t used = program_follow(program, node, *reference);
+            if (used != NO_NODE && reference->kind != REFERENCE_ENTRY &&
+                (reference->kind == REFERENCE_CALL || graph->taker[used] == NO_NODE))
+                VEC_PUSH(arena, uses[node], used);
+        }
+        for (size_t i = late_callees[node].count; i-- > 0;)
+            VEC_PUSH(arena, uses[node], late_callees[node].items[i]);
+        if (node == graph->kernel_start)
+            add_openmp_callees(arena, program, &uses[node]);
+    }
+    return reach_build(arena, uses, program->nodes.count, starts);
+}
+
+static void find_pointer_targets(struct arena *arena, struct graph *graph, struct node_list live) {
+    const struct program *program = graph->program;
+    VEC_EACH (node, live) {
+        /* The OpenMP runtime calls only what the same kernel has just passed it. */
+        if (program_module_of(program, *node)->is_runtime)
+            continue;
+        VEC_EACH (reference, program_symbol(program, *node)->references) {
+            uint32_t taken = graph_address_taken(program, *node, *reference);
+            /* A borrowed function's address is that of its definition, outside the bitcode. */
+            if (taken == NO_NODE || graph->taker[taken] != NO_NODE ||
+                program_symbol(program, taken)->binding == BINDING_BORROWED)
+                continue;
+            graph->taker[taken] = *node;
+            VEC_PUSH(arena, graph->pointer_targets, taken);
+        }
+    }
+}
+
+struct graph graph_build(struct arena *arena, const struct program *program,
+                         const struct findings *findings) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct graph graph = {program, program_find_body(program, "__kmpc_target_init"),
+                          .taker = reach_new_values(arena, program->nodes.count),
+                          .found = ARENA_NEW(arena, uint32_t, program->nodes.count)};
+    const struct node_list *late_callees = take_findings(&scratch, &graph, findings);
+    graph.along = graph.all = connect(arena, &graph, late_callees);
+    struct walker walker = walker_new(&scratch, &graph.all);
+    find_pointer_targets(arena, &graph, walker_list(&walker, graph.all.starts, NULL, NULL));
+    if (graph.pointer_targets.count && !findings_first(findings, FINDING_POINTERS_TOGETHER))
+        graph.along = connect(arena, &graph, late_callees);
+    return graph;
 }

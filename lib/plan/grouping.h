@@ -1,20 +1,17 @@
 /* Groups roots into units by their cost, where correctness leaves the choice open.
  *
  * A unit should be large enough to make its fixed cost a small part of its time, and otherwise
- * small, so that an edit compiles little. But each unit compiles its own copy of the out-of-line
- * functions that it reaches, which stock compiles once. So units grow, in steps, until those copies
- * add little to the program.
+ * small, so that an edit compiles little. But each unit compiles its own copy of a shared function
+ * (costs.h), so small units multiply that work. We enlarge them in proportion to the code that they
+ * share: with a factor of 4, kernels that share 1,000 instructions are grouped until a unit has
+ * 4,000 more of its own. We try ever larger factors, until the copies add little to the program.
  *
- * families.c says which roots may share a unit, and boundaries.c where each unit ends. */
+ * For each factor, buckets.h says which roots may share a unit, and boundaries.h where each ends.
+ */
 #pragma once
 
-#include "lib/config/settings.h"
 #include "lib/plan/roots.h"
 
-/* Joins the roots of code that no rule has placed. Returns false if even the largest units have too
- * many copies. */
-bool grouping_join(struct graph *graph, const struct inlining *inlining, struct roots *roots,
-                   enum split_mode split);
-
-/* In instructions, without what it shares. */
-uint64_t grouping_cost_of(const struct root *root);
+/* Joins the roots of code that no rule has tied. Returns false if even the largest units have too
+ * many copies. `is_shared` says which nodes are shared functions. */
+bool grouping_join(const struct placement *placement, struct roots *roots, const bool *is_shared);

@@ -1,64 +1,65 @@
 #include "lib/plan/late.h"
 
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
+#include "lib/names/placeholders.h"
+#include "lib/resolve/members.h"
 
-/* Returns false for a reference that is for the linker to resolve. */
-static bool provide_for(struct arena *arena, const struct program *program, const struct unit *unit,
-                        const char *name, struct late_references *late) {
-    uint32_t node = map_get(&program->globals, bytes_of(name));
-    const struct symbol *symbol = node == MAP_ABSENT ? NULL : program->nodes.items[node].symbol;
-    if (!symbol || !symbol_is_global_definition(symbol))
-        return false;
-    bool is_native = !program_has_body(program, node);
-    if (is_native && !(program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION))
-        return false;
-    if (is_native || symbol->kind == SYMBOL_VARIABLE || symbol->flags & SYMBOL_KERNEL) {
-        late->unsplit_reason =
-            text_format(arena, "compiling adds a reference to %s, in %s, which no unit can copy",
-                        names_describe(arena, name), program_module_of(program, node)->input->name);
-        return true;
-    }
-    /* We cannot tell which of the unit's roots it was. */
+/* We cannot tell which of the unit's roots makes the call, so it is put down to all of them. */
+static void add_late_call(const struct program *program, const struct unit *unit, uint32_t callee,
+                          struct findings *findings) {
     VEC_EACH (root, unit->roots)
-        VEC_PUSH(arena, late->calls,
-                 (struct late_call){program->nodes.items[*root].symbol, symbol});
-    return true;
+        findings_add(findings,
+                     (struct finding){FINDING_LATE_CALL, .symbol = program_symbol(program, *root),
+                                      .callee = program_symbol(program, callee)});
 }
 
-bool late_check_unit(struct arena *arena, const struct program *program, const struct unit *unit,
-                     struct words undefined, struct late_references *late) {
+static void check_undefined(const struct program *program, const struct unit *unit,
+                            struct words undefined, struct findings *findings) {
     AUTO_ARENA struct arena scratch = {0};
     struct map given = {.arena = &scratch};
     VEC_EACH (name, unit->imports)
         map_add(&given, bytes_of(names_restore(&scratch, unit->originals, *name)));
-    bool is_surprise = false;
-    VEC_EACH (name, undefined)
-        if (map_get(&given, bytes_of(*name)) == MAP_ABSENT)
-            is_surprise |= provide_for(arena, program, unit, *name, late);
-    return is_surprise;
+    VEC_EACH (name, undefined) {
+        uint32_t node = map_get(&program->globals, bytes_of(*name));
+        if (node == NO_NODE || map_has(&given, bytes_of(*name)))
+            continue;
+        const struct symbol *symbol = program_symbol(program, node);
+        bool is_native = !program_has_body(program, node);
+        bool needs_registers =
+            program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION;
+        if (!symbol_is_global_definition(symbol) || (is_native && !needs_registers))
+            continue; /* it is for the linker to resolve */
+        if (!is_native && symbol->kind != SYMBOL_VARIABLE && !(symbol->flags & SYMBOL_KERNEL) &&
+            unit->roots.count) {
+            add_late_call(program, unit, node, findings);
+            continue;
+        }
+        const char *reason = text_format(
+            &scratch, "compiling adds a reference to %s, in %s, which no unit can copy",
+            names_describe(&scratch, *name), program_module_of(program, node)->input->name);
+        findings_add(findings, (struct finding){FINDING_ONE_MODULE, reason});
+    }
 }
 
-bool late_check_direct_calls(struct arena *arena, const struct program *program,
-                             const struct unit *unit, const struct map *addressed,
-                             struct words callees, bool may_copy, struct late_references *late) {
-    bool needs_plan = false;
+/* The optimiser may find out where a pointer leads, and call that function directly. Stock could
+ * then inline it, so with `may_copy` the next plan gives the unit a copy. */
+static void check_direct_calls(const struct plan *plan, const struct unit *unit,
+                               struct words callees, bool may_copy, struct findings *findings) {
+    AUTO_ARENA struct arena scratch = {0};
+    const struct program *program = plan->placement.program;
     VEC_EACH (name, callees) {
-        uint32_t node = map_get(addressed, bytes_of(*name));
-        if (node == MAP_ABSENT)
+        uint32_t node = map_get(&plan->owners.by_name, bytes_of(*name));
+        if (!placement_has_own_unit(&plan->placement, node))
             continue;
         /* Only a unit that was expected to make such calls has the resources for them. */
-        bool is_unsafe =
-            program->target->needs_whole_call_graph && !unit->pointers.calls_indirectly;
-        if (is_unsafe)
-            late->pointer_veto =
-                text_format(arena, "compiling added a call to %s", names_describe(arena, *name));
-        for (size_t i = 0; may_copy && i < unit->roots.count; i++)
-            VEC_PUSH(arena, late->calls,
-                     (struct late_call){program->nodes.items[unit->roots.items[i]].symbol,
-                                        program->nodes.items[node].symbol});
-        needs_plan |= is_unsafe || may_copy;
+        if (program->target->needs_whole_call_graph && !unit->parameters.pointers.calls_indirectly)
+            findings_add(findings,
+                         (struct finding){FINDING_POINTERS_TOGETHER,
+                                          text_format(&scratch, "compiling added a call to %s",
+                                                      names_describe(&scratch, *name))});
+        if (may_copy)
+            add_late_call(program, unit, node, findings);
     }
-    return needs_plan;
 }
 
 /* The linker takes a host library's members itself, so one matters only if it meets our symbols. */
@@ -75,36 +76,28 @@ static struct bytes identity_of(const struct module *module) {
     return (struct bytes){(const uint8_t *)&module->input, sizeof(const void *)};
 }
 
-bool late_check_members(struct arena *arena, const struct program *program,
-                        struct modules candidates, struct words undefined,
-                        struct late_references *late) {
-    if (candidates.count == program->modules.count)
-        return false;
-    struct words wanted = {0};
-    words_append(arena, &wanted, late->wanted);
-    struct map seen = {.arena = arena};
-    VEC_EACH (name, wanted)
-        map_add(&seen, bytes_of(*name));
-    VEC_EACH (name, undefined)
-        if (map_get(&program->globals, bytes_of(*name)) == MAP_ABSENT &&
-            map_add(&seen, bytes_of(*name)))
-            VEC_PUSH(arena, wanted, text_clone(arena, *name));
-    if (wanted.count == late->wanted.count)
-        return false;
-
+/* Names that the program has never heard of may pull archive members that change it. */
+static void check_members(const struct compiled_plan *compiled, struct findings *findings) {
     AUTO_ARENA struct arena scratch = {0};
-    struct map known = {.arena = &scratch};
+    const struct program *program = compiled->program;
+    struct words wanted = findings_wanted_names(&scratch, findings);
+    size_t known = wanted.count;
+    struct map seen = words_set(&scratch, wanted), taken = {.arena = &scratch};
+    for (size_t i = 0; i < compiled->units.count; i++)
+        VEC_EACH (name, compiled->reports[i].undefined)
+            if (!map_has(&program->globals, bytes_of(*name)) && map_add(&seen, bytes_of(*name)))
+                VEC_PUSH(&scratch, wanted, *name);
+    if (wanted.count == known || compiled->candidates.count == program->modules.count)
+        return;
+
     VEC_EACH (module, program->modules)
-        map_add(&known, identity_of(module));
-    struct modules selected = program_select_modules(&scratch, candidates, wanted);
-    VEC_EACH (module, selected) {
-        if (map_get(&known, identity_of(module)) == MAP_ABSENT &&
-            changes_program(program, module)) {
-            late->wanted = wanted;
-            return true;
-        }
-    }
-    return false;
+        map_add(&taken, identity_of(module));
+    struct modules selected = members_select(&scratch, compiled->candidates, wanted);
+    bool matters = false;
+    VEC_EACH (module, selected)
+        matters |= !map_has(&taken, identity_of(module)) && changes_program(program, module);
+    for (size_t i = known; matters && i < wanted.count; i++)
+        findings_add(findings, (struct finding){FINDING_WANTED_NAME, wanted.items[i]});
 }
 
 /* Marks the variables that the pending ones refer to, directly or not. Returns true if one that it
@@ -112,51 +105,68 @@ bool late_check_members(struct arena *arena, const struct program *program,
 static bool mark_variables(struct arena *arena, const struct program *program,
                            struct node_list pending, bool *marks) {
     bool has_function = false;
-    while (pending.count) {
-        uint32_t node = pending.items[--pending.count];
-        const struct symbol *symbol = program->nodes.items[node].symbol;
+    for (size_t i = 0; i < pending.count; i++) {
+        uint32_t node = pending.items[i];
+        const struct symbol *symbol = program_symbol(program, node);
         has_function |= symbol->kind == SYMBOL_FUNCTION;
         if (symbol->kind != SYMBOL_VARIABLE || marks[node])
             continue;
         marks[node] = true;
-        VEC_EACH (reference, symbol->references) {
-            uint32_t used = program_follow(program, node, *reference);
-            if (used != NO_NODE)
-                VEC_PUSH(arena, pending, used);
-        }
+        VEC_EACH (reference, symbol->references)
+            if (program_follow(program, node, *reference) != NO_NODE)
+                VEC_PUSH(arena, pending, program_follow(program, node, *reference));
     }
     return has_function;
 }
 
-bool late_check_tables(struct arena *arena, const struct program *program, struct units units,
-                       const struct map *variables, struct words undefined,
-                       struct late_references *late) {
+/* Stock drops a vtable once every call through it is resolved. A data unit would keep it, and
+ * nvlink would give its functions' registers and shared memory to unrelated kernels that call
+ * through pointers. */
+static void check_tables(const struct compiled_plan *compiled, struct findings *findings) {
     AUTO_ARENA struct arena scratch = {0};
-    bool *is_used = ARENA_NEW(&scratch, bool, program->nodes.count);
-    struct node_list needed = {0}, candidates = {0}, unused = {0};
-    VEC_EACH (unit, units) {
-        for (size_t i = 0; !unit->has_code && i < unit->roots.count; i++) {
-            uint32_t root = unit->roots.items[i];
-            if (program_needs_anyway(program, root))
-                VEC_PUSH(&scratch, needed, root);
-            else
-                VEC_PUSH(&scratch, candidates, root);
+    const struct program *program = compiled->program;
+    struct node_list needed = {0}, optional = {0}, unused = {0};
+    bool calls_indirectly = false;
+    for (size_t i = 0; i < compiled->units.count; i++) {
+        const struct unit *unit = &compiled->units.items[i];
+        calls_indirectly |= compiled->reports[i].kernels.count > 0;
+        for (size_t at = 0; !unit->has_code && at < unit->roots.count; at++) {
+            uint32_t root = unit->roots.items[at];
+            struct node_list *list = program_needs_anyway(program, root) ? &needed : &optional;
+            VEC_PUSH(&scratch, *list, root);
+        }
+        VEC_EACH (name, compiled->reports[i].undefined) {
+            uint32_t node = map_get(&compiled->plan->owners.by_name, bytes_of(*name));
+            if (unit->has_code && node != NO_NODE)
+                VEC_PUSH(&scratch, needed, node);
         }
     }
-    VEC_EACH (name, undefined)
-        if (map_get(variables, bytes_of(*name)) != MAP_ABSENT)
-            VEC_PUSH(&scratch, needed, map_get(variables, bytes_of(*name)));
+    bool *is_used = ARENA_NEW(&scratch, bool, program->nodes.count);
     mark_variables(&scratch, program, needed, is_used);
-    struct symbol_list found = {0};
-    VEC_EACH (node, candidates) {
-        if (is_used[*node])
-            continue;
-        VEC_PUSH(&scratch, unused, *node);
-        VEC_PUSH(&scratch, found, program->nodes.items[*node].symbol);
+    VEC_EACH (node, optional)
+        if (!is_used[*node])
+            VEC_PUSH(&scratch, unused, *node);
+    if (calls_indirectly && mark_variables(&scratch, program, unused, is_used))
+        VEC_EACH (node, unused)
+            findings_add(findings, (struct finding){FINDING_UNUSED_VARIABLE,
+                                                    .symbol = program_symbol(program, *node)});
+}
+
+void late_check(const struct compiled_plan *compiled, struct findings *findings) {
+    const struct plan *plan = compiled->plan;
+    size_t known = findings->count;
+    /* Each copy may show where another pointer leads, which is not worth a plan for each. */
+    bool may_copy = !findings_first(findings, FINDING_WANTED_NAME) &&
+                    !findings_first(findings, FINDING_LATE_CALL) &&
+                    !findings_first(findings, FINDING_UNUSED_VARIABLE);
+    for (size_t i = 0; plan && i < compiled->units.count; i++) {
+        const struct unit *unit = &compiled->units.items[i];
+        check_undefined(compiled->program, unit, compiled->reports[i].undefined, findings);
+        check_direct_calls(plan, unit, compiled->reports[i].direct_callees, may_copy, findings);
     }
-    if (!mark_variables(&scratch, program, unused, is_used))
-        return false;
-    VEC_EACH (symbol, found)
-        VEC_PUSH(arena, late->unused, *symbol);
-    return true;
+    check_members(compiled, findings);
+    /* What is unused can be told only once the units with code are final. */
+    if (findings->count == known && plan && !plan->placement.why_together &&
+        compiled->program->target->family == TARGET_NVPTX)
+        check_tables(compiled, findings);
 }

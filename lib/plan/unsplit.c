@@ -1,6 +1,6 @@
 #include "lib/plan/unsplit.h"
 
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <string.h>
 
@@ -8,25 +8,24 @@ static const char *reason_in(const struct program *program, const struct module 
     if (module->summary.unsplit_reason && *module->summary.unsplit_reason)
         return module->summary.unsplit_reason;
     for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
-        uint32_t index = module->first_node + i;
-        const struct node *node = &program->nodes.items[index];
-        const struct symbol *symbol = node->symbol;
+        const struct symbol *symbol = &module->summary.symbols.items[i];
+        uint32_t node = module->nodes[i];
+        bool prevails = program_takes_from(program, module, i);
         /* The alias would keep a body that its name no longer means. */
-        if (symbol->flags & SYMBOL_ALIASED && node->definition != index)
+        if (symbol->flags & SYMBOL_ALIASED && !prevails)
             return "an alias of a function that another file overrides";
         /* Common variables merge to the largest, which only LTO over all of them works out. */
-        if (symbol->flags & SYMBOL_COMMON && node->definition != NO_NODE &&
-            symbol->size > program->nodes.items[node->definition].symbol->size)
+        if (symbol->flags & SYMBOL_COMMON && node != NO_NODE &&
+            symbol->size > program_symbol(program, node)->size)
             return "a common variable whose size differs between files";
         /* Block memory is private to each unit, so an object could not name it. */
-        if (node->is_named_by_object && symbol->address_space &&
-            symbol->address_space == program->target->block_address_space)
+        if (prevails && program->nodes.items[node].is_named_by_object &&
+            program_is_block_memory(program, symbol))
             return "shared memory that a native object uses";
         /* LLVM cannot see the registers that a native callee uses, so it gives the kernel the
          * maximum over all functions in the module. A unit has fewer, and could get too few. */
         if (program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION &&
-            !module->summary.is_native && node->definition != NO_NODE &&
-            !program_has_body(program, node->definition))
+            !module->summary.is_native && node != NO_NODE && !program_has_body(program, node))
             return "a call into a native object";
         if (strstr(symbol->name, PLACEHOLDER_PREFIX) || strstr(symbol->name, SHARED_LOCAL_SUFFIX))
             return "a name like those that offload-linkd makes up";

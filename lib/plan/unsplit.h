@@ -1,7 +1,7 @@
 /* What keeps a program from being cut into units. */
 #pragma once
 
-#include "lib/plan/program.h"
+#include "lib/resolve/program.h"
 
 /* Says why the program has to be compiled as one module, or returns NULL. */
 const char *unsplit_reason_of(struct arena *arena, const struct program *program,

@@ -33,7 +33,7 @@ struct tool_paths {
 const char *tool_find(struct arena *arena, const char *prefix, const char *name);
 
 /* A toolchain's own linker for AMDGPU or NVPTX, and what that runs. */
-static inline uint32_t tool_bits_of_own_linker(bool is_for_nvptx) {
+static inline uint32_t tool_bits_of_toolchain_linker(bool is_for_nvptx) {
     return is_for_nvptx
                ? TOOL_BIT(TOOL_NVLINK_WRAPPER) | TOOL_BIT(TOOL_PTXAS) | TOOL_BIT(TOOL_NVLINK)
                : TOOL_BIT(TOOL_LLD);

@@ -1,14 +1,16 @@
 """Programs of the size that real users link, where moving data matters as much as compiling."""
 
 import random
+import statistics
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 from typing import Mapping
 
 from . import measure, report, toolchain
-from .daemon import Daemon
+from .daemon import BUILD_DIR, Daemon
 from .program import Program
-from .scenarios import link_of
+from .scenarios import Link, link_of
 from .toolchain import Recipe
 from .workloads import EditableProgram, Workload
 
@@ -87,5 +89,48 @@ def large_image(directory: Path, size: int | None, repeats: int) -> None:
         with Daemon() as daemon, peaks:
             link.cold(daemon)
             link.each(daemon, "restarted", [link.command])
+    report.print_link(link.results)
+    report.print_peaks(peaks)
+
+
+def planner(directory: Path, size: int | None, repeats: int) -> None:
+    """The planner alone, on shapes of the other workloads at 1, 10 and 100 times their size."""
+    shapes = {"many-kernels": MANY_KERNELS.size, "pointer-table": POINTER_TABLE.size,
+              "virtual": 200, "call-tree": 63, "call-chain": 200}
+    for shape, usual in shapes.items():
+        figures = []
+        for count in ((size or usual) * factor for factor in [1, 10, 100]):
+            command = [str(BUILD_DIR / "scripts/planner-time"), shape, str(count)]
+            times_ms = [float(subprocess.check_output(command).split()[0]) for _ in range(repeats)]
+            figures.append(f"{count:,} in {statistics.median(times_ms):.1f} ms")
+        print(f"  {shape}: " + "; ".join(figures))
+
+
+def _member(number: int, declarations: int) -> str:
+    """Its kernel calls one function. Another, which nothing calls, refers to all the rest."""
+    names = [f"library_function_{n}" for n in range(declarations)]
+    return (PRELUDE + "".join(f"__device__ int {name}(int);\n" for name in names)
+            + f"__device__ int unused_{number}(int x) {{\n"
+            + "".join(f"    x = {name}(x);\n" for name in names) + "    return x;\n}\n"
+            + f"__global__ void kernel_{number}(int *x) {{ *x = {names[0]}(*x + {number}); }}\n")
+
+
+def many_declarations(directory: Path, size: int | None, repeats: int) -> None:
+    """An archive of `size` members, each of which declares twice as many functions."""
+    members = size or 1000
+    library = "".join(f"__device__ int library_function_{n}(int x) {{ return x + {n}; }}\n"
+                      for n in range(2 * members))
+    sources = {f"member_{n}.hip": _member(n, 2 * members) for n in range(members)}
+    program = Program(directory, _recipe().with_flags("-O1"),
+                      {"library.hip": PRELUDE + library} | sources)
+    archive = directory / f"lib{members}.a"
+    subprocess.run([toolchain.llvm_tool(22, "llvm-ar"), "rcs", archive, *program.objects[1:]],
+                   check=True)
+    link = Link(program.link_command(directory / "program", [program.objects[0], archive]))
+    peaks = measure.Peaks()
+    for _ in range(repeats):
+        link.stock()
+        with Daemon() as daemon, peaks:
+            link.cold(daemon)
     report.print_link(link.results)
     report.print_peaks(peaks)

@@ -168,4 +168,5 @@ STUDIES = {"cores": cores, "default-hip": default_hip, "other-toolchain": other_
            "second-machine": farm.second_machine, "slow-remote": farm.slow_remote,
            "slurm-simulation": cluster.simulate, "confinement": confinement,
            "large-image": large.large_image, "pointer-table": large.pointer_table,
+           "planner": large.planner, "many-declarations": large.many_declarations,
            "random-shapes": shape_search.random_shapes}

@@ -144,9 +144,14 @@ def test_bench_times_a_debug_build_and_weighs_its_sections(build, tmp_path, work
 def test_bench_times_large_programs(build):
     build.recipe("hip-gfx90a-22")
     assert units_by_scenario("--workload=many-kernels", "--size=30")["one edit"] == "1"
-    for workload, size in [("large-image", 4), ("pointer-table", 30)]:
+    for workload, size in [("large-image", 4), ("pointer-table", 30), ("many-declarations", 2)]:
         report = bench(f"--workload={workload}", f"--size={size}")
         assert re.search(r"daemon: at most \d+ MB", report)
+
+
+def test_bench_times_the_planner_at_three_sizes():
+    report = bench("--workload=planner", "--size=2")
+    assert len(re.findall(r": 2 in [\d.]+ ms; 20 in .*; 200 in", report)) == 5
 
 
 def test_bench_times_remotes_and_confinement(build):

@@ -102,6 +102,14 @@ def kernels_by_image(link, tmp_path):
     return found
 
 
+def link_in_units(ours, program, *flags):
+    """Links with the default SPLIT. So small a program may be one unit, but is not kept whole."""
+    link = ours.link(program, *flags)
+    images_made = ours.daemon.explanation()["images"]
+    assert {image["one_module_because"] for image in images_made} == {None}
+    return link
+
+
 @pytest.mark.parametrize("project", HIP_PROJECTS)
 def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
     flags, link_flags = map(str.split, HIP_PROJECTS[project])
@@ -111,8 +119,9 @@ def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
     old = build(recipe.compiling_with("-xhip").linking_with(*link_flags), "kernels")
     new = build(old.recipe.with_flags(*toolchain.NEW_DRIVER), "kernels")
 
-    links = [ours.link(old, SPLIT="max"), ours.link(new)]
-    assert links[0].units["compiled"] > 1 and links[1].links["total"] == 1
+    links = [link_in_units(ours, old), link_in_units(ours, new)]
+    assert links[1].links["total"] == 1
+    assert sum(ours.link(old, SPLIT="max").units.values()) > 1
     assert (kernels_by_image(links[0], tmp_path) == kernels_by_image(stock.link(old), tmp_path)
             != [])
     assert ([len(names) for names in kernels_by_image(links[1], tmp_path)]
@@ -123,7 +132,7 @@ def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
 def test_flags_of_openmp_project(build, ours, stock, project):
     flags, link_flags = map(str.split, OPENMP_PROJECTS[project])
     program = build(build.recipe("openmp-gfx90a-19").with_flags(*flags), "openmp")
-    link = ours.link(program, *link_flags, SPLIT="max")
-    assert link.units["compiled"] > 1
+    link = link_in_units(ours, program, *link_flags)
+    assert sum(ours.link(program, *link_flags, SPLIT="max").units.values()) > 1
     # Stock 19 fails on MFC's way of passing -mllvm.
     assert images.kernel_names(link.output) == images.kernel_names(stock.link(program).output)

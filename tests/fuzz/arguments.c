@@ -16,8 +16,8 @@ static struct words lines_of(struct arena *arena, char *text) {
 /* The daemon must accept what the shim does, and agree that it is safe. */
 static void check_line(struct arena *arena, struct device_line line) {
     struct device_options received = {0};
-    struct bytes sent = ENCODE(arena, device_options_code, &line.options);
-    REQUIRE(DECODE(arena, sent, device_options_code, &received) == 0);
+    struct bytes sent = ENCODE(arena, codec_device_options, &line.options);
+    REQUIRE(DECODE(arena, sent, codec_device_options, &received) == 0);
     REQUIRE(line.unknown_word || !device_options_find_unsafe(&received));
 }
 

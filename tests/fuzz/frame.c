@@ -8,13 +8,13 @@
 #define CHECK_MESSAGE(arena, payload, type, decoded)                                               \
     do {                                                                                           \
         struct type first = {0}, second = {0};                                                     \
-        if (DECODE(arena, payload, type##_code, &first) < 0)                                       \
+        if (DECODE(arena, payload, codec_##type, &first) < 0)                                      \
             break;                                                                                 \
         (decoded)++;                                                                               \
-        struct bytes encoded = ENCODE(arena, type##_code, &first);                                 \
+        struct bytes encoded = ENCODE(arena, codec_##type, &first);                                \
         REQUIRE(encoded.size <= (payload).size);                                                   \
-        REQUIRE(DECODE(arena, encoded, type##_code, &second) == 0);                                \
-        REQUIRE(bytes_equal(ENCODE(arena, type##_code, &second), encoded));                        \
+        REQUIRE(DECODE(arena, encoded, codec_##type, &second) == 0);                               \
+        REQUIRE(bytes_equal(ENCODE(arena, codec_##type, &second), encoded));                       \
     } while (0)
 
 static void check_header(const uint8_t *header) {
@@ -35,7 +35,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     struct bytes payload = {input.data + FRAME_HEADER_SIZE, input.size - FRAME_HEADER_SIZE};
     size_t decoded = 0;
     CHECK_MESSAGE(diag->arena, payload, link_request, decoded);
-    CHECK_MESSAGE(diag->arena, payload, own_link_request, decoded);
+    CHECK_MESSAGE(diag->arena, payload, toolchain_link_request, decoded);
     CHECK_MESSAGE(diag->arena, payload, wrap_request, decoded);
     CHECK_MESSAGE(diag->arena, payload, extract_request, decoded);
     CHECK_MESSAGE(diag->arena, payload, link_report, decoded);

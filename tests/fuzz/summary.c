@@ -1,8 +1,9 @@
 /* The input is a program's summaries, as jobs give them to the daemon, which plans it. */
-#include "lib/plan/summary.h"
+#include "lib/job/summary.h"
 
-#include "lib/plan/unit.h"
+#include "lib/plan/contents.h"
 #include "lib/plan/unsplit.h"
+#include "lib/resolve/members.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_MODULES = 100 };
@@ -13,7 +14,7 @@ static struct module read_module(struct codec *codec) {
     struct module module = {.input = input};
     codec_bool(codec, &input->is_optional);
     CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY + 1);
-    summary_code(codec, &module.summary);
+    codec_summary(codec, &module.summary);
     return module;
 }
 
@@ -22,14 +23,14 @@ static void read_modules(struct codec *codec, struct modules *modules) {
         VEC_PUSH(codec->arena, *modules, read_module(codec));
 }
 
-static void check_no_kernel_is_lost(struct graph *graph, const struct plan *plan) {
-    const struct program *program = graph->program;
-    uint32_t *units_with = ARENA_NEW(graph->arena, uint32_t, program->nodes.count);
-    VEC_EACH (unit, plan->units)
+static void check_no_kernel_is_lost(struct arena *arena, const struct plan *plan) {
+    const struct program *program = plan->placement.program;
+    uint32_t *units_with = ARENA_NEW(arena, uint32_t, program->nodes.count);
+    VEC_EACH (unit, plan->owners.units)
         VEC_EACH (root, unit->roots)
             units_with[*root]++;
     for (uint32_t node = 0; node < program->nodes.count; node++) {
-        const struct symbol *symbol = graph_symbol(graph, node);
+        const struct symbol *symbol = program_symbol(program, node);
         bool is_kernel = symbol->kind == SYMBOL_FUNCTION && symbol->flags & SYMBOL_KERNEL &&
                          (symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG) &&
                          program_has_body(program, node);
@@ -48,13 +49,20 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     for (size_t i = 0; i < COUNT_OF(triples); i++) {
         struct device_options options = {.codegen = {triples[i], .runs_in_linker = i > 0}};
         struct program program;
-        if (program_resolve(program_select_modules(diag->arena, modules, (struct words){0}),
-                            &options, &program, diag) < 0 ||
+        if (program_resolve(members_select(diag->arena, modules, (struct words){0}), &options,
+                            &program, diag) < 0 ||
             unsplit_reason_of(diag->arena, &program, &options.codegen))
             continue;
-        struct graph graph = graph_build(diag->arena, &program);
-        struct plan plan = plan_units(&graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON, NULL);
-        check_no_kernel_is_lost(&graph, &plan);
-        REQUIRE(units_from_plan(&graph, &plan, (struct debug_policy){0}).count >= plan.units.count);
+        struct findings findings = {.arena = diag->arena};
+        struct graph graph;
+        struct plan plan;
+        do {
+            REQUIRE(findings.count <= 1);
+            graph = graph_build(diag->arena, &program, &findings);
+        } while (!plan_units(diag->arena, &graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON, &findings,
+                             &plan));
+        check_no_kernel_is_lost(diag->arena, &plan);
+        REQUIRE(units_from_plan(diag->arena, &plan, (struct debug_policy){0}).count >=
+                plan.owners.units.count);
     }
 }

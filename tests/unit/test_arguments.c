@@ -1,4 +1,4 @@
-#include "daemon/server/own_link.h"
+#include "daemon/server/toolchain_link.h"
 #include "lib/args/device_words.h"
 #include "lib/args/driver_words.h"
 #include "lib/args/llvm_options.h"
@@ -257,11 +257,11 @@ TEST(pathless_words_keep_all_else_in_its_place) {
     assert_string_equal(line.cuda_path, "/cuda");
 }
 
-static bool is_taken_for_own_linker(const char *words) {
-    struct own_link_request request = {.toolchain.tools.paths[TOOL_LLD] = "/bin/ld.lld",
-                                       .words = response_split(arena, words)};
+static bool is_taken_for_toolchain_linker(const char *words) {
+    struct toolchain_link_request request = {.toolchain.tools.paths[TOOL_LLD] = "/bin/ld.lld",
+                                             .words = response_split(arena, words)};
     VEC_PUSH(arena, request.inputs, bytes_of(""));
-    return own_link_read(arena, &request, &(struct own_link){0});
+    return toolchain_link_read(arena, &request, &(struct toolchain_link){0});
 }
 
 TEST(daemon_gives_a_linker_no_word_that_names_a_file) {
@@ -276,9 +276,9 @@ TEST(daemon_gives_a_linker_no_word_that_names_a_file) {
                                           "input-0.o --thinlto-cache-dir=cache",
                                           "input-0.o --lto-newpm-passes @file",
                                           "input-0.o --version-script=file"};
-    assert_true(is_taken_for_own_linker(LLD_START "input-0.o"));
+    assert_true(is_taken_for_toolchain_linker(LLD_START "input-0.o"));
     for (size_t i = 0; i < COUNT_OF(refused); i++)
-        assert_false(is_taken_for_own_linker(text_format(arena, LLD_START "%s", refused[i])));
+        assert_false(is_taken_for_toolchain_linker(text_format(arena, LLD_START "%s", refused[i])));
 }
 
 TEST(drivers_output_and_prefixes_are_read_in_every_spelling) {

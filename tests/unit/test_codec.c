@@ -14,19 +14,19 @@ static struct bytes sample_request(void) {
     struct link_request request = {
         .toolchain.llvm_major = 22, .split = SPLIT_MAX, .max_jobs = UINT32_MAX};
     VEC_PUSH(arena, request.images, image);
-    return ENCODE(arena, link_request_code, &request);
+    return ENCODE(arena, codec_link_request, &request);
 }
 
 TEST(request_survives_the_round_trip) {
     struct link_request request = {0};
     struct bytes encoded = sample_request();
-    assert_int_equal(DECODE(arena, encoded, link_request_code, &request), 0);
+    assert_int_equal(DECODE(arena, encoded, codec_link_request, &request), 0);
     assert_int_equal(request.max_jobs, UINT32_MAX);
     assert_int_equal(request.images.count, 1);
     VEC_EACH (image, request.images)
         VEC_EACH (input, image->inputs)
             assert_string_equal(input->name, "a\xff.o");
-    assert_true(bytes_equal(ENCODE(arena, link_request_code, &request), encoded));
+    assert_true(bytes_equal(ENCODE(arena, codec_link_request, &request), encoded));
 }
 
 TEST(every_truncation_and_any_leftover_is_refused) {
@@ -35,7 +35,7 @@ TEST(every_truncation_and_any_leftover_is_refused) {
         AUTO_ARENA struct arena scratch = {0};
         struct link_request request = {0};
         assert_int_equal(
-            DECODE(&scratch, ((struct bytes){encoded.data, size}), link_request_code, &request),
+            DECODE(&scratch, ((struct bytes){encoded.data, size}), codec_link_request, &request),
             size == encoded.size ? 0 : -EBADMSG);
     }
 }

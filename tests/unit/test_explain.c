@@ -84,7 +84,7 @@ TEST(cause_of_a_tie_is_stored_and_printed_as_text) {
                                  .tie_causes = WORDS("the class \033Shape", NULL)};
     struct link_record written = {"out", .images = {&image, 1}}, record = {0};
     assert_int_equal(
-        DECODE(arena, ENCODE(arena, link_record_code, &written), link_record_code, &record), 0);
+        DECODE(arena, ENCODE(arena, codec_link_record, &written), codec_link_record, &record), 0);
 
     assert_non_null(strstr(printed(&record, false),
                            "virtual calls: the class \\x1bShape; they call printf, whose formats "

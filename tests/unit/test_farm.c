@@ -140,7 +140,7 @@ static struct job unit_of(bool is_openmp, uint64_t cost, double slowness) {
     struct compile_parameters parameters = {{"amdgcn-amd-amdhsa", "gfx90a", 2},
                                             .guards_openmp = is_openmp};
     return (struct job){
-        JOB_COMPILE, ENCODE(arena, compile_parameters_code, &parameters), .cost = cost,
+        JOB_COMPILE, ENCODE(arena, codec_compile_parameters, &parameters), .cost = cost,
         .origin = FROM_WORKER,
         .result = {OUTCOME_DONE, .work_ms = (uint64_t)((double)job_estimate_ms(cost) * slowness)}};
 }

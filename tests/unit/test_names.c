@@ -1,4 +1,5 @@
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
+#include "lib/names/placeholders.h"
 #include "tests/unit/support.h"
 
 static const char *disguised(const char *name) {

@@ -110,16 +110,16 @@ TEST(verifying_task_takes_nothing_from_the_cluster) {
 }
 
 /* Codes a reply whose outputs are all the frame's one file, which no worker of ours would send. */
-static void code_repeating_reply(struct codec *codec, struct blob *blob) {
+static void codec_repeating_reply(struct codec *codec, struct blob *blob) {
     struct job_reply reply = {OUTCOME_DONE};
     uint64_t count = FRAME_MAX_PAYLOAD / blob->bytes.size + 1;
     CODEC_ENUM(codec, reply.outcome, OUTCOME_COUNT);
     codec_words(codec, &reply.messages);
     codec_u64(codec, &count);
-    blob_code(codec, blob);
+    codec_blob(codec, blob);
     while (--count)
         codec_below(codec, 1, 2);
-    side_files_code(codec, &reply.files);
+    codec_side_files(codec, &reply.files);
     codec_u64(codec, &reply.cpu_ms);
 }
 
@@ -129,7 +129,7 @@ TEST(reply_that_names_one_file_too_often_is_refused_unread) {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     assert_int_equal(
-        frame_send(ends[0], FRAME_JOB, ENCODE_MESSAGE(arena, code_repeating_reply, &file)), 0);
+        frame_send(ends[0], FRAME_JOB, ENCODE_MESSAGE(arena, codec_repeating_reply, &file)), 0);
     struct worker_process worker = {.fd = ends[1]};
     assert_int_equal(worker_process_receive(&worker, arena, 0, &(struct job_result){0}), -EMSGSIZE);
     close(ends[0]);

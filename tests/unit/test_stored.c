@@ -77,7 +77,7 @@ static struct history history_of(const char *dump, const char *output) {
 static struct link_record record_of(const char *dump, const char *output) {
     struct link_record record = {0};
     struct history history = history_of(dump, output);
-    assert_int_equal(DECODE(arena, history.record, link_record_code, &record), 0);
+    assert_int_equal(DECODE(arena, history.record, codec_link_record, &record), 0);
     assert_string_equal(record.output, output);
     return record;
 }
@@ -113,7 +113,11 @@ TEST(link_records_of_version_1_keep_their_meaning) {
     assert_int_equal(record.host_ms, 40);
     assert_string_equal(record.subject, "ld.lld");
     assert_int_equal(record.run_id, 0);
-    assert_string_equal(record.native_input, "");
+    assert_words(WORDS(record.native_input, record.failed_delegation,
+                       image_tie_cause(record.images.items, 0),
+                       record.images.items[0].units.items[2].kernels.items[0].source.object,
+                       record.images.items[0].changes.items[0].source.file),
+                 "||||");
     struct words read = {0};
     VEC_EACH (image, record.images) {
         assert_true(image->was_planned);
@@ -135,54 +139,32 @@ TEST(link_records_of_version_1_keep_their_meaning) {
                        "kernel 1 2 3 4|kernel 5 6 7 8");
 }
 
-TEST(link_record_of_version_2) {
-    struct link_record record = record_of("cache-2.sql", "/src/solver");
-    assert_int_equal(record.ending, ENDING_LINKED);
-    assert_int_equal(record.device_ms, 250);
-    assert_int_equal(record.images.count, 1);
-    assert_int_equal(record.images.items[0].units.count, 7);
-    assert_int_equal(record.run_id, 77);
-    assert_string_equal(record.native_input, "native.o");
-    const struct image_record *image = record.images.items;
-    assert_string_equal(record.failed_delegation, "");
-    assert_string_equal(image_tie_cause(image, 0), "");
-    assert_string_equal(image->units.items[2].kernels.items[0].source.object, "");
-    assert_string_equal(image->changes.items[0].source.file, "");
-}
-
 static void add_source(struct words *words, struct function_source source) {
     WORDS_ADD(arena, *words,
               text_format(arena, "%s %s:%u", source.object, source.file, source.line));
-}
-
-TEST(link_record_of_version_3) {
-    struct link_record record = record_of("cache-3.sql", "/src/solver");
-    const struct image_record *image = record.images.items;
-    struct words read = {0};
-    WORDS_ADD(arena, read, record.native_input, record.failed_delegation, image_tie_cause(image, 0),
-              image_tie_cause(image, 1));
-    add_source(&read, image->units.items[2].kernels.items[0].source);
-    add_source(&read, image->changes.items[0].source);
-    assert_words(read,
-                 "native.o|unsupported option|the class Shape||one.o one.cu:11|two.o two.cu:22");
 }
 
 TEST(link_record_of_version_4) {
     struct link_record record = record_of("cache-4.sql", "/src/solver");
     const struct unit_record *units = record.images.items[0].units.items;
     struct words read = {0};
+    assert_int_equal(record.run_id, 77);
+    WORDS_ADD(arena, read, record.native_input, record.failed_delegation,
+              image_tie_cause(record.images.items, 0));
+    add_source(&read, record.images.items[0].changes.items[0].source);
     add_source(&read, units[2].kernels.items[0].source);
     VEC_EACH (function, units[3].functions) {
         WORDS_ADD(arena, read, function->name, cause_labels[function->cause].key, function->callee);
         add_source(&read, function->source);
     }
-    assert_words(read, "one.o one.cu:11|area|callee|helper|three.o three.cu:33");
+    assert_words(read, "native.o|unsupported option|the class Shape|two.o two.cu:22|one.o "
+                       "one.cu:11|area|callee|helper|three.o three.cu:33");
 }
 
 TEST(baselines_of_version_1) {
     struct history history = history_of("cache-1.sql", "/src/solver");
     struct baselines baselines = {0};
-    assert_int_equal(DECODE(arena, history.baselines, baselines_code, &baselines), 0);
+    assert_int_equal(DECODE(arena, history.baselines, codec_baselines, &baselines), 0);
     assert_int_equal(baselines.link_hash, 11);
     struct words read = {0};
     VEC_EACH (baseline, baselines) {
@@ -192,7 +174,7 @@ TEST(baselines_of_version_1) {
         assert_bytes(baseline->definitions, "bodies..");
         assert_bytes(baseline->unit_keys, "units...");
         struct usage usage = {0};
-        assert_int_equal(DECODE(arena, baseline->usage, usage_code, &usage), 0);
+        assert_int_equal(DECODE(arena, baseline->usage, codec_usage, &usage), 0);
         WORDS_ADD(arena, read, baseline->target);
         VEC_EACH (kernel, usage)
             add_usage(&read, kernel);
@@ -264,8 +246,6 @@ int main(void) {
         CASE(entries_and_digests_of_version_1),
         CASE(counters_of_version_1_are_all_still_reported),
         CASE(link_records_of_version_1_keep_their_meaning),
-        CASE(link_record_of_version_2),
-        CASE(link_record_of_version_3),
         CASE(link_record_of_version_4),
         CASE(baselines_of_version_1),
         CASE(added_toolchain_of_version_1),

@@ -3,8 +3,6 @@
 #include "lib/images/msgpack.h"
 #include "lib/targets/amdgpu.h"
 
-#include <string.h>
-
 /* The first row whose prefix matches the processor's name counts. */
 static const struct family {
     const char *prefix;
@@ -24,95 +22,18 @@ static const struct family *family_of(const char *processor) {
     return family;
 }
 
-struct reader {
-    struct arena *arena;
-    const char *target;
-    VEC(struct amdgpu_kernel) kernels;
-};
-
-/* Moves past a value, and gives the bytes of what it contains. */
-static bool take_value(struct bytes *rest, struct msgpack_item *ret_value,
-                       struct bytes *ret_inside) {
-    struct bytes before = *rest;
-    if (!msgpack_read_whole(rest, ret_value))
-        return false;
-    size_t header = ret_value->encoded.size;
-    *ret_inside = (struct bytes){before.data + header, before.size - rest->size - header};
-    return true;
-}
-
-struct field {
-    struct msgpack_item value;
-    struct bytes inside;
-};
-
-/* `fields` is the inside of a map. A field that it lacks is nil, which counts as 0. */
-static struct field field_of(struct bytes fields, const char *name) {
-    struct msgpack_item key;
-    struct field field;
-    while (msgpack_read_whole(&fields, &key) && take_value(&fields, &field.value, &field.inside))
-        if (bytes_equal(key.text, bytes_of(name)))
-            return field;
-    return (struct field){{MSGPACK_SCALAR, .encoded = BYTES_LITERAL("\xc0")}};
-}
-
-static uint64_t number_of(struct bytes fields, const char *name) {
-    struct field field = field_of(fields, name);
-    return msgpack_unsigned(&field.value);
-}
-
-static void read_arguments(struct arena *arena, struct bytes rest, struct amdgpu_kernel *kernel) {
+static void read_arguments(struct arena *arena, struct amdgpu_kernel *kernel) {
     enum { HIDDEN_ALIGNMENT = 8 };
-    struct launch *launch = &kernel->kernel.launch;
-    struct msgpack_item map;
-    for (struct bytes fields; take_value(&rest, &map, &fields);) {
-        struct bytes kind = field_of(fields, ".value_kind").value.text;
-        uint64_t offset = number_of(fields, ".offset");
-        if (!bytes_start_with(kind, "hidden_"))
-            kernel->hidden_offset = (offset + number_of(fields, ".size") + HIDDEN_ALIGNMENT - 1) &
+    struct kernel_arguments arguments = usage_arguments(arena, &kernel->kernel.usage);
+    VEC_EACH (argument, arguments) {
+        if (!text_starts_with(argument->kind, "hidden_"))
+            kernel->hidden_offset = (argument->offset + argument->size + HIDDEN_ALIGNMENT - 1) &
                                     ~(uint64_t)(HIDDEN_ALIGNMENT - 1);
-        else if (!bytes_equal(kind, bytes_of("hidden_none")))
-            VEC_PUSH(arena, launch->hidden_arguments,
-                     (struct hidden_argument){bytes_to_text(arena, kind),
-                                              offset - kernel->hidden_offset});
+        else if (!text_equal(argument->kind, "hidden_none"))
+            VEC_PUSH(
+                arena, kernel->kernel.launch.hidden_arguments,
+                (struct hidden_argument){argument->kind, argument->offset - kernel->hidden_offset});
     }
-}
-
-static bool read_metadata(struct reader *reader, struct bytes document) {
-    struct msgpack_item map;
-    struct bytes fields;
-    if (!take_value(&document, &map, &fields) || map.type != MSGPACK_MAP)
-        return false;
-    reader->target = bytes_to_text(reader->arena, field_of(fields, "amdhsa.target").value.text);
-    struct field list = field_of(fields, "amdhsa.kernels");
-    struct usage usages = usage_of_amdgpu_kernels(reader->arena, list.inside);
-    if (usages.count != list.value.count)
-        return false;
-    VEC_EACH (usage, usages) {
-        if (!take_value(&list.inside, &map, &fields))
-            return false;
-        struct amdgpu_kernel kernel = {{*usage, NO_PART}};
-        kernel.kernel.launch.declared_threads = number_of(fields, ".max_flat_workgroup_size");
-        read_arguments(reader->arena, field_of(fields, ".args").inside, &kernel);
-        VEC_PUSH(reader->arena, reader->kernels, kernel);
-    }
-    return true;
-}
-
-/* The stock wrapper's image has a note from each partition. */
-static bool read_notes(struct reader *reader, struct bytes notes) {
-    enum { NT_AMDGPU_METADATA = 32, PADDING = 3 };
-    Elf64_Nhdr header;
-    for (uint64_t at = 0; at + sizeof header <= notes.size;) {
-        memcpy(&header, notes.data + at, sizeof header);
-        at += sizeof header + (((uint64_t)header.n_namesz + PADDING) & ~(uint64_t)PADDING);
-        struct bytes document;
-        if (!bytes_range(notes, at, header.n_descsz, &document) ||
-            (header.n_type == NT_AMDGPU_METADATA && !read_metadata(reader, document)))
-            return false;
-        at += (document.size + PADDING) & ~(uint64_t)PADDING;
-    }
-    return true;
 }
 
 enum { LDS_AT = 0, STACK_AT = 4, RSRC3_AT = 44, RSRC1_AT = 48, PROPERTIES_AT = 56 };
@@ -165,22 +86,28 @@ static void read_descriptor(const char *processor, const uint8_t *descriptor,
 }
 
 bool amdgpu_read_kernels(const struct elf_image *elf, struct amdgpu_kernels *ret_kernels) {
-    struct reader reader = {elf->arena, ""};
-    for (size_t i = 0; i < elf->file.section_count; i++)
-        if (elf_edit_header(&elf->file, i).sh_type == SHT_NOTE &&
-            !read_notes(&reader, elf_edit_contents(&elf->file, i)))
-            return false;
+    struct amdgpu_metadata metadata = {.listed = {.arena = elf->arena}};
+    if (!amdgpu_metadata_read(&metadata, &elf->file))
+        return false;
+    struct usage usages = usage_of_amdgpu_metadata(elf->arena, &metadata);
+    if (usages.count != amdgpu_metadata_entry(&metadata, AMDGPU_KERNELS)->count)
+        return false;
     const struct elf_symbol *symbols = elf->loader_symbols.items;
     struct map defined = {.arena = elf->arena};
     for (uint32_t i = 0; i < elf->loader_symbols.count; i++)
         if (symbols[i].entry.st_shndx != SHN_UNDEF)
             map_at(&defined, bytes_of(symbols[i].name), i);
 
-    const char *processor = text_after(reader.target, "amdgcn-amd-amdhsa--");
+    struct bytes encoded =
+        buffer_bytes(&amdgpu_metadata_entry(&metadata, "amdhsa.target")->contents);
+    struct msgpack_item target = {0};
+    msgpack_read(&encoded, &target);
+    const char *processor =
+        text_after(bytes_to_text(elf->arena, target.text), "amdgcn-amd-amdhsa--");
     processor = processor ? processor : "";
     struct amdgpu_kernels kernels = {.encoding = family_of(processor)->encoding};
-    VEC_EACH (kernel, reader.kernels) {
-        const char *name = kernel->kernel.usage.name;
+    VEC_EACH (usage, usages) {
+        const char *name = usage->name;
         uint32_t code = map_get(&defined, bytes_of(name));
         uint32_t index = map_get(&defined, bytes_of(text_format(elf->arena, "%s.kd", name)));
         struct bytes descriptor;
@@ -189,9 +116,12 @@ bool amdgpu_read_kernels(const struct elf_image *elf, struct amdgpu_kernels *ret
             continue;
         /* A kernel that can never run may have no code, and so the address of the next function. */
         bool has_code = code != MAP_ABSENT && symbols[code].entry.st_size;
-        kernel->address = has_code ? symbols[code].entry.st_value : UINT64_MAX;
-        read_descriptor(processor, descriptor.data, kernel);
-        VEC_PUSH(elf->arena, kernels, *kernel);
+        struct amdgpu_kernel kernel = {{*usage, NO_PART},
+                                       has_code ? symbols[code].entry.st_value : UINT64_MAX};
+        kernel.kernel.launch.declared_threads = usage->most_threads;
+        read_arguments(elf->arena, &kernel);
+        read_descriptor(processor, descriptor.data, &kernel);
+        VEC_PUSH(elf->arena, kernels, kernel);
     }
     *ret_kernels = kernels;
     return true;

@@ -109,7 +109,7 @@ static void compare_symbols(struct arena *arena, const struct image *stock,
                                                 second ? second->size : 0});
     }
     VEC_EACH (second, ours->symbols)
-        if (map_get(&in_stock, bytes_of(second->name)) == MAP_ABSENT)
+        if (!map_has(&in_stock, bytes_of(second->name)))
             VEC_PUSH(
                 arena, result->symbols,
                 (struct symbol_difference){second->name, change_of(NULL, second), 0, second->size});

@@ -2,7 +2,7 @@
 
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
-#include "lib/plan/names.h"
+#include "lib/names/placeholders.h"
 
 #include <string.h>
 

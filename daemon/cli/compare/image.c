@@ -4,14 +4,11 @@
 
 #include <string.h>
 
-#define OPENMP_KERNEL_PREFIX "__omp_offloading_"
-
 /* On the CPU device, a kernel is a function that the image exports under a target region's name. */
 static void add_cpu_kernels(const struct elf_image *elf, struct image *image) {
     VEC_EACH (symbol, elf->loader_symbols)
         if (ELF64_ST_TYPE(symbol->entry.st_info) == STT_FUNC &&
-            symbol->entry.st_shndx != SHN_UNDEF &&
-            text_starts_with(symbol->name, OPENMP_KERNEL_PREFIX))
+            symbol->entry.st_shndx != SHN_UNDEF && text_starts_with(symbol->name, OPENMP_PREFIX))
             VEC_PUSH(elf->arena, image->kernels, (struct kernel){{symbol->name}, NO_PART});
 }
 
@@ -90,10 +87,6 @@ uint32_t image_find_namesake(const struct image *image, const struct part *part)
     return found < image->parts.count && image->parts.items[found].is_function == part->is_function
                ? found
                : NO_PART;
-}
-
-bool kernel_is_openmp(const struct kernel *kernel) {
-    return text_starts_with(kernel->usage.name, OPENMP_KERNEL_PREFIX);
 }
 
 uint64_t launch_most_threads(const struct launch *launch) {

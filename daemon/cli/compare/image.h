@@ -5,6 +5,7 @@
 #include "lib/base/map.h"
 #include "lib/base/text.h"
 #include "lib/images/usage.h"
+#include "lib/names/placeholders.h"
 
 #define NO_PART UINT32_MAX
 
@@ -123,7 +124,9 @@ const char *image_read(struct arena *arena, struct bytes bytes, struct image *re
 /* Returns the part of `image` that has the name and kind of another image's `part`, or NO_PART. */
 uint32_t image_find_namesake(const struct image *image, const struct part *part);
 
-bool kernel_is_openmp(const struct kernel *kernel);
+static inline bool kernel_is_openmp(const struct kernel *kernel) {
+    return text_starts_with(kernel->usage.name, OPENMP_PREFIX);
+}
 
 /* The largest work-group with which it can start, or 0 if we do not know. */
 uint64_t launch_most_threads(const struct launch *launch);

@@ -16,12 +16,13 @@
 
 /* The slowest first. */
 static const char *const sources[] = {
-    "bridge_pipeline.cpp", "bridge_lto.cpp",   "bridge_calls.cpp",  "bridge_debug.cpp",
-    "bridge_lds.cpp",      "bridge_mask.cpp",  "bridge_module.cpp", "bridge_slice.cpp",
-    "amdgpu_unit.c",       "assembly.c",       "backend.c",         "call_graph.c",
-    "call_report.c",       "call_target.c",    "code_hash.c",       "lds_guards.c",
-    "openmp_guards.c",     "private_memory.c", "spmd_guards.c",     "summarise.c",
-    "understood.c",        "uses.c",           "values.c"};
+    "bridge_lto.cpp",   "bridge_module.cpp", "bridge_slice.cpp", "bridge_machine.cpp",
+    "bridge_debug.cpp", "bridge_edit.cpp",   "bridge_mask.cpp",  "bridge_fields.cpp",
+    "amdgpu_unit.c",    "assembly.c",        "backend.c",        "call_graph.c",
+    "call_report.c",    "call_target.c",     "code_hash.c",      "compile.c",
+    "lds_guards.c",     "linkage.c",         "openmp_guards.c",  "pinned_lds.c",
+    "private_memory.c", "results.c",         "spmd_guards.c",    "stand_ins.c",
+    "summarise.c",      "understood.c",      "uses.c",           "values.c"};
 
 struct build {
     struct added_toolchain *toolchain;
@@ -82,7 +83,7 @@ static int find_flags(struct build *build) {
     WORDS_ADD(arena, build->flags, "-c", "-O1", "-w", "-ferror-limit=2", "-fPIC", "-D_GNU_SOURCE",
               "-I", headers, text_equal(assertions, "ON") ? "-UNDEBUG" : "-DNDEBUG");
     WORDS_ADD(arena, build->cxx_flags, "--driver-mode=g++", "-std=c++17", "-fno-exceptions",
-              "-fno-access-control", text_equal(has_rtti, "YES") ? "-frtti" : "-fno-rtti");
+              text_equal(has_rtti, "YES") ? "-frtti" : "-fno-rtti");
     struct words words = text_split(arena, flags, " ");
     VEC_EACH (word, words)
         if (text_starts_with(*word, "-D") || text_starts_with(*word, "-std="))
@@ -180,6 +181,8 @@ static int compile_all(struct build *build, const char *source_dir, const char *
                      text_ends_with(sources[i], ".c") ? WORDS("-xc", "-std=gnu17")
                                                       : build->cxx_flags);
         words_append(arena, command, build->flags);
+        if (text_equal(sources[i], "bridge_fields.cpp"))
+            WORDS_ADD(arena, *command, "-fno-access-control");
         WORDS_ADD(arena, *command, "-I", source_dir, "-o", objects->items[i],
                   text_format(arena, "%s/daemon/worker/llvm/%s", source_dir, sources[i]));
     }

@@ -4,7 +4,7 @@
 #include "daemon/reports/json.h"
 #include "daemon/toolchains/linker_files.h"
 #include "lib/base/file.h"
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 /* JOB_COMPILE: LTO and code generation, and for NVPTX the assembler. */
+#include "daemon/worker/jobs/execute.h"
 #include "daemon/worker/jobs/ptxas.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/debug/restore.h"
@@ -17,19 +18,23 @@ static void keep(struct execution *execution, const struct codegen_options *opti
 int execute_compile(struct execution *execution) {
     struct compile_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, compile_parameters_code,
+    if (DECODE(execution->diag->arena, execution->parameters, codec_compile_parameters,
                &parameters) < 0 ||
         !(target = target_find(parameters.options.triple)))
         return execution_refuse(execution);
     const struct codegen_options *options = &parameters.options;
-    struct bytes_list outputs = {0};
+    struct results results = {execution->diag};
+    struct unit_report report = {0};
     int r = backend->compile(&parameters, blobs_bytes(execution->diag->arena, execution->inputs),
-                             &outputs, &execution->files, execution->diag);
+                             &results, &report);
+    struct bytes_list outputs = results.outputs;
+    execution->files = results.temporaries;
     for (size_t i = 0; r == 0 && !options->emits_bitcode && i < outputs.count; i++) {
         if (target->family == TARGET_NVPTX)
             keep(execution, options, i, "s", outputs.items[i]);
-        if (target->image_is_assembly || (target->family == TARGET_NVPTX && parameters.is_masked &&
-                                          debug_ptx_has_more_than_lines(outputs.items[i])))
+        if (target->image_is_assembly ||
+            (target->family == TARGET_NVPTX && parameters.unit.is_masked &&
+             debug_ptx_has_more_than_lines(outputs.items[i])))
             continue;
         if (target->family == TARGET_NVPTX)
             r = ptxas_assemble(execution, options, &outputs.items[i]);
@@ -39,5 +44,5 @@ int execute_compile(struct execution *execution) {
         return r;
     VEC_EACH (output, outputs)
         execution_add_output(execution, *output);
-    return execution_list_undefined(execution);
+    return execution_report_unit(execution, report);
 }

@@ -1,5 +1,6 @@
 /* JOB_MASK and JOB_RESTORE: the jobs before and after the compile of a unit with debug information.
  */
+#include "daemon/worker/jobs/execute.h"
 #include "daemon/worker/jobs/ptxas.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/debug/restore.h"
@@ -10,12 +11,12 @@ int execute_mask(struct execution *execution) {
     struct debug_mask mask = {0};
     if (DECODE(arena, execution->parameters, codec_words, &mask.originals) < 0)
         return execution_refuse(execution);
-    struct bytes_list slices = {0};
-    int r = backend->mask(blobs_bytes(arena, execution->inputs), &mask, &slices, execution->diag);
-    VEC_EACH (slice, slices)
+    struct results results = {execution->diag};
+    int r = backend->mask(blobs_bytes(arena, execution->inputs), &mask, &results);
+    VEC_EACH (slice, results.outputs)
         execution_add_output(execution, *slice);
-    if (slices.count == execution->inputs.count)
-        execution_add_output(execution, ENCODE(arena, debug_mask_code, &mask));
+    if (results.outputs.count == execution->inputs.count)
+        execution_add_output(execution, ENCODE(arena, codec_debug_mask, &mask));
     return r;
 }
 
@@ -24,18 +25,17 @@ int execute_restore(struct execution *execution) {
     struct restore_parameters parameters = {0};
     struct debug_mask mask = {0};
     struct bytes_list inputs = blobs_bytes(arena, execution->inputs);
-    if (DECODE(arena, execution->parameters, restore_parameters_code, &parameters) < 0 ||
+    if (DECODE(arena, execution->parameters, codec_restore_parameters, &parameters) < 0 ||
         inputs.count < 2 || inputs.count > 3 ||
-        DECODE(arena, inputs.items[0], debug_mask_code, &mask) < 0)
+        DECODE(arena, inputs.items[0], codec_debug_mask, &mask) < 0)
         return execution_refuse(execution);
 
     struct bytes *code = &inputs.items[1];
     bool is_ptx = format_of(*code) == FORMAT_OTHER;
     const char *unknown = (is_ptx ? debug_restore_ptx : debug_restore_object)(arena, &mask, code);
-    if (!unknown && inputs.count == 3) {
-        unknown = debug_restore_object(arena, &mask, &inputs.items[2]);
-        VEC_PUSH(arena, execution->files, (struct side_file){DWO_FILE, inputs.items[2]});
-    }
+    struct unit_report report = {.dwo = inputs.count == 3 ? inputs.items[2] : (struct bytes){0}};
+    if (!unknown && report.dwo.size)
+        unknown = debug_restore_object(arena, &mask, &report.dwo);
     if (unknown) {
         diag_add(execution->diag, "%s", unknown);
         return 0;
@@ -46,5 +46,5 @@ int execute_restore(struct execution *execution) {
     if (r < 0)
         return r;
     execution_add_output(execution, *code);
-    return execution_list_undefined(execution);
+    return execution_report_unit(execution, report);
 }

@@ -2,21 +2,9 @@
 
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
-#include "lib/base/map.h"
 #include "lib/inputs/format.h"
 
 #include <errno.h>
-
-const struct backend *backend;
-
-int execution_refuse(struct execution *execution) {
-    return diag_error(execution->diag, -EPROTO, "a worker was given a malformed job");
-}
-
-void execution_add_output(struct execution *execution, struct bytes output) {
-    struct arena *arena = execution->diag->arena;
-    VEC_PUSH(arena, execution->outputs, blob_of_pieces(arena, (struct bytes_list){&output, 1}));
-}
 
 static int execute_extract(struct execution *execution) {
     if (execution->inputs.count != 1)
@@ -25,45 +13,6 @@ static int execute_extract(struct execution *execution) {
     int r = backend->extract(execution->inputs.items[0].bytes, &containers, execution->diag);
     execution_add_output(execution, containers);
     return r;
-}
-
-int execution_summarise(struct bytes input, struct summary *ret_summary, struct diag *diag) {
-    enum file_format format = format_of(input);
-    if (format == FORMAT_BITCODE)
-        return backend->summarise(input, ret_summary, diag);
-    const char *fault =
-        format == FORMAT_ELF_OBJECT || format == FORMAT_ELF_LINKED || format == FORMAT_SPIRV
-            ? summary_of_object(diag->arena, input, ret_summary)
-            : "it is neither bitcode nor an object";
-    return fault ? diag_error(diag, -EBADMSG, "%s", fault) : 0;
-}
-
-/* The daemon holds this list against its plan. One module may give several objects, which refer to
- * each other. */
-int execution_list_undefined(struct execution *execution) {
-    struct arena *arena = execution->diag->arena;
-    struct words referred = {0}, undefined = {0};
-    struct map known = {.arena = arena};
-    VEC_EACH (object, execution->outputs) {
-        struct summary summary = {0};
-        int r = format_of(object->bytes) == FORMAT_ELF_OBJECT
-                    ? execution_summarise(object->bytes, &summary, execution->diag)
-                    : 0;
-        if (r < 0)
-            return r;
-        VEC_EACH (symbol, summary.symbols) {
-            if (symbol->binding >= BINDING_WEAK)
-                map_add(&known, bytes_of(symbol->name));
-            else
-                VEC_PUSH(arena, referred, symbol->name);
-        }
-    }
-    VEC_EACH (name, referred)
-        if (map_add(&known, bytes_of(*name)))
-            VEC_PUSH(arena, undefined, *name);
-    VEC_PUSH(arena, execution->files,
-             (struct side_file){UNDEFINED_FILE, ENCODE(arena, codec_words, &undefined)});
-    return 0;
 }
 
 /* nvcc keeps its device code in host objects, in a form that NVIDIA does not document. A
@@ -101,7 +50,7 @@ static int execute_summarise(struct execution *execution) {
             execution->failure = OUTCOME_UNSUPPORTED;
             return -EPERM;
         }
-        execution_add_output(execution, ENCODE(arena, summary_code, &summary));
+        execution_add_output(execution, ENCODE(arena, codec_summary, &summary));
     }
     return r;
 }
@@ -111,19 +60,19 @@ static int slice_module(struct execution *execution, struct bytes module,
     struct arena *arena = execution->diag->arena;
     struct slice *slices = ARENA_NEW(arena, struct slice, recipes.count);
     for (size_t i = 0; i < recipes.count; i++)
-        if (DECODE(arena, recipes.items[i], slice_code, &slices[i]) < 0 ||
+        if (DECODE(arena, recipes.items[i], codec_slice, &slices[i]) < 0 ||
             (slices[i].kind == SLICE_OF_DECLARATIONS && recipes.count > 1))
             return execution_refuse(execution);
-    struct bytes_list bitcode = {0};
-    int r = backend->slice(module, slices, recipes.count, &bitcode, execution->diag);
-    VEC_EACH (slice, bitcode)
+    struct results results = {execution->diag};
+    int r = backend->slice(module, slices, recipes.count, &results);
+    VEC_EACH (slice, results.outputs)
         execution_add_output(execution, *slice);
     return r;
 }
 
 static int execute_slice(struct execution *execution) {
     struct slice_parameters parameters = {0};
-    if (DECODE(execution->diag->arena, execution->parameters, slice_parameters_code, &parameters) <
+    if (DECODE(execution->diag->arena, execution->parameters, codec_slice_parameters, &parameters) <
             0 ||
         parameters.count != execution->inputs.count)
         return execution_refuse(execution);
@@ -138,11 +87,11 @@ enum outcome job_execute(enum job_kind kind, struct execution *execution) {
         [JOB_EXTRACT] = execute_extract,   [JOB_SUMMARISE] = execute_summarise,
         [JOB_SLICE] = execute_slice,       [JOB_COMPILE] = execute_compile,
         [JOB_LINK] = execute_link,         [JOB_WRAP] = execute_wrap,
-        [JOB_SHORTCUT] = execution_refuse, [JOB_OWN_LINK] = execute_own_link,
+        [JOB_SHORTCUT] = execution_refuse, [JOB_TOOLCHAIN_LINK] = execute_toolchain_link,
         [JOB_MASK] = execute_mask,         [JOB_RESTORE] = execute_restore,
     };
     execution->failure = OUTCOME_FAILED;
-    int r =
-        backend || kind == JOB_OWN_LINK ? executors[kind](execution) : execution_refuse(execution);
+    int r = backend || kind == JOB_TOOLCHAIN_LINK ? executors[kind](execution)
+                                                  : execution_refuse(execution);
     return r == 0 ? OUTCOME_DONE : execution->failure;
 }

@@ -1,10 +1,11 @@
 /* JOB_LINK: links the objects, and checks that no kernel was lost or lacks what it needs. */
+#include "daemon/worker/jobs/execute.h"
 #include "daemon/worker/jobs/objects.h"
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/images/needs.h"
 #include "lib/inputs/format.h"
-#include "lib/plan/names.h"
+#include "lib/names/display.h"
 #include "lib/targets/target.h"
 
 #include <errno.h>
@@ -44,7 +45,7 @@ static struct bytes demangle_map(struct arena *arena, struct bytes map) {
 }
 
 static int run_linker(struct execution *execution, const struct link_parameters *parameters,
-                      enum target_family family, struct words files) {
+                      enum target_family family, struct words files, struct bytes *ret_map) {
     struct diag *diag = execution->diag;
     struct arena *arena = diag->arena;
     struct words command = {0};
@@ -54,7 +55,7 @@ static int run_linker(struct execution *execution, const struct link_parameters 
         WORDS_ADD(arena, command, "-shared", "--no-undefined", "--no-demangle", "--threads=1");
     WORDS_ADD(arena, command, "-o", "image");
     if (parameters->writes_map)
-        WORDS_ADD(arena, command, "-Map=" MAP_FILE);
+        WORDS_ADD(arena, command, "-Map=map");
     words_append(arena, &command, parameters->linker_args);
     /* lld keeps symbols in the order in which it first hears of them. */
     VEC_EACH (name, parameters->symbol_order)
@@ -67,13 +68,10 @@ static int run_linker(struct execution *execution, const struct link_parameters 
     if (r == 0)
         r = scratch_read("image", &image, diag);
     execution_add_output(execution, image);
-    if (r == 0 && parameters->writes_map) {
-        struct side_file map = {MAP_FILE};
-        r = scratch_read(MAP_FILE, &map.bytes, diag);
-        if (r == 0 && family == TARGET_AMDGPU && backend)
-            map.bytes = demangle_map(arena, map.bytes);
-        VEC_PUSH(arena, execution->files, map);
-    }
+    if (r == 0 && parameters->writes_map)
+        r = scratch_read("map", ret_map, diag);
+    if (r == 0 && parameters->writes_map && family == TARGET_AMDGPU)
+        *ret_map = demangle_map(arena, *ret_map);
     return r;
 }
 
@@ -102,15 +100,16 @@ static int check_kernels(struct words kernels, struct blobs files, struct diag *
     if (r < 0)
         return r;
     VEC_EACH (kernel, kernels)
-        if (map_get(&defined, bytes_of(*kernel)) == MAP_ABSENT)
+        if (!map_has(&defined, bytes_of(*kernel)))
             r = diag_error(diag, -ENOENT, "the kernel %s is missing from the device image",
                            names_describe(diag->arena, *kernel));
     return r;
 }
 
 /* A fault is no failure of this job: the program is then compiled as one module. */
-static void check_needs(struct execution *execution, const struct link_parameters *parameters,
-                        enum target_family family, struct usage kernels) {
+static const char *check_needs(struct execution *execution,
+                               const struct link_parameters *parameters, enum target_family family,
+                               struct usage kernels) {
     struct arena *arena = execution->diag->arena;
     const struct image_needs *needs = &parameters->needs;
     struct bytes image = execution->outputs.items[0].bytes;
@@ -120,16 +119,13 @@ static void check_needs(struct execution *execution, const struct link_parameter
             needs_check_amdgpu(arena, target_id_processor(arena, parameters->arch), kernels, needs);
     else if (needs->pointer_targets.count)
         fault = needs_check_cubin(arena, kernels, usage_of_cubin_functions(arena, image), needs);
-    if (!fault && needs->has_openmp)
-        fault = needs_check_openmp_modes(arena, image);
-    if (fault)
-        VEC_PUSH(arena, execution->files, (struct side_file){FAULT_FILE, bytes_of(fault)});
+    return !fault && needs->has_openmp ? needs_check_openmp_modes(arena, image) : fault;
 }
 
 int execute_link(struct execution *execution) {
     struct link_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, link_parameters_code, &parameters) <
+    if (DECODE(execution->diag->arena, execution->parameters, codec_link_parameters, &parameters) <
             0 ||
         !(target = target_find(parameters.triple)) ||
         parameters.originals.count != execution->inputs.count)
@@ -143,20 +139,22 @@ int execute_link(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
     struct words files = {0};
     struct usage usage = {0};
+    struct image_report report = {0};
     if (is_linked_already)
-        execution->outputs = execution->inputs;
+        VEC_PUSH(arena, execution->outputs, execution->inputs.items[0]);
     int r = is_linked_already
                 ? 0
                 : objects_prepare(execution, &parameters, target->family, &files, &usage);
     if (r == 0 && !is_linked_already && target->family != TARGET_CPU)
-        r = run_linker(execution, &parameters, target->family, files);
+        r = run_linker(execution, &parameters, target->family, files, &report.map);
     if (r < 0)
         return r;
     if (target->family == TARGET_NVPTX && !is_linked_already)
         usage = usage_of_cubin(arena, execution->outputs.items[0].bytes);
-    VEC_PUSH(arena, execution->files,
-             (struct side_file){USAGE_FILE, ENCODE(arena, usage_code, &usage)});
+    report.usage = ENCODE(arena, codec_usage, &usage);
     if (parameters.needs.is_split && target->family != TARGET_CPU)
-        check_needs(execution, &parameters, target->family, usage);
-    return check_kernels(parameters.kernels, execution->outputs, execution->diag);
+        report.fault = check_needs(execution, &parameters, target->family, usage);
+    r = check_kernels(parameters.kernels, execution->outputs, execution->diag);
+    execution_add_output(execution, ENCODE(arena, codec_image_report, &report));
+    return r;
 }

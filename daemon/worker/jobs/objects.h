@@ -2,7 +2,7 @@
  * metadata notes, and writes them out. */
 #pragma once
 
-#include "daemon/worker/jobs/execute.h"
+#include "daemon/worker/jobs/execution.h"
 #include "lib/images/usage.h"
 #include "lib/job/parameters.h"
 #include "lib/targets/target.h"

@@ -2,7 +2,7 @@
  * relative, because the tools copy their command lines into their output. */
 #pragma once
 
-#include "daemon/worker/jobs/execute.h"
+#include "daemon/worker/jobs/execution.h"
 
 int scratch_write(const char *name, struct bytes contents, struct diag *diag);
 int scratch_write_pieces(const char *name, struct bytes_list pieces, struct diag *diag);

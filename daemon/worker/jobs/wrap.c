@@ -1,4 +1,5 @@
 /* JOB_WRAP: packs one language's images, and compiles the object that registers them. */
+#include "daemon/worker/jobs/execute.h"
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/images/bundle.h"
@@ -169,7 +170,7 @@ int execute_wrap(struct execution *execution) {
     struct wrapping wrapping = {execution, .images = blobs_bytes(arena, execution->inputs)};
     struct wrap_parameters *parameters = &wrapping.parameters;
     size_t count = execution->inputs.count;
-    if (DECODE(execution->diag->arena, execution->parameters, wrap_parameters_code, parameters) <
+    if (DECODE(execution->diag->arena, execution->parameters, codec_wrap_parameters, parameters) <
             0 ||
         !count || parameters->triples.count != count || parameters->archs.count != count)
         return execution_refuse(execution);

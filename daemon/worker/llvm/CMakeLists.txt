@@ -1,9 +1,7 @@
 # Defines backend-N for each LLVM version that is installed with lld's libraries. Set
 # LLVM_CONFIG_N to choose an installation.
 set(found_versions "")
-# These set fields of debug information for which LLVM has no setters.
-set_source_files_properties(bridge_debug.cpp bridge_mask.cpp PROPERTIES
-                            COMPILE_OPTIONS -fno-access-control)
+set_source_files_properties(bridge_fields.cpp PROPERTIES COMPILE_OPTIONS -fno-access-control)
 foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config)
   set(answers "")
@@ -39,10 +37,10 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
 
   add_library(backend-${major} OBJECT
     amdgpu_unit.c assembly.c backend.c call_graph.c call_report.c call_target.c code_hash.c
-    lds_guards.c openmp_guards.c private_memory.c spmd_guards.c summarise.c
-    understood.c uses.c values.c
-    bridge_calls.cpp bridge_debug.cpp bridge_lds.cpp bridge_lld.cpp bridge_lto.cpp
-    bridge_mask.cpp bridge_module.cpp bridge_pipeline.cpp bridge_slice.cpp)
+    compile.c lds_guards.c linkage.c openmp_guards.c pinned_lds.c private_memory.c results.c
+    spmd_guards.c stand_ins.c summarise.c understood.c uses.c values.c
+    bridge_debug.cpp bridge_edit.cpp bridge_fields.cpp bridge_lld.cpp bridge_lto.cpp
+    bridge_machine.cpp bridge_mask.cpp bridge_module.cpp bridge_slice.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE

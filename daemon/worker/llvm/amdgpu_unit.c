@@ -4,7 +4,6 @@
 #include "daemon/worker/llvm/lds_guards.h"
 #include "daemon/worker/llvm/values.h"
 
-#include <llvm-c/Core.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,14 +17,11 @@ struct threads {
 };
 
 static struct threads threads_of(struct arena *arena, LLVMValueRef function) {
-    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
-        function, FUNCTION_INDEX, work_group_size, sizeof work_group_size - 1);
-    if (!attribute)
+    const char *value = function_attribute_text(arena, function, work_group_size);
+    if (!value)
         return (struct threads){1, LARGEST_WORK_GROUP};
-    unsigned size;
-    const char *value = LLVMGetStringAttributeValue(attribute, &size);
     char *rest;
-    unsigned long least = strtoul(text_copy(arena, value, size), &rest, 10);
+    unsigned long least = strtoul(value, &rest, 10);
     return (struct threads){least, *rest ? strtoul(rest + 1, NULL, 10) : LARGEST_WORK_GROUP};
 }
 
@@ -63,8 +59,7 @@ static void admit_recursion(const struct call_graph *graph) {
     bool *is_recursive = call_graph_find_recursive(graph);
     for (size_t i = 0; i < graph->count; i++)
         if (is_recursive[i])
-            LLVMRemoveEnumAttributeAtIndex(graph->items[i].function, FUNCTION_INDEX,
-                                           attribute_kind("norecurse"));
+            function_remove_attribute(graph->items[i].function, "norecurse");
 }
 
 void amdgpu_unit_prepare(LLVMModuleRef module, const struct pointer_parameters *pointers) {
@@ -84,8 +79,7 @@ const char *amdgpu_unit_find_stray_intrinsic(LLVMModuleRef module) {
                                         "llvm.amdgcn.kernarg.segment.ptr"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         LLVMValueRef intrinsic = LLVMGetNamedFunction(module, names[i]);
-        for (LLVMUseRef use = intrinsic ? LLVMGetFirstUse(intrinsic) : NULL; use;
-             use = LLVMGetNextUse(use))
+        EACH_USE (use, intrinsic)
             if (!function_is_amdgpu_kernel(instruction_function(LLVMGetUser(use))))
                 return names[i];
     }

@@ -2,10 +2,11 @@
  * globals, and may end the process. */
 #pragma once
 
+#include "daemon/worker/llvm/results.h"
 #include "lib/debug/mask.h"
 #include "lib/images/registration.h"
 #include "lib/job/parameters.h"
-#include "lib/plan/slice.h"
+#include "lib/job/slice.h"
 
 struct backend {
     uint32_t llvm_major;
@@ -16,15 +17,14 @@ struct backend {
     int (*summarise)(struct bytes bitcode, struct summary *ret_summary, struct diag *diag);
 
     int (*slice)(struct bytes bitcode, const struct slice *slices, size_t count,
-                 struct bytes_list *ret_slices, struct diag *diag);
+                 struct results *results);
 
     /* Adds to `mask`. It gives no slices, and says why, if it cannot mask them. */
-    int (*mask)(struct bytes_list slices, struct debug_mask *mask, struct bytes_list *ret_slices,
-                struct diag *diag);
+    int (*mask)(struct bytes_list slices, struct debug_mask *mask, struct results *results);
 
     /* Gives objects; or bitcode if that is asked for, or for NVPTX assembly. */
     int (*compile)(const struct compile_parameters *parameters, struct bytes_list inputs,
-                   struct bytes_list *ret_outputs, struct side_files *ret_files, struct diag *diag);
+                   struct results *results, struct unit_report *ret_report);
 
     /* Gives the containers that host bitcode has in it, one after another. */
     int (*extract)(struct bytes bitcode, struct bytes *ret_containers, struct diag *diag);

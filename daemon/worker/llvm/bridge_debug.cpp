@@ -264,7 +264,7 @@ bool DebugDivider::isFoundOnlyNearby(const GlobalVariable &variable) {
     });
 }
 
-void DebugDivider::finishSlice(Module &slice, const bridge_slice &request,
+void DebugDivider::finishSlice(Module &slice, const struct slice &request,
                                ArrayRef<GlobalVariable *> variables,
                                ArrayRef<DISubprogram *> subprograms, Copier copy) {
     SmallVector<MDNode *> entities;
@@ -272,9 +272,9 @@ void DebugDivider::finishSlice(Module &slice, const bridge_slice &request,
         variable->getMetadata(LLVMContext::MD_dbg, entities);
     for (DISubprogram *subprogram : subprograms)
         append_range(entities, ofFunction.lookup(subprogram));
-    if (!subprograms.empty() && !request.is_inline_function) {
+    if (!subprograms.empty() && request.kind == SLICE_OF_MODULE) {
         append_range(entities, forEverySlice);
-        for (uint64_t name : ArrayRef(request.namesakes, request.namesake_count))
+        for (uint64_t name : ArrayRef(request.namesakes.items, request.namesakes.count))
             append_range(entities, byName.lookup(name));
     }
     MapVector<DICompileUnit *, DebugLists> units;
@@ -296,7 +296,7 @@ void DebugDivider::finishSlice(Module &slice, const bridge_slice &request,
     for (auto &[unit, lists] : units) {
         lists.putIn(*unit);
         slice.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(unit);
-        if (request.is_inline_function)
+        if (request.kind == SLICE_OF_INLINE_FUNCTION)
             makeGuest(
                 slice, *unit,
                 !subprograms.empty()
@@ -324,7 +324,7 @@ void DebugDivider::finishDeclarations(Module &slice, ArrayRef<GlobalObject *> li
         for (DIGlobalVariableExpression *description : descriptions) {
             described.insert(description);
             // An import may still lead to it, and as a definition it would have no address here.
-            description->getVariable()->IsDefinition = false;
+            makeDeclaration(*description->getVariable());
         }
     }
     for (auto &[subprogram, entities] : ofFunction)
@@ -380,23 +380,26 @@ static void adoptGuestUnits(Module &module) {
     NamedMDNode *list = module.getNamedMetadata("llvm.dbg.cu");
     list->clearOperands();
     for (DICompileUnit *host : hosts) {
-        SmallVector<DICompileUnit *> members = {host};
-        copy_if(guests, std::back_inserter(members),
+        SmallVector<DICompileUnit *> parts = {host};
+        copy_if(guests, std::back_inserter(parts),
                 [&](DICompileUnit *guest) { return hostOf.lookup(guest) == host; });
         DebugLists lists;
-        for (DICompileUnit *member : members) {
-            lists.variables.insert(member->getGlobalVariables().begin(),
-                                   member->getGlobalVariables().end());
-            lists.enumerations.insert(member->getEnumTypes().begin(), member->getEnumTypes().end());
-            lists.imports.insert(member->getImportedEntities().begin(),
-                                 member->getImportedEntities().end());
+        for (DICompileUnit *part : parts) {
+            lists.variables.insert(part->getGlobalVariables().begin(),
+                                   part->getGlobalVariables().end());
+            lists.enumerations.insert(part->getEnumTypes().begin(), part->getEnumTypes().end());
+            lists.imports.insert(part->getImportedEntities().begin(),
+                                 part->getImportedEntities().end());
         }
         lists.putIn(*host);
         list->addOperand(host);
     }
 }
 
-void joinDebugInfo(Module &module) {
+// Inline functions move into the compile unit of the kernels, and variables get back the
+// descriptions that linking dropped with their declarations.
+void bridge_join_debug_info(LLVMModuleRef linked) {
+    Module &module = *unwrap(linked);
     adoptGuestUnits(module);
     NamedMDNode *pairs = module.getNamedMetadata(declaredVariablesName);
     if (!pairs)

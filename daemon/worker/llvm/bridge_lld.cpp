@@ -5,12 +5,13 @@
 
 LLD_HAS_DRIVER(elf)
 
-bool bridge_run_lld(const char *const *arguments, size_t count, const bridge_sink *sink) {
+bool bridge_run_lld(struct words arguments, struct results *results) {
     std::string text;
     llvm::raw_string_ostream stream(text);
-    bool succeeded = lld::elf::link(llvm::ArrayRef(arguments, count), stream, stream,
-                                    /*exitEarly=*/false, /*disableOutput=*/false);
+    bool succeeded =
+        lld::elf::link(llvm::ArrayRef(arguments.items, arguments.count), stream, stream,
+                       /*exitEarly=*/false, /*disableOutput=*/false);
     if (!text.empty())
-        sink->message(sink->context, nullptr, text.c_str());
+        results_add_message(results, nullptr, text.c_str());
     return succeeded;
 }

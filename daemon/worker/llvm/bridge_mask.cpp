@@ -1,6 +1,6 @@
 // Puts placeholders in the debug information of a unit's slices: see lib/debug/mask.h.
+#include "daemon/worker/llvm/convert.hpp"
 #include "daemon/worker/llvm/debug.hpp"
-#include "daemon/worker/llvm/report.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -10,34 +10,6 @@ using namespace llvm;
 
 namespace {
 
-// LLVM has no way to change a line but to build its node again, by a function whose parameters
-// differ in every version. So we write its private field, having checked that it holds the line.
-// Nodes are then no longer where their hashes say, so no node may be made afterwards.
-template <typename Node> auto lineField(Node &node, int) -> decltype(&node.Line) {
-    return &node.Line;
-}
-
-template <typename Node> unsigned *lineField(Node &node, long) {
-    return &node.SubclassData32;
-}
-
-// Newer LLVMs number the instructions that make one step in a debugger, counting through the file.
-// Only whether two in one function have the same number matters.
-using Steps =
-    DenseMap<const DISubprogram *, DenseMap<std::pair<const DILocation *, uint64_t>, unsigned>>;
-
-template <typename Location>
-auto renumberStep(Location &location, Steps &steps, int) -> decltype(void(location.AtomGroup)) {
-    if (!location.getAtomGroup())
-        return;
-    auto &numbers = steps[location.getInlinedAtScope()->getSubprogram()];
-    location.AtomGroup =
-        numbers.try_emplace({location.getInlinedAt(), location.getAtomGroup()}, numbers.size() + 1)
-            .first->second;
-}
-
-template <typename Location> void renumberStep(Location &, Steps &, long) {}
-
 struct Line {
     unsigned *field;
     unsigned file; // by order of first use
@@ -45,19 +17,18 @@ struct Line {
 
 class Masker {
   public:
-    explicit Masker(const bridge_mask &request) : mask(request) {}
+    Masker(struct arena *memory, debug_mask *realValues) : arena(memory), mask(realValues) {}
     const char *apply(ArrayRef<LLVMModuleRef> modules);
 
   private:
     bool visit(MDNode &node);
-    void noteLine(unsigned *field, unsigned line, DIFile *file);
-    template <typename Node> bool noteLineOf(MDNode &node);
     StringRef placeholder(StringRef original);
     StringRef samePlaceholder(StringRef original);
     DIFile *masked(DIFile &file);
     void maskLines();
 
-    const bridge_mask &mask;
+    struct arena *arena;
+    debug_mask *mask;
     const char *unknown = nullptr;
     SmallVector<MDNode *> nodes;
     SmallVector<Line> lines;
@@ -66,36 +37,21 @@ class Masker {
     StringMap<StringRef> strings;
 };
 
-void Masker::noteLine(unsigned *field, unsigned line, DIFile *file) {
-    if (*field != line)
-        unknown = "this LLVM's lines";
-    else if (line)
-        lines.push_back({field, fileNumbers.try_emplace(file, fileNumbers.size()).first->second});
-}
-
-template <typename Node> bool Masker::noteLineOf(MDNode &node) {
-    auto *typed = dyn_cast<Node>(&node);
-    if (typed)
-        noteLine(lineField(*typed, 0), typed->getLine(), typed->getFile());
-    return typed;
-}
-
 bool Masker::visit(MDNode &node) {
-    if (auto *function = dyn_cast<DISubprogram>(&node))
-        noteLine(&function->ScopeLine, function->getScopeLine(), function->getFile());
     // LLVM knows some basic types by their names, which never vary.
     if (isa<MDTuple, DIFile, DIBasicType, DIExpression, DIAssignID, DIGlobalVariableExpression>(
             node))
         return true;
-    bool isKnown = noteLineOf<DILocation>(node) || noteLineOf<DIType>(node) ||
-                   noteLineOf<DISubprogram>(node) || noteLineOf<DILexicalBlock>(node) ||
-                   noteLineOf<DIVariable>(node) || noteLineOf<DILabel>(node) ||
-                   noteLineOf<DIImportedEntity>(node) ||
-                   isa<DICompileUnit, DILexicalBlockFile, DINamespace, DIEnumerator, DISubrange,
-                       DIGenericSubrange, DITemplateParameter>(node);
-    if (auto *module = dyn_cast<DIModule>(&node))
-        noteLine(lineField(*module, 0), module->getLineNo(), module->getFile());
-    else if (!isKnown)
+    SmallVector<LineField, 2> fields = lineFieldsOf(node);
+    for (auto [field, file] : fields) {
+        if (!field)
+            unknown = "this LLVM's lines";
+        else if (*field)
+            lines.push_back(
+                {field, fileNumbers.try_emplace(file, fileNumbers.size()).first->second});
+    }
+    if (fields.empty() && !isa<DICompileUnit, DILexicalBlockFile, DINamespace, DIEnumerator,
+                               DISubrange, DIGenericSubrange, DITemplateParameter>(node))
         unknown =
             isa<DIMacroNode>(node) ? "macros" : "a kind of debug information that we do not know";
     nodes.push_back(&node);
@@ -106,7 +62,8 @@ StringRef Masker::placeholder(StringRef original) {
     // LLVM takes the first character off a name that starts with \1.
     if (original.contains('\0') || original.starts_with("\1"))
         unknown = "a name with a control character";
-    return mask.add_string(mask.context, original.data(), original.size());
+    return names_add_placeholder(arena, &mask->originals,
+                                 text_clone(arena, original.str().c_str()));
 }
 
 StringRef Masker::samePlaceholder(StringRef original) {
@@ -150,7 +107,7 @@ void Masker::maskLines() {
         rank = static_cast<unsigned>(real.size());
         real.push_back(place.second);
     }
-    unsigned first = mask.add_lines(mask.context, real.data(), real.size());
+    unsigned first = debug_mask_set_lines(arena, mask, real.data(), real.size());
     for (Line line : lines)
         *line.field = first + ranks[{line.file, *line.field}];
 }
@@ -172,20 +129,17 @@ const char *Masker::apply(ArrayRef<LLVMModuleRef> modules) {
     if (unknown)
         return unknown;
     maskLines();
-    Steps steps;
-    for (MDNode *node : nodes)
-        if (auto *location = dyn_cast<DILocation>(node))
-            renumberStep(*location, steps, 0);
+    renumberAtoms(nodes);
     return nullptr;
 }
 
 } // namespace
 
-const char *bridge_mask_modules(const LLVMModuleRef *modules, size_t count,
-                                const bridge_mask *request, const bridge_sink *sink) {
-    if (const char *unknown = Masker(*request).apply(ArrayRef(modules, count)))
+const char *bridge_mask_modules(const LLVMModuleRef *modules, size_t count, debug_mask *mask,
+                                struct results *results) {
+    if (const char *unknown = Masker(results->diag->arena, mask).apply(ArrayRef(modules, count)))
         return unknown;
     for (LLVMModuleRef module : ArrayRef(modules, count))
-        outputBitcode(*unwrap(module), sink);
+        bridge_output_bitcode(module, results);
     return nullptr;
 }

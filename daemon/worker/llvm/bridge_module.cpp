@@ -1,5 +1,5 @@
 // Loading modules, and asking them what the C API cannot.
-#include "daemon/worker/llvm/report.hpp"
+#include "daemon/worker/llvm/convert.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/AsmParser/Parser.h>
@@ -23,28 +23,28 @@
 
 using namespace llvm;
 
-bool report(Error error, const bridge_sink *sink) {
+bool report(Error error, struct results *results) {
     if (!error)
         return true;
-    sink->message(sink->context, "error", toString(std::move(error)).c_str());
+    results_add_message(results, "error", toString(std::move(error)).c_str());
     return false;
 }
 
-bool report(const DiagnosticInfo &diagnostic, const bridge_sink *sink) {
+bool report(const DiagnosticInfo &diagnostic, struct results *results) {
     std::string text;
     raw_string_ostream stream(text);
     DiagnosticPrinterRawOStream printer(stream);
     diagnostic.print(printer);
-    sink->message(sink->context, LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()),
-                  text.c_str());
+    results_add_message(results, LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()),
+                        text.c_str());
     return diagnostic.getSeverity() != DS_Error;
 }
 
-void outputBitcode(const Module &module, const bridge_sink *sink) {
-    SmallVector<char, 0> bitcode;
+void bridge_output_bitcode(LLVMModuleRef module, struct results *results) {
+    SmallString<0> bitcode;
     raw_svector_ostream stream(bitcode);
-    WriteBitcodeToFile(module, stream);
-    sink->output(sink->context, bitcode.data(), bitcode.size());
+    WriteBitcodeToFile(*unwrap(module), stream);
+    results_add_output(results, bytesOf(bitcode));
 }
 
 void bridge_initialise(void) {
@@ -60,12 +60,12 @@ void bridge_initialise(void) {
     InitializeAllAsmParsers();
 }
 
-bool bridge_parse_options(const char *const *words, size_t count, const bridge_sink *sink) {
+bool bridge_parse_options(struct words words, struct results *results) {
     std::string text;
     raw_string_ostream stream(text);
-    if (cl::ParseCommandLineOptions(static_cast<int>(count), words, "", &stream))
+    if (cl::ParseCommandLineOptions(static_cast<int>(words.count), words.items, "", &stream))
         return true;
-    sink->message(sink->context, "error", text.c_str());
+    results_add_message(results, "error", text.c_str());
     return false;
 }
 
@@ -88,12 +88,12 @@ LLVMContextRef bridge_new_context(void) {
     return wrap(context);
 }
 
-LLVMModuleRef bridge_load(LLVMContextRef context, const void *data, size_t size, bool lazily,
-                          const bridge_sink *sink) {
-    MemoryBufferRef buffer(StringRef(static_cast<const char *>(data), size), "input");
+LLVMModuleRef bridge_load(LLVMContextRef context, struct bytes bytes, bool lazily,
+                          struct results *results) {
+    MemoryBufferRef buffer(textOf(bytes), "input");
     auto module = lazily ? getLazyBitcodeModule(buffer, *unwrap(context))
                          : parseBitcodeFile(buffer, *unwrap(context));
-    if (!report(module.takeError(), sink))
+    if (!report(module.takeError(), results))
         return nullptr;
     unsigned unnamed = 0;
     for (GlobalValue &global : (*module)->global_values())
@@ -102,9 +102,8 @@ LLVMModuleRef bridge_load(LLVMContextRef context, const void *data, size_t size,
     return wrap(module->release());
 }
 
-bool bridge_is_thin(const void *data, size_t size) {
-    auto info = expectedToOptional(
-        getBitcodeLTOInfo(MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "")));
+bool bridge_is_thin(struct bytes bytes) {
+    auto info = expectedToOptional(getBitcodeLTOInfo(MemoryBufferRef(textOf(bytes), "")));
     return info && info->IsThinLTO;
 }
 
@@ -115,9 +114,8 @@ const uint8_t *bridge_constant_data(LLVMValueRef value, size_t *ret_size) {
     return data.bytes_begin();
 }
 
-LLVMValueRef bridge_constant_bytes(LLVMContextRef context, const void *data, size_t size) {
-    return wrap(ConstantDataArray::getString(
-        *unwrap(context), StringRef(static_cast<const char *>(data), size), false));
+LLVMValueRef bridge_constant_bytes(LLVMContextRef context, struct bytes bytes) {
+    return wrap(ConstantDataArray::getString(*unwrap(context), textOf(bytes), false));
 }
 
 bool bridge_is_omittable(LLVMValueRef global) {
@@ -190,7 +188,7 @@ bool bridge_flags_mention_globals(LLVMModuleRef module) {
 }
 
 void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
-                        const bridge_sink *sink) {
+                        struct results *results) {
     SmallVector<Module::ModuleFlagEntry> flags;
     unwrap(module)->getModuleFlagsMetadata(flags);
     for (; *left_out; left_out++)
@@ -201,7 +199,7 @@ void bridge_print_flags(LLVMModuleRef module, const char *const *left_out,
     std::string text;
     raw_string_ostream stream(text);
     carrier.print(stream, nullptr);
-    sink->output(sink->context, text.data(), text.size());
+    results_add_output(results, bytesOf(text));
 }
 
 bool bridge_fixed_address(LLVMValueRef variable, uint32_t *ret_address) {
@@ -211,11 +209,6 @@ bool bridge_fixed_address(LLVMValueRef variable, uint32_t *ret_address) {
         *ret_address = static_cast<uint32_t>(
             mdconst::extract<ConstantInt>(range->getOperand(0))->getZExtValue());
     return range;
-}
-
-void bridge_forbid_tail_call(LLVMValueRef call) {
-    if (!unwrap<CallInst>(call)->isMustTailCall())
-        unwrap<CallInst>(call)->setTailCallKind(CallInst::TCK_NoTail);
 }
 
 // A structure's name means nothing outside its module, so its members are spelt out.
@@ -303,22 +296,21 @@ void bridge_each_libcall(LLVMModuleRef module, void (*visit)(void *context, cons
             visit(context, name);
 }
 
-bool bridge_describe_object(const void *data, size_t size, const bridge_sink *sink) {
-    auto object = object::ObjectFile::createObjectFile(
-        MemoryBufferRef(StringRef(static_cast<const char *>(data), size), "image"));
-    if (!report(object.takeError(), sink))
+bool bridge_describe_object(struct bytes bytes, const char **ret_triple, const char **ret_processor,
+                            struct results *results) {
+    auto object = object::ObjectFile::createObjectFile(MemoryBufferRef(textOf(bytes), "image"));
+    if (!report(object.takeError(), results))
         return false;
-    std::string triple = (*object)->makeTriple().str();
-    StringRef processor = (*object)->tryGetCPUName().value_or("");
-    sink->output(sink->context, triple.data(), triple.size());
-    sink->output(sink->context, processor.data(), processor.size());
+    struct arena *arena = results->diag->arena;
+    *ret_triple = bytes_to_text(arena, bytesOf((*object)->makeTriple().str()));
+    *ret_processor = bytes_to_text(arena, bytesOf((*object)->tryGetCPUName().value_or("")));
     return true;
 }
 
-char *bridge_demangle(const char *name) {
-    return strdup(demangle(name).c_str());
+const char *bridge_demangle(struct arena *arena, const char *name) {
+    return text_clone(arena, demangle(name).c_str());
 }
 
-uint64_t bridge_short_md5(const void *data, size_t size) {
-    return MD5Hash(StringRef(static_cast<const char *>(data), size));
+uint64_t bridge_short_md5(struct bytes bytes) {
+    return MD5Hash(textOf(bytes));
 }

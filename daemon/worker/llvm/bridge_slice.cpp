@@ -1,7 +1,10 @@
 // Copies chosen globals into a new module, in time proportional to what is copied.
-#include "daemon/worker/llvm/calls.hpp"
+//
+// A unit's key is made from its slices, so the copy must not depend on the rest of the source. The
+// definitions are made in the order of their entries, and each declaration when it is first used.
+// Whatever only counts or labels things, such as the names of types, is left out.
+#include "daemon/worker/llvm/convert.hpp"
 #include "daemon/worker/llvm/debug.hpp"
-#include "daemon/worker/llvm/report.hpp"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
@@ -18,19 +21,19 @@ namespace {
 
 class Slicer final : public ValueMaterializer {
   public:
-    Slicer(Module &module, DebugDivider &divider, const bridge_slice &wanted)
+    Slicer(Module &module, DebugDivider &divider, const struct slice &wanted)
         : source(module), debug(divider), slice("slice", module.getContext()), request(wanted),
-          entries(wanted.entries, wanted.entry_count) {}
+          entries(wanted.items, wanted.count) {}
     Error build();
-    void write(const bridge_sink *sink) {
-        outputBitcode(slice, sink);
+    void write(struct results *results) {
+        bridge_output_bitcode(wrap(&slice), results);
     }
 
   private:
     Value *materialize(Value *value) override;
-    GlobalValue *create(GlobalValue &original, const bridge_slice_entry *entry);
-    GlobalVariable *createVariable(GlobalValue &original, const bridge_slice_entry *entry);
-    Function *declareAsDefined(GlobalValue &original, const bridge_slice_entry &entry);
+    GlobalValue *create(GlobalValue &original, const slice_entry *entry);
+    GlobalVariable *createVariable(GlobalValue &original, const slice_entry *entry);
+    Function *declareAsDefined(GlobalValue &original, const slice_entry &entry);
     Error copyBody(GlobalValue &original, GlobalValue &copy);
     void copyUsedList(bool compilerOnly);
     void copyNamedMetadata();
@@ -45,22 +48,27 @@ class Slicer final : public ValueMaterializer {
     Module &source;
     DebugDivider &debug;
     Module slice;
-    const bridge_slice &request;
-    ArrayRef<bridge_slice_entry> entries;
+    const struct slice &request;
+    ArrayRef<slice_entry> entries;
     ValueToValueMapTy map;
-    DenseMap<GlobalValue *, const bridge_slice_entry *> entryOf;
+    DenseMap<GlobalValue *, const slice_entry *> entryOf;
     SmallVector<std::pair<GlobalValue *, GlobalValue *>> copies; // of originals, as created
 };
+
+bool hasBody(const slice_entry *entry) {
+    return entry && entry->action != SLICE_DECLARE;
+}
 
 Error failure(const Twine &text) {
     return createStringError(inconvertibleErrorCode(), "cannot slice the module: " + text);
 }
 
-GlobalVariable *Slicer::createVariable(GlobalValue &original, const bridge_slice_entry *entry) {
+GlobalVariable *Slicer::createVariable(GlobalValue &original, const slice_entry *entry) {
     Type *type = original.getValueType();
-    if (entry && entry->size &&
-        (!type->isSized() || slice.getDataLayout().getTypeAllocSize(type) != entry->size))
-        type = ArrayType::get(Type::getInt8Ty(slice.getContext()), entry->size);
+    if (entry && entry->declaration.size &&
+        (!type->isSized() ||
+         slice.getDataLayout().getTypeAllocSize(type) != entry->declaration.size))
+        type = ArrayType::get(Type::getInt8Ty(slice.getContext()), entry->declaration.size);
     else if (type->isFunctionTy())
         type = StructType::get(slice.getContext());
     auto *twin =
@@ -69,23 +77,25 @@ GlobalVariable *Slicer::createVariable(GlobalValue &original, const bridge_slice
                            entry ? entry->address_space : original.getAddressSpace());
     if (auto *variable = dyn_cast<GlobalVariable>(&original))
         twin->copyAttributesFrom(variable);
-    if (entry && entry->alignment)
-        twin->setAlignment(Align(entry->alignment));
+    if (entry && entry->declaration.alignment)
+        twin->setAlignment(Align(entry->declaration.alignment));
     return twin;
 }
 
 // It promises nothing about what the function does, so it is true of any body.
-Function *Slicer::declareAsDefined(GlobalValue &original, const bridge_slice_entry &entry) {
+Function *Slicer::declareAsDefined(GlobalValue &original, const slice_entry &entry) {
     std::string fault;
-    std::unique_ptr<Module> carrier = parseText(
-        std::string("declare ") + entry.prototype + " convergent", slice.getContext(), fault);
+    std::unique_ptr<Module> carrier =
+        parseText(std::string("declare ") + entry.declaration.prototype + " convergent",
+                  slice.getContext(), fault);
     if (!carrier)
         report_fatal_error(Twine("cannot read the prototype of ") + entry.name + ": " + fault,
                            false);
     const Function &model = *carrier->begin();
     // The module's own type has the names that its calls give to structures.
     auto *function = dyn_cast<Function>(&original);
-    bool agrees = function && StringRef(bridge_prototype(wrap(function))) == entry.prototype;
+    bool agrees =
+        function && StringRef(bridge_prototype(wrap(function))) == entry.declaration.prototype;
     auto *twin = Function::Create((agrees ? *function : model).getFunctionType(),
                                   GlobalValue::ExternalLinkage, entry.address_space, "", &slice);
     twin->setCallingConv(model.getCallingConv());
@@ -94,10 +104,10 @@ Function *Slicer::declareAsDefined(GlobalValue &original, const bridge_slice_ent
     return twin;
 }
 
-GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *entry) {
-    bool withBody = entry && entry->with_body;
+GlobalValue *Slicer::create(GlobalValue &original, const slice_entry *entry) {
+    bool withBody = hasBody(entry);
     auto linkage = GlobalValue::ExternalLinkage;
-    if (entry && entry->is_borrowed && !original.hasAppendingLinkage())
+    if (entry && entry->action == SLICE_BORROW && !original.hasAppendingLinkage())
         linkage = GlobalValue::AvailableExternallyLinkage;
     else if (withBody
                  ? entry->is_local == (original.hasLocalLinkage() || original.hasAppendingLinkage())
@@ -105,9 +115,9 @@ GlobalValue *Slicer::create(GlobalValue &original, const bridge_slice_entry *ent
         linkage = original.getLinkage();
 
     GlobalValue *copy;
-    if (entry && *entry->prototype) {
+    if (entry && *entry->declaration.prototype) {
         copy = declareAsDefined(original, *entry);
-    } else if (isa<GlobalVariable>(original) || (entry && entry->alignment)) {
+    } else if (isa<GlobalVariable>(original) || (entry && entry->declaration.alignment)) {
         copy = createVariable(original, entry);
         copy->setLinkage(linkage);
     } else if (auto *alias = dyn_cast<GlobalAlias>(&original); alias && withBody) {
@@ -228,7 +238,7 @@ Error Slicer::copyBody(GlobalValue &original, GlobalValue &copy) {
                           nullptr, nullptr, this);
         twin.setVisibility(visibility);
         if (entryOf.lookup(&original)->needs_second_caller)
-            twin.addFnAttr(secondCallerAttribute);
+            twin.addFnAttr(SECOND_CALLER_ATTRIBUTE);
     }
     return Error::success();
 }
@@ -239,7 +249,7 @@ void Slicer::copyUsedList(bool compilerOnly) {
     SmallPtrSet<GlobalValue *, 16> isListed(listed.begin(), listed.end());
     for (auto [original, copy] : copies)
         if (auto *entry = entryOf.lookup(original))
-            if (entry->with_body && entry->is_kept && isListed.contains(original))
+            if (hasBody(entry) && entry->is_kept && isListed.contains(original))
                 kept.push_back(copy);
     if (!kept.empty())
         (compilerOnly ? appendToCompilerUsed : appendToUsed)(slice, kept);
@@ -252,8 +262,8 @@ void Slicer::copyNamedMetadata() {
         for (MDNode *node : list.operands()) {
             const Metadata *first = node->getNumOperands() ? node->getOperand(0).get() : nullptr;
             auto *subject = mdconst::dyn_extract_or_null<GlobalValue>(first);
-            const bridge_slice_entry *entry = subject ? entryOf.lookup(subject) : nullptr;
-            if (first && (!subject || (entry && entry->with_body)))
+            const slice_entry *entry = subject ? entryOf.lookup(subject) : nullptr;
+            if (first && (!subject || hasBody(entry)))
                 nodes.emplace(entry ? entry - entries.data() : -1, node);
         }
         for (auto [position, node] : nodes)
@@ -298,7 +308,7 @@ Error Slicer::assignNames() {
         for (auto [original, copy] : copies) {
             if (copy->hasLocalLinkage() != local)
                 continue;
-            const bridge_slice_entry *entry = entryOf.lookup(original);
+            const slice_entry *entry = entryOf.lookup(original);
             StringRef name = entry ? entry->new_name : original->getName();
             copy->setName(name);
             if (!local && copy->getName() != name && !copy->use_empty())
@@ -326,12 +336,12 @@ auto copyDebugFormat(M &to, const M &from, int) -> decltype(void(from.IsNewDbgIn
 template <typename M> void copyDebugFormat(M &, const M &, long) {}
 
 Error Slicer::copyEntries() {
-    for (const bridge_slice_entry &entry : entries) {
+    for (const slice_entry &entry : entries) {
         GlobalValue *original = source.getNamedValue(entry.name);
-        if (!original || (entry.with_body && original->isDeclaration()))
+        if (!original || (hasBody(&entry) && original->isDeclaration()))
             return failure(Twine("it does not define ") + entry.name);
         entryOf[original] = &entry;
-        if (entry.with_body)
+        if (hasBody(&entry))
             create(*original, &entry);
     }
     for (size_t i = 0, defined = copies.size(); i < defined; i++)
@@ -346,7 +356,7 @@ Error Slicer::copyEntries() {
 
 Error Slicer::copyDeclarations() {
     SmallVector<GlobalObject *> live;
-    for (const bridge_slice_entry &entry : entries) {
+    for (const slice_entry &entry : entries) {
         auto *global = dyn_cast_or_null<GlobalObject>(source.getNamedValue(entry.name));
         if (!global)
             continue;
@@ -362,7 +372,7 @@ Error Slicer::build() {
     slice.setDataLayout(source.getDataLayout());
     slice.setTargetTriple(source.getTargetTriple());
     copyDebugFormat(slice, source, 0);
-    if (Error error = request.is_declarations ? copyDeclarations() : copyEntries())
+    if (Error error = request.kind == SLICE_OF_DECLARATIONS ? copyDeclarations() : copyEntries())
         return error;
     copyNamedMetadata();
     return assignNames();
@@ -411,18 +421,18 @@ void prepare(Module &source) {
 
 } // namespace
 
-bool bridge_slice_module(LLVMModuleRef module, const bridge_slice *slices, size_t count,
-                         const bridge_sink *sink) {
+bool bridge_slice_module(LLVMModuleRef module, const struct slice *slices, size_t count,
+                         struct results *results) {
     Module &source = *unwrap(module);
-    if (!report(source.materializeMetadata(), sink))
+    if (!report(source.materializeMetadata(), results))
         return false;
     DebugDivider debug(source);
     prepare(source);
-    for (const bridge_slice &request : ArrayRef(slices, count)) {
+    for (const struct slice &request : ArrayRef(slices, count)) {
         Slicer slicer(source, debug, request);
-        if (!report(slicer.build(), sink))
+        if (!report(slicer.build(), results))
             return false;
-        slicer.write(sink);
+        slicer.write(results);
     }
     return true;
 }

@@ -2,13 +2,9 @@
 
 #include "daemon/worker/llvm/values.h"
 
-#include <llvm-c/Core.h>
-
 static void read_call(struct call_graph *graph, uint32_t caller, LLVMValueRef call) {
     struct call_node *node = &graph->items[caller];
-    LLVMValueRef target = value_strip_casts(LLVMGetCalledValue(call));
-    while (LLVMIsAGlobalAlias(target))
-        target = value_strip_casts(LLVMAliasGetAliasee(target));
+    LLVMValueRef target = value_strip_aliases(LLVMGetCalledValue(call));
     uint32_t callee = call_graph_find(graph, target);
     if (callee != MAP_ABSENT) {
         VEC_PUSH(graph->arena, node->callees, callee);
@@ -22,19 +18,16 @@ static void read_call(struct call_graph *graph, uint32_t caller, LLVMValueRef ca
 
 struct call_graph call_graph_build(struct arena *arena, LLVMModuleRef module) {
     struct call_graph graph = {.arena = arena, .indices = {.arena = arena}};
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
+    EACH_FUNCTION (at, module) {
         if (LLVMIsDeclaration(at))
             continue;
         map_at(&graph.indices, bytes_copy(arena, value_identity(&at)), (uint32_t)graph.count);
         VEC_PUSH(arena, graph, (struct call_node){at});
     }
     for (uint32_t i = 0; i < graph.count; i++)
-        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(graph.items[i].function); block;
-             block = LLVMGetNextBasicBlock(block))
-            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-                 at = LLVMGetNextInstruction(at))
-                if (LLVMIsACallInst(at) || LLVMIsAInvokeInst(at))
-                    read_call(&graph, i, at);
+        EACH_INSTRUCTION (at, graph.items[i].function)
+            if (LLVMIsACallInst(at) || LLVMIsAInvokeInst(at))
+                read_call(&graph, i, at);
     return graph;
 }
 
@@ -48,7 +41,7 @@ bool *call_graph_new_marks(const struct call_graph *graph) {
 
 bool call_graph_mark_users(const struct call_graph *graph, LLVMValueRef global, bool *marks) {
     bool is_used = false;
-    for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use)) {
+    EACH_USE (use, global) {
         LLVMValueRef user = LLVMGetUser(use);
         if (LLVMIsAInstruction(user))
             is_used = marks[call_graph_find(graph, instruction_function(user))] = true;

@@ -1,19 +1,18 @@
 #include "daemon/worker/llvm/call_report.h"
 
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/call_target.h"
 #include "daemon/worker/llvm/lds_guards.h"
+#include "daemon/worker/llvm/stand_ins.h"
 #include "daemon/worker/llvm/values.h"
 #include "lib/targets/target.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 struct reporter {
     struct call_graph graph;
     LLVMModuleRef module;
-    struct call_report report;
+    struct unit_report report;
 
     /* For each function. The marks count what its callees do too. */
     struct machine_function *machine;
@@ -27,8 +26,7 @@ struct reporter {
 
 static void list_functions(struct reporter *reporter, bool lists_addresses) {
     struct arena *arena = reporter->graph.arena;
-    for (LLVMValueRef at = LLVMGetFirstFunction(reporter->module); at;
-         at = LLVMGetNextFunction(at)) {
+    EACH_FUNCTION (at, reporter->module) {
         bool is_called = false;
         for (LLVMUseRef use = LLVMGetFirstUse(at); use && !is_called; use = LLVMGetNextUse(use))
             is_called = use_as_callee(use);
@@ -40,7 +38,7 @@ static void list_functions(struct reporter *reporter, bool lists_addresses) {
 }
 
 static void list_varied(struct reporter *reporter) {
-    for (LLVMValueRef at = LLVMGetFirstGlobal(reporter->module); at; at = LLVMGetNextGlobal(at))
+    EACH_VARIABLE (at, reporter->module)
         if (call_target_may_hang_on(at) && variable_is_varied(at))
             VEC_PUSH(reporter->graph.arena, reporter->report.varied_variables, value_name(at));
 }
@@ -70,7 +68,7 @@ static void mark_functions(struct reporter *reporter, bool doubts_direct_calls) 
             reporter->is_in_doubt[i] = reporter->is_in_doubt[i] || call_target_is_in_doubt(*call);
     }
     call_graph_mark_callers(graph, reporter->calls_indirectly);
-    for (LLVMValueRef at = LLVMGetFirstGlobal(reporter->module); at; at = LLVMGetNextGlobal(at)) {
+    EACH_VARIABLE (at, reporter->module) {
         if (variable_is_lds(at) && !variable_size(at))
             call_graph_mark_users(graph, at, reporter->uses_dynamic_lds);
         else if (call_target_may_hang_on(at) && !variable_is_varied(at))
@@ -134,7 +132,7 @@ static uint64_t deepest_stack(struct reporter *reporter, uint32_t index) {
 }
 
 static void report_amdgpu_function(struct reporter *reporter, uint32_t index, bool has_no_kernels) {
-    struct call_report *report = &reporter->report;
+    struct unit_report *report = &reporter->report;
     LLVMValueRef function = reporter->graph.items[index].function;
     if (text_equal(value_name(function), REGISTER_STAND_IN))
         return;
@@ -197,7 +195,7 @@ static bool report_amdgpu(struct reporter *reporter, const struct pointer_parame
 
 bool call_report_make(struct arena *arena, LLVMModuleRef module,
                       const struct compile_parameters *parameters,
-                      struct machine_functions measured, struct call_report *ret_report) {
+                      struct machine_functions measured, struct unit_report *ret_report) {
     enum target_family family = target_find(parameters->options.triple)->family;
     struct reporter reporter = {call_graph_build(arena, module), module};
     list_functions(&reporter, family == TARGET_NVPTX);
@@ -205,7 +203,7 @@ bool call_report_make(struct arena *arena, LLVMModuleRef module,
         list_varied(&reporter);
     if (family == TARGET_NVPTX)
         report_nvptx(&reporter);
-    if (family == TARGET_AMDGPU && !report_amdgpu(&reporter, &parameters->pointers, measured))
+    if (family == TARGET_AMDGPU && !report_amdgpu(&reporter, &parameters->unit.pointers, measured))
         return false;
     *ret_report = reporter.report;
     return true;

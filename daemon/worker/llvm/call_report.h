@@ -2,16 +2,7 @@
  * other units need, and check that it has it. */
 #pragma once
 
-#include "lib/job/parameters.h"
-
-#include <llvm-c/Types.h>
-
-/* What one AMDGPU function's own machine code uses, without its callees. */
-struct machine_function {
-    LLVMValueRef function;
-    uint32_t registers[REGISTER_KIND_COUNT];
-    uint32_t frame_bytes;
-};
+#include "daemon/worker/llvm/bridge.h"
 
 struct machine_functions {
     VEC_FIELDS(struct machine_function);
@@ -21,4 +12,4 @@ struct machine_functions {
  * if it should have every function, and does not. */
 bool call_report_make(struct arena *arena, LLVMModuleRef module,
                       const struct compile_parameters *parameters,
-                      struct machine_functions measured, struct call_report *ret_report);
+                      struct machine_functions measured, struct unit_report *ret_report);

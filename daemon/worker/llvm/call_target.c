@@ -2,9 +2,7 @@
 
 #include "daemon/worker/llvm/values.h"
 #include "lib/base/text.h"
-#include "lib/plan/slice.h"
-
-#include <llvm-c/Core.h>
+#include "lib/job/slice.h"
 
 /* A unit knows all that stock does about such a table, so only the index can be in doubt. */
 static bool is_known_table(LLVMValueRef object) {
@@ -41,7 +39,7 @@ static bool parameter_is_in_doubt(struct value_queue *sources, LLVMValueRef para
     if (!global_is_local(function) || function_is_address_taken(function))
         return true;
     unsigned position = parameter_position(parameter);
-    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+    EACH_USE (use, function) {
         LLVMValueRef call = use_as_callee(use);
         if (!call || position >= LLVMGetNumArgOperands(call))
             continue;

@@ -1,10 +1,7 @@
 #include "daemon/worker/llvm/code_hash.h"
 
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/values.h"
-#include "lib/plan/names.h"
-
-#include <llvm-c/Core.h>
+#include "lib/names/placeholders.h"
 
 /* Constants share their parts, so a full descent could take exponential time. */
 enum { MOST_CONSTANT_PARTS = 1 << 16 };

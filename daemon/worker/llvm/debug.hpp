@@ -50,7 +50,7 @@ class DebugDivider {
 
     // Fills in the compile units of a slice with code or data. `variables` are the originals of
     // those that it describes.
-    void finishSlice(llvm::Module &slice, const bridge_slice &request,
+    void finishSlice(llvm::Module &slice, const struct slice &request,
                      llvm::ArrayRef<llvm::GlobalVariable *> variables,
                      llvm::ArrayRef<llvm::DISubprogram *> subprograms, Copier copy);
 
@@ -86,6 +86,13 @@ inline constexpr char guestUnitsName[] = "offload-linkd.guests";
 // the unit defines it, linking keeps only that one's.
 inline constexpr char declaredVariablesName[] = "offload-linkd.declared";
 
-// In a linked unit, gives those back, and moves inline functions into the compile unit of its
-// kernels.
-void joinDebugInfo(llvm::Module &module);
+// LLVM has no setters for these fields, so bridge_fields.cpp writes them in place. A node is then
+// no longer where its hash says, so no node may be made afterwards.
+struct LineField {
+    unsigned *field; // null unless it holds what the node gives as its line
+    llvm::DIFile *file;
+};
+
+llvm::SmallVector<LineField, 2> lineFieldsOf(llvm::MDNode &node);
+void renumberAtoms(llvm::ArrayRef<llvm::MDNode *> nodes);
+void makeDeclaration(llvm::DIGlobalVariable &variable);

@@ -3,7 +3,6 @@
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/values.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 static const char lds_marker[] = "offload-linkd.uses";
@@ -61,14 +60,12 @@ static void add_marker(LLVMValueRef function, LLVMValueRef variable) {
     if (!marker) {
         marker = LLVMAddFunction(module, lds_marker, type);
         /* Or LLVM would take a call to it for one that may lead anywhere. */
-        LLVMAddAttributeAtIndex(marker, FUNCTION_INDEX,
-                                LLVMCreateEnumAttribute(context, attribute_kind("nocallback"), 0));
+        function_add_attribute(marker, "nocallback");
     }
-    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    AUTO_BUILDER(builder, module);
     LLVMPositionBuilderBefore(builder,
                               LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)));
     LLVMBuildCall2(builder, type, marker, &variable, 1, "");
-    LLVMDisposeBuilder(builder);
 }
 
 /* A kernel that calls through a pointer must have the LDS of all that the pointer may lead to.
@@ -81,7 +78,7 @@ void lds_mark_uses(LLVMModuleRef module) {
     struct survey survey = survey_of(&scratch, module);
     if (!memchr(survey.calls_indirectly, true, survey.graph.count))
         return;
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+    EACH_VARIABLE (at, module) {
         struct reach reach = is_to_be_placed(at) ? reach_of(&survey, at) : (struct reach){0};
         for (size_t i = 0; reach.is_behind_pointer && i < survey.graph.count; i++)
             if ((reach.marks[i] && survey.is_target[i]) ||
@@ -116,7 +113,7 @@ void lds_pass_kernel_number(LLVMModuleRef module) {
         call_graph_mark_users(&graph, intrinsic, needs_number);
     /* Under a pipeline of the user's, the table is yet to be made. */
     bool *uses_dynamic = call_graph_new_marks(&graph);
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+    EACH_VARIABLE (at, module)
         if (variable_is_lds(at) && !variable_size(at))
             call_graph_mark_users(&graph, at, uses_dynamic);
     for (size_t i = 0; i < graph.count; i++)
@@ -124,8 +121,7 @@ void lds_pass_kernel_number(LLVMModuleRef module) {
     call_graph_mark_callers(&graph, needs_number);
     for (size_t i = 0; i < graph.count; i++)
         if (needs_number[i])
-            LLVMRemoveStringAttributeAtIndex(graph.items[i].function, FUNCTION_INDEX, claim,
-                                             sizeof claim - 1);
+            function_remove_attribute(graph.items[i].function, claim);
 }
 
 /* The block can hold the variables that functions use for several kernels. A kernel gets all of it
@@ -137,7 +133,7 @@ bool lds_block_may_crowd_out_dynamic(LLVMModuleRef module) {
     size_t *candidates_reached = ARENA_NEW(&scratch, size_t, count);
     bool *has_dynamic = call_graph_new_marks(&survey.graph);
     call_graph_mark_callers(&survey.graph, survey.calls_indirectly);
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at)) {
+    EACH_VARIABLE (at, module) {
         if (!is_to_be_placed(at))
             continue;
         struct reach reach = reach_of(&survey, at);

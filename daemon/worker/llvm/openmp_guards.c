@@ -1,12 +1,9 @@
 #include "daemon/worker/llvm/openmp_guards.h"
 
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/spmd_guards.h"
 #include "daemon/worker/llvm/values.h"
 #include "lib/base/text.h"
-
-#include <llvm-c/Core.h>
 
 static const char unknown_name[] = "offload-linkd.unknown";
 
@@ -57,10 +54,9 @@ static void call_unknown(LLVMValueRef before, LLVMValueRef argument) {
         unknown = LLVMAddFunction(module, unknown_name, type);
         LLVMAddTargetDependentFunctionAttr(unknown, "llvm.assume", "omp_no_openmp");
     }
-    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    AUTO_BUILDER(builder, module);
     LLVMPositionBuilderBefore(builder, before);
     LLVMBuildCall2(builder, type, unknown, &argument, argument ? 1 : 0, "");
-    LLVMDisposeBuilder(builder);
 }
 
 /* OpenMPOpt can make a kernel SPMD without looking at all that a pointer may lead to. */
@@ -108,9 +104,10 @@ static bool depends_on_its_threads(LLVMValueRef function) {
  * every thread would add to an atomic sum, and each wave would see another time. */
 static void guard_intrinsics(const struct call_graph *graph, LLVMModuleRef module,
                              const bool *is_sequential) {
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
-        for (LLVMUseRef use = depends_on_its_threads(at) ? LLVMGetFirstUse(at) : NULL; use;
-             use = LLVMGetNextUse(use)) {
+    EACH_FUNCTION (at, module) {
+        if (!depends_on_its_threads(at))
+            continue;
+        EACH_USE (use, at) {
             LLVMValueRef call = use_as_callee(use);
             if (call && is_sequential[call_graph_find(graph, instruction_function(call))])
                 call_unknown(call, NULL);
@@ -133,11 +130,9 @@ static void guard_recursion(const struct call_graph *graph, const bool *allocate
 /* If no other thread sees such a local, or a small block from the heap, OpenMPOpt moves it to the
  * stack. But a tail call promises not to touch its caller's stack, and it leaves those marks. */
 static void forbid_tail_calls(LLVMValueRef function) {
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block))
-        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-            if (LLVMIsACallInst(at))
-                bridge_forbid_tail_call(at);
+    EACH_INSTRUCTION (at, function)
+        if (LLVMIsACallInst(at))
+            bridge_forbid_tail_call(at);
 }
 
 static void guard_allocations(const struct call_graph *graph, LLVMModuleRef module) {
@@ -147,7 +142,7 @@ static void guard_allocations(const struct call_graph *graph, LLVMModuleRef modu
     LLVMValueRef for_locals = LLVMGetNamedFunction(module, "__kmpc_alloc_shared");
     if (for_locals && call_graph_mark_users(graph, for_locals, allocates))
         guard_recursion(graph, allocates);
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+    EACH_FUNCTION (at, module)
         if (function_has_attribute(at, "allockind") || text_is_one_of(value_name(at), from_heap))
             call_graph_mark_users(graph, at, allocates);
     for (size_t i = 0; i < graph->count; i++)
@@ -160,14 +155,14 @@ static void guard_allocations(const struct call_graph *graph, LLVMModuleRef modu
  * is on the stack twice. So a region that can start another must not make that claim. */
 static void guard_nested_regions(const struct call_graph *graph, LLVMModuleRef module) {
     bool *starts_region = call_graph_new_marks(graph);
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+    EACH_FUNCTION (at, module)
         if (text_starts_with(value_name(at), "__kmpc_parallel_"))
             call_graph_mark_users(graph, at, starts_region);
     call_graph_mark_callers(graph, starts_region);
     for (size_t i = 0; i < graph->count; i++) {
         LLVMValueRef function = graph->items[i].function;
         if (starts_region[i] && global_is_local(function) && function_is_address_taken(function))
-            LLVMRemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind("norecurse"));
+            function_remove_attribute(function, "norecurse");
     }
 }
 
@@ -179,18 +174,43 @@ static void restore_convergence(LLVMModuleRef module) {
     AUTO_ARENA struct arena scratch = {0};
     struct call_graph graph = call_graph_build(&scratch, module);
     bool *converges = call_graph_new_marks(&graph);
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+    EACH_FUNCTION (at, module)
         if (function_has_attribute(at, name))
             call_graph_mark_users(&graph, at, converges);
     call_graph_mark_callers(&graph, converges);
-    LLVMAttributeRef attribute =
-        LLVMCreateEnumAttribute(LLVMGetModuleContext(module), attribute_kind(name), 0);
     for (size_t i = 0; i < graph.count; i++)
         if (converges[i])
-            LLVMAddAttributeAtIndex(graph.items[i].function, FUNCTION_INDEX, attribute);
+            function_add_attribute(graph.items[i].function, name);
 }
 
-void openmp_guard_before_pass(LLVMModuleRef module) {
+/* When all of a function's callers pass one global, OpenMPOpt puts the global in the parameter's
+ * place, but leaves the claim that the function touches memory only through its parameters. Later
+ * passes then conclude that it touches none, and delete the calls. A unit has few of a function's
+ * callers, so this is far likelier in one than in the whole program. */
+static void allow_for_substituted_arguments(LLVMValueRef function) {
+    bridge_widen_memory_claim(function);
+    EACH_USE (use, function)
+        if (use_as_callee(use))
+            bridge_widen_memory_claim(LLVMGetUser(use));
+}
+
+/* OpenMPOpt gives an exported function a private copy for the calls in its module, and uses that
+ * for the calls' arguments too. In a unit, the function would then have another address than
+ * elsewhere. It copies no weak function. */
+static void weaken_if_passed(struct openmp_guards *guards, LLVMValueRef function) {
+    EACH_USE (use, function) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if ((!LLVMIsACallInst(user) && !LLVMIsAInvokeInst(user)) || use_as_callee(use))
+            continue;
+        VEC_PUSH(guards->arena, guards->weakened,
+                 (struct weakened_function){text_clone(guards->arena, value_name(function)),
+                                            LLVMGetLinkage(function)});
+        LLVMSetLinkage(function, LLVMWeakAnyLinkage);
+        return;
+    }
+}
+
+void openmp_guard_before_pass(struct openmp_guards *guards, LLVMModuleRef module) {
     AUTO_ARENA struct arena scratch = {0};
     struct call_graph graph = call_graph_build(&scratch, module);
     guard_allocations(&graph, module);
@@ -201,11 +221,20 @@ void openmp_guard_before_pass(LLVMModuleRef module) {
         guard_intrinsics(&graph, module, is_sequential);
         spmd_guards_prepare(module);
     }
+    VEC_EACH (node, graph) {
+        if (global_is_local(node->function))
+            allow_for_substituted_arguments(node->function);
+        else
+            weaken_if_passed(guards, node->function);
+    }
 }
 
-bool openmp_guard_after_pass(LLVMModuleRef module) {
+void openmp_guard_after_pass(struct openmp_guards *guards, LLVMModuleRef module) {
     function_erase_with_calls(LLVMGetNamedFunction(module, unknown_name));
-    bool is_sound = spmd_guards_complete(module);
+    guards->needs_no_spmd |= !spmd_guards_complete(module);
     restore_convergence(module);
-    return is_sound;
+    VEC_EACH (function, guards->weakened)
+        if (LLVMGetNamedFunction(module, function->name))
+            LLVMSetLinkage(LLVMGetNamedFunction(module, function->name), function->linkage);
+    guards->weakened.count = 0;
 }

@@ -2,9 +2,7 @@
  * that the whole program compiles rightly, so we keep them from happening. */
 #pragma once
 
-#include <llvm-c/Types.h>
-
-#include <stdbool.h>
+#include "daemon/worker/llvm/values.h"
 
 /* OpenMPOpt's analysis starts from the best case, and gives up after 256 rounds. It then forgets to
  * take back its guess that a kernel can run on all threads at once, so that sequential code runs on
@@ -13,9 +11,21 @@
  * this, and a link checks for those that do not. */
 #define OPENMP_ROUNDS_OPTION "-openmp-opt-max-iterations=16384"
 
-/* Call these around each run of OpenMPOpt over the module. The second returns false if it may have
- * made a kernel SPMD wrongly all the same. The option then keeps all kernels as they were written.
- */
+/* Keeps all kernels as they were written. */
 #define OPENMP_NO_SPMD_OPTION "-openmp-opt-disable-spmdization"
-void openmp_guard_before_pass(LLVMModuleRef module);
-bool openmp_guard_after_pass(LLVMModuleRef module);
+
+/* A function that is weak only while OpenMPOpt runs. */
+struct weakened_function {
+    const char *name;
+    LLVMLinkage linkage;
+};
+
+struct openmp_guards {
+    struct arena *arena;
+    VEC(struct weakened_function) weakened;
+    bool needs_no_spmd; /* it may have made a kernel SPMD wrongly all the same */
+};
+
+/* Call these around each run of OpenMPOpt over the module. */
+void openmp_guard_before_pass(struct openmp_guards *guards, LLVMModuleRef module);
+void openmp_guard_after_pass(struct openmp_guards *guards, LLVMModuleRef module);

@@ -2,8 +2,6 @@
 
 #include "daemon/worker/llvm/values.h"
 
-#include <llvm-c/Core.h>
-
 static bool is_local(LLVMValueRef value) {
     return LLVMIsAAllocaInst(value) ||
            (LLVMIsAArgument(value) &&
@@ -42,14 +40,12 @@ bool private_memory_escapes_from(LLVMValueRef function) {
     for (LLVMValueRef at = LLVMGetFirstParam(function); at; at = LLVMGetNextParam(at))
         if (is_local(at))
             value_queue_add(&addresses, at);
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block))
-        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-            if (is_local(at))
-                value_queue_add(&addresses, at);
+    EACH_INSTRUCTION (at, function)
+        if (is_local(at))
+            value_queue_add(&addresses, at);
     while (addresses.count) {
         LLVMValueRef address = addresses.items[--addresses.count];
-        for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use))
+        EACH_USE (use, address)
             if (use_escapes(&addresses, address, LLVMGetUser(use)))
                 return true;
     }

@@ -4,8 +4,6 @@
 #include "daemon/worker/llvm/private_memory.h"
 #include "daemon/worker/llvm/values.h"
 
-#include <llvm-c/Core.h>
-
 static const char barrier_name[] = "__kmpc_barrier_simple_spmd";
 static const char marker_name[] = "offload-linkd.copy";
 
@@ -31,9 +29,9 @@ static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind, 
 }
 
 void spmd_guards_prepare(LLVMModuleRef module) {
-    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    AUTO_BUILDER(builder, module);
     uint64_t copies = 0;
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at)) {
+    EACH_FUNCTION (at, module) {
         for (LLVMUseRef use = LLVMGetIntrinsicID(at) ? LLVMGetFirstUse(at) : NULL; use;
              use = LLVMGetNextUse(use)) {
             LLVMValueRef copy = LLVMIsAMemIntrinsic(LLVMGetUser(use));
@@ -41,7 +39,6 @@ void spmd_guards_prepare(LLVMModuleRef module) {
                 mark_copy(builder, copy, marker_kind(module), copies++);
         }
     }
-    LLVMDisposeBuilder(builder);
 }
 
 /* Returns the branch that leads to the block, if there is only one. */
@@ -67,18 +64,13 @@ static bool finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigne
     AUTO_ARENA struct arena scratch = {0};
     VEC(LLVMValueRef) stores = {0}, copies = {0};
     struct map by_mark = {.arena = &scratch};
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block)) {
-        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-             at = LLVMGetNextInstruction(at)) {
-            LLVMValueRef mark = LLVMGetMetadata(at, kind);
-            if (mark && LLVMIsAStoreInst(at)) {
-                VEC_PUSH(&scratch, stores, at);
-            } else if (mark) {
-                map_at(&by_mark, bytes_copy(&scratch, value_identity(&mark)),
-                       (uint32_t)copies.count);
-                VEC_PUSH(&scratch, copies, at);
-            }
+    EACH_INSTRUCTION (at, function) {
+        LLVMValueRef mark = LLVMGetMetadata(at, kind);
+        if (mark && LLVMIsAStoreInst(at)) {
+            VEC_PUSH(&scratch, stores, at);
+        } else if (mark) {
+            map_at(&by_mark, bytes_copy(&scratch, value_identity(&mark)), (uint32_t)copies.count);
+            VEC_PUSH(&scratch, copies, at);
         }
     }
     bool is_sound = true;
@@ -146,11 +138,10 @@ static void wait_before(LLVMValueRef guard, LLVMValueRef barrier, LLVMBuilderRef
 static void withdraw_claims(LLVMValueRef function) {
     static const char no_thread_number[] = "amdgpu-no-workitem-id-x";
     static const char *const claims[] = {"memory", "nosync"};
-    LLVMRemoveStringAttributeAtIndex(function, FUNCTION_INDEX, no_thread_number,
-                                     sizeof no_thread_number - 1);
+    function_remove_attribute(function, no_thread_number);
     for (size_t i = 0; i < COUNT_OF(claims); i++) {
-        LLVMRemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(claims[i]));
-        for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
+        function_remove_attribute(function, claims[i]);
+        EACH_USE (use, function)
             if (use_as_callee(use))
                 LLVMRemoveCallSiteEnumAttribute(LLVMGetUser(use), FUNCTION_INDEX,
                                                 attribute_kind(claims[i]));
@@ -163,8 +154,7 @@ bool spmd_guards_complete(LLVMModuleRef module) {
     LLVMValueRef function = LLVMGetNamedFunction(module, barrier_name);
     VEC(LLVMValueRef) barriers = {0}; /* that end guarded regions */
     bool *has_guard = call_graph_new_marks(&graph);
-    for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
-         use = LLVMGetNextUse(use)) {
+    EACH_USE (use, function) {
         LLVMValueRef barrier = use_as_callee(use), guard = barrier ? find_guard(barrier) : NULL;
         if (!guard)
             continue;
@@ -178,7 +168,7 @@ bool spmd_guards_complete(LLVMModuleRef module) {
     VEC_EACH (barrier, barriers)
         is_sound = is_sound && !guards_private_store(find_guard(*barrier), has_escaped);
 
-    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    AUTO_BUILDER(builder, module);
     for (size_t i = 0; i < graph.count; i++) {
         is_sound &=
             finish_copies(graph.items[i].function, builder, marker_kind(module), has_escaped);
@@ -187,6 +177,5 @@ bool spmd_guards_complete(LLVMModuleRef module) {
     }
     VEC_EACH (barrier, barriers)
         wait_before(find_guard(*barrier), *barrier, builder);
-    LLVMDisposeBuilder(builder);
     return is_sound;
 }

@@ -1,7 +1,6 @@
 #include "daemon/worker/llvm/summarise.h"
 
 #include "daemon/worker/llvm/assembly.h"
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/code_hash.h"
 #include "daemon/worker/llvm/understood.h"
 #include "daemon/worker/llvm/uses.h"
@@ -10,7 +9,6 @@
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -263,19 +261,15 @@ static void read_function(struct summariser *summariser, LLVMValueRef function,
         LLVMValueRef operand = LLVMGetOperand(function, (unsigned)i);
         refer(summariser, operand, LLVMIsAFunction(operand) ? REFERENCE_CALL : REFERENCE_ADDRESS);
     }
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block)) {
-        for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;
-             instruction = LLVMGetNextInstruction(instruction)) {
-            symbol->size++;
-            LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-            if (opcode == LLVMCall || opcode == LLVMInvoke || opcode == LLVMCallBr) {
-                read_call(summariser, instruction, symbol);
-                continue;
-            }
-            for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++)
-                refer(summariser, LLVMGetOperand(instruction, (unsigned)i), REFERENCE_ADDRESS);
+    EACH_INSTRUCTION (instruction, function) {
+        symbol->size++;
+        LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+        if (opcode == LLVMCall || opcode == LLVMInvoke || opcode == LLVMCallBr) {
+            read_call(summariser, instruction, symbol);
+            continue;
         }
+        for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++)
+            refer(summariser, LLVMGetOperand(instruction, (unsigned)i), REFERENCE_ADDRESS);
     }
 }
 
@@ -356,20 +350,19 @@ static void read_annotations(struct summariser *summariser) {
 }
 
 static void add_symbols(struct summariser *summariser) {
-    LLVMModuleRef module = summariser->module;
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
-        add_symbol(summariser, at, SYMBOL_VARIABLE);
-    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
-        add_symbol(summariser, at, SYMBOL_FUNCTION);
-    for (LLVMValueRef at = LLVMGetFirstGlobalAlias(module); at; at = LLVMGetNextGlobalAlias(at)) {
-        add_symbol(summariser, at, SYMBOL_ALIAS);
-        flag(summariser, value_name(LLVMAliasGetAliasee(at)), SYMBOL_ALIASED);
-    }
-    for (LLVMValueRef at = LLVMGetFirstGlobalIFunc(module); at; at = LLVMGetNextGlobalIFunc(at)) {
-        VEC_PUSH(summariser->arena, summariser->values, at);
-        VEC_PUSH(summariser->arena, summariser->summary.symbols,
-                 (struct symbol){value_name(at), SYMBOL_ALIAS, binding_of(at),
-                                 .visibility = (enum visibility)LLVMGetVisibility(at)});
+    struct value_list globals = module_globals(summariser->arena, summariser->module);
+    VEC_EACH (at, globals) {
+        if (LLVMIsAGlobalIFunc(*at)) {
+            VEC_PUSH(summariser->arena, summariser->values, *at);
+            VEC_PUSH(summariser->arena, summariser->summary.symbols,
+                     (struct symbol){value_name(*at), SYMBOL_ALIAS, binding_of(*at),
+                                     .visibility = (enum visibility)LLVMGetVisibility(*at)});
+        } else if (LLVMIsAGlobalAlias(*at)) {
+            add_symbol(summariser, *at, SYMBOL_ALIAS);
+            flag(summariser, value_name(LLVMAliasGetAliasee(*at)), SYMBOL_ALIASED);
+        } else {
+            add_symbol(summariser, *at, LLVMIsAFunction(*at) ? SYMBOL_FUNCTION : SYMBOL_VARIABLE);
+        }
     }
 }
 
@@ -391,7 +384,7 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
         LLVMGetNamedMetadata(module, PRINTF_FORMATS, strlen(PRINTF_FORMATS));
     summary->has_declarations = bridge_describe_debug_info(module, add_debug_name, &summariser);
     add_symbols(&summariser);
-    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+    EACH_VARIABLE (at, module)
         if (is_used_list(at))
             read_used_list(&summariser, at);
     keep_whole(&summariser, understood_check_module(arena, module));

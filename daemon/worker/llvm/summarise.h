@@ -1,7 +1,7 @@
 /* Reads a bitcode module's summary off its IR. */
 #pragma once
 
-#include "lib/plan/summary.h"
+#include "lib/job/summary.h"
 
 #include <llvm-c/Types.h>
 

@@ -1,10 +1,8 @@
 #include "daemon/worker/llvm/understood.h"
 
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/values.h"
 
 #include <llvm-c/Comdat.h>
-#include <llvm-c/Core.h>
 #include <string.h>
 
 /* Its tables and its runtime's calls are laid out for one module, some of them by the back end. */

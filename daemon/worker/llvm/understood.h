@@ -5,7 +5,7 @@
  * completes "a.o has ...". */
 #pragma once
 
-#include "lib/plan/summary.h"
+#include "lib/job/summary.h"
 
 #include <llvm-c/Types.h>
 

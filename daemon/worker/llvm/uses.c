@@ -1,10 +1,7 @@
 #include "daemon/worker/llvm/uses.h"
 
-#include "daemon/worker/llvm/bridge.h"
 #include "daemon/worker/llvm/values.h"
-#include "lib/plan/summary.h"
-
-#include <llvm-c/Core.h>
+#include "lib/job/summary.h"
 
 enum { MAX_DERIVATIONS = 12, MAX_CHOICES = 2, UNKNOWN_USE = SYMBOL_WRITTEN | SYMBOL_ESCAPES };
 

@@ -2,11 +2,47 @@
 
 #include "lib/base/text.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
-enum { LDS_ADDRESS_SPACE = 3 };
+LLVMValueRef block_first_instruction(LLVMBasicBlockRef block) {
+    return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+LLVMValueRef instruction_next(LLVMValueRef instruction) {
+    LLVMValueRef next = LLVMGetNextInstruction(instruction);
+    return next ? next
+                : block_first_instruction(
+                      LLVMGetNextBasicBlock(LLVMGetInstructionParent(instruction)));
+}
+
+struct value_list module_globals(struct arena *arena, LLVMModuleRef module) {
+    struct value_list globals = {0};
+    EACH_VARIABLE (at, module)
+        VEC_PUSH(arena, globals, at);
+    EACH_FUNCTION (at, module)
+        VEC_PUSH(arena, globals, at);
+    for (LLVMValueRef at = LLVMGetFirstGlobalAlias(module); at; at = LLVMGetNextGlobalAlias(at))
+        VEC_PUSH(arena, globals, at);
+    for (LLVMValueRef at = LLVMGetFirstGlobalIFunc(module); at; at = LLVMGetNextGlobalIFunc(at))
+        VEC_PUSH(arena, globals, at);
+    return globals;
+}
+
+LLVMValueRef module_find_callee(LLVMModuleRef module, const char *name) {
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    return function ? function : LLVMGetNamedGlobalAlias(module, name, strlen(name));
+}
+
+LLVMValueRef module_add_function(LLVMModuleRef module, LLVMBuilderRef builder, const char *name,
+                                 LLVMTypeRef parameter) {
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMValueRef function = LLVMAddFunction(
+        module, name,
+        LLVMFunctionType(LLVMVoidTypeInContext(context), &parameter, parameter ? 1 : 0, false));
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, ""));
+    return function;
+}
 
 const char *value_name(LLVMValueRef value) {
     size_t size;
@@ -18,6 +54,12 @@ LLVMValueRef value_strip_casts(LLVMValueRef value) {
     while (LLVMIsAConstantExpr(value) && (LLVMGetConstOpcode(value) == LLVMAddrSpaceCast ||
                                           LLVMGetConstOpcode(value) == LLVMBitCast))
         value = LLVMGetOperand(value, 0);
+    return value;
+}
+
+LLVMValueRef value_strip_aliases(LLVMValueRef value) {
+    while (LLVMIsAGlobalAlias(value = value_strip_casts(value)))
+        value = LLVMAliasGetAliasee(value);
     return value;
 }
 
@@ -36,6 +78,10 @@ void value_queue_add(struct value_queue *queue, LLVMValueRef value) {
     struct arena *arena = queue->seen.arena;
     if (map_add(&queue->seen, bytes_copy(arena, value_identity(&value))))
         VEC_PUSH(arena, *queue, value);
+}
+
+bool value_queue_has(const struct value_queue *queue, LLVMValueRef value) {
+    return map_has(&queue->seen, value_identity(&value));
 }
 
 void value_queue_add_operands(struct value_queue *queue, LLVMValueRef user, int first, int end) {
@@ -69,6 +115,27 @@ bool function_has_attribute(LLVMValueRef function, const char *name) {
     return LLVMGetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name));
 }
 
+void function_add_attribute(LLVMValueRef function, const char *name) {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMAddAttributeAtIndex(function, FUNCTION_INDEX,
+                            LLVMCreateEnumAttribute(context, attribute_kind(name), 0));
+}
+
+void function_remove_attribute(LLVMValueRef function, const char *name) {
+    if (attribute_kind(name))
+        LLVMRemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name));
+    else
+        LLVMRemoveStringAttributeAtIndex(function, FUNCTION_INDEX, name, (unsigned)strlen(name));
+}
+
+const char *function_attribute_text(struct arena *arena, LLVMValueRef function, const char *name) {
+    LLVMAttributeRef attribute =
+        LLVMGetStringAttributeAtIndex(function, FUNCTION_INDEX, name, (unsigned)strlen(name));
+    unsigned size = 0;
+    const char *text = attribute ? LLVMGetStringAttributeValue(attribute, &size) : NULL;
+    return attribute ? text_copy(arena, size ? text : "", size) : NULL;
+}
+
 bool function_is_of_openmp_runtime(LLVMValueRef function) {
     return text_starts_with(value_name(function), "__kmpc_");
 }
@@ -84,14 +151,14 @@ static bool is_in_use(LLVMValueRef user) {
                strcmp(value_name(user), "llvm.compiler.used") != 0;
     if (!LLVMIsAConstant(user) || LLVMIsAGlobalValue(user))
         return true;
-    for (LLVMUseRef use = LLVMGetFirstUse(user); use; use = LLVMGetNextUse(use))
+    EACH_USE (use, user)
         if (is_in_use(LLVMGetUser(use)))
             return true;
     return false;
 }
 
 bool function_is_address_taken(LLVMValueRef function) {
-    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
+    EACH_USE (use, function)
         if (!use_as_callee(use) && is_in_use(LLVMGetUser(use)))
             return true;
     return false;
@@ -122,7 +189,7 @@ uint64_t variable_size(LLVMValueRef variable) {
 }
 
 bool variable_is_varied(LLVMValueRef address) {
-    for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
+    EACH_USE (use, address) {
         LLVMValueRef user = LLVMGetUser(use);
         if (LLVMIsAAtomicRMWInst(user) ||
             (value_derives_address(user) && variable_is_varied(user)) ||

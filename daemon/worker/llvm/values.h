@@ -1,19 +1,56 @@
 /* Small questions about LLVM's values, which its C API takes several calls to answer. */
 #pragma once
 
-#include "lib/base/map.h"
+#include "daemon/worker/llvm/bridge.h"
 
-#include <llvm-c/Types.h>
+#include <llvm-c/Core.h>
 
 /* The named metadata in which clang lists the formats of a buffered printf. */
 #define PRINTF_FORMATS "llvm.printf.fmts"
 
 #define FUNCTION_INDEX ((unsigned)LLVMAttributeFunctionIndex)
 
+enum { LDS_ADDRESS_SPACE = 3 };
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `at` is a declarator. */
+#define EACH_FUNCTION(at, module)                                                                  \
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+#define EACH_VARIABLE(at, module)                                                                  \
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+#define EACH_INSTRUCTION(at, function)                                                             \
+    for (LLVMValueRef at = block_first_instruction(LLVMGetFirstBasicBlock(function)); at;          \
+         at = instruction_next(at))
+#define EACH_USE(at, value)                                                                        \
+    for (LLVMUseRef at = (value) ? LLVMGetFirstUse(value) : NULL; at; at = LLVMGetNextUse(at))
+#define AUTO_BUILDER(at, module)                                                                   \
+    __attribute__((cleanup(builder_dispose))) LLVMBuilderRef at =                                  \
+        LLVMCreateBuilderInContext(LLVMGetModuleContext(module))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline void builder_dispose(LLVMBuilderRef *builder) {
+    LLVMDisposeBuilder(*builder);
+}
+
+/* These go on to the function's next block, and return NULL after its last. */
+LLVMValueRef block_first_instruction(LLVMBasicBlockRef block);
+LLVMValueRef instruction_next(LLVMValueRef instruction);
+
+/* Its functions, variables, aliases and ifuncs. */
+struct value_list module_globals(struct arena *arena, LLVMModuleRef module);
+
+/* Returns the function or the alias of that name, or NULL. */
+LLVMValueRef module_find_callee(LLVMModuleRef module, const char *name);
+
+/* Adds an exported function that returns nothing, and takes `parameter` unless that is NULL. It has
+ * one empty block, at which the builder is left. */
+LLVMValueRef module_add_function(LLVMModuleRef module, LLVMBuilderRef builder, const char *name,
+                                 LLVMTypeRef parameter);
+
 const char *value_name(LLVMValueRef value);
 
-/* Looks through casts. */
+/* The first looks through casts, and the second through aliases too. */
 LLVMValueRef value_strip_casts(LLVMValueRef value);
+LLVMValueRef value_strip_aliases(LLVMValueRef value);
 
 /* A key for a map. It borrows the variable that holds the value. */
 struct bytes value_identity(const LLVMValueRef *value);
@@ -28,6 +65,7 @@ struct value_queue {
 };
 
 void value_queue_add(struct value_queue *queue, LLVMValueRef value);
+bool value_queue_has(const struct value_queue *queue, LLVMValueRef value);
 void value_queue_add_operands(struct value_queue *queue, LLVMValueRef user, int first, int end);
 
 unsigned parameter_position(LLVMValueRef parameter);
@@ -38,7 +76,13 @@ LLVMValueRef instruction_function(LLVMValueRef instruction);
 LLVMValueRef use_as_callee(LLVMUseRef use);
 
 bool function_has_attribute(LLVMValueRef function, const char *name);
+void function_add_attribute(LLVMValueRef function, const char *name);
+void function_remove_attribute(LLVMValueRef function, const char *name);
 unsigned attribute_kind(const char *name);
+
+/* Returns the value of an attribute that is text, or NULL. */
+const char *function_attribute_text(struct arena *arena, LLVMValueRef function, const char *name);
+
 bool function_is_amdgpu_kernel(LLVMValueRef function);
 
 /* True for the entry points that OpenMPOpt knows by name. */

@@ -27,7 +27,8 @@ class History:
         self.target, self.linker, self.checkout = target, linker, checkout
         self.original = checkout.sample.copy()
         self.first = self.link()
-        assert self.first.units["compiled"] > 4
+        # An edit may compile two units, which shows something only if there are more.
+        assert self.first.units["compiled"] > 2
 
     @property
     def sample(self):

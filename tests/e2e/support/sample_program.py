@@ -83,8 +83,7 @@ class SampleProgram:
         self.launched_from_main = []
         self.parts = {}
         self.heavy_steps = 5 if is_small else 150
-        # This many give each file several units.
-        steps = 2 if is_small else 66 if is_openmp else 60
+        steps = 2 if is_small else 60
         for part in parts:
             gain = 1000 * ord(part)
             callees = {"local": "heavy", "local_1": "count", "local_2": "count",

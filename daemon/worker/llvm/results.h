@@ -1,0 +1,14 @@
+/* Where a call into LLVM puts what it makes. Everything is copied into the diag's arena. */
+#pragma once
+
+#include "lib/job/job.h"
+
+struct results {
+    struct diag *diag;
+    struct bytes_list outputs;
+    struct side_files temporaries;
+};
+
+/* `severity` may be NULL. */
+void results_add_message(struct results *results, const char *severity, const char *text);
+void results_add_output(struct results *results, struct bytes output);

@@ -1,0 +1,55 @@
+/* A slice is a part of one module that a unit needs, as a module of its own. Its bitcode is
+ * canonical: it does not depend on what else is in the module, or on volatile names. */
+#pragma once
+
+#include "lib/job/summary.h"
+
+/* Other units only declare a constant that is larger, so its bytes are compiled once. */
+enum { LARGEST_BORROWED_BYTES = 64 << 10 };
+
+enum slice_action {
+    SLICE_DEFINE,
+    SLICE_BORROW, /* a constant that another unit defines, with its value */
+    SLICE_DECLARE,
+    SLICE_ACTION_COUNT
+};
+
+/* How to declare a symbol, in place of what the module says: see declarations.h. */
+struct declaration {
+    const char *prototype; /* of a function; or NULL or empty */
+    uint32_t size;         /* of a variable; or 0 to keep its type */
+    uint32_t alignment;    /* of a variable; or 0 */
+};
+
+struct slice_entry {
+    const char *name;
+    const char *new_name;
+    enum slice_action action;
+    enum visibility visibility;
+    uint32_t address_space; /* the definition's, which another module's declaration may not know */
+    struct declaration declaration;
+    bool is_local;
+    bool needs_second_caller; /* see inlining.h */
+    bool is_constant;         /* the whole program never writes it */
+    bool is_kept;             /* it stays in the module's "used" list, if it is there */
+};
+
+enum slice_kind {
+    SLICE_OF_MODULE,
+    SLICE_OF_INLINE_FUNCTION, /* it has the same bytes from any module that has the function */
+    SLICE_OF_DECLARATIONS,    /* see debug.h. Its entries only name what the program has */
+    SLICE_KIND_COUNT
+};
+
+struct name_hashes {
+    VEC_FIELDS(uint64_t);
+};
+
+/* What the entries refer to and do not list is declared as it is, but never as a constant. */
+struct slice {
+    VEC_FIELDS(struct slice_entry);
+    enum slice_kind kind;
+    struct name_hashes namesakes; /* see debug.h */
+};
+
+void codec_slice(struct codec *codec, struct slice *slice);

@@ -1,0 +1,130 @@
+/* All that the planner knows about one input: its symbols, and what refers to what.
+ * A summary states facts about its own module only, so it is cached by that module's bytes. */
+#pragma once
+
+#include "lib/base/codec.h"
+
+enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_ALIAS, SYMBOL_KIND_COUNT };
+
+/* Of two symbols with one name, the later binding here prevails. */
+enum binding {
+    BINDING_WEAK_UNDEFINED,
+    BINDING_UNDEFINED,
+    BINDING_BORROWED, /* available_externally: a copy of what something else defines */
+    BINDING_WEAK,
+    BINDING_STRONG,
+    BINDING_LOCAL,
+    BINDING_LIST, /* the module's constructors or destructors */
+    BINDING_COUNT
+};
+
+/* Numbered as in LLVM's C API. */
+enum visibility { VISIBILITY_DEFAULT, VISIBILITY_HIDDEN, VISIBILITY_PROTECTED, VISIBILITY_COUNT };
+
+enum symbol_flag {
+    SYMBOL_KERNEL = 1 << 0,
+    SYMBOL_KEPT = 1 << 1,      /* in a "used" list, or a function that code generation may call */
+    SYMBOL_OMITTABLE = 1 << 2, /* whoever needs it has a copy, so it need not be exported */
+    SYMBOL_INTERPOSABLE = 1 << 3, /* weak, and other definitions may differ */
+    SYMBOL_PRIVATE = 1 << 4,      /* its name is in no symbol table */
+    SYMBOL_ALIASED = 1 << 5,
+
+    SYMBOL_CALLS_INDIRECTLY = 1 << 6,
+    SYMBOL_NEVER_INLINED = 1 << 7,
+    SYMBOL_ALWAYS_INLINED = 1 << 8,
+    SYMBOL_UNOPTIMISED = 1 << 9,
+
+    SYMBOL_CONSTANT = 1 << 10,
+    SYMBOL_HOST_WRITTEN = 1 << 11,
+    SYMBOL_WRITTEN = 1 << 12,
+    SYMBOL_ESCAPES = 1 << 13, /* its address goes where we cannot follow it */
+    SYMBOL_UNNAMED_ADDRESS = 1 << 14,
+    SYMBOL_SOURCE_LOCATION = 1 << 15, /* an OpenMP ident_t or its text: only contents matter */
+    SYMBOL_IN_SECTION = 1 << 16,
+    SYMBOL_COMMON = 1 << 17,
+
+    SYMBOL_SHADOWED = 1 << 18, /* a shared library supplies it, so it pulls no archive member */
+    SYMBOL_STANDARD = 1 << 19, /* a function of the C library, which the optimiser may call */
+    SYMBOL_BARRIER =
+        1 << 20,           /* a variable that stands for a hardware barrier, and not for memory */
+    SYMBOL_LENT = 1 << 21, /* its address is passed to a function that promises not to keep it */
+};
+
+enum reference_kind {
+    REFERENCE_CALL,
+    REFERENCE_ADDRESS,
+    REFERENCE_ENTRY, /* from a table of entries, through which only the host calls */
+    REFERENCE_KIND_COUNT
+};
+
+struct reference {
+    uint32_t symbol; /* an index in the same summary */
+    enum reference_kind kind;
+    bool is_repeated;
+};
+
+struct symbol {
+    const char *name;
+    enum symbol_kind kind;
+    enum binding binding;
+    enum visibility visibility;
+    uint32_t flags;
+    uint32_t address_space;
+    uint32_t size;                    /* instructions, or bytes */
+    uint32_t alignment;               /* of a variable */
+    uint32_t signature;               /* a hash of a kernel's parameter types */
+    uint32_t prototype;               /* a function's, as an index in the summary's list, plus 1 */
+    uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
+    VEC(struct reference) references; /* in order of first use */
+    const char *file;                 /* of a function, from debug information; or NULL or empty */
+    uint32_t line;
+};
+
+static inline bool symbol_is_global_definition(const struct symbol *symbol) {
+    return symbol->binding == BINDING_WEAK || symbol->binding == BINDING_STRONG;
+}
+
+/* True for a function, for an alias, and for a list of constructors, which is a list of calls. */
+static inline bool symbol_is_code(const struct symbol *symbol) {
+    return symbol->kind != SYMBOL_VARIABLE || symbol->binding == BINDING_LIST;
+}
+
+/* True for a kernel, and for a list of constructors, from which a GPU's back end makes one. */
+static inline bool symbol_starts_threads(const struct symbol *symbol) {
+    return symbol->flags & SYMBOL_KERNEL || symbol->binding == BINDING_LIST;
+}
+
+/* True if it makes a linker extract the archive member that defines it. */
+static inline bool symbol_is_strong_reference(const struct symbol *symbol) {
+    return symbol->binding == BINDING_UNDEFINED || symbol->binding == BINDING_BORROWED;
+}
+
+/* A static variable, a constant or an enumerator in the debug information, as hashes. */
+struct debug_name {
+    uint64_t name;
+    uint64_t meaning; /* or 0 if no other file's can mean the same */
+};
+
+struct summary {
+    bool is_native; /* an object: it has only global symbols, with no references */
+    bool has_debug_info;
+    bool has_declarations;   /* that has more than lines */
+    bool has_printf_formats; /* for AMDGPU's buffered printf */
+    bool reads_files;        /* its assembly may. Such a summary never leaves the worker */
+    /* Each is NULL or empty for none. */
+    const char *unsplit_reason; /* what it has that cutting could break */
+    const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
+    VEC(struct symbol) symbols;
+    VEC(struct debug_name) debug_names;
+    struct words prototypes; /* each distinct one that its functions have */
+};
+
+/* Returns how a function is called, as LLVM IR: "cc 0 float @f(ptr, i8 signext)". It is empty for a
+ * variable, and for a native function. */
+static inline const char *summary_prototype(const struct summary *summary,
+                                            const struct symbol *symbol) {
+    return symbol->prototype ? summary->prototypes.items[symbol->prototype - 1] : "";
+}
+
+/* Reading checks that references are in range. */
+void codec_summary(struct codec *codec, struct summary *summary);

@@ -1,0 +1,25 @@
+/* Decides whether a variable may be copied into each unit that uses it, or must exist once.
+ *
+ * A copy lets the optimiser fold its value, as it does under stock. But no code may be able to tell
+ * the copies apart, so a variable that is written, or whose address escapes, has one owner. */
+#pragma once
+
+#include "lib/resolve/program.h"
+
+enum sharing {
+    SHARING_CODE,      /* it is no variable: see placement.h */
+    SHARING_COPIED,    /* each unit that reaches it has a copy */
+    SHARING_PER_BLOCK, /* likewise, but it has state, so there is one copy within a unit */
+    SHARING_READ_ONLY, /* one unit defines it, and the others may see its value */
+    SHARING_STATE,     /* one unit defines it, and the others declare it */
+};
+
+enum sharing sharing_of(const struct program *program, uint32_t index);
+
+static inline bool sharing_has_one_owner(enum sharing sharing) {
+    return sharing == SHARING_READ_ONLY || sharing == SHARING_STATE;
+}
+
+/* With debug information, OpenMP gives its runtime each construct's file and line as data. That is
+ * kept out of the units with code, which would otherwise change whenever a line moves. */
+bool sharing_is_source_location(const struct program *program, uint32_t node);
