@@ -20,9 +20,7 @@ static void codec_output(struct codec *codec, struct blob *output) {
 
 /* For writing only. read_contents is its mirror, which need not have all the bytes at once. */
 static void codec_contents(struct codec *codec, struct job_result *result) {
-    codec_u32(codec, &result->units);
-    codec_u64(codec, &result->work_ms);
-    codec_words(codec, &result->messages);
+    CODEC_FIELDS(codec, result, units, work_ms, messages);
     codec_side_files(codec, &result->files);
     CODEC_VEC(codec, result->outputs, codec_output);
 }

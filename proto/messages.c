@@ -28,10 +28,7 @@ static void codec_tool_paths(struct codec *codec, struct tool_paths *tools) {
 }
 
 void codec_toolchain_request(struct codec *codec, struct toolchain_request *toolchain) {
-    codec_text(codec, &toolchain->release);
-    codec_u32(codec, &toolchain->llvm_major);
-    codec_text(codec, &toolchain->llvm_library);
-    codec_text(codec, &toolchain->added);
+    CODEC_FIELDS(codec, toolchain, release, llvm_major, llvm_library, added);
     codec_tool_paths(codec, &toolchain->tools);
     codec_text(codec, &toolchain->llvm_identity);
     for (size_t i = 0; i < TOOL_COUNT; i++)
@@ -43,22 +40,16 @@ void codec_link_request(struct codec *codec, struct link_request *request) {
     codec_toolchain_request(codec, &request->toolchain);
     codec_text(codec, &request->output);
     CODEC_ENUM(codec, request->split, SPLIT_MODE_COUNT);
-    codec_bool(codec, &request->cpu_units_failed);
-    codec_bool(codec, &request->verifies);
-    codec_u32(codec, &request->max_jobs);
+    CODEC_FIELDS(codec, request, cpu_units_failed, verifies, max_jobs);
     codec_wrap_options(codec, &request->wrap);
     CODEC_VEC(codec, request->images, codec_image_request);
 }
 
 void codec_toolchain_link_request(struct codec *codec, struct toolchain_link_request *request) {
     codec_toolchain_request(codec, &request->toolchain);
-    codec_text(codec, &request->output);
-    codec_bool(codec, &request->verifies);
-    codec_bool(codec, &request->is_for_nvptx);
-    codec_words(codec, &request->words);
+    CODEC_FIELDS(codec, request, output, verifies, is_for_nvptx, words);
     codec_bytes_list(codec, &request->inputs);
-    codec_text(codec, &request->reason);
-    codec_bool(codec, &request->wants_notice);
+    CODEC_FIELDS(codec, request, reason, wants_notice);
 }
 
 void codec_wrap_request(struct codec *codec, struct wrap_request *request) {
@@ -70,31 +61,23 @@ void codec_wrap_request(struct codec *codec, struct wrap_request *request) {
 void codec_extract_request(struct codec *codec, struct extract_request *request) {
     codec_toolchain_request(codec, &request->toolchain);
     codec_bytes_list(codec, &request->modules);
-    codec_words(codec, &request->names);
-    codec_bool(codec, &request->verifies);
+    CODEC_FIELDS(codec, request, names, verifies);
 }
 
 static void codec_span(struct codec *codec, struct span *span) {
     CODEC_ENUM(codec, span->kind, JOB_KIND_COUNT);
-    codec_u32(codec, &span->slot);
-    codec_u64(codec, &span->start_us);
-    codec_u64(codec, &span->end_us);
+    CODEC_FIELDS(codec, span, slot, start_us, end_us);
 }
 
 static void codec_report(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
-    codec_u32(codec, &report->daemons_lost);
-    codec_u32(codec, &report->elapsed_ms);
-    codec_text(codec, &report->output);
-    codec_text(codec, &report->subject);
+    CODEC_FIELDS(codec, report, daemons_lost, elapsed_ms, output, subject);
 }
 
 void codec_link_report(struct codec *codec, struct link_report *report) {
     codec_report(codec, report);
-    codec_u64(codec, &report->run_id);
-    codec_text(codec, &report->native_input);
-    codec_text(codec, &report->stock_error);
+    CODEC_FIELDS(codec, report, run_id, native_input, stock_error);
 }
 
 void codec_link_reply(struct codec *codec, struct link_reply *reply) {
@@ -105,21 +88,16 @@ void codec_link_reply(struct codec *codec, struct link_reply *reply) {
 }
 
 void codec_progress(struct codec *codec, struct progress *progress) {
-    codec_u32(codec, &progress->units_done);
-    codec_u32(codec, &progress->units);
-    codec_u32(codec, &progress->left_s);
+    CODEC_FIELDS(codec, progress, units_done, units, left_s);
 }
 
 void codec_admin_request(struct codec *codec, struct admin_request *request) {
     CODEC_ENUM(codec, request->action, ADMIN_ACTION_COUNT);
-    codec_u64(codec, &request->size);
-    codec_text(codec, &request->output);
+    CODEC_FIELDS(codec, request, size, output);
 }
 
 void codec_admin_reply(struct codec *codec, struct admin_reply *reply) {
-    codec_bool(codec, &reply->failed);
-    codec_words(codec, &reply->messages);
-    codec_bytes(codec, &reply->output);
+    CODEC_FIELDS(codec, reply, failed, messages, output);
 }
 
 void codec_job_request(struct codec *codec, struct job_request *request) {

@@ -32,8 +32,7 @@ static void codec_input(struct codec *codec, struct blob *input) {
 static void codec_job(struct codec *codec, struct job *job) {
     job->kind = JOB_COMPILE;
     codec_digest(codec, &job->key);
-    codec_bytes(codec, &job->parameters);
-    codec_u32(codec, &job->tools);
+    CODEC_FIELDS(codec, job, parameters, tools);
     CODEC_VEC(codec, job->inputs, codec_input);
 }
 

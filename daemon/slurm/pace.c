@@ -21,8 +21,7 @@ static struct digest key_of(const struct job *unit) {
 }
 
 static void codec_pace(struct codec *codec, struct pace *pace) {
-    codec_u64(codec, &pace->estimated_ms);
-    codec_u64(codec, &pace->recorded_ms);
+    CODEC_FIELDS(codec, pace, estimated_ms, recorded_ms);
 }
 
 struct pace pace_load(struct store *store, const struct job *unit) {

@@ -3,32 +3,19 @@
 #include "lib/args/passthrough.h"
 
 void codec_codegen_options(struct codec *codec, struct codegen_options *options) {
-    codec_text(codec, &options->triple);
-    codec_text(codec, &options->arch);
+    CODEC_FIELDS(codec, options, triple, arch);
     CODEC_ENUM(codec, options->opt_level, 4);
     CODEC_ENUM(codec, options->codegen_level, 4);
     CODEC_ENUM(codec, options->partitions, MAX_PARTITIONS + 1);
-    codec_words(codec, &options->features);
-    codec_words(codec, &options->llvm_args);
-    codec_words(codec, &options->ptxas_args);
-    codec_text(codec, &options->pipeline);
-    codec_bool(codec, &options->optimises_twice);
-    codec_bool(codec, &options->sees_whole_program);
-    codec_bool(codec, &options->emits_bitcode);
-    codec_bool(codec, &options->runs_in_linker);
-    codec_bool(codec, &options->keeps_temporaries);
-    codec_text(codec, &options->record_format);
-    codec_text(codec, &options->record_passes);
+    CODEC_FIELDS(codec, options, features, llvm_args, ptxas_args, pipeline, optimises_twice,
+                 sees_whole_program, emits_bitcode, runs_in_linker);
+    CODEC_FIELDS(codec, options, keeps_temporaries, record_format, record_passes);
 }
 
 void codec_device_options(struct codec *codec, struct device_options *options) {
     codec_codegen_options(codec, &options->codegen);
-    codec_words(codec, &options->linker_args);
-    codec_bool(codec, &options->allow_multiple_definition);
-    codec_bool(codec, &options->runs_spirv_opt);
-    codec_bool(codec, &options->writes_map);
-    codec_text(codec, &options->dwo_dir);
-    codec_bool(codec, &options->runs_own_lld);
+    CODEC_FIELDS(codec, options, linker_args, allow_multiple_definition, runs_spirv_opt, writes_map,
+                 dwo_dir, runs_own_lld);
 }
 
 uint32_t codegen_options_tools(const struct codegen_options *options) {

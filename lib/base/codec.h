@@ -43,6 +43,26 @@ void codec_bytes_list(struct codec *codec, struct bytes_list *value);
 /* NULL is written as "". */
 void codec_text(struct codec *codec, const char **value);
 
+/* Codes up to eight fields of the struct that `owner` points to, in order, each by its type. */
+#define CODEC_FIELDS(codec, owner, ...)                                                            \
+    CODEC_NINTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)(codec, owner, __VA_ARGS__)
+#define CODEC_NINTH_(a, b, c, d, e, f, g, h, count, ...) CODEC_##count##_
+#define CODEC_1_(codec, owner, field)                                                              \
+    _Generic(&(owner)->field,                                                                      \
+        uint64_t *: codec_u64,                                                                     \
+        uint32_t *: codec_u32,                                                                     \
+        bool *: codec_bool,                                                                        \
+        struct bytes *: codec_bytes,                                                               \
+        struct words *: codec_words,                                                               \
+        const char **: codec_text)(codec, &(owner)->field)
+#define CODEC_2_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_1_(c, o, __VA_ARGS__))
+#define CODEC_3_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_2_(c, o, __VA_ARGS__))
+#define CODEC_4_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_3_(c, o, __VA_ARGS__))
+#define CODEC_5_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_4_(c, o, __VA_ARGS__))
+#define CODEC_6_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_5_(c, o, __VA_ARGS__))
+#define CODEC_7_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_6_(c, o, __VA_ARGS__))
+#define CODEC_8_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_7_(c, o, __VA_ARGS__))
+
 /* Codes `value`, and returns it, or what was read. Reading `limit` or more is a fault. */
 uint32_t codec_below(struct codec *codec, uint32_t value, uint32_t limit);
 

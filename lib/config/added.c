@@ -27,18 +27,12 @@ const char *added_backend(struct arena *arena, const char *folder) {
 }
 
 static void codec_file(struct codec *codec, struct added_file *file) {
-    codec_text(codec, &file->path);
-    codec_text(codec, &file->stamp);
+    CODEC_FIELDS(codec, file, path, stamp);
 }
 
 static void codec_record(struct codec *codec, struct added_toolchain *toolchain) {
     codec->failed |= codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1) != RECORD_VERSION;
-    codec_text(codec, &toolchain->clang);
-    codec_text(codec, &toolchain->llvm_file);
-    codec_text(codec, &toolchain->description);
-    codec_u32(codec, &toolchain->major);
-    codec_text(codec, &toolchain->job_source);
-    codec_bytes(codec, &toolchain->static_digest);
+    CODEC_FIELDS(codec, toolchain, clang, llvm_file, description, major, job_source, static_digest);
     CODEC_VEC(codec, toolchain->files, codec_file);
     for (size_t i = 0; i < ABILITY_COUNT; i++)
         codec_text(codec, &toolchain->lacks[i]);

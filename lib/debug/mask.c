@@ -7,8 +7,7 @@
 #include <string.h>
 
 void codec_debug_mask(struct codec *codec, struct debug_mask *mask) {
-    codec_words(codec, &mask->originals);
-    codec_u32(codec, &mask->first_line);
+    CODEC_FIELDS(codec, mask, originals, first_line);
     CODEC_VEC(codec, mask->lines, codec_u32);
 }
 

@@ -8,13 +8,8 @@
 enum { BASELINES_VERSION = 1, HASH_SIZE = 8, MOST_BASELINES = 256 };
 
 static void codec_baseline(struct codec *codec, struct baseline *baseline) {
-    codec_text(codec, &baseline->target);
-    codec_bytes(codec, &baseline->usage);
-    codec_u64(codec, &baseline->toolchain_hash);
-    codec_u64(codec, &baseline->options_hash);
-    codec_bytes(codec, &baseline->names);
-    codec_bytes(codec, &baseline->definitions);
-    codec_bytes(codec, &baseline->unit_keys);
+    CODEC_FIELDS(codec, baseline, target, usage, toolchain_hash, options_hash, names, definitions,
+                 unit_keys);
 }
 
 void codec_baselines(struct codec *codec, struct baselines *baselines) {

@@ -8,9 +8,7 @@ static void codec_kernel(struct codec *codec, struct function_record *kernel) {
 
 static void codec_unit(struct codec *codec, struct unit_record *unit) {
     CODEC_ENUM(codec, unit->origin, JOB_ORIGIN_COUNT);
-    codec_u64(codec, &unit->cost);
-    codec_u64(codec, &unit->work_ms);
-    codec_u32(codec, &unit->ties);
+    CODEC_FIELDS(codec, unit, cost, work_ms, ties);
     CODEC_VEC(codec, unit->kernels, codec_kernel);
 }
 
@@ -20,8 +18,7 @@ static void codec_change(struct codec *codec, struct usage_change *change) {
 }
 
 static void codec_image(struct codec *codec, struct image_record *image) {
-    codec_text(codec, &image->target);
-    codec_bool(codec, &image->was_planned);
+    CODEC_FIELDS(codec, image, target, was_planned);
     CODEC_ENUM(codec, image->origin, JOB_ORIGIN_COUNT);
     codec_text(codec, &image->unsplit_reason);
     CODEC_VEC(codec, image->units, codec_unit);
@@ -29,9 +26,7 @@ static void codec_image(struct codec *codec, struct image_record *image) {
 }
 
 static void codec_source(struct codec *codec, struct function_source *source) {
-    codec_text(codec, &source->object);
-    codec_text(codec, &source->file);
-    codec_u32(codec, &source->line);
+    CODEC_FIELDS(codec, source, object, file, line);
 }
 
 static void codec_function(struct codec *codec, struct function_record *function) {
@@ -53,21 +48,16 @@ static void codec_image_additions(struct codec *codec, struct image_record *imag
 
 void codec_link_record(struct codec *codec, struct link_record *record) {
     uint32_t version = codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1);
-    codec_text(codec, &record->output);
-    codec_u64(codec, &record->time_us);
+    CODEC_FIELDS(codec, record, output, time_us);
     CODEC_ENUM(codec, record->ending, ENDING_COUNT);
-    codec_text(codec, &record->subject);
-    codec_u64(codec, &record->device_ms);
-    codec_u64(codec, &record->host_ms);
+    CODEC_FIELDS(codec, record, subject, device_ms, host_ms);
     CODEC_VEC(codec, record->images, codec_image);
     /* Reading on from the end of a record of version 1 gives empty values, which is what it means.
      */
     struct codec nothing = codec_reader(codec->arena, bytes_of(""));
     struct codec *rest = version == 1 ? &nothing : codec;
     codec->failed |= version != 1 && version != RECORD_VERSION;
-    codec_u64(rest, &record->run_id);
-    codec_text(rest, &record->native_input);
-    codec_text(rest, &record->failed_delegation);
+    CODEC_FIELDS(rest, record, run_id, native_input, failed_delegation);
     VEC_EACH (image, record->images)
         codec_image_additions(rest, image);
 }

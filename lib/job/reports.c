@@ -12,33 +12,20 @@ void codec_registers(struct codec *codec, uint32_t *registers) {
 }
 
 static void codec_kernel_report(struct codec *codec, struct kernel_report *kernel) {
-    codec_text(codec, &kernel->name);
-    codec_words(codec, &kernel->prototypes);
-    codec_bool(codec, &kernel->calls_indirectly);
-    codec_bool(codec, &kernel->is_in_doubt);
-    codec_words(codec, &kernel->doubted_variables);
-    codec_bool(codec, &kernel->uses_dynamic_lds);
-    codec_u32(codec, &kernel->dynamic_lds_start);
+    CODEC_FIELDS(codec, kernel, name, prototypes, calls_indirectly, is_in_doubt, doubted_variables,
+                 uses_dynamic_lds, dynamic_lds_start);
     codec_registers(codec, kernel->registers);
     codec_u64(codec, &kernel->stack_bytes);
 }
 
 void codec_unit_report(struct codec *codec, struct unit_report *report) {
-    codec_words(codec, &report->undefined);
-    codec_bytes(codec, &report->dwo);
-    codec_bytes(codec, &report->record);
-    codec_text(codec, &report->fault);
-    codec_words(codec, &report->direct_callees);
-    codec_words(codec, &report->addresses_taken);
-    codec_words(codec, &report->varied_variables);
+    CODEC_FIELDS(codec, report, undefined, dwo, record, fault, direct_callees, addresses_taken,
+                 varied_variables);
     CODEC_VEC(codec, report->kernels, codec_kernel_report);
     codec_registers(codec, report->registers);
-    codec_u64(codec, &report->nested_stack_bytes);
-    codec_u64(codec, &report->deepest_stack_bytes);
+    CODEC_FIELDS(codec, report, nested_stack_bytes, deepest_stack_bytes);
 }
 
 void codec_image_report(struct codec *codec, struct image_report *report) {
-    codec_bytes(codec, &report->usage);
-    codec_bytes(codec, &report->map);
-    codec_text(codec, &report->fault);
+    CODEC_FIELDS(codec, report, usage, map, fault);
 }

@@ -28,8 +28,7 @@ const char *image_map_name(struct arena *arena, const struct codegen_options *op
 }
 
 static void codec_side_file(struct codec *codec, struct side_file *file) {
-    codec_text(codec, &file->name);
-    codec_bytes(codec, &file->bytes);
+    CODEC_FIELDS(codec, file, name, bytes);
 }
 
 void codec_side_files(struct codec *codec, struct side_files *files) {
@@ -37,24 +36,18 @@ void codec_side_files(struct codec *codec, struct side_files *files) {
 }
 
 static void codec_input(struct codec *codec, struct device_input *input) {
-    codec_text(codec, &input->name);
-    codec_bytes(codec, &input->bytes);
+    CODEC_FIELDS(codec, input, name, bytes);
     CODEC_ENUM(codec, input->languages, LANGUAGE_ALL + 1);
-    codec_bool(codec, &input->is_optional);
-    codec_bool(codec, &input->is_builtin);
+    CODEC_FIELDS(codec, input, is_optional, is_builtin);
     CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY);
 }
 
 static void codec_host_symbol(struct codec *codec, struct host_symbol *symbol) {
-    codec_text(codec, &symbol->name);
-    codec_bool(codec, &symbol->is_defined);
-    codec_bool(codec, &symbol->is_weak);
-    codec_bool(codec, &symbol->is_shadowed);
+    CODEC_FIELDS(codec, symbol, name, is_defined, is_weak, is_shadowed);
 }
 
 static void codec_host_member(struct codec *codec, struct host_member *member) {
-    codec_text(codec, &member->name);
-    codec_bool(codec, &member->is_linked_whole);
+    CODEC_FIELDS(codec, member, name, is_linked_whole);
     CODEC_VEC(codec, member->symbols, codec_host_symbol);
 }
 
@@ -65,13 +58,11 @@ void codec_image_request(struct codec *codec, struct image_request *request) {
 }
 
 static void codec_import(struct codec *codec, struct import *import) {
-    codec_text(codec, &import->symbol);
-    codec_text(codec, &import->message);
+    CODEC_FIELDS(codec, import, symbol, message);
 }
 
 void codec_device_image(struct codec *codec, struct device_image *image) {
-    codec_text(codec, &image->triple);
-    codec_text(codec, &image->arch);
+    CODEC_FIELDS(codec, image, triple, arch);
     CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
     CODEC_VEC(codec, image->parts, codec_blob);
     CODEC_VEC(codec, image->imports, codec_import);
@@ -79,14 +70,8 @@ void codec_device_image(struct codec *codec, struct device_image *image) {
 }
 
 void codec_wrap_options(struct codec *codec, struct wrap_options *options) {
-    codec_text(codec, &options->host_triple);
-    codec_bool(codec, &options->is_relocatable);
-    codec_bool(codec, &options->stops_at_images);
-    codec_bool(codec, &options->stops_at_fat_binary);
-    codec_bool(codec, &options->compresses);
-    codec_u32(codec, &options->compression_level);
-    codec_bool(codec, &options->prints_ir);
-    codec_bool(codec, &options->keeps_temporaries);
+    CODEC_FIELDS(codec, options, host_triple, is_relocatable, stops_at_images, stops_at_fat_binary,
+                 compresses, compression_level, prints_ir, keeps_temporaries);
 }
 
 void codec_link_result(struct codec *codec, struct link_result *result) {
@@ -94,9 +79,7 @@ void codec_link_result(struct codec *codec, struct link_result *result) {
     CODEC_VEC(codec, result->objects, codec_blob);
     codec_words(codec, &result->details);
     codec_side_files(codec, &result->files);
-    codec_bool(codec, &result->was_split);
-    codec_bool(codec, &result->was_retried);
-    codec_bool(codec, &result->was_replanned);
+    CODEC_FIELDS(codec, result, was_split, was_retried, was_replanned);
 }
 
 void imports_explain(struct imports imports, const char *linker_output, struct diag *diag) {

@@ -11,33 +11,22 @@ static void codec_symbol(struct codec *codec, struct symbol *symbol) {
     CODEC_ENUM(codec, symbol->kind, SYMBOL_KIND_COUNT);
     CODEC_ENUM(codec, symbol->binding, BINDING_COUNT);
     CODEC_ENUM(codec, symbol->visibility, VISIBILITY_COUNT);
-    codec_u32(codec, &symbol->flags);
-    codec_u32(codec, &symbol->address_space);
-    codec_u32(codec, &symbol->size);
-    codec_u32(codec, &symbol->alignment);
-    codec_u32(codec, &symbol->signature);
-    codec_u32(codec, &symbol->prototype);
-    codec_u64(codec, &symbol->code_hash);
+    CODEC_FIELDS(codec, symbol, flags, address_space, size, alignment, signature, prototype,
+                 code_hash);
     CODEC_VEC(codec, symbol->references, codec_reference);
     if (symbol->kind == SYMBOL_FUNCTION) {
-        codec_text(codec, &symbol->file);
-        codec_u32(codec, &symbol->line);
+        CODEC_FIELDS(codec, symbol, file, line);
     }
 }
 
 static void codec_debug_name(struct codec *codec, struct debug_name *name) {
-    codec_u64(codec, &name->name);
-    codec_u64(codec, &name->meaning);
+    CODEC_FIELDS(codec, name, name, meaning);
 }
 
 void codec_summary(struct codec *codec, struct summary *summary) {
-    codec_bool(codec, &summary->is_native);
-    codec_bool(codec, &summary->has_debug_info);
-    codec_bool(codec, &summary->has_declarations);
-    codec_bool(codec, &summary->has_printf_formats);
+    CODEC_FIELDS(codec, summary, is_native, has_debug_info, has_declarations, has_printf_formats);
     CODEC_VEC(codec, summary->debug_names, codec_debug_name);
-    codec_text(codec, &summary->unsplit_reason);
-    codec_text(codec, &summary->module_flags);
+    CODEC_FIELDS(codec, summary, unsplit_reason, module_flags);
     CODEC_VEC(codec, summary->symbols, codec_symbol);
     codec_words(codec, &summary->prototypes);
     VEC_EACH (symbol, summary->symbols) {

@@ -24,9 +24,7 @@ static void describe_image(struct codec *codec, const struct image_link *link,
     codec_u64(codec, &count);
     for (size_t i = 0; i < count; i++) {
         struct device_input *input = &request->inputs.items[i];
-        codec_u32(codec, &input->languages);
-        codec_bool(codec, &input->is_optional);
-        codec_bool(codec, &input->is_builtin);
+        CODEC_FIELDS(codec, input, languages, is_optional, is_builtin);
         codec_below(codec, input->source, INPUT_HOST_LIBRARY);
         VEC_PUSH(codec->arena, shortcut->inputs, link->inputs.items[i]);
     }
