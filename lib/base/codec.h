@@ -73,11 +73,15 @@ uint32_t codec_below(struct codec *codec, uint32_t value, uint32_t limit);
             (value) = coded_;                                                                      \
     } while (0)
 
-/* Codes a vector. It grows as elements are read, so a false count cannot claim memory. */
+/* Codes a vector. A count is believed only so far, so that a false one cannot claim much memory. */
+enum { CODEC_MOST_RESERVED = 1 << 14 };
 #define CODEC_VEC(codec, vec, code_item)                                                           \
     do {                                                                                           \
         uint64_t total_ = (vec).count;                                                             \
         codec_u64(codec, &total_);                                                                 \
+        if ((codec)->reading && total_ && total_ <= CODEC_MOST_RESERVED)                           \
+            (vec).items = arena_extend((codec)->arena, (void *)(vec).items, &(vec).capacity,       \
+                                       (vec).count, total_, sizeof *(vec).items);                  \
         for (size_t at_ = 0; at_ < total_ && !(codec)->failed; at_++) {                            \
             if ((codec)->reading)                                                                  \
                 VEC_PUSH((codec)->arena, vec, (__typeof__(*(vec).items)){0});                      \

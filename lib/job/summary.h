@@ -74,10 +74,10 @@ struct symbol {
     uint32_t alignment;               /* of a variable */
     uint32_t signature;               /* a hash of a kernel's parameter types */
     uint32_t prototype;               /* a function's, as an index in the summary's list, plus 1 */
+    uint32_t line;                    /* of a function, in `file` */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
     const char *file;                 /* of a function, from debug information; or NULL or empty */
-    uint32_t line;
 };
 
 static inline bool symbol_is_global_definition(const struct symbol *symbol) {

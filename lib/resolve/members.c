@@ -85,12 +85,13 @@ static bool overrides_weak_definition(const struct selection *selection,
 struct modules members_select(struct arena *arena, struct modules candidates, struct words wanted) {
     if (candidates.count && candidates.items[0].input->source == INPUT_LLD_COMMAND)
         return order_as_lld_selects(arena, candidates, wanted);
-    struct selection selection = {.arena = arena,
-                                  .candidates = candidates,
-                                  .is_taken = ARENA_NEW(arena, bool, candidates.count),
-                                  .defined = {.arena = arena},
-                                  .defined_by_native_library = {.arena = arena},
-                                  .offered = {.arena = arena}};
+    AUTO_ARENA struct arena scratch = {0};
+    struct selection selection = {&scratch,
+                                  candidates,
+                                  ARENA_NEW(&scratch, bool, candidates.count),
+                                  .defined = {&scratch},
+                                  .defined_by_native_library = {&scratch},
+                                  .offered = {&scratch}};
     for (uint32_t i = 0; i < candidates.count; i++) {
         if (!candidates.items[i].input->is_optional) {
             take(&selection, i, false);
@@ -100,7 +101,7 @@ struct modules members_select(struct arena *arena, struct modules candidates, st
             if (symbol_is_global_definition(symbol) && !(symbol->flags & SYMBOL_SHADOWED))
                 map_at(&selection.offered, bytes_of(symbol->name), i);
     }
-    words_append(arena, &selection.wanted, wanted);
+    words_append(&scratch, &selection.wanted, wanted);
     take_what_is_wanted(&selection, false);
 
     for (size_t i = 0; i < candidates.count; i++) {

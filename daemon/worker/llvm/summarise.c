@@ -145,7 +145,7 @@ static void add_symbol(struct summariser *summariser, LLVMValueRef global, enum 
             (LLVMGetLinkage(global) == LLVMPrivateLinkage ? SYMBOL_PRIVATE : 0) |
             (LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr ? SYMBOL_UNNAMED_ADDRESS : 0),
         .address_space = LLVMGetPointerAddressSpace(LLVMTypeOf(global)),
-        .code_hash = code_hash_of(global),
+        .code_hash = LLVMIsDeclaration(global) ? 0 : code_hash_of(global),
     };
     if (kind == SYMBOL_FUNCTION)
         describe_function(summariser->arena, global, &symbol);
