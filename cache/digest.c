@@ -1,7 +1,5 @@
 #include "cache/digest.h"
 
-#include "lib/base/codec.h"
-
 #include <errno.h>
 #include <openssl/evp.h>
 #include <pthread.h>

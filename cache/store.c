@@ -1,13 +1,12 @@
 /* The store's connections, and its recovery from faults. */
 #include "cache/store_access.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/config/ownership.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { IDLE_LOG_BYTES = 1 << 20, BUSY_LOG_BYTES = 256 << 20 };
@@ -101,7 +100,7 @@ static void note_fault(struct store *store, struct connection *connection, int c
         code = DATABASE_TOO_NEW;
     if (code == SQLITE_BUSY)
         store->is_locked_out = true;
-    pthread_mutex_lock(&store->fault_lock);
+    AUTO_LOCK(&store->fault_lock);
     store->last_fault = code;
     store->faults++;
     if (means_damage(store, code) && connection->inode == inode_of(store->path)) {
@@ -109,7 +108,6 @@ static void note_fault(struct store *store, struct connection *connection, int c
         unlink(store->index_path);
         unlink(store->path);
     }
-    pthread_mutex_unlock(&store->fault_lock);
 }
 
 /* Whoever can write there chooses the code that our links produce. */

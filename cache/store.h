@@ -1,8 +1,7 @@
 /* The local cache and the counters, in one SQLite file that several daemons may share.
  *
  * Nothing here fails a link: a store that cannot be read misses, and one that cannot be written
- * forgets. A damaged file is replaced. Safe in any thread, but it blocks, so keep it off the loop.
- */
+ * forgets. A damaged file is replaced. Any thread may use it but the loop's, since it blocks. */
 #pragma once
 
 #include "cache/digest.h"
@@ -59,13 +58,9 @@ struct counter {
     uint64_t value;
 };
 
-struct counters {
-    VEC_FIELDS(struct counter);
-};
+struct counters VEC_OF(struct counter);
 
-struct digests {
-    VEC_FIELDS(struct digest);
-};
+struct digests VEC_OF(struct digest);
 
 /* Adds to the counters, and marks entries as just used, in one transaction. */
 void store_record(struct store *store, struct counters increments, struct digests used);

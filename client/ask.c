@@ -2,7 +2,6 @@
 
 #include "client/outputs.h"
 #include "lib/base/file.h"
-#include "lib/base/process.h"
 #include "proto/release.h"
 
 #include <errno.h>

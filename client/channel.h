@@ -1,10 +1,8 @@
 /* The shim's line to a daemon. It tries the services, then the user's usual daemon, which it starts
  * if need be, then a private one. So offload-linkd never fails a link that would succeed without
- * it.
- */
+ * it. */
 #pragma once
 
-#include "lib/config/settings.h"
 #include "proto/frame.h"
 #include "proto/messages.h"
 

@@ -1,8 +1,7 @@
 /* The shim: the small program that clang runs in place of its own tool. It has the user's
  * authority, so it opens every input and writes every output. The daemon sees only options and
  * bytes. The name that it is run by says which tool it stands in for, and each kind has a folder
- * here.
- */
+ * here. */
 #include "client/bundler/bundler.h"
 #include "client/linker/linker.h"
 #include "client/progress.h"

@@ -31,7 +31,7 @@ add_library(linker STATIC
   plan/boundaries.c plan/buckets.c plan/contents.c plan/costs.c plan/debug.c plan/declarations.c
   plan/findings.c plan/graph.c plan/grouping.c plan/inlining.c plan/late.c plan/owners.c
   plan/placement.c plan/plan.c plan/pointers.c plan/reach.c plan/roots.c plan/sharing.c plan/sums.c
-  plan/ties.c plan/unsplit.c plan/whole.c
+  plan/ties.c plan/whole.c
   job/parameters.c job/reports.c job/slice.c job/summary.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)

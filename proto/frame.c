@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 static const uint8_t magic[4] = {'O', 'L', 'K', 'D'};
 

@@ -11,16 +11,15 @@ enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 3, FRAME_MOST_FILES = 32 };
 /* Each request is answered by one frame of its own type. STATUS and STOP keep their numbers and
  * forms in every version, so that any release can ask after and stop any other's daemon. */
 enum frame_type {
-    FRAME_LINK = 1, /* link_request, answered by link_reply */
-    FRAME_WRAP,     /* wrap_request, answered by link_reply */
-    FRAME_EXTRACT,  /* extract_request, answered by link_reply */
-    FRAME_REPORT,   /* link_report: how the link ended. The answer is a byte for a repeat, or empty
-                     */
-    FRAME_STATUS,   /* empty, answered by JSON */
-    FRAME_STOP,     /* empty, answered by the end of the daemon, or by an empty refusal */
-    FRAME_JOB,      /* from the daemon to a worker */
-    FRAME_WORKING,  /* progress: the daemon's sign of life, until it has an answer */
-    FRAME_ADMIN,    /* admin_request, answered by admin_reply */
+    FRAME_LINK = 1,       /* link_request, answered by link_reply */
+    FRAME_WRAP,           /* wrap_request, answered by link_reply */
+    FRAME_EXTRACT,        /* extract_request, answered by link_reply */
+    FRAME_REPORT,         /* link_report, answered by a byte for a repeat, or else by nothing */
+    FRAME_STATUS,         /* empty, answered by JSON */
+    FRAME_STOP,           /* empty, answered by the end of the daemon, or by an empty refusal */
+    FRAME_JOB,            /* from the daemon to a worker */
+    FRAME_WORKING,        /* progress: the daemon's sign of life, until it has an answer */
+    FRAME_ADMIN,          /* admin_request, answered by admin_reply */
     FRAME_TOOLCHAIN_LINK, /* toolchain_link_request, answered by link_reply */
 };
 

@@ -47,9 +47,8 @@ void codec_link_request(struct codec *codec, struct link_request *request) {
 
 void codec_toolchain_link_request(struct codec *codec, struct toolchain_link_request *request) {
     codec_toolchain_request(codec, &request->toolchain);
-    CODEC_FIELDS(codec, request, output, verifies, is_for_nvptx, words);
-    codec_bytes_list(codec, &request->inputs);
-    CODEC_FIELDS(codec, request, reason, wants_notice);
+    CODEC_FIELDS(codec, request, output, verifies, is_for_nvptx, words, inputs, reason,
+                 wants_notice);
 }
 
 void codec_wrap_request(struct codec *codec, struct wrap_request *request) {
@@ -60,8 +59,7 @@ void codec_wrap_request(struct codec *codec, struct wrap_request *request) {
 
 void codec_extract_request(struct codec *codec, struct extract_request *request) {
     codec_toolchain_request(codec, &request->toolchain);
-    codec_bytes_list(codec, &request->modules);
-    CODEC_FIELDS(codec, request, names, verifies);
+    CODEC_FIELDS(codec, request, modules, names, verifies);
 }
 
 static void codec_span(struct codec *codec, struct span *span) {
@@ -107,10 +105,10 @@ void codec_job_request(struct codec *codec, struct job_request *request) {
     CODEC_VEC(codec, request->inputs, codec_blob);
 }
 
-void codec_job_reply(struct codec *codec, struct job_reply *reply) {
-    CODEC_ENUM(codec, reply->outcome, OUTCOME_COUNT);
-    codec_words(codec, &reply->messages);
-    CODEC_VEC(codec, reply->outputs, codec_blob);
-    codec_side_files(codec, &reply->files);
-    codec_u64(codec, &reply->cpu_ms);
+void codec_job_result(struct codec *codec, struct job_result *result) {
+    CODEC_ENUM(codec, result->outcome, OUTCOME_COUNT);
+    codec_words(codec, &result->messages);
+    CODEC_VEC(codec, result->outputs, codec_blob);
+    codec_side_files(codec, &result->files);
+    codec_u64(codec, &result->work_ms);
 }

@@ -3,19 +3,17 @@
 #pragma once
 
 #include "lib/config/settings.h"
-#include "lib/job/job.h"
 #include "lib/job/request.h"
 
 /* Set for the links that `doctor` makes. They are neither counted nor recorded. */
 #define CHECKUP_VARIABLE SETTING_PREFIX "CHECKUP"
 
 struct toolchain_request {
-    const char *release; /* the shim's. Another release's daemon could give other bytes */
-    uint32_t llvm_major; /* 0 for a link that needs no LLVM of ours */
-    const char
-        *llvm_library; /* the file that has the caller's LLVM; "" if that need not be checked */
-    const char *added; /* the folder of an added toolchain, or "" */
-    struct tool_paths tools; /* "" for those that the link does not need */
+    const char *release;      /* the shim's. Another release's daemon could give other bytes */
+    uint32_t llvm_major;      /* 0 for a link that needs no LLVM of ours */
+    const char *llvm_library; /* the file of the caller's LLVM; "" if it need not be checked */
+    const char *added;        /* the folder of an added toolchain, or "" */
+    struct tool_paths tools;  /* "" for those that the link does not need */
 
     /* Of those files, for a daemon that must not open them or may not see them. */
     const char *llvm_identity;
@@ -70,9 +68,7 @@ struct span {
     uint64_t end_us;
 };
 
-struct spans {
-    VEC_FIELDS(struct span);
-};
+struct spans VEC_OF(struct span);
 
 /* Why a link goes to the stock tool. The names are stored with the counters. */
 enum delegation {
@@ -166,13 +162,5 @@ struct job_request {
     struct blobs inputs;
 };
 
-struct job_reply {
-    enum outcome outcome;
-    struct words messages;
-    struct blobs outputs;
-    struct side_files files;
-    uint64_t cpu_ms; /* of the job's process and its tools */
-};
-
 void codec_job_request(struct codec *codec, struct job_request *request);
-void codec_job_reply(struct codec *codec, struct job_reply *reply);
+void codec_job_result(struct codec *codec, struct job_result *result);

@@ -28,9 +28,7 @@ struct receipt {
     const char *detail; /* or "" */
 };
 
-struct receipts {
-    VEC_FIELDS(struct receipt);
-};
+struct receipts VEC_OF(struct receipt);
 
 /* Does nothing unless receipts are being collected. */
 void receipt_leave(struct arena *arena, struct receipt receipt);

@@ -33,7 +33,7 @@ struct bytes envelope_seal(struct arena *arena, const struct keyring *keyring,
     EVP_PKEY_free(secret);
 
     struct buffer envelope = {.arena = arena};
-    buffer_append(&envelope, (struct bytes){(const uint8_t *)&header, sizeof header});
+    buffer_append(&envelope, BYTES_IN(header));
     buffer_append(&envelope, entry);
     return buffer_bytes(&envelope);
 }

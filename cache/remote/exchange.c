@@ -22,18 +22,15 @@ static void disconnect(struct connection connection) {
 }
 
 static struct connection take_idle(void) {
-    pthread_mutex_lock(&idle_lock);
-    struct connection connection = idle_count ? idle[--idle_count] : (struct connection){0};
-    pthread_mutex_unlock(&idle_lock);
-    return connection;
+    AUTO_LOCK(&idle_lock);
+    return idle_count ? idle[--idle_count] : (struct connection){0};
 }
 
 static bool keep_idle(struct connection connection) {
-    pthread_mutex_lock(&idle_lock);
+    AUTO_LOCK(&idle_lock);
     bool has_room = idle_count < MOST_IDLE;
     if (has_room)
         idle[idle_count++] = connection;
-    pthread_mutex_unlock(&idle_lock);
     return has_room;
 }
 
@@ -102,21 +99,17 @@ static bool has_ended(const struct exchange *exchange) {
 }
 
 struct transfer *exchange_collect(struct exchange *exchange, uint64_t timeout_us) {
-    pthread_mutex_lock(&exchange->lock);
+    AUTO_LOCK(&exchange->lock);
     if (exchange->collected == exchange->finished_count && !has_ended(exchange))
         clock_wait(&exchange->changed, &exchange->lock, clock_us(CLOCK_MONOTONIC) + timeout_us);
-    struct transfer *transfer = exchange->collected < exchange->finished_count
-                                    ? exchange->finished[exchange->collected++]
-                                    : NULL;
-    pthread_mutex_unlock(&exchange->lock);
-    return transfer;
+    return exchange->collected < exchange->finished_count
+               ? exchange->finished[exchange->collected++]
+               : NULL;
 }
 
 bool exchange_has_ended(struct exchange *exchange) {
-    pthread_mutex_lock(&exchange->lock);
-    bool ended = has_ended(exchange);
-    pthread_mutex_unlock(&exchange->lock);
-    return ended;
+    AUTO_LOCK(&exchange->lock);
+    return has_ended(exchange);
 }
 
 const char *exchange_free(struct exchange *exchange, struct arena *arena) {
@@ -141,19 +134,17 @@ static void finish(struct exchange *exchange, struct transfer *transfer,
 
 void exchange_finish(struct exchange *exchange, struct transfer *transfer,
                      enum transfer_state state) {
-    pthread_mutex_lock(&exchange->lock);
+    AUTO_LOCK(&exchange->lock);
     finish(exchange, transfer, state);
     pthread_cond_signal(&exchange->changed);
-    pthread_mutex_unlock(&exchange->lock);
 }
 
 void exchange_fail(struct exchange *exchange, struct transfer *transfer, const char *fault) {
-    pthread_mutex_lock(&exchange->lock);
+    AUTO_LOCK(&exchange->lock);
     if (transfer && exchange->is_upload)
         finish(exchange, transfer, TRANSFER_REFUSED);
     if (!exchange->is_over)
         snprintf(exchange->fault, sizeof exchange->fault, "%s", fault);
     exchange->is_over = true;
     pthread_cond_signal(&exchange->changed);
-    pthread_mutex_unlock(&exchange->lock);
 }

@@ -49,8 +49,7 @@ struct exchange {
 struct exchange *exchange_new(const struct settings *settings, bool is_upload);
 void exchange_start(struct exchange *exchange);
 
-/* Returns the next transfer to finish. Returns NULL if there will be none, or none within the time.
- */
+/* Returns the next transfer to finish, or NULL if there will be none, or none within the time. */
 struct transfer *exchange_collect(struct exchange *exchange, uint64_t timeout_us);
 
 /* True if every transfer has been collected, or the exchange has failed. */

@@ -108,11 +108,9 @@ int remote_probe(struct remote *remote, bool may_write, struct diag *diag) {
 }
 
 struct remote_health remote_health(struct remote *remote, struct arena *arena) {
-    pthread_mutex_lock(&remote->lock);
+    AUTO_LOCK(&remote->lock);
     const char *reading = remote->reading.fault, *writing = remote->writing.fault;
-    struct remote_health health = {*reading ? text_clone(arena, reading) : NULL,
-                                   *writing ? text_clone(arena, writing) : NULL,
-                                   remote->queued + remote->aside_count};
-    pthread_mutex_unlock(&remote->lock);
-    return health;
+    return (struct remote_health){*reading ? text_clone(arena, reading) : NULL,
+                                  *writing ? text_clone(arena, writing) : NULL,
+                                  remote->queued + remote->aside_count};
 }

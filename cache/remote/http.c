@@ -5,7 +5,6 @@
 #include "cache/remote/s3.h"
 #include "lib/config/aws.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,8 +135,7 @@ static void conclude_error(struct request *request, long status) {
         return;
     }
     const char *remedy = s3_remedy(code, exchange->is_upload);
-    /* S3 answers 400 and 403 to much that passes, such as an idle connection or an expired token.
-     */
+    /* S3 answers 400 and 403 to much that passes, such as an idle connection or an old token. */
     exchange_fail(exchange, is_final(status) && !is_s3 ? transfer : NULL,
                   text_format(arena, "it answered HTTP %ld%s%s%s%s", status, *code ? " " : "", code,
                               remedy ? "; " : "", remedy ? remedy : ""));

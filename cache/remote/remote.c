@@ -18,14 +18,13 @@ struct remote *remote_new(struct store *store, const struct settings *settings) 
 }
 
 void remote_configure(struct remote *remote, const struct settings *settings) {
-    pthread_mutex_lock(&remote->lock);
+    AUTO_LOCK(&remote->lock);
     remote->settings = settings;
     remote->reading = remote->writing = (struct health){0};
     if (settings->remote && !remote->has_uploader)
         remote->has_uploader =
             pthread_create(&remote->uploader, NULL, remote_run_uploader, remote) == 0;
     pthread_cond_broadcast(&remote->changed);
-    pthread_mutex_unlock(&remote->lock);
 }
 
 void remote_stop(struct remote *remote) {
@@ -52,7 +51,7 @@ int remote_check_settings(const struct settings *settings, struct diag *diag) {
 /* Returns the time that is left. */
 static uint64_t settle(struct remote *remote, struct remote_allowance *allowance,
                        uint64_t waiting_since_us, uint64_t now_us, uint64_t earned_us) {
-    pthread_mutex_lock(&remote->lock);
+    AUTO_LOCK(&remote->lock);
     if (allowance->charged_until_us < waiting_since_us)
         allowance->charged_until_us = waiting_since_us;
     if (allowance->charged_until_us < now_us) {
@@ -60,9 +59,7 @@ static uint64_t settle(struct remote *remote, struct remote_allowance *allowance
         allowance->charged_until_us = now_us;
     }
     allowance->spent_us -= earned_us < allowance->spent_us ? earned_us : allowance->spent_us;
-    uint64_t left_us = allowance->spent_us < ALLOWANCE_US ? ALLOWANCE_US - allowance->spent_us : 0;
-    pthread_mutex_unlock(&remote->lock);
-    return left_us;
+    return allowance->spent_us < ALLOWANCE_US ? ALLOWANCE_US - allowance->spent_us : 0;
 }
 
 enum { HITS, MISSES, REJECTED, BYTES, TALLY_COUNT };

@@ -50,9 +50,7 @@ struct exchange *remote_prepare(const struct settings *settings, bool is_upload,
                                 struct keyring *ret_keyring, const char **ret_fault,
                                 struct arena *arena);
 
-/* Runs an exchange to its end and frees it. Returns its fault, or NULL. Fills in `states`, if
- * given.
- */
+/* Runs an exchange to its end and frees it. Returns its fault, or NULL. `states` may be NULL. */
 const char *remote_complete(struct exchange *exchange, uint64_t patience_us,
                             enum transfer_state *states, struct arena *arena);
 

@@ -1,6 +1,5 @@
 #include "client/bundler/device_archive.h"
 
-#include "lib/base/map.h"
 #include "lib/inputs/bitcode.h"
 #include "lib/inputs/format.h"
 
@@ -35,8 +34,7 @@ static bool add_member(struct arena *arena, struct writer *writer,
         buffer_printf(&writer->long_names, "%s/\n", member->name);
     struct bytes_list pieces =
         archive_write_member(arena, text_format(arena, "/%u", offset), member->contents);
-    VEC_EACH (piece, pieces)
-        VEC_PUSH(arena, writer->members, *piece);
+    VEC_APPEND(arena, writer->members, pieces);
     writer->size += bytes_total(pieces);
     return true;
 }
@@ -75,7 +73,6 @@ bool device_archive_write(struct arena *arena, struct archive_members members,
         buffer_append(&head, buffer_bytes(&writer.long_names));
     }
     VEC_PUSH(arena, *ret_pieces, buffer_bytes(&head));
-    VEC_EACH (piece, writer.members)
-        VEC_PUSH(arena, *ret_pieces, *piece);
+    VEC_APPEND(arena, *ret_pieces, writer.members);
     return true;
 }

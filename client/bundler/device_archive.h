@@ -1,5 +1,4 @@
-/* Writes an archive of bitcode as LLVM does: in GNU's form, with an index, and no dates or owners.
- */
+/* Archives bitcode as LLVM does: in GNU's form, with an index, and no dates or owners. */
 #pragma once
 
 #include "lib/inputs/archive.h"

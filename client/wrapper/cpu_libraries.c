@@ -1,12 +1,10 @@
 #include "client/wrapper/cpu_libraries.h"
 
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 #include "lib/inputs/bitcode.h"
 #include "lib/inputs/format.h"
 #include "lib/inputs/scan.h"
 
-#include <errno.h>
 #include <string.h>
 
 struct linker_inputs cpu_libraries(struct arena *arena, const struct linker_line *host,

@@ -6,7 +6,6 @@
 #include "client/wrapper/host_link.h"
 #include "client/wrapper/requests.h"
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,10 +4,8 @@
 #include "lib/base/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Linux promises 128 KiB for the arguments and the environment together. */
 enum { LONGEST_COMMAND_BYTES = 64 << 10 };
@@ -78,8 +76,7 @@ static int add_objects(struct blobs objects, struct words *arguments, struct dia
     return 0;
 }
 
-/* Only __start_ and __stop_ refer to the table of kernels, and by default lld does not count that.
- */
+/* Only __start_ and __stop_ refer to the table of kernels, which by default lld ignores. */
 static bool would_drop_entries(struct arena *arena, const struct command *command) {
     if (!command->host.collects_sections)
         return false;

@@ -6,7 +6,6 @@
 #include "client/stock.h"
 #include "client/wrapper/cpu_libraries.h"
 #include "client/wrapper/gather.h"
-#include "lib/args/device_words.h"
 #include "lib/base/file.h"
 #include "lib/inputs/format.h"
 

@@ -123,9 +123,7 @@ struct ranked_line {
     const char *text;
 };
 
-struct ranked_lines {
-    VEC_FIELDS(struct ranked_line);
-};
+struct ranked_lines VEC_OF(struct ranked_line);
 
 static int compare_ranks(const void *a, const void *b) {
     const struct ranked_line *first = a, *second = b;

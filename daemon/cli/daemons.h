@@ -7,12 +7,10 @@
 #include <jansson.h>
 
 /* The sockets where one may be, in the order in which a link tries them. The last is the user's
- * own.
- */
+ * own. */
 struct words daemons_sockets(const struct invocation *invocation);
 
-/* Connects to the first of those that a daemon is on. Returns -ENOENT, silently, if there is none.
- */
+/* Connects to the first of those that has a daemon. Returns -ENOENT, silently, if there is none. */
 int daemons_connect(const struct invocation *invocation, struct words sockets,
                     const char **ret_socket);
 

@@ -3,7 +3,6 @@
 #include "lib/base/process.h"
 #include "lib/explain/shorten.h"
 #include "lib/names/display.h"
-#include "lib/targets/tool.h"
 #include "lib/targets/version.h"
 
 #include <string.h>

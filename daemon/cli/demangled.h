@@ -5,7 +5,6 @@
  * llvm-cxxfilt or c++filt, if there is one. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "lib/explain/record.h"
 
 struct demangled {

@@ -1,7 +1,6 @@
 /* doctor: checks what links need, and says how to mend what fails. */
 #include "cache/store.h"
 #include "daemon/cli/arguments.h"
-#include "daemon/cli/checkup.h"
 #include "daemon/cli/daemons.h"
 #include "daemon/cli/doctor_toolchains.h"
 #include "daemon/reports/json.h"

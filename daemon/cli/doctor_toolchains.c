@@ -3,7 +3,6 @@
 #include "daemon/cli/toolchain/listing.h"
 #include "lib/base/file.h"
 #include "lib/base/process.h"
-#include "lib/targets/tool.h"
 #include "proto/messages.h"
 #include "proto/release.h"
 

@@ -1,5 +1,4 @@
-/* The checks of `doctor` that run things: clang, the workers, the tools, and a real link with each.
- */
+/* The checks of `doctor` that run things: clang, workers, tools, and a real link with each. */
 #pragma once
 
 #include "daemon/cli/checkup.h"

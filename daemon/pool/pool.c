@@ -107,7 +107,7 @@ static void deliver(struct slot *slot, struct delivery *delivery) {
 static void *serve_slot(void *argument) {
     struct slot *slot = argument;
     struct pool *pool = slot->pool;
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     while (!pool->is_stopping) {
         /* A spare slot would have to start a worker, so it waits until the others are full. */
         bool is_spare = slot->number >= pool->limits.slots;
@@ -128,12 +128,11 @@ static void *serve_slot(void *argument) {
             slot_stop_workers(slot);
     }
     slot_stop_workers(slot);
-    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
 void pool_set_limits(struct pool *pool, struct pool_limits limits) {
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     while (pool->slot_count < limits.slots + limits.spare_slots) {
         struct slot *slot = ARENA_NEW(&pool->arena, struct slot, 1);
         *slot = (struct slot){pool, (uint32_t)pool->slot_count, .next = pool->slots};
@@ -150,7 +149,6 @@ void pool_set_limits(struct pool *pool, struct pool_limits limits) {
     if (!pool->slot_count)
         abort();
     pthread_cond_broadcast(&pool->work);
-    pthread_mutex_unlock(&pool->lock);
 }
 
 struct pool *pool_new(struct store *store, struct remote *remote, struct pool_limits limits) {
@@ -176,7 +174,7 @@ void pool_free(struct pool *pool) {
 }
 
 struct pool_load pool_load(struct pool *pool) {
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     struct pool_load load = {pool->limits.slots, pool->busy,
                              .memory_bytes = pool->limits.memory_bytes,
                              .request_bytes = pool->request_bytes};
@@ -185,30 +183,26 @@ struct pool_load pool_load(struct pool *pool) {
         for (const struct ticket *ticket = client->queue; ticket; ticket = ticket->next)
             load.queued++;
     }
-    pthread_mutex_unlock(&pool->lock);
     return load;
 }
 
 size_t pool_size(struct pool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    size_t slots = pool->limits.slots;
-    pthread_mutex_unlock(&pool->lock);
-    return slots;
+    AUTO_LOCK(&pool->lock);
+    return pool->limits.slots;
 }
 
 void pool_set_request_bytes(struct pool *pool, uint64_t bytes) {
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     if (bytes < pool->request_bytes)
         pthread_cond_broadcast(&pool->work);
     pool->request_bytes = bytes;
-    pthread_mutex_unlock(&pool->lock);
 }
 
 struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
     struct pool_client *client = heap_alloc(sizeof *client);
     client->pool = pool;
     pthread_cond_init(&client->progress, NULL);
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     DL_SEARCH_SCALAR(pool->users, client->user, id, user);
     if (!client->user) {
         client->user = heap_alloc(sizeof *client->user);
@@ -217,7 +211,6 @@ struct pool_client *pool_client_new(struct pool *pool, uid_t user) {
     }
     client->user->clients++;
     DL_APPEND(pool->clients, client);
-    pthread_mutex_unlock(&pool->lock);
     return client;
 }
 
@@ -247,23 +240,21 @@ struct progress pool_client_progress(struct pool_client *client) {
 }
 
 void pool_client_limit(struct pool_client *client, size_t max_jobs) {
-    pthread_mutex_lock(&client->pool->lock);
+    AUTO_LOCK(&client->pool->lock);
     client->max_jobs = max_jobs;
-    pthread_mutex_unlock(&client->pool->lock);
 }
 
 void pool_client_cancel(struct pool_client *client) {
-    pthread_mutex_lock(&client->pool->lock);
+    AUTO_LOCK(&client->pool->lock);
     client->is_cancelled = true;
     pthread_cond_broadcast(&client->progress);
-    pthread_mutex_unlock(&client->pool->lock);
 }
 
 /* The short jobs that prepare or finish a link go before its units: others are waiting on them. */
 static int compare_urgency(const struct ticket *a, const struct ticket *b) {
     const struct job *one = a->task->job, *other = b->task->job;
     int order = (one->kind == JOB_COMPILE) - (other->kind == JOB_COMPILE);
-    return order ? order : (one->cost < other->cost) - (one->cost > other->cost);
+    return order ? order : COMPARE(other->cost, one->cost);
 }
 
 /* No slot may be reading its inputs. */
@@ -286,7 +277,7 @@ struct pool_batch *pool_submit(struct pool_client *client, const struct toolchai
     struct pool *pool = client->pool;
     struct pool_batch *batch = ARENA_NEW(arena, struct pool_batch, 1);
     *batch = (struct pool_batch){client, ARENA_NEW(arena, struct ticket, count), count, count};
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     if (!client->submitted.count)
         client->first_unit_us = clock_us(CLOCK_MONOTONIC);
     for (size_t i = 0; i < count; i++) {
@@ -298,7 +289,6 @@ struct pool_batch *pool_submit(struct pool_client *client, const struct toolchai
     DL_SORT(client->queue, compare_urgency);
     if (count)
         pthread_cond_broadcast(&pool->work);
-    pthread_mutex_unlock(&pool->lock);
     return batch;
 }
 
@@ -347,10 +337,8 @@ static struct ticket *find_ticket(const struct pool *pool, const struct digest *
 }
 
 bool pool_wants(struct pool *pool, const struct digest *key) {
-    pthread_mutex_lock(&pool->lock);
-    bool is_wanted = find_ticket(pool, key, true);
-    pthread_mutex_unlock(&pool->lock);
-    return is_wanted;
+    AUTO_LOCK(&pool->lock);
+    return find_ticket(pool, key, true);
 }
 
 bool pool_offer(struct pool *pool, const struct digest *key, const struct job_result *result) {
@@ -358,12 +346,11 @@ bool pool_offer(struct pool *pool, const struct digest *key, const struct job_re
         return false;
     remote_store_and_share(pool->remote, key, result);
     enum job_origin origin = FROM_CLUSTER;
-    pthread_mutex_lock(&pool->lock);
+    AUTO_LOCK(&pool->lock);
     for (struct ticket *ticket; (ticket = find_ticket(pool, key, false));) {
         take_out(ticket);
         ticket->task->job->result = copy_result(&ticket->result_arena, *result);
         complete(ticket, &origin);
     }
-    pthread_mutex_unlock(&pool->lock);
     return origin != FROM_CLUSTER;
 }

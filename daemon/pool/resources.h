@@ -12,7 +12,6 @@ struct resources {
 struct resources resources_available(void);
 
 /* Cuts `resources` down by the limits on each group, and its ancestors, that `membership` names.
- * That is the text of /proc/self/cgroup, of either version, and `root` stands for /sys/fs/cgroup.
- */
+ * That is the text of /proc/self/cgroup, of either version, and `root` is as /sys/fs/cgroup. */
 struct resources resources_in_cgroups(struct resources resources, const char *membership,
                                       const char *root);

@@ -108,12 +108,12 @@ static int await_reply(const struct worker_process *worker, uint64_t patience_s)
 int worker_process_receive(struct worker_process *worker, struct arena *arena, uint64_t patience_s,
                            struct job_result *ret_result) {
     struct frame frame;
-    struct job_reply reply = {0};
+    struct job_result reply = {0};
     int r = await_reply(worker, patience_s);
     if (r == 0)
         r = frame_receive(worker->fd, arena, &frame);
     if (r == 0)
-        r = DECODE_FRAME(arena, frame, codec_job_reply, &reply);
+        r = DECODE_FRAME(arena, frame, codec_job_result, &reply);
     if (r != 0)
         return r;
     /* Many outputs may name one file, so the frame's own limit does not bound them. */
@@ -123,7 +123,6 @@ int worker_process_receive(struct worker_process *worker, struct arena *arena, u
             return -EMSGSIZE;
     VEC_EACH (output, reply.outputs)
         digest_identify(output);
-    *ret_result = (struct job_result){reply.outcome, reply.messages, reply.outputs, reply.files,
-                                      .work_ms = reply.cpu_ms};
+    *ret_result = reply;
     return 0;
 }

@@ -4,7 +4,6 @@
 #include "daemon/toolchains/toolchain.h"
 
 #include <limits.h>
-#include <sys/types.h>
 
 struct worker_process {
     pid_t pid; /* 0 if it is not running */
@@ -24,8 +23,7 @@ int worker_process_stop(struct worker_process *worker);
 /* Returns a job as a worker is sent it. It borrows from the job. */
 struct job_request worker_process_request(const struct toolchain *toolchain, const struct job *job);
 
-/* These return -ETIMEDOUT if the worker and its job do nothing for `patience_s`, unless that is 0.
- */
+/* These return -ETIMEDOUT if the worker and its job are idle for `patience_s`, unless that is 0. */
 int worker_process_send(struct worker_process *worker, const struct toolchain *toolchain,
                         const struct job *job, uint64_t patience_s);
 int worker_process_receive(struct worker_process *worker, struct arena *arena, uint64_t patience_s,

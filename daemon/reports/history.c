@@ -2,7 +2,6 @@
 
 #include "lib/base/clock.h"
 
-#include <pthread.h>
 #include <string.h>
 
 static struct digest key_of_baselines(struct arena *arena, uid_t user, uint64_t link_hash) {
@@ -96,8 +95,7 @@ static int weight_of(enum ending ending) {
 }
 
 static void merge(struct arena *arena, struct link_record *record, struct link_record earlier) {
-    VEC_EACH (image, record->images)
-        VEC_PUSH(arena, earlier.images, *image);
+    VEC_APPEND(arena, earlier.images, record->images);
     record->images = earlier.images;
     record->device_ms += earlier.device_ms;
     if (weight_of(earlier.ending) > weight_of(record->ending)) {
@@ -156,8 +154,6 @@ bool history_record(struct store *store, struct arena *arena, uid_t user,
         return update_history(store, arena, user, link);
     /* The driver starts its next link while we are still recording the last. */
     static pthread_mutex_t merging = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&merging);
-    bool is_repeat = update_history(store, arena, user, link);
-    pthread_mutex_unlock(&merging);
-    return is_repeat;
+    AUTO_LOCK(&merging);
+    return update_history(store, arena, user, link);
 }

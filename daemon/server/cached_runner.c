@@ -2,6 +2,7 @@
 
 #include "daemon/pool/worker_process.h"
 #include "daemon/server/manifest.h"
+#include "lib/base/clock.h"
 #include "lib/inputs/format.h"
 
 /* The other kinds take less time to run than to fetch. */
@@ -9,14 +10,11 @@ static bool is_shared(const struct job *job) {
     return job_compiles(job->kind) || job->kind == JOB_SHORTCUT;
 }
 
-struct job_list {
-    VEC_FIELDS(struct job *);
-};
+struct job_list VEC_OF(struct job *);
 
 static void note_use(struct cached_runner *self, struct digest key) {
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     VEC_PUSH(&self->arena, self->used, key);
-    pthread_mutex_unlock(&self->lock);
 }
 
 static bool load_manifest(struct cached_runner *self, struct arena *arena, struct job *job) {
@@ -52,10 +50,9 @@ static struct job_list load_remotely(struct cached_runner *self, struct arena *a
         else
             VEC_PUSH(arena, missing, *job);
     }
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     if (diag.messages.count && !self->notices.count)
         VEC_PUSH(&self->arena, self->notices, text_clone(&self->arena, diag.messages.items[0]));
-    pthread_mutex_unlock(&self->lock);
     return missing;
 }
 
@@ -128,7 +125,7 @@ static struct submission submit(struct cached_runner *self, struct arena *arena,
 static enum outcome await(struct cached_runner *self, struct arena *arena,
                           struct submission submission) {
     enum outcome outcome = pool_await(submission.batch, arena);
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     VEC_EACH (task, submission.tasks) {
         const struct job *job = task->job;
         if (job->origin >= FROM_WORKER)
@@ -152,7 +149,6 @@ static enum outcome await(struct cached_runner *self, struct arena *arena,
         else if (task->facts.contradicts_cache)
             add_mismatch(self, &job->key);
     }
-    pthread_mutex_unlock(&self->lock);
     return outcome;
 }
 
@@ -233,12 +229,11 @@ static enum outcome verify(struct cached_runner *self, struct arena *arena, stru
     }
     struct submission submission = submit(self, arena, all);
     enum outcome outcome = await(self, arena, submission);
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     for (size_t i = 0; outcome == OUTCOME_DONE && i < submission.tasks.count; i++)
         if (was_found[i] && !submission.tasks.items[i].facts.contradicts_cache &&
             !digest_results_agree(&cached[i].result, &jobs.items[i].result))
             add_mismatch(self, &cached[i].key);
-    pthread_mutex_unlock(&self->lock);
     return outcome;
 }
 
@@ -251,7 +246,7 @@ static enum outcome run(struct runner *runner, struct arena *arena, struct jobs 
     struct cached_runner *self = (struct cached_runner *)runner;
     enum outcome outcome = (self->verifies ? verify : find_or_run)(self, arena, jobs);
     cluster_learn(self->service->cluster, service_settings(self->service), jobs, FROM_WORKER);
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     tally_add_results(&self->tally, jobs);
     VEC_EACH (job, jobs) {
         if (outcome == OUTCOME_DONE && lacks_manifest(job))
@@ -259,7 +254,6 @@ static enum outcome run(struct runner *runner, struct arena *arena, struct jobs 
                      (struct pending_entry){manifest_key(&job->key),
                                             manifest_of(&self->arena, &job->result)});
     }
-    pthread_mutex_unlock(&self->lock);
     return outcome;
 }
 
@@ -270,9 +264,8 @@ static bool recall(struct runner *runner, struct arena *arena, struct job *job) 
     if (!look_up(self, arena, &found) || self->verifies)
         return false;
     *job = found;
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     tally_add_results(&self->tally, (struct jobs){job, 1});
-    pthread_mutex_unlock(&self->lock);
     return true;
 }
 
@@ -282,11 +275,10 @@ static void remember(struct runner *runner, const struct job *job) {
                                   .is_shared = true};
     bool differs =
         self->verifies && store_contradicts(self->service->store, &entry.key, &entry.result);
-    pthread_mutex_lock(&self->lock);
+    AUTO_LOCK(&self->lock);
     if (differs)
         add_mismatch(self, &entry.key);
     VEC_PUSH(&self->arena, self->pending, entry);
-    pthread_mutex_unlock(&self->lock);
 }
 
 void cached_runner_init(struct cached_runner *runner, const struct service *service, uid_t user) {

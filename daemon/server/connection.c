@@ -16,8 +16,7 @@ enum { TICKS_PER_SECOND = 4, MAX_CONNECTIONS = 4096, MAX_REQUESTS = 4096 };
 /* A link that is away for longer, in its host linker or suspended, is not waited for. */
 enum { AWAITED_AWAY_TICKS = 30 * TICKS_PER_SECOND };
 
-/* READING, WORKING and WRITING repeat for each request. RELEASING frees the session, which blocks.
- */
+/* READING, WORKING and WRITING repeat for each request. RELEASING blocks, to free a session. */
 enum state { READING, WORKING, WRITING, RELEASING };
 
 struct connection {
@@ -160,8 +159,7 @@ static void on_thread_done(uv_async_t *async) {
 static void answer(struct connection *connection) {
     struct connections *owner = connection->owner;
     if (connection->request.type == FRAME_STOP && service_is_administrator(connection->user)) {
-        /* This copy of the socket stays open, so that the client sees the very end of the process.
-         */
+        /* This copy of the socket stays open, so that the client sees the process end. */
         fcntl(socket_of(connection), F_DUPFD_CLOEXEC, 0);
         close_connection(connection);
         owner->on_stop_request(owner);

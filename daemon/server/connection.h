@@ -1,6 +1,5 @@
 /* One client's socket on the event loop. The loop only moves bytes: each request is answered on a
- * thread of its own, while the loop shows the client signs of life and watches for its going away.
- */
+ * thread of its own, while the loop shows the client signs of life and watches for it to go. */
 #pragma once
 
 #include "daemon/server/session.h"

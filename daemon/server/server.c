@@ -1,7 +1,6 @@
 #include "daemon/server/server.h"
 
 #include "daemon/server/connection.h"
-#include "daemon/server/listener.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "proto/endpoint.h"

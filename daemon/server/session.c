@@ -7,8 +7,6 @@
 #include "daemon/server/toolchain_link.h"
 #include "daemon/service/admission.h"
 #include "lib/base/clock.h"
-#include "lib/pipeline/pipeline.h"
-#include "lib/targets/target.h"
 #include "proto/release.h"
 
 #include <errno.h>
@@ -96,9 +94,8 @@ static enum outcome add_mismatches(const struct session *session, enum outcome o
 static void begin_link(struct session *session, struct pipeline *pipeline, const char *output,
                        bool verifies) {
     active_links_set_output(session->service->active_links, &session->entry, output);
-    struct bytes toolchain = {(const uint8_t *)&session->runner.toolchain.fingerprint,
-                              sizeof(struct fingerprint)};
-    session->link = (struct finished_link){.circumstances = {bytes_hash(toolchain), verifies}};
+    uint64_t toolchain = bytes_hash(BYTES_IN(session->runner.toolchain.fingerprint));
+    session->link = (struct finished_link){.circumstances = {toolchain, verifies}};
     session->runner.verifies = verifies;
     pipeline->provenances = &session->link.provenances;
 }
@@ -184,8 +181,7 @@ static void add_reproducer(struct cached_runner *runner, struct link_reply *repl
                            struct diag *diag) {
     if (!runner->reproducer.count)
         return;
-    VEC_EACH (file, runner->reproducer)
-        VEC_PUSH(diag->arena, reply->result.files, *file);
+    VEC_APPEND(diag->arena, reply->result.files, runner->reproducer);
     diag_add(
         diag,
         "note: the job that crashed is in *.crash.job, beside its inputs; to repeat it, run "

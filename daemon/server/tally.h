@@ -3,7 +3,6 @@
  * have one key, and a second plan repeats most units of the first. The caller does the locking. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "proto/messages.h"
 
 /* A result that the link has made or found. */

@@ -26,29 +26,25 @@ void active_links_free(struct active_links *all) {
 
 void active_links_add(struct active_links *all, struct active_link *entry) {
     entry->start_us = clock_us(CLOCK_MONOTONIC);
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     DL_APPEND(all->entries, entry);
-    pthread_mutex_unlock(&all->lock);
 }
 
 void active_links_set_output(struct active_links *all, struct active_link *entry,
                              const char *output) {
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     entry->output = output;
-    pthread_mutex_unlock(&all->lock);
 }
 
 void active_links_mark_ending(struct active_links *all, struct active_link *entry) {
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     entry->is_ending = true;
-    pthread_mutex_unlock(&all->lock);
 }
 
 void active_links_remove(struct active_links *all, struct active_link *entry) {
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     DL_DELETE(all->entries, entry);
     pthread_cond_broadcast(&all->shrunk);
-    pthread_mutex_unlock(&all->lock);
 }
 
 static bool has_ending(const struct active_links *all, uid_t user) {
@@ -60,15 +56,14 @@ static bool has_ending(const struct active_links *all, uid_t user) {
 
 void active_links_await_endings(struct active_links *all, uid_t user) {
     uint64_t deadline_us = clock_us(CLOCK_MONOTONIC) + PATIENCE_US;
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     while (has_ending(all, user) && clock_wait(&all->shrunk, &all->lock, deadline_us))
         continue;
-    pthread_mutex_unlock(&all->lock);
 }
 
 struct running_links active_links_list(struct active_links *all, struct arena *arena) {
     struct running_links links = {0};
-    pthread_mutex_lock(&all->lock);
+    AUTO_LOCK(&all->lock);
     uint64_t now_us = clock_us(CLOCK_MONOTONIC);
     for (const struct active_link *entry = all->entries; entry; entry = entry->next)
         if (entry->output && !entry->is_ending)
@@ -76,6 +71,5 @@ struct running_links active_links_list(struct active_links *all, struct arena *a
                      (struct running_link){entry->user, text_clone(arena, entry->output),
                                            (now_us - entry->start_us) / 1000,
                                            pool_client_progress(entry->client)});
-    pthread_mutex_unlock(&all->lock);
     return links;
 }

@@ -1,5 +1,4 @@
-/* The links that a daemon has in hand. Safe in any thread; only active_links_await_endings blocks.
- */
+/* A daemon's links in progress. Safe in any thread; only active_links_await_endings blocks. */
 #pragma once
 
 #include "daemon/pool/pool.h"
@@ -36,8 +35,6 @@ struct running_link {
     struct progress progress;
 };
 
-struct running_links {
-    VEC_FIELDS(struct running_link);
-};
+struct running_links VEC_OF(struct running_link);
 
 struct running_links active_links_list(struct active_links *all, struct arena *arena);

@@ -14,8 +14,7 @@ static bool is_administrators(struct arena *arena, const char *path) {
            file_is_beyond_others(arena, path_real(arena, path));
 }
 
-/* The folder that a user names only tells which of our own to look for. Adds its linker to `tools`.
- */
+/* A user's folder only tells which of our own to look for. Adds its linker to `tools`. */
 static bool take_own_added(const struct settings *settings, struct arena *arena,
                            struct toolchain_request *request, struct words *tools) {
     struct words roots = added_roots(arena, settings);

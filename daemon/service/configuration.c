@@ -5,7 +5,6 @@
 #include "lib/base/process.h"
 #include "lib/config/lines.h"
 #include "lib/config/ownership.h"
-#include "lib/targets/tool.h"
 
 #include <errno.h>
 #include <string.h>

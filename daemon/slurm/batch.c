@@ -1,11 +1,9 @@
 #include "daemon/slurm/batch.h"
 
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 struct batch_codec {

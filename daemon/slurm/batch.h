@@ -6,8 +6,7 @@
  *   results/error-N   why task N gave up
  *
  * The folder lasts for one link and both ends are the same build, so its formats are not stored
- * ones.
- */
+ * ones. */
 #pragma once
 
 #include "daemon/toolchains/toolchain.h"

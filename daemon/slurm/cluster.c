@@ -36,12 +36,10 @@ struct cluster *cluster_new(struct pool *pool, struct store *store, const char *
 
 bool cluster_stop(struct cluster *cluster) {
     uint64_t deadline_us = clock_us(CLOCK_MONOTONIC) + STOP_PATIENCE_US;
-    pthread_mutex_lock(&cluster->lock);
+    AUTO_LOCK(&cluster->lock);
     while (cluster->count && clock_wait(&cluster->shrunk, &cluster->lock, deadline_us))
         continue;
-    bool has_stopped = !cluster->count;
-    pthread_mutex_unlock(&cluster->lock);
-    return has_stopped;
+    return !cluster->count;
 }
 
 void cluster_free(struct cluster *cluster) {
@@ -88,8 +86,7 @@ static bool is_dispatched(const struct cluster *cluster, const struct job *job) 
 /* The pool's order. */
 static int compare_costs(const void *a, const void *b) {
     const struct job *one = *(const struct job *const *)a, *other = *(const struct job *const *)b;
-    return one->cost != other->cost ? (one->cost < other->cost) - (one->cost > other->cost)
-                                    : (one > other) - (one < other);
+    return one->cost != other->cost ? COMPARE(other->cost, one->cost) : COMPARE(one, other);
 }
 
 struct copier {
@@ -145,7 +142,7 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
     struct pace pace = pace_load(cluster->store, tasks->job);
 
     /* The lock is held throughout, so that links that start together send each unit once. */
-    pthread_mutex_lock(&cluster->lock);
+    AUTO_LOCK(&cluster->lock);
     for (size_t i = 0; cluster->count < MOST_DISPATCHES && i < count; i++)
         if (!is_dispatched(cluster, tasks[i].job))
             jobs[fresh++] = tasks[i].job;
@@ -170,7 +167,6 @@ void cluster_help(struct cluster *cluster, const struct settings *settings,
             free_dispatch(dispatch);
         }
     }
-    pthread_mutex_unlock(&cluster->lock);
 }
 
 void cluster_learn(struct cluster *cluster, const struct settings *settings, struct jobs jobs,
@@ -180,11 +176,10 @@ void cluster_learn(struct cluster *cluster, const struct settings *settings, str
 }
 
 struct cluster_health cluster_health(struct cluster *cluster, struct arena *arena) {
-    pthread_mutex_lock(&cluster->lock);
+    AUTO_LOCK(&cluster->lock);
     struct cluster_health health = {.fault =
                                         *cluster->fault ? text_clone(arena, cluster->fault) : NULL};
     for (const struct dispatch *dispatch = cluster->dispatches; dispatch; dispatch = dispatch->next)
         health.open_tasks += dispatch->open_tasks;
-    pthread_mutex_unlock(&cluster->lock);
     return health;
 }

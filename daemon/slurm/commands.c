@@ -69,8 +69,7 @@ int slurm_submit(const struct settings *settings, const char *program, const cha
     if (r < 0)
         return diag_error(diag, r, "cannot write %s: %s", script, strerror(-r));
 
-    /* The last of two options wins, so the site's can replace the first of ours but not the rest.
-     */
+    /* The last of two options wins, so the site's can replace only the first of ours. */
     struct words words = {0}, lines = {0};
     WORDS_ADD(arena, words, "--job-name=offload-linkd", "--output=/dev/null", "--no-requeue");
     if (settings->slurm_partition)

@@ -9,9 +9,7 @@ struct slurm_array {
     const char *cluster; /* NULL for the local one */
 };
 
-struct slurm_tasks {
-    VEC_FIELDS(size_t);
-};
+struct slurm_tasks VEC_OF(size_t);
 
 /* Queues `tasks` runs of `program task FOLDER` as one array. */
 int slurm_submit(const struct settings *settings, const char *program, const char *folder,
@@ -26,9 +24,7 @@ struct slurm_failure {
     const char *node;
 };
 
-struct slurm_failures {
-    VEC_FIELDS(struct slurm_failure);
-};
+struct slurm_failures VEC_OF(struct slurm_failure);
 
 /* The tasks that ended badly, and were not cancelled. There are none if Slurm does not say. */
 struct slurm_failures slurm_list_failures(struct arena *arena, struct slurm_array array);

@@ -16,8 +16,7 @@
 
 enum { POLL_US = 200000, POLLS_BETWEEN_CANCELLING = 10, ABANDONED_S = 7 * 24 * 3600 };
 
-/* Each question costs the controller a call, so they get rarer, from 2 seconds to a minute apart.
- */
+/* Each question costs the controller a call, so the gap grows from 2 seconds to a minute. */
 enum { POLLS_BEFORE_ASKING = 10, MOST_POLLS_BETWEEN_ASKING = 300 };
 
 /* A listing, unlike a look for a name, makes an NFS client see what other machines have written. */

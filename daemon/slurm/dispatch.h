@@ -3,7 +3,6 @@
 
 #include "daemon/pool/pool.h"
 #include "daemon/slurm/batch.h"
-#include "lib/base/map.h"
 
 #include <stdatomic.h>
 

@@ -8,9 +8,7 @@ struct unit_range {
     size_t first, end;
 };
 
-struct unit_ranges {
-    VEC_FIELDS(struct unit_range);
-};
+struct unit_ranges VEC_OF(struct unit_range);
 
 /* `estimates_ms` are in the order in which local workers take the units, longest first. The batches
  * start from the other end. `earlier_ms` is the link's other uncached work. */

@@ -6,7 +6,6 @@
 #include "daemon/toolchains/watched_run.h"
 #include "lib/base/file.h"
 #include "lib/base/loader.h"
-#include "lib/targets/tool.h"
 
 #include <stdlib.h>
 #include <string.h>

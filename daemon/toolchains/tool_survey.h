@@ -5,8 +5,7 @@
  * when what is behind it is upgraded. So we ask each tool for its version, and watch what runs.
  *
  * Most tools turn out to do their own work, and that is remembered until their file changes. Any
- * other may lead somewhere else at any time, so it is watched again whenever a key depends on it.
- */
+ * other may lead elsewhere at any time, so it is watched again whenever a key depends on it. */
 #pragma once
 
 #include "cache/store.h"
@@ -22,7 +21,6 @@ struct tool_survey {
 
 /* Returns NULL, or why we cannot tell, as the rest of a sentence about the tool. `store` remembers,
  * and may be NULL. Unless `confiner` is NULL, that worker runs the tool, confined as a job is.
- * Blocks.
- */
+ * Blocks. */
 const char *tool_survey(struct arena *arena, struct store *store, const char *path,
                         const char *confiner, struct tool_survey *ret_survey);

@@ -3,16 +3,14 @@
 #include "daemon/toolchains/file_stamp.h"
 #include "daemon/toolchains/linker_files.h"
 #include "daemon/toolchains/tool_survey.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/config/added.h"
 #include "proto/release.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static int identify_program(struct store *store, struct arena *arena, const char *path,
                             struct digest *ret_digest) {
@@ -24,7 +22,7 @@ static int identify_program(struct store *store, struct arena *arena, const char
 
     /* When many links start at once, the first reads the file for all of them. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    AUTO_LOCK(&lock);
     int r = 0;
     if (!store || !store_recall_file(store, path, identity, ret_digest)) {
         bool has_settled = file_stamp_has_settled(&status);
@@ -32,7 +30,6 @@ static int identify_program(struct store *store, struct arena *arena, const char
         if (r == 0 && has_settled && store)
             store_remember_file(store, path, identity, ret_digest);
     }
-    pthread_mutex_unlock(&lock);
     return r;
 }
 

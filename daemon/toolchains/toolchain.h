@@ -3,7 +3,6 @@
 
 #include "cache/store.h"
 #include "lib/config/installation.h"
-#include "lib/targets/version.h"
 #include "proto/messages.h"
 
 struct toolchain {

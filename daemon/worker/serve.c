@@ -89,7 +89,7 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
     mallopt(M_PERTURB, 0);
     /* Giving the heap's top back would have the kernel clear another huge page at each regrowth. */
     mallopt(M_TRIM_THRESHOLD, UNTRIMMED_BYTES);
-    struct job_reply reply = {OUTCOME_UNAVAILABLE};
+    struct job_result reply = {OUTCOME_UNAVAILABLE};
     if (!confines_jobs || confine_process(tools_of(arena, request), &diag) == 0)
         reply.outcome = job_execute(request->kind, &execution);
     add_printed(printed_fd, &diag);
@@ -99,17 +99,17 @@ static _Noreturn void be_child(struct arena *arena, const struct job_request *re
         diag_add(&diag, "error: there is no room for temporaries in /tmp or TMPDIR");
     }
     reply.messages = diag.messages;
-    reply.cpu_ms = cpu_ms_with_tools();
+    reply.work_ms = cpu_ms_with_tools();
     if (reply.outcome == OUTCOME_DONE) {
         reply.outputs = execution.outputs;
         reply.files = execution.files;
     }
-    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_MESSAGE(arena, codec_job_reply, &reply)) < 0);
+    _exit(frame_send(reply_fd, FRAME_JOB, ENCODE_MESSAGE(arena, codec_job_result, &reply)) < 0);
 }
 
 static int send_failure(enum outcome outcome, struct diag *diag) {
-    struct job_reply reply = {.outcome = outcome, .messages = diag->messages};
-    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_MESSAGE(diag->arena, codec_job_reply, &reply));
+    struct job_result reply = {.outcome = outcome, .messages = diag->messages};
+    return frame_send(DAEMON_FD, FRAME_JOB, ENCODE_MESSAGE(diag->arena, codec_job_result, &reply));
 }
 
 static int reap(pid_t pid) {

@@ -10,8 +10,7 @@ enum storage { FLAG, VALUE, LIST };
 
 #define FIELD(name) offsetof(struct command, name)
 
-/* A spelling that ends in '=' has its value joined. Any other that needs one takes the next word.
- */
+/* A value is joined to a spelling that ends in '=', and is otherwise the next word. */
 static const struct wrapper_option {
     const char *spelling;
     enum storage storage;

@@ -1,7 +1,6 @@
 #include "lib/args/device_words.h"
 
 #include "lib/args/device_linker.h"
-#include "lib/targets/target.h"
 
 #include <errno.h>
 #include <string.h>

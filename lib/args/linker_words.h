@@ -14,9 +14,7 @@ struct linker_input {
     bool is_lazy; /* an object that is treated as an archive member */
 };
 
-struct linker_inputs {
-    VEC_FIELDS(struct linker_input);
-};
+struct linker_inputs VEC_OF(struct linker_input);
 
 struct linker_line {
     bool is_microsoft;  /* set it first: the words are link.exe's */

@@ -3,7 +3,6 @@
  * Whether the program may also be split under them is for llvm_options.h to say. */
 #pragma once
 
-#include "lib/base/text.h"
 #include "lib/targets/target.h"
 
 /* Each returns the first word that is not known to be safe, or NULL. */

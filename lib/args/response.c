@@ -1,7 +1,6 @@
 #include "lib/args/response.h"
 
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 /* Memory that is freed all at once, and vectors that grow in it.
- * An arena belongs to one thread at a time. Exhaustion aborts, so bound input-derived sizes first.
- */
+ * An arena belongs to one thread at a time. Exhaustion aborts, so check sizes from input. */
 #pragma once
 
 #include <stddef.h>
@@ -33,8 +32,7 @@ __attribute__((returns_nonnull)) void *arena_reserve(struct arena *arena, void *
                                                      size_t *capacity, size_t needed, size_t size);
 
 /* Returns `items`, or a larger copy, with room for `added` objects after its `count`. It may be a
- * view, which borrows its objects and has a capacity of 0. A view is copied, and never written to.
- */
+ * view, which borrows its objects and has a capacity of 0. A view is copied, never written to. */
 __attribute__((returns_nonnull)) void *arena_extend(struct arena *arena, void *items,
                                                     size_t *capacity, size_t count, size_t added,
                                                     size_t size);
@@ -53,10 +51,11 @@ __attribute__((returns_nonnull)) void *heap_alloc(size_t size);
     size_t count;                                                                                  \
     size_t capacity
 
-#define VEC(type)                                                                                  \
-    struct {                                                                                       \
-        VEC_FIELDS(type);                                                                          \
-    }
+/* `struct words VEC_OF(const char *);` names a vector's type. VEC gives one with no name. */
+// clang-format off
+#define VEC_OF(type) { VEC_FIELDS(type); }
+// clang-format on
+#define VEC(type) struct VEC_OF(type)
 
 /* Growing moves the items, so pointers into the vector do not survive a push. */
 #define VEC_PUSH(arena, vec, ...)                                                                  \
@@ -70,6 +69,10 @@ __attribute__((returns_nonnull)) void *heap_alloc(size_t size);
 #define VEC_EACH(item, vec)                                                                        \
     for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;   \
          item++)
+
+#define VEC_APPEND(arena, vec, more)                                                               \
+    VEC_EACH (appended_, more)                                                                     \
+    VEC_PUSH(arena, vec, *appended_)
 
 #define VEC_SORT(vec, compare)                                                                     \
     do {                                                                                           \

@@ -12,12 +12,13 @@ struct bytes {
     size_t size;
 };
 
-struct bytes_list {
-    VEC_FIELDS(struct bytes);
-};
+struct bytes_list VEC_OF(struct bytes);
 
 /* An initialiser, from a string literal. */
 #define BYTES_LITERAL(text) {(const uint8_t *)(text), sizeof(text) - 1}
+
+/* Borrows the memory of a variable or a field, as for a key of a map. */
+#define BYTES_IN(object) ((struct bytes){(const uint8_t *)&(object), sizeof(object)})
 
 struct bytes bytes_of(const char *text);
 struct bytes bytes_copy(struct arena *arena, struct bytes bytes);

@@ -1,4 +1,4 @@
-/* Time in microseconds. */
+/* Time in microseconds, and waiting for other threads. */
 #pragma once
 
 #include <pthread.h>
@@ -11,6 +11,15 @@ static inline uint64_t clock_us(clockid_t clock) {
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
+
+static inline void release_held(pthread_mutex_t **held) {
+    pthread_mutex_unlock(*held);
+}
+
+/* Holds the lock until the block ends. */
+#define AUTO_LOCK(lock)                                                                            \
+    __attribute__((cleanup(release_held), unused)) pthread_mutex_t *held_ =                        \
+        (pthread_mutex_lock(lock), (lock))
 
 /* Waits for a condition. Returns false if CLOCK_MONOTONIC reached the deadline first. */
 static inline bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock,

@@ -54,6 +54,7 @@ void codec_text(struct codec *codec, const char **value);
         bool *: codec_bool,                                                                        \
         struct bytes *: codec_bytes,                                                               \
         struct words *: codec_words,                                                               \
+        struct bytes_list *: codec_bytes_list,                                                     \
         const char **: codec_text)(codec, &(owner)->field)
 #define CODEC_2_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_1_(c, o, __VA_ARGS__))
 #define CODEC_3_(c, o, field, ...) (CODEC_1_(c, o, field), CODEC_2_(c, o, __VA_ARGS__))
@@ -73,9 +74,14 @@ uint32_t codec_below(struct codec *codec, uint32_t value, uint32_t limit);
             (value) = coded_;                                                                      \
     } while (0)
 
-/* Codes a vector. A count is believed only so far, so that a false one cannot claim much memory. */
+/* These code a vector: each item by a function, or by those of its fields. A count is believed only
+ * so far, so that a false one cannot claim much memory. */
 enum { CODEC_MOST_RESERVED = 1 << 14 };
 #define CODEC_VEC(codec, vec, code_item)                                                           \
+    CODEC_EACH_(codec, vec, code_item(codec, &(vec).items[at_]))
+#define CODEC_VEC_FIELDS(codec, vec, ...)                                                          \
+    CODEC_EACH_(codec, vec, CODEC_FIELDS(codec, &(vec).items[at_], __VA_ARGS__))
+#define CODEC_EACH_(codec, vec, coding)                                                            \
     do {                                                                                           \
         uint64_t total_ = (vec).count;                                                             \
         codec_u64(codec, &total_);                                                                 \
@@ -85,7 +91,7 @@ enum { CODEC_MOST_RESERVED = 1 << 14 };
         for (size_t at_ = 0; at_ < total_ && !(codec)->failed; at_++) {                            \
             if ((codec)->reading)                                                                  \
                 VEC_PUSH((codec)->arena, vec, (__typeof__(*(vec).items)){0});                      \
-            code_item(codec, &(vec).items[at_]);                                                   \
+            coding;                                                                                \
         }                                                                                          \
     } while (0)
 

@@ -1,7 +1,5 @@
 #include "lib/base/diag.h"
 
-#include "lib/base/map.h"
-
 #include <stdio.h>
 
 void diag_add(struct diag *diag, const char *format, ...) {

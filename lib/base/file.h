@@ -1,5 +1,4 @@
-/* Files and paths. Functions return 0 or a negative errno, and leave describing it to the caller.
- */
+/* Files and paths. Functions return 0 or a negative errno, which the caller describes. */
 #pragma once
 
 #include "lib/base/text.h"

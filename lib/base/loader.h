@@ -3,8 +3,7 @@
 
 #include "lib/base/text.h"
 
-/* Gives their real paths: none for a static program or a script. Returns false if one is missing.
- */
+/* Gives real paths: none for a static program or a script. Returns false if one is missing. */
 bool loader_list(struct arena *arena, const char *program, bool empty_environment,
                  struct words *ret_libraries);
 

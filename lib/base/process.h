@@ -30,8 +30,7 @@ char *const *process_argv(struct arena *arena, struct words command);
 int process_start(struct words command, struct process_options options, pid_t *ret_pid,
                   struct diag *diag);
 
-/* True if a wait status says that something outside ended it, as for memory, rather than a crash.
- */
+/* True if a wait status says that it was ended from outside, as for memory, and did not crash. */
 bool process_was_ended(int status);
 
 /* True if it says that the dynamic loader missed a library or a symbol. */

@@ -9,16 +9,13 @@ struct sealed_file {
     struct bytes bytes; /* the mapping */
 };
 
-struct sealed_files {
-    VEC_FIELDS(const struct sealed_file *);
-};
+struct sealed_files VEC_OF(const struct sealed_file *);
 
 /* Returns a descriptor to write the contents to, or -1 if no file of that size can be had. */
 int sealed_file_begin(size_t size);
 
 /* These take the descriptor over, and the file lasts as long as the arena. The first seals it. The
- * second is for one from another process. They return NULL unless it is a sealed, non-empty file.
- */
+ * second is for one from another process. They return NULL unless it is sealed and not empty. */
 const struct sealed_file *sealed_file_finish(struct arena *arena, int fd);
 const struct sealed_file *sealed_file_adopt(struct arena *arena, int fd);
 

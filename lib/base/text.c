@@ -122,8 +122,7 @@ const char *text_of_duration(struct arena *arena, uint64_t ms) {
 }
 
 void words_append(struct arena *arena, struct words *words, struct words more) {
-    VEC_EACH (word, more)
-        VEC_PUSH(arena, *words, *word);
+    VEC_APPEND(arena, *words, more);
 }
 
 bool words_contain(struct words words, const char *word) {

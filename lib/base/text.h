@@ -3,9 +3,7 @@
 
 #include "lib/base/map.h"
 
-struct words {
-    VEC_FIELDS(const char *);
-};
+struct words VEC_OF(const char *);
 
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);

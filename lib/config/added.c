@@ -26,14 +26,10 @@ const char *added_backend(struct arena *arena, const char *folder) {
     return text_format(arena, "%s/backend.so", folder);
 }
 
-static void codec_file(struct codec *codec, struct added_file *file) {
-    CODEC_FIELDS(codec, file, path, stamp);
-}
-
 static void codec_record(struct codec *codec, struct added_toolchain *toolchain) {
     codec->failed |= codec_below(codec, RECORD_VERSION, RECORD_VERSION + 1) != RECORD_VERSION;
     CODEC_FIELDS(codec, toolchain, clang, llvm_file, description, major, job_source, static_digest);
-    CODEC_VEC(codec, toolchain->files, codec_file);
+    CODEC_VEC_FIELDS(codec, toolchain->files, path, stamp);
     for (size_t i = 0; i < ABILITY_COUNT; i++)
         codec_text(codec, &toolchain->lacks[i]);
 }

@@ -9,8 +9,7 @@ const char *value_skip_spaces(const char *text);
 /* Takes off white space, then a pair of quotes that is around all of it. */
 char *value_trim(struct arena *arena, const char *text);
 
-/* Parses 1048576, 10G, 10 GiB or 1.5 gb. K, M, G and T are powers of 1024, unless just B follows.
- */
+/* Parses 1048576, 10G, 10 GiB or 1.5 gb. K, M, G and T are powers of 1024, unless B follows. */
 bool value_parse_size(const char *text, uint64_t *ret_size);
 
 /* Returns NULL, or what the text should have been. */

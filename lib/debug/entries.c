@@ -87,9 +87,7 @@ struct attribute {
     uint64_t form;
 };
 
-struct abbreviation {
-    VEC_FIELDS(struct attribute);
-};
+struct abbreviation VEC_OF(struct attribute);
 
 /* A DW_FORM_ref4, which counts from the start of its unit. */
 struct entry_reference {
@@ -134,8 +132,7 @@ static void restore_line(struct rewrite *info, uint64_t form) {
     rewrite_replace(info, line, size_of_form(form));
 }
 
-/* A debugger pairs a unit with its .dwo file by this hash, which LLVM took of the masked entries.
- */
+/* A debugger finds a unit's .dwo file by this hash, which LLVM took of the masked entries. */
 static void restore_dwo_id(struct rewrite *info) {
     AUTO_ARENA struct arena scratch = {0};
     rewrite_replace(info, rewrite_read(info, 8) ^ debug_mask_hash(&scratch, info->mask), 8);

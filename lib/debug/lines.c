@@ -1,7 +1,6 @@
 /* Restores line tables. A table is a header that lists files, and a program for a small machine
  * whose steps add to an address and a line. Real lines are other distances apart than masked ones,
  * so the program is encoded again. It keeps every row, and every step that has a relocation. */
-#include "lib/base/map.h"
 #include "lib/debug/dwarf.h"
 #include "lib/names/placeholders.h"
 

@@ -18,8 +18,7 @@ struct restoring {
 };
 
 static const char *name_of(const struct elf_edit *edit, size_t index) {
-    const char *name = elf_string_at(elf_edit_contents(edit, edit->names_section),
-                                     elf_edit_header(edit, index).sh_name);
+    const char *name = elf_edit_name(edit, index);
     return text_after(name, SECOND_SET) ? text_after(name, SECOND_SET) : name;
 }
 

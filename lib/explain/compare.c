@@ -7,15 +7,11 @@
 
 enum { BASELINES_VERSION = 1, HASH_SIZE = 8, MOST_BASELINES = 256 };
 
-static void codec_baseline(struct codec *codec, struct baseline *baseline) {
-    CODEC_FIELDS(codec, baseline, target, usage, toolchain_hash, options_hash, names, definitions,
-                 unit_keys);
-}
-
 void codec_baselines(struct codec *codec, struct baselines *baselines) {
     codec_below(codec, BASELINES_VERSION, BASELINES_VERSION + 1);
     codec_u64(codec, &baselines->link_hash);
-    CODEC_VEC(codec, *baselines, codec_baseline);
+    CODEC_VEC_FIELDS(codec, *baselines, target, usage, toolchain_hash, options_hash, names,
+                     definitions, unit_keys);
 }
 
 static struct map set_of(struct arena *arena, struct bytes hashes) {

@@ -52,8 +52,7 @@ void codec_link_record(struct codec *codec, struct link_record *record) {
     CODEC_ENUM(codec, record->ending, ENDING_COUNT);
     CODEC_FIELDS(codec, record, subject, device_ms, host_ms);
     CODEC_VEC(codec, record->images, codec_image);
-    /* Reading on from the end of a record of version 1 gives empty values, which is what it means.
-     */
+    /* Reading past the end of a record of version 1 gives empty values, as it should. */
     struct codec nothing = codec_reader(codec->arena, bytes_of(""));
     struct codec *rest = version == 1 ? &nothing : codec;
     codec->failed |= version != 1 && version != RECORD_VERSION;

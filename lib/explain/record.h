@@ -3,7 +3,6 @@
 #pragma once
 
 #include "lib/images/usage.h"
-#include "lib/job/job.h"
 
 enum { RECORD_VERSION = 4 };
 
@@ -37,9 +36,7 @@ struct function_record {
     struct function_source source;
 };
 
-struct function_records {
-    VEC_FIELDS(struct function_record);
-};
+struct function_records VEC_OF(struct function_record);
 
 struct unit_record {
     enum job_origin origin;
@@ -76,8 +73,7 @@ struct link_record {
     const char *output;
     uint64_t time_us; /* since 1970 */
     enum ending ending;
-    const char *
-        subject; /* the cause of a delegation or a failure, or else the host linker, if we ran it */
+    const char *subject; /* the cause of a delegation or a failure, or a host linker that we ran */
     uint64_t device_ms;
     uint64_t host_ms;
     VEC(struct image_record) images;

@@ -1,7 +1,5 @@
 #include "lib/explain/shorten.h"
 
-#include "lib/base/map.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

@@ -53,8 +53,7 @@ static bool merge_entry(struct amdgpu_metadata *metadata, struct bytes *rest,
     if (entry->is_list && (!msgpack_read(rest, &list) || list.type != MSGPACK_ARRAY))
         return false;
     for (uint32_t i = 0; i < list.count; i++) {
-        /* Kernels go straight in. Formats of printf are listed once, however many units have them.
-         */
+        /* Kernels go straight in. A printf format is listed once, however many units have it. */
         bool is_kernel = text_equal(entry->key, AMDGPU_KERNELS);
         struct buffer value = {.arena = metadata->listed.arena};
         if (!copy_value(rest, is_kernel ? &entry->contents : &value, originals))
@@ -162,7 +161,7 @@ struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata) {
     struct buffer notes = {.arena = arena};
     Elf64_Nhdr header = {sizeof owner, (Elf64_Word)size, NT_AMDGPU_METADATA};
     buffer_append(&notes, elf_edit_contents(carrier, metadata->carrier_section));
-    buffer_append(&notes, (struct bytes){(const uint8_t *)&header, sizeof header});
+    buffer_append(&notes, BYTES_IN(header));
     buffer_append(&notes, (struct bytes){(const uint8_t *)owner, sizeof owner});
     buffer_align(&notes, NOTE_ALIGNMENT);
     elf_edit_replace(carrier, metadata->carrier_section, buffer_bytes(&notes));
@@ -172,8 +171,7 @@ struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata) {
 
     static const uint8_t zeros[NOTE_ALIGNMENT];
     VEC_PUSH(arena, file, buffer_bytes(&carrier->file));
-    VEC_EACH (piece, document)
-        VEC_PUSH(arena, file, *piece);
+    VEC_APPEND(arena, file, document);
     VEC_PUSH(arena, file, (struct bytes){zeros, padded(size) - size});
     return file;
 }

@@ -3,7 +3,6 @@
  * missed kernels in images with several. So we take them all out, and put one back. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "lib/base/text.h"
 #include "lib/images/elf_edit.h"
 

@@ -63,10 +63,15 @@ void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents
     elf_edit_set_header(edit, index, header);
 }
 
-size_t elf_edit_find(const struct elf_edit *edit, const char *name) {
+const char *elf_edit_name(const struct elf_edit *edit, size_t index) {
     struct bytes names = elf_edit_contents(edit, edit->names_section);
+    return index < edit->section_count ? elf_string_at(names, elf_edit_header(edit, index).sh_name)
+                                       : "";
+}
+
+size_t elf_edit_find(const struct elf_edit *edit, const char *name) {
     for (size_t i = 1; i < edit->section_count; i++)
-        if (strcmp(elf_string_at(names, elf_edit_header(edit, i).sh_name), name) == 0)
+        if (text_equal(elf_edit_name(edit, i), name))
             return i;
     return 0;
 }

@@ -24,6 +24,9 @@ void elf_edit_set_header(struct elf_edit *edit, size_t index, Elf64_Shdr header)
 struct bytes elf_edit_contents(const struct elf_edit *edit, size_t index);
 void elf_edit_replace(struct elf_edit *edit, size_t index, struct bytes contents);
 
+/* Returns "" for a section that does not exist. */
+const char *elf_edit_name(const struct elf_edit *edit, size_t index);
+
 /* Returns the section of that name, or 0. */
 size_t elf_edit_find(const struct elf_edit *edit, const char *name);
 
@@ -33,9 +36,7 @@ struct elf_variable {
     size_t size;
 };
 
-struct elf_variables {
-    VEC_FIELDS(struct elf_variable);
-};
+struct elf_variables VEC_OF(struct elf_variable);
 
 /* Lists the symbols whose names end in `suffix`, and whose contents are in the file. One that is in
  * both symbol tables is listed twice. */

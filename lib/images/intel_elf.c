@@ -17,8 +17,7 @@ static void add_note(struct buffer *out, uint32_t type, const char *text, size_t
 }
 
 struct bytes intel_elf_write(struct arena *arena, struct bytes spirv) {
-    /* The image's index and format (1, SPIR-V), then its compile and link options, parted by NULs.
-     */
+    /* The image's index and format (1, SPIR-V), and its compile and link options, between NULs. */
     static const char description[] = {'0', 0, '1', 0, 0};
     struct buffer notes = {.arena = arena}, names = {.arena = arena}, out = {.arena = arena};
     add_note(&notes, NOTE_VERSION, "1.0", 3);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* A small count is in the tag itself. The other tags precede a big-endian one of 1, 2 or 4 bytes.
- */
+/* A small count is in the tag itself. Other tags precede a big-endian one of 1, 2 or 4 bytes. */
 static const struct form {
     uint8_t small_tag;
     uint8_t small_limit;

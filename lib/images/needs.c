@@ -10,7 +10,7 @@ enum { LARGEST_WORK_GROUP = 1024 };
 static struct map index_needs(struct arena *arena, const struct image_needs *needs) {
     struct map indices = {.arena = arena};
     for (uint32_t i = 0; i < needs->kernels.count; i++)
-        map_at(&indices, bytes_of(needs->kernels.items[i].name), i);
+        map_at(&indices, bytes_of(needs->kernels.items[i].reported.name), i);
     return indices;
 }
 
@@ -21,14 +21,20 @@ static const char *blame(struct arena *arena, const char *kernel, const char *fa
 /* A kernel gets the shared memory of all that its calls may reach. If stock finds that a call is
  * never made, or where it leads, then it leaves more room for dynamic shared memory. */
 static const char *check_room(const struct kernel_usage *kernel, const struct kernel_needs *needs) {
-    return needs->is_in_doubt && needs->uses_dynamic_lds && kernel->amounts[RESOURCE_SHARED_BYTES]
+    return needs->reported.is_in_doubt && needs->reported.uses_dynamic_lds &&
+                   kernel->amounts[RESOURCE_SHARED_BYTES]
                ? "has shared memory that it may have no use for"
                : NULL;
 }
 
+/* True if LLVM cannot follow all of the kernel's calls. */
+static bool calls_out(const struct kernel_needs *needs) {
+    return needs->reported.calls_indirectly || needs->reported.is_in_doubt;
+}
+
 static const char *check_callees(const char *processor, const struct kernel_usage *kernel,
                                  const struct kernel_needs *needs) {
-    const uint32_t *registers = needs->registers;
+    const uint32_t *registers = needs->reported.registers;
     uint32_t vector = amdgpu_total_registers(processor, registers[REGISTERS_VECTOR],
                                              (uint32_t)kernel->accumulators);
     if (kernel->amounts[RESOURCE_REGISTERS] < vector ||
@@ -47,10 +53,11 @@ static const char *check_callees(const char *processor, const struct kernel_usag
  * limits under stock, so one module would be no better, unless it shows where the calls lead. */
 static bool is_as_large_under_stock(const struct kernel_usage *kernel,
                                     const struct kernel_needs *needs, uint32_t most) {
-    return !needs->is_in_doubt && kernel->most_threads == LARGEST_WORK_GROUP &&
+    return !needs->reported.is_in_doubt && kernel->most_threads == LARGEST_WORK_GROUP &&
            kernel->accumulators &&
            kernel->amounts[RESOURCE_REGISTERS] <= most + kernel->accumulators &&
-           (!needs->calls_out || kernel->accumulators <= needs->registers[REGISTERS_ACCUMULATOR]);
+           (!calls_out(needs) ||
+            kernel->accumulators <= needs->reported.registers[REGISTERS_ACCUMULATOR]);
 }
 
 static const char *check_amdgpu_kernel(struct arena *arena, const char *processor,
@@ -63,19 +70,19 @@ static const char *check_amdgpu_kernel(struct arena *arena, const char *processo
         return text_format(
             arena, "has %" PRIu64 " registers, where its %" PRIu64 " threads can have %u each",
             kernel->amounts[RESOURCE_REGISTERS], kernel->most_threads, most);
-    if (needs->dynamic_lds_start != NO_ADDRESS &&
-        needs->dynamic_lds_start != kernel->amounts[RESOURCE_SHARED_BYTES])
+    if (needs->reported.dynamic_lds_start != NO_ADDRESS &&
+        needs->reported.dynamic_lds_start != kernel->amounts[RESOURCE_SHARED_BYTES])
         return "has its dynamic shared memory where the runtime does not put it";
     if (check_room(kernel, needs))
         return check_room(kernel, needs);
     /* Code generation may yet have removed the call. */
-    return needs->calls_out && !kernel->has_fixed_stack ? check_callees(processor, kernel, needs)
+    return calls_out(needs) && !kernel->has_fixed_stack ? check_callees(processor, kernel, needs)
                                                         : NULL;
 }
 
 const char *needs_check_amdgpu(struct arena *arena, const char *processor, struct usage kernels,
                                const struct image_needs *needs) {
-    static const struct kernel_needs nothing = {.dynamic_lds_start = NO_ADDRESS};
+    static const struct kernel_needs nothing = {.reported.dynamic_lds_start = NO_ADDRESS};
     struct map indices = index_needs(arena, needs), found = {.arena = arena};
     VEC_EACH (kernel, kernels) {
         uint32_t index = map_get(&indices, bytes_of(kernel->name));
@@ -87,8 +94,8 @@ const char *needs_check_amdgpu(struct arena *arena, const char *processor, struc
             return blame(arena, kernel->name, fault);
     }
     VEC_EACH (kernel, needs->kernels)
-        if (!map_has(&found, bytes_of(kernel->name)))
-            return blame(arena, kernel->name, "has no metadata that can be read");
+        if (!map_has(&found, bytes_of(kernel->reported.name)))
+            return blame(arena, kernel->reported.name, "has no metadata that can be read");
     return NULL;
 }
 
@@ -120,10 +127,10 @@ static const char *check_doubtful_kernel(const struct kernel_usage *kernel,
 static const char *check_nvidia_kernel(const struct kernel_usage *kernel,
                                        const struct kernel_needs *needs, struct usage functions,
                                        struct map *most) {
-    VEC_EACH (prototype, needs->prototypes)
+    VEC_EACH (prototype, needs->reported.prototypes)
         if (kernel->amounts[RESOURCE_REGISTERS] < *map_at(most, bytes_of(*prototype), 0))
             return "has fewer registers than a function that it may call";
-    return needs->is_in_doubt ? check_doubtful_kernel(kernel, needs, functions) : NULL;
+    return needs->reported.is_in_doubt ? check_doubtful_kernel(kernel, needs, functions) : NULL;
 }
 
 const char *needs_check_cubin(struct arena *arena, struct usage kernels, struct usage functions,

@@ -1,6 +1,5 @@
 #include "lib/images/rename.h"
 
-#include "lib/base/map.h"
 #include "lib/inputs/elf_file.h"
 #include "lib/names/placeholders.h"
 

@@ -1,7 +1,5 @@
 #include "lib/images/usage.h"
 
-#include "lib/base/map.h"
-#include "lib/images/elf_edit.h"
 #include "lib/images/msgpack.h"
 
 #include <string.h>
@@ -16,6 +14,8 @@ void codec_usage(struct codec *codec, struct usage *usage) {
     CODEC_VEC(codec, *usage, codec_kernel_usage);
 }
 
+#define IS_KEY(key, name) bytes_equal((key).text, (struct bytes)BYTES_LITERAL(name))
+
 static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
                               struct kernel_usage *kernel) {
     static const struct bytes keys[RESOURCE_COUNT] = {
@@ -27,22 +27,22 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
     struct msgpack_item key, value;
     if (!msgpack_read(rest, &key))
         return false;
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".uses_dynamic_stack")))
+    if (IS_KEY(key, ".uses_dynamic_stack"))
         kernel->has_fixed_stack = rest->size && *rest->data == MSGPACK_FALSE;
     if (!msgpack_read_whole(rest, &value))
         return false;
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".args")))
+    if (IS_KEY(key, ".args"))
         kernel->encoded_arguments =
             (struct bytes){value.encoded.data, (size_t)(rest->data - value.encoded.data)};
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".name")))
+    if (IS_KEY(key, ".name"))
         kernel->name = bytes_to_text(arena, value.text);
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".agpr_count")))
+    if (IS_KEY(key, ".agpr_count"))
         kernel->accumulators = msgpack_unsigned(&value);
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".max_flat_workgroup_size")))
+    if (IS_KEY(key, ".max_flat_workgroup_size"))
         kernel->most_threads = msgpack_unsigned(&value);
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".wavefront_size")))
+    if (IS_KEY(key, ".wavefront_size"))
         kernel->wave_size = msgpack_unsigned(&value);
-    if (bytes_equal(key.text, (struct bytes)BYTES_LITERAL(".workgroup_processor_mode")))
+    if (IS_KEY(key, ".workgroup_processor_mode"))
         kernel->keeps_to_one_compute_unit =
             !msgpack_unsigned(&value) && *value.encoded.data != MSGPACK_TRUE;
     if (bytes_equal(key.text, keys[RESOURCE_SCRATCH_BYTES]))
@@ -93,57 +93,51 @@ struct kernel_arguments usage_arguments(struct arena *arena, const struct kernel
     return arguments;
 }
 
-/* NVIDIA does not document these. The tests compare what we read with what cuobjdump prints.
- * A record of .nv.info is a format, an attribute and a 16-bit value. In the sized format that is
- * the size of what follows, which for our attributes is a symbol's index and a number. */
-enum {
-    SYMBOL_IS_KERNEL = 0x10,
-    FORMAT_SIZED = 4,
-    MOST_THREADS = 0x05,
-    FRAME = 0x11,
-    LEAST_STACK = 0x12,
-    REGISTER_COUNT = 0x2f
-};
+/* A record is a format, an attribute and a 16-bit value. In the sized format, that is the size of
+ * what follows. */
+bool cubin_next_attribute(struct bytes *info, uint8_t *ret_attribute, struct bytes *ret_value) {
+    enum { FORMAT_SIZED = 4, HEADER_SIZE = 4 };
+    if (info->size < HEADER_SIZE)
+        return false;
+    size_t size = info->data[0] == FORMAT_SIZED ? load_le(info->data + 2, 2) : 0;
+    *ret_attribute = info->data[1];
+    return bytes_range(*info, HEADER_SIZE, size, ret_value) &&
+           bytes_range(*info, HEADER_SIZE + size, info->size - HEADER_SIZE - size, info);
+}
 
 static void read_attributes(struct bytes info, struct kernel_usage *by_symbol, size_t symbols) {
-    for (size_t at = 0; at + 4 <= info.size;) {
-        const uint8_t *record = info.data + at;
-        size_t size = record[0] == FORMAT_SIZED ? load_le(record + 2, 2) : 0;
-        at += 4 + size;
-        uint64_t symbol = size == 8 && at <= info.size ? load_le(record + 4, 4) : symbols;
-        uint64_t amount = symbol < symbols ? load_le(record + 8, 4) : UINT32_MAX;
-        if (amount != UINT32_MAX && record[1] == REGISTER_COUNT)
+    struct bytes value;
+    for (uint8_t attribute; cubin_next_attribute(&info, &attribute, &value);) {
+        uint64_t symbol = value.size == 8 ? load_le(value.data, 4) : symbols;
+        uint64_t amount = symbol < symbols ? load_le(value.data + 4, 4) : UINT32_MAX;
+        if (amount != UINT32_MAX && attribute == CUBIN_REGISTERS)
             by_symbol[symbol].amounts[RESOURCE_REGISTERS] = amount;
-        if (amount != UINT32_MAX && record[1] == FRAME)
+        if (amount != UINT32_MAX && attribute == CUBIN_FRAME)
             by_symbol[symbol].frame_bytes = amount;
-        if (amount != UINT32_MAX && record[1] == LEAST_STACK) {
+        if (amount != UINT32_MAX && attribute == CUBIN_LEAST_STACK) {
             by_symbol[symbol].amounts[RESOURCE_SCRATCH_BYTES] = amount;
             by_symbol[symbol].has_fixed_stack = true;
         }
     }
 }
 
-/* A kernel has a section of its own too. Its launch bounds are a record of three numbers there. */
 static bool has_launch_bounds(struct bytes info) {
-    for (size_t at = 0; at + 4 <= info.size;) {
-        const uint8_t *record = info.data + at;
-        if (record[0] == FORMAT_SIZED && record[1] == MOST_THREADS)
+    struct bytes value;
+    for (uint8_t attribute; cubin_next_attribute(&info, &attribute, &value);)
+        if (attribute == CUBIN_MOST_THREADS && value.size)
             return true;
-        at += 4 + (record[0] == FORMAT_SIZED ? load_le(record + 2, 2) : 0);
-    }
     return false;
 }
 
 static struct usage read_cubin(struct arena *arena, struct bytes cubin, bool wants_kernels) {
+    enum { SYMBOL_IS_KERNEL = 0x10 };
     struct usage usage = {0};
     struct elf_edit elf;
     if (!elf_edit_open(arena, cubin, &elf))
         return usage;
     struct map sections = {.arena = arena};
-    struct bytes section_names = elf_edit_contents(&elf, elf.names_section);
     for (uint32_t i = 0; i < elf.section_count; i++)
-        map_at(&sections, bytes_of(elf_string_at(section_names, elf_edit_header(&elf, i).sh_name)),
-               i);
+        map_at(&sections, bytes_of(elf_edit_name(&elf, i)), i);
 
     struct bytes symbols = elf_edit_contents(&elf, map_get(&sections, bytes_of(".symtab")));
     struct bytes names = elf_edit_contents(&elf, map_get(&sections, bytes_of(".strtab")));

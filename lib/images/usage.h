@@ -1,7 +1,6 @@
 /* What each kernel of an image needs of its GPU. */
 #pragma once
 
-#include "lib/base/codec.h"
 #include "lib/images/amdgpu_metadata.h"
 #include "lib/job/parameters.h"
 
@@ -33,9 +32,7 @@ struct kernel_usage {
     struct bytes encoded_arguments;
 };
 
-struct usage {
-    VEC_FIELDS(struct kernel_usage);
-};
+struct usage VEC_OF(struct kernel_usage);
 
 void codec_kernel_usage(struct codec *codec, struct kernel_usage *kernel);
 void codec_usage(struct codec *codec, struct usage *usage);
@@ -50,11 +47,18 @@ struct kernel_argument {
     uint64_t offset, size;
 };
 
-struct kernel_arguments {
-    VEC_FIELDS(struct kernel_argument);
-};
+struct kernel_arguments VEC_OF(struct kernel_argument);
 
 struct kernel_arguments usage_arguments(struct arena *arena, const struct kernel_usage *kernel);
 
 /* Of the functions that are not kernels. It gives only their registers and frames. */
 struct usage usage_of_cubin_functions(struct arena *arena, struct bytes cubin);
+
+/* NVIDIA does not document .nv.info, so the tests compare what we read with what cuobjdump prints.
+ * The first two attributes are three numbers, in a kernel's own section. The others are a symbol's
+ * index and a number. */
+enum { CUBIN_MOST_THREADS = 0x05, CUBIN_REQUIRED_THREADS = 0x10 };
+enum { CUBIN_FRAME = 0x11, CUBIN_LEAST_STACK = 0x12, CUBIN_REGISTERS = 0x2f };
+
+/* Takes a record from the start of such a section. Returns false if it has no more. */
+bool cubin_next_attribute(struct bytes *info, uint8_t *ret_attribute, struct bytes *ret_value);

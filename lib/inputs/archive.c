@@ -65,7 +65,7 @@ static uint64_t index_number(struct index index, size_t position) {
 
 static int compare_offsets(const void *offset, const void *member) {
     uint64_t a = *(const uint64_t *)offset, b = ((const struct archive_member *)member)->header_at;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* Only this shows a cut between two members, and lld does not read it. */

@@ -13,9 +13,7 @@ struct archive_member {
     bool is_external; /* a thin archive's: the name is a path from the archive's folder */
 };
 
-struct archive_members {
-    VEC_FIELDS(struct archive_member);
-};
+struct archive_members VEC_OF(struct archive_member);
 
 /* Lists the members, without the symbol and name tables. Returns NULL, or what is wrong. */
 const char *archive_read(struct arena *arena, struct bytes file,

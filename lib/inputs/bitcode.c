@@ -25,8 +25,7 @@ bool bitcode_is_whole(struct bytes file) {
 }
 
 /* Both tables are a block with one blob. LLVM starts it with 24 fixed bits, which define and use an
- * abbreviation. The blob's size follows in 6-bit chunks, and then the blob, on a 32-bit boundary.
- */
+ * abbreviation. The blob's size follows in 6-bit chunks, and then the blob, aligned to 32 bits. */
 static bool find_blob(struct bytes file, uint8_t kind, struct bytes *ret_blob) {
     enum { FIXED_BITS = 24, CHUNK_BITS = 6, MORE = 1 << (CHUNK_BITS - 1) };
     struct bytes block;

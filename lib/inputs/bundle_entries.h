@@ -12,9 +12,7 @@ struct bundle_entry {
     struct bytes contents;
 };
 
-struct bundle_entries {
-    VEC_FIELDS(struct bundle_entry);
-};
+struct bundle_entries VEC_OF(struct bundle_entry);
 
 /* Reads the bundle that starts `file`. Returns its size, or 0 if it is cut short or damaged. */
 size_t bundle_entries_read(struct arena *arena, struct bytes file,

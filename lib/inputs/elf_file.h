@@ -13,9 +13,7 @@ struct object_symbol {
     bool is_entry_point;
 };
 
-struct object_symbols {
-    VEC_FIELDS(struct object_symbol);
-};
+struct object_symbols VEC_OF(struct object_symbol);
 
 /* Names may share their ends, so a damaged file's can add up to the square of its size. No real
  * file's come near this many bytes. */

@@ -1,7 +1,5 @@
 #include "lib/inputs/grouping.h"
 
-#include "lib/targets/target.h"
-
 #include <stdlib.h>
 #include <string.h>
 

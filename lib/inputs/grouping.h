@@ -10,9 +10,7 @@ struct image_group {
     struct found_inputs members; /* in link order */
 };
 
-struct image_groups {
-    VEC_FIELDS(struct image_group);
-};
+struct image_groups VEC_OF(struct image_group);
 
 /* Unless marked, archive members start an image only for the architectures in `wanted_archs`.
  * Groups are in the order of the fat binary: by triple, then by descending architecture, which puts

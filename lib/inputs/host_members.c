@@ -1,7 +1,6 @@
 #include "lib/inputs/host_members.h"
 
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
 

@@ -1,11 +1,9 @@
 #include "lib/inputs/scan.h"
 
 #include "lib/base/file.h"
-#include "lib/base/map.h"
 #include "lib/inputs/archive.h"
 #include "lib/inputs/bitcode.h"
 #include "lib/inputs/coff.h"
-#include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
 #include "lib/inputs/script.h"
 #include "lib/inputs/search.h"

@@ -17,9 +17,7 @@ struct found_input {
     size_t object;        /* its index among the scan's */
 };
 
-struct found_inputs {
-    VEC_FIELDS(struct found_input);
-};
+struct found_inputs VEC_OF(struct found_input);
 
 /* Anything that takes part in the host's symbol resolution. */
 struct host_object {
@@ -36,8 +34,7 @@ struct scan {
     bool has_hidden_references;  /* a linker script wants symbols */
     struct words libraries;      /* for a CPU image's link: see below */
     VEC(size_t) container_words; /* raw containers on the line, which no linker can read */
-    const char
-        *foreign_input; /* of a device's inputs, one that is not plain code for it; or NULL */
+    const char *foreign_input;   /* a device's input that is not plain code for it; or NULL */
 };
 
 /* Scans host files for containers. Inputs that do not exist are left for the linker to report.

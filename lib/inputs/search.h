@@ -1,5 +1,4 @@
-/* Finds a linker's inputs as the linker would. Functions return NULL for one that does not exist.
- */
+/* Finds a linker's inputs as the linker would. Functions return NULL for a missing one. */
 #pragma once
 
 #include "lib/args/linker_words.h"

@@ -18,11 +18,8 @@ void codec_blob(struct codec *codec, struct blob *blob) {
     if (!number)
         codec_bytes(codec, &blob->bytes);
     else if (codec->reading)
-        *blob = blob_of_file(codec->files.items[number - 1]);
-}
-
-struct blob blob_of_file(const struct sealed_file *file) {
-    return (struct blob){file->bytes, .file = file};
+        *blob = (struct blob){codec->files.items[number - 1]->bytes,
+                              .file = codec->files.items[number - 1]};
 }
 
 struct blob blob_copy(struct arena *arena, struct blob blob) {
@@ -79,7 +76,7 @@ struct blob blob_end(struct blob_writer *writer) {
         sealed_file_finish(writer->memory.arena, file_take(&writer->fd));
     if (!file)
         out_of_memory();
-    return blob_of_file(file);
+    return (struct blob){file->bytes, .file = file};
 }
 
 bool blob_read(struct blob_reader *reader, struct bytes *ret_chunk) {

@@ -23,14 +23,10 @@ struct blob {
     uint32_t number;
 };
 
-struct blobs {
-    VEC_FIELDS(struct blob);
-};
+struct blobs VEC_OF(struct blob);
 
 /* Codes its contents, or its place among a frame's files; but not its digest. */
 void codec_blob(struct codec *codec, struct blob *blob);
-
-struct blob blob_of_file(const struct sealed_file *file);
 
 /* Returns one that lasts as long as `arena`. */
 struct blob blob_copy(struct arena *arena, struct blob blob);

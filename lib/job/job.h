@@ -15,9 +15,7 @@ struct side_file {
     struct bytes bytes;
 };
 
-struct side_files {
-    VEC_FIELDS(struct side_file);
-};
+struct side_files VEC_OF(struct side_file);
 
 void codec_side_files(struct codec *codec, struct side_files *files);
 
@@ -78,9 +76,7 @@ static inline uint64_t job_estimate_ms(uint64_t cost) {
     return 30 + cost / 8;
 }
 
-struct jobs {
-    VEC_FIELDS(struct job);
-};
+struct jobs VEC_OF(struct job);
 
 /* One runner serves one link, from any of its threads. The daemon's is in
  * daemon/server/cached_runner.c. Results are put in `arena`. */

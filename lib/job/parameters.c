@@ -1,14 +1,10 @@
 #include "lib/job/parameters.h"
 
-static void codec_pinned(struct codec *codec, struct pinned_variable *variable) {
-    CODEC_FIELDS(codec, variable, name, address, alignment, escapes);
-}
-
 static void codec_pointers(struct codec *codec, struct pointer_parameters *pointers) {
     CODEC_FIELDS(codec, pointers, copies, calls_indirectly, reports_registers, calls_other_units);
     codec_registers(codec, pointers->registers);
     CODEC_FIELDS(codec, pointers, passes_printf_buffer, pinned_bytes);
-    CODEC_VEC(codec, pointers->pinned, codec_pinned);
+    CODEC_VEC_FIELDS(codec, pointers->pinned, name, address, alignment, escapes);
 }
 
 void codec_slice_parameters(struct codec *codec, struct slice_parameters *parameters) {
@@ -30,20 +26,14 @@ void codec_restore_parameters(struct codec *codec, struct restore_parameters *pa
 }
 
 static void codec_kernel_needs(struct codec *codec, struct kernel_needs *kernel) {
-    CODEC_FIELDS(codec, kernel, name, prototypes, is_in_doubt, uses_dynamic_lds, dynamic_lds_start,
-                 calls_out);
-    codec_registers(codec, kernel->registers);
+    codec_kernel_report(codec, &kernel->reported);
     CODEC_FIELDS(codec, kernel, lds_bytes, stack_bytes);
-}
-
-static void codec_pointer_target(struct codec *codec, struct pointer_target *target) {
-    CODEC_FIELDS(codec, target, name, prototype);
 }
 
 static void codec_needs(struct codec *codec, struct image_needs *needs) {
     CODEC_FIELDS(codec, needs, is_split, has_openmp);
     CODEC_VEC(codec, needs->kernels, codec_kernel_needs);
-    CODEC_VEC(codec, needs->pointer_targets, codec_pointer_target);
+    CODEC_VEC_FIELDS(codec, needs->pointer_targets, name, prototype);
 }
 
 void codec_link_parameters(struct codec *codec, struct link_parameters *parameters) {

@@ -8,9 +8,7 @@
  * It gives an output for each input. */
 
 /* JOB_SLICE has a list of encoded struct slice for each input, and an output for each slice. */
-struct slice_parameters {
-    VEC_FIELDS(struct bytes_list);
-};
+struct slice_parameters VEC_OF(struct bytes_list);
 
 /* Starting a job takes longer than reading a module this small, so several of those share one. */
 enum { SMALL_MODULE_BYTES = 12 << 10, SMALL_MODULES_IN_A_JOB = 16 };
@@ -89,13 +87,7 @@ struct restore_parameters {
 };
 
 struct kernel_needs {
-    const char *name;
-    struct words prototypes; /* as in struct kernel_report */
-    bool is_in_doubt;        /* likewise, with the next two */
-    bool uses_dynamic_lds;
-    uint32_t dynamic_lds_start;
-    bool calls_out; /* LLVM cannot follow all of its calls, so it needs the rest */
-    uint32_t registers[REGISTER_KIND_COUNT];
+    struct kernel_report reported; /* its registers are raised to those of its callees */
     uint32_t lds_bytes;
     uint32_t stack_bytes; /* the link sees to this one itself */
 };

@@ -11,7 +11,7 @@ void codec_registers(struct codec *codec, uint32_t *registers) {
         codec_u32(codec, &registers[kind]);
 }
 
-static void codec_kernel_report(struct codec *codec, struct kernel_report *kernel) {
+void codec_kernel_report(struct codec *codec, struct kernel_report *kernel) {
     CODEC_FIELDS(codec, kernel, name, prototypes, calls_indirectly, is_in_doubt, doubted_variables,
                  uses_dynamic_lds, dynamic_lds_start);
     codec_registers(codec, kernel->registers);

@@ -56,6 +56,7 @@ struct image_report {
     const char *fault;  /* how the image fails to meet its needs; or NULL or empty */
 };
 
+void codec_kernel_report(struct codec *codec, struct kernel_report *kernel);
 void codec_unit_report(struct codec *codec, struct unit_report *report);
 void codec_image_report(struct codec *codec, struct image_report *report);
 

@@ -1,7 +1,5 @@
 #include "lib/job/request.h"
 
-#include "lib/base/map.h"
-
 #include <string.h>
 
 const char *language_name(uint32_t language) {
@@ -27,12 +25,8 @@ const char *image_map_name(struct arena *arena, const struct codegen_options *op
     return text_format(arena, "%s.map", image_file_name(arena, options->triple, options->arch));
 }
 
-static void codec_side_file(struct codec *codec, struct side_file *file) {
-    CODEC_FIELDS(codec, file, name, bytes);
-}
-
 void codec_side_files(struct codec *codec, struct side_files *files) {
-    CODEC_VEC(codec, *files, codec_side_file);
+    CODEC_VEC_FIELDS(codec, *files, name, bytes);
 }
 
 static void codec_input(struct codec *codec, struct device_input *input) {
@@ -42,13 +36,9 @@ static void codec_input(struct codec *codec, struct device_input *input) {
     CODEC_ENUM(codec, input->source, INPUT_HOST_LIBRARY);
 }
 
-static void codec_host_symbol(struct codec *codec, struct host_symbol *symbol) {
-    CODEC_FIELDS(codec, symbol, name, is_defined, is_weak, is_shadowed);
-}
-
 static void codec_host_member(struct codec *codec, struct host_member *member) {
     CODEC_FIELDS(codec, member, name, is_linked_whole);
-    CODEC_VEC(codec, member->symbols, codec_host_symbol);
+    CODEC_VEC_FIELDS(codec, member->symbols, name, is_defined, is_weak, is_shadowed);
 }
 
 void codec_image_request(struct codec *codec, struct image_request *request) {
@@ -57,15 +47,11 @@ void codec_image_request(struct codec *codec, struct image_request *request) {
     CODEC_VEC(codec, request->host_members, codec_host_member);
 }
 
-static void codec_import(struct codec *codec, struct import *import) {
-    CODEC_FIELDS(codec, import, symbol, message);
-}
-
 void codec_device_image(struct codec *codec, struct device_image *image) {
     CODEC_FIELDS(codec, image, triple, arch);
     CODEC_ENUM(codec, image->languages, LANGUAGE_ALL + 1);
     CODEC_VEC(codec, image->parts, codec_blob);
-    CODEC_VEC(codec, image->imports, codec_import);
+    CODEC_VEC_FIELDS(codec, image->imports, symbol, message);
     CODEC_VEC(codec, image->overriding_members, codec_u32);
 }
 

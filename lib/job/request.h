@@ -42,9 +42,7 @@ struct host_member {
     struct bytes bytes; /* which stay in the shim */
 };
 
-struct host_members {
-    VEC_FIELDS(struct host_member);
-};
+struct host_members VEC_OF(struct host_member);
 
 struct image_request {
     struct device_options options;
@@ -52,9 +50,7 @@ struct image_request {
     struct host_members host_members;
 };
 
-struct image_requests {
-    VEC_FIELDS(struct image_request);
-};
+struct image_requests VEC_OF(struct image_request);
 
 /* A symbol that no device input defines, and what to say if the linker misses it too. */
 struct import {
@@ -62,9 +58,7 @@ struct import {
     const char *message;
 };
 
-struct imports {
-    VEC_FIELDS(struct import);
-};
+struct imports VEC_OF(struct import);
 
 struct device_image {
     const char *triple; /* empty to have both read from the image */
@@ -79,9 +73,7 @@ struct device_image {
     VEC(uint32_t) overriding_members; /* the request's host members that replace weak definitions */
 };
 
-struct device_images {
-    VEC_FIELDS(struct device_image);
-};
+struct device_images VEC_OF(struct device_image);
 
 struct wrap_options {
     const char *host_triple;

@@ -41,9 +41,7 @@ enum slice_kind {
     SLICE_KIND_COUNT
 };
 
-struct name_hashes {
-    VEC_FIELDS(uint64_t);
-};
+struct name_hashes VEC_OF(uint64_t);
 
 /* What the entries refer to and do not list is declared as it is, but never as a constant. */
 struct slice {

@@ -14,18 +14,13 @@ static void codec_symbol(struct codec *codec, struct symbol *symbol) {
     CODEC_FIELDS(codec, symbol, flags, address_space, size, alignment, signature, prototype,
                  code_hash);
     CODEC_VEC(codec, symbol->references, codec_reference);
-    if (symbol->kind == SYMBOL_FUNCTION) {
+    if (symbol->kind == SYMBOL_FUNCTION)
         CODEC_FIELDS(codec, symbol, file, line);
-    }
-}
-
-static void codec_debug_name(struct codec *codec, struct debug_name *name) {
-    CODEC_FIELDS(codec, name, name, meaning);
 }
 
 void codec_summary(struct codec *codec, struct summary *summary) {
     CODEC_FIELDS(codec, summary, is_native, has_debug_info, has_declarations, has_printf_formats);
-    CODEC_VEC(codec, summary->debug_names, codec_debug_name);
+    CODEC_VEC_FIELDS(codec, summary->debug_names, name, meaning);
     CODEC_FIELDS(codec, summary, unsplit_reason, module_flags);
     CODEC_VEC(codec, summary->symbols, codec_symbol);
     codec_words(codec, &summary->prototypes);

@@ -45,8 +45,7 @@ enum symbol_flag {
 
     SYMBOL_SHADOWED = 1 << 18, /* a shared library supplies it, so it pulls no archive member */
     SYMBOL_STANDARD = 1 << 19, /* a function of the C library, which the optimiser may call */
-    SYMBOL_BARRIER =
-        1 << 20,           /* a variable that stands for a hardware barrier, and not for memory */
+    SYMBOL_BARRIER = 1 << 20,  /* a variable that is a hardware barrier, and not memory */
     SYMBOL_LENT = 1 << 21, /* its address is passed to a function that promises not to keep it */
 };
 

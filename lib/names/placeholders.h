@@ -4,7 +4,6 @@
  * cache hit, and nothing else. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "lib/base/text.h"
 
 /* Placeholder N is this, N in decimal, and 'x'. */
@@ -29,8 +28,7 @@ const char *names_disguise(struct placeholders *placeholders, const char *name);
 /* Puts the originals back, in a name or in any text. Returns `text` itself if it has none. */
 const char *names_restore(struct arena *arena, struct words originals, const char *text);
 
-/* Whether `data` holds a whole placeholder. The prefix alone turns up by chance in a large table.
- */
+/* Whether `data` holds a whole placeholder. A large table may have the prefix by chance. */
 bool names_has_placeholder(struct bytes data);
 
 /* Returns the size of the volatile part that starts at `name[at]`, or 0. */

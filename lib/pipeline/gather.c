@@ -72,8 +72,7 @@ static void add_result(struct program_link *link, const struct image_link *image
         VEC_PUSH(arena, result->details,
                  text_format(arena, "note: %s: compiled with real paths and lines, because %s",
                              image->provenance.target, why_unmasked(image)));
-    VEC_EACH (file, image->files)
-        VEC_PUSH(arena, result->files, *file);
+    VEC_APPEND(arena, result->files, image->files);
     result->was_split |= image_is_split(image);
     result->was_retried |= image->was_retried;
     result->was_replanned |= image->was_replanned;

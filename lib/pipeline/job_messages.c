@@ -68,7 +68,7 @@ const char *job_subject_of_unit(struct arena *arena, const struct program *progr
     struct words kernels = {0}, files = {0};
     struct map seen = {.arena = arena};
     VEC_EACH (root, unit->roots)
-        if (program_symbol(program, *root)->flags & SYMBOL_KERNEL)
+        if (program_is_kernel(program, *root))
             VEC_PUSH(arena, kernels, program_symbol(program, *root)->name);
     VEC_EACH (slice, unit->slices) {
         const char *name = program->modules.items[slice->module].input->name;

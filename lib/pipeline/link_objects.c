@@ -99,8 +99,7 @@ static void keep_units(struct image_link *link) {
                                              .origin = job->origin,
                                              .cost = job->cost,
                                              .work_ms = job->result.work_ms};
-        VEC_EACH (root, unit->roots)
-            VEC_PUSH(arena, provenance.roots, *root);
+        VEC_APPEND(arena, provenance.roots, unit->roots);
         if (unit->has_code)
             VEC_PUSH(arena, link->provenance.units, provenance);
         link->units += unit->has_code;

@@ -59,9 +59,7 @@ struct image_link {
     bool stores_no_shortcut;
 };
 
-struct image_links {
-    VEC_FIELDS(struct image_link);
-};
+struct image_links VEC_OF(struct image_link);
 
 static inline bool image_is_split(const struct image_link *link) {
     return link->provenance.program && !link->provenance.unsplit_reason;

@@ -58,18 +58,10 @@ static bool add_kernel(struct image_link *link, size_t index, const struct kerne
         findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, reason});
         return false;
     }
-    struct kernel_needs needs = {name,
-                                 .calls_out = kernel->calls_indirectly || kernel->is_in_doubt,
-                                 .is_in_doubt = kernel->is_in_doubt,
-                                 .uses_dynamic_lds = kernel->uses_dynamic_lds,
-                                 .lds_bytes = lds_bytes,
-                                 .stack_bytes = callees_stack ? (uint32_t)stack : 0,
-                                 .dynamic_lds_start = kernel->dynamic_lds_start,
-                                 .prototypes = kernel->prototypes};
-    registers_raise(needs.registers, kernel->registers);
-    registers_raise(needs.registers, attempt->reports[index].registers);
+    struct kernel_needs needs = {*kernel, lds_bytes, callees_stack ? (uint32_t)stack : 0};
+    registers_raise(needs.reported.registers, attempt->reports[index].registers);
     if (unit->parameters.pointers.calls_other_units)
-        registers_raise(needs.registers, attempt->callee_registers);
+        registers_raise(needs.reported.registers, attempt->callee_registers);
     VEC_PUSH(&attempt->arena, attempt->needs.kernels, needs);
     return true;
 }

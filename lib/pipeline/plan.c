@@ -1,6 +1,5 @@
 /* The steps that the daemon does itself, with no job: resolving symbols, and planning units. */
 #include "lib/pipeline/steps.h"
-#include "lib/plan/unsplit.h"
 #include "lib/plan/whole.h"
 #include "lib/resolve/members.h"
 
@@ -36,7 +35,7 @@ static const char *why_one_module(struct image_link *link) {
         return text_format(&link->arena, "the LLVM option '%s' may need the whole program", word);
     if (text_equal(options->record_format, "bitstream"))
         return "optimisation records in the bitstream format cannot be joined";
-    return unsplit_reason_of(&link->arena, program, options);
+    return whole_program_reason(&link->arena, program, options);
 }
 
 static struct debug_policy debug_policy_of(const struct image_link *link) {

@@ -16,9 +16,7 @@ struct unit_provenance {
     uint64_t work_ms;
 };
 
-struct unit_provenances {
-    VEC_FIELDS(struct unit_provenance);
-};
+struct unit_provenances VEC_OF(struct unit_provenance);
 
 struct image_provenance {
     const char *target;     /* its triple and architecture */

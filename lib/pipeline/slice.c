@@ -62,8 +62,7 @@ static struct planned_job *plan_jobs(struct image_link *link, struct slicing *sl
     struct arena *arena = &link->attempt.slice_arena;
     struct modules modules = link->provenance.program->modules;
     struct planned_job *planned = ARENA_NEW(arena, struct planned_job, slicing->batches.count);
-    uint32_t *shared =
-        ARENA_NEW(arena, uint32_t, modules.count); /* for each group, its job plus 1 */
+    uint32_t *shared = ARENA_NEW(arena, uint32_t, modules.count); /* a group's job, plus 1 */
     size_t small = 0;
     VEC_EACH (module, modules)
         small += module->blob.bytes.size <= SMALL_MODULE_BYTES;

@@ -31,10 +31,8 @@ enum outcome step_wrap(struct runner *runner, const struct wrap_options *options
     enum outcome outcome = runner->run(runner, arena, jobs);
     for (size_t i = 0; outcome == OUTCOME_DONE && i < jobs.count; i++) {
         outcome = job_pass_on(&jobs.items[i], diag);
-        VEC_EACH (output, jobs.items[i].result.outputs)
-            VEC_PUSH(arena, result->objects, *output);
-        VEC_EACH (file, jobs.items[i].result.files)
-            VEC_PUSH(arena, result->files, *file);
+        VEC_APPEND(arena, result->objects, jobs.items[i].result.outputs);
+        VEC_APPEND(arena, result->files, jobs.items[i].result.files);
     }
     for (size_t i = 0; options->keeps_temporaries && i < images.count; i++) {
         const struct device_image *image = &images.items[i];

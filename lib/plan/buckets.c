@@ -23,10 +23,6 @@ static const char *home_of(const struct buckets *buckets, const struct root *roo
     return text_format(buckets->arena, "%u", node->module);
 }
 
-static bool is_kernel(const struct placement *placement, const struct root *root) {
-    return program_symbol(placement->program, root->node)->flags & SYMBOL_KERNEL;
-}
-
 /* On AMDGPU, pointer targets are compiled before the kernels that call them, and those kernels have
  * another layout of LDS than the rest. So the three cannot share a unit: see pointers.h. */
 static const char *role_of(const struct placement *placement, const struct root *root) {
@@ -35,7 +31,7 @@ static const char *role_of(const struct placement *placement, const struct root 
     if (placement_has_own_unit(placement, root->node))
         return "target";
     bool uses_pointers = placement->places[root->node].needs & NEED_POINTER_TARGETS;
-    return uses_pointers && is_kernel(placement, root) ? "indirect" : "";
+    return uses_pointers && program_is_kernel(placement->program, root->node) ? "indirect" : "";
 }
 
 static struct bucket_item item_for(const struct buckets *buckets, uint32_t index,
@@ -50,9 +46,10 @@ static struct bucket_item item_for(const struct buckets *buckets, uint32_t index
     } else if (costs_is_mostly_shared(placement, root)) {
         item.bucket = text_format(buckets->arena, "%s over %u", role, root->heaviest_shared);
     } else {
-        item.bucket = text_format(buckets->arena, "%s %s %s", role,
-                                  is_kernel(placement, root) ? "kernels" : "functions",
-                                  home_of(buckets, root, module_costs));
+        item.bucket =
+            text_format(buckets->arena, "%s %s %s", role,
+                        program_is_kernel(placement->program, root->node) ? "kernels" : "functions",
+                        home_of(buckets, root, module_costs));
         item.is_for_sharing = false;
     }
     return item;

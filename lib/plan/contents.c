@@ -37,9 +37,7 @@ struct seeds {
     struct node_list nodes;
 };
 
-struct seeds_list {
-    VEC_FIELDS(struct seeds);
-};
+struct seeds_list VEC_OF(struct seeds);
 
 static enum slice_action action_for(const struct builder *builder, uint32_t node) {
     if (!sharing_has_one_owner(builder->placement->sharing[node]) ||
@@ -129,8 +127,7 @@ static int compare_nodes(const void *a, const void *b) {
 
 static struct seeds *seeds_for_module(struct arena *arena, struct seeds_list *list,
                                       struct map *by_module, const struct node *node) {
-    struct bytes key = {(const uint8_t *)&node->module, sizeof node->module};
-    uint32_t index = *map_at(by_module, key, (uint32_t)list->count);
+    uint32_t index = *map_at(by_module, BYTES_IN(node->module), (uint32_t)list->count);
     if (index == list->count)
         VEC_PUSH(arena, *list, (struct seeds){.module = node->module});
     return &list->items[index];

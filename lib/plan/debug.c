@@ -36,10 +36,6 @@ void debug_add_units(struct arena *arena, const struct program *program, const b
     }
 }
 
-static struct bytes key_of(const struct debug_name *name) {
-    return (struct bytes){(const uint8_t *)&name->name, sizeof name->name};
-}
-
 struct name_hashes *debug_find_namesakes(struct arena *arena, const struct program *program) {
     AUTO_ARENA struct arena scratch = {0};
     struct map firsts = {.arena = &scratch}, ambiguous = {.arena = &scratch};
@@ -49,17 +45,18 @@ struct name_hashes *debug_find_namesakes(struct arena *arena, const struct progr
     uint64_t *meanings = ARENA_NEW(&scratch, uint64_t, total); /* of each name's first */
     VEC_EACH (module, program->modules) {
         VEC_EACH (name, module->summary.debug_names) {
-            uint32_t next = (uint32_t)firsts.count, first = *map_at(&firsts, key_of(name), next);
+            uint32_t next = (uint32_t)firsts.count,
+                     first = *map_at(&firsts, BYTES_IN(name->name), next);
             if (first == next)
                 meanings[first] = name->meaning;
             else if (!name->meaning || name->meaning != meanings[first])
-                map_add(&ambiguous, key_of(name));
+                map_add(&ambiguous, BYTES_IN(name->name));
         }
     }
     struct name_hashes *namesakes = ARENA_NEW(arena, struct name_hashes, program->modules.count);
     VEC_EACH (module, program->modules)
         VEC_EACH (name, module->summary.debug_names)
-            if (map_has(&ambiguous, key_of(name)))
+            if (map_has(&ambiguous, BYTES_IN(name->name)))
                 VEC_PUSH(arena, namesakes[module - program->modules.items], name->name);
     return namesakes;
 }

@@ -12,6 +12,5 @@ void debug_add_units(struct arena *arena, const struct program *program, const b
                      struct units *units);
 
 /* Two files may each have a constant of one name. A debugger tells which is meant by the compile
- * unit that it has stopped in, so such *namesakes* must be beside the code. Returns each module's.
- */
+ * unit that it has stopped in, so such *namesakes* stay with the code. Returns each module's. */
 struct name_hashes *debug_find_namesakes(struct arena *arena, const struct program *program);

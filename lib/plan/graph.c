@@ -19,10 +19,6 @@ bool graph_calls_numbered_printf(const struct program *program, uint32_t node) {
     return false;
 }
 
-static struct bytes identity_of(const struct symbol *const *symbol) {
-    return (struct bytes){(const uint8_t *)symbol, sizeof(const void *)};
-}
-
 /* Returns each node's late callees. A finding has symbols, since nodes differ between plans. */
 static struct node_list *take_findings(struct arena *arena, struct graph *graph,
                                        const struct findings *findings) {
@@ -30,13 +26,13 @@ static struct node_list *take_findings(struct arena *arena, struct graph *graph,
     struct node_list *late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
     struct map nodes = {.arena = arena};
     for (uint32_t i = 0; findings->count && i < program->nodes.count; i++)
-        map_at(&nodes, identity_of(&program->nodes.items[i].symbol), i);
+        map_at(&nodes, BYTES_IN(program->nodes.items[i].symbol), i);
     VEC_EACH (finding, *findings) {
-        uint32_t node = map_get(&nodes, identity_of(&finding->symbol)), subject = node;
+        uint32_t node = map_get(&nodes, BYTES_IN(finding->symbol)), subject = node;
         if (finding->callee)
             subject = symbol_is_global_definition(finding->callee)
                           ? program_find_body(program, finding->callee->name)
-                          : map_get(&nodes, identity_of(&finding->callee));
+                          : map_get(&nodes, BYTES_IN(finding->callee));
         if (node == NO_NODE || subject == NO_NODE)
             continue;
         graph->found[subject] |= 1U << finding->kind;

@@ -6,8 +6,7 @@
  * share: with a factor of 4, kernels that share 1,000 instructions are grouped until a unit has
  * 4,000 more of its own. We try ever larger factors, until the copies add little to the program.
  *
- * For each factor, buckets.h says which roots may share a unit, and boundaries.h where each ends.
- */
+ * Each time, buckets.h says which roots may share a unit, and boundaries.h where each ends. */
 #pragma once
 
 #include "lib/plan/roots.h"

@@ -7,8 +7,7 @@
  * into it.
  *
  * For example, the limit on a GPU is 500 instructions. If two kernels call `step`, which has 300
- * and is the only caller of `flux`, which has 300 more, then `flux` is inlined and `step` is not.
- */
+ * and is the only caller of `flux`, which has 300 more, then only `flux` is inlined. */
 #pragma once
 
 #include "lib/plan/reach.h"

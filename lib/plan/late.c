@@ -72,10 +72,6 @@ static bool changes_program(const struct program *program, const struct module *
     return false;
 }
 
-static struct bytes identity_of(const struct module *module) {
-    return (struct bytes){(const uint8_t *)&module->input, sizeof(const void *)};
-}
-
 /* Names that the program has never heard of may pull archive members that change it. */
 static void check_members(const struct compiled_plan *compiled, struct findings *findings) {
     AUTO_ARENA struct arena scratch = {0};
@@ -91,11 +87,11 @@ static void check_members(const struct compiled_plan *compiled, struct findings 
         return;
 
     VEC_EACH (module, program->modules)
-        map_add(&taken, identity_of(module));
+        map_add(&taken, BYTES_IN(module->input));
     struct modules selected = members_select(&scratch, compiled->candidates, wanted);
     bool matters = false;
     VEC_EACH (module, selected)
-        matters |= !map_has(&taken, identity_of(module)) && changes_program(program, module);
+        matters |= !map_has(&taken, BYTES_IN(module->input)) && changes_program(program, module);
     for (size_t i = known; matters && i < wanted.count; i++)
         findings_add(findings, (struct finding){FINDING_WANTED_NAME, wanted.items[i]});
 }

@@ -64,7 +64,7 @@ static void assign_roots(struct assigning *assigning, struct roots roots) {
             units[leader] =
                 has_code[leader] ? add_unit(assigning) : data_unit_for(assigning, root->node);
         struct unit_plan *unit = give(assigning, units[leader], root->node);
-        if (program_symbol(placement->program, root->node)->flags & SYMBOL_KERNEL)
+        if (program_is_kernel(placement->program, root->node))
             unit->ties |= root->ties;
         if (placement->sharing[root->node] == SHARING_CODE)
             unit->cost += costs_of_root(placement, root) + root->shared_cost;

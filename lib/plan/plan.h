@@ -3,7 +3,7 @@
  * they were. docs/cutting.md has the rules, and a worked example.
  *
  * Start reading at plan.c, which lists the passes. Each has a header that explains it. Before them,
- * unsplit.h may keep the program whole. After them, contents.h spells out each unit's contents, and
+ * whole.h may keep the program whole. After them, contents.h spells out each unit's contents, and
  * late.h holds what was compiled against the plan. */
 #pragma once
 

@@ -44,7 +44,7 @@ static const char *check_node(const struct search *search, uint32_t node) {
                            program_describe(search->arena, program, node));
     if (!program->target->needs_whole_call_graph)
         return NULL;
-    if (program_symbol(program, node)->flags & SYMBOL_KERNEL)
+    if (program_is_kernel(program, node))
         return text_format(search->arena, "the kernel %s",
                            program_describe(search->arena, program, node));
     if (graph_calls_numbered_printf(program, node))

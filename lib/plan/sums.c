@@ -69,9 +69,7 @@ struct turn {
     size_t kept; /* how many marks are those of its main use */
 };
 
-struct turns {
-    VEC_FIELDS(struct turn);
-};
+struct turns VEC_OF(struct turn);
 
 /* Follows main uses from each start, and returns for each visit those that have it as theirs. Where
  * such a path ends, or comes back to itself, there is a first turn. */

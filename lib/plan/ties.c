@@ -2,10 +2,6 @@
 
 #include "lib/names/placeholders.h"
 
-static bool is_kernel(const struct placement *placement, uint32_t node) {
-    return program_symbol(placement->program, node)->flags & SYMBOL_KERNEL;
-}
-
 static void tie_to(struct roots roots, uint32_t root, uint32_t other) {
     roots.items[root].is_tied = true;
     roots_join(roots, root, other);
@@ -50,7 +46,7 @@ static void join_users_of_kernels(struct arena *arena, const struct placement *p
                                   struct roots roots) {
     uint32_t *anchors = reach_new_values(arena, placement->reach->count);
     for (uint32_t i = 0; i < roots.count; i++) {
-        if (!is_kernel(placement, roots.items[i].node))
+        if (!program_is_kernel(placement->program, roots.items[i].node))
             continue;
         anchors[roots.items[i].node] = i;
         join_environment(arena, placement->program, roots, i, anchors);
@@ -65,7 +61,7 @@ static uint32_t *number_kernels(struct arena *arena, const struct placement *pla
                                 struct roots roots) {
     uint32_t *numbers = reach_new_values(arena, placement->reach->count);
     for (uint32_t i = 0; i < roots.count; i++)
-        if (is_kernel(placement, roots.items[i].node))
+        if (program_is_kernel(placement->program, roots.items[i].node))
             numbers[roots.items[i].node] = i;
     return numbers;
 }
@@ -84,9 +80,10 @@ static void join_users_of_block_memory(struct arena *arena, const struct placeme
     for (uint32_t i = 0; i < roots.count; i++) {
         uint32_t node = roots.items[i].node;
         struct place place = placement->places[node];
-        if (placement->sharing[node] == SHARING_CODE && !is_kernel(placement, node) &&
-            place.kind != PLACE_OWN_UNIT && !(place.ties & TIE_ADDRESSES) &&
-            place.needs & NEED_BLOCK_MEMORY && first_kernel[node] != NO_ROOT)
+        if (placement->sharing[node] == SHARING_CODE &&
+            !program_is_kernel(placement->program, node) && place.kind != PLACE_OWN_UNIT &&
+            !(place.ties & TIE_ADDRESSES) && place.needs & NEED_BLOCK_MEMORY &&
+            first_kernel[node] != NO_ROOT)
             tie_to(roots, i, first_kernel[node]);
     }
 }
@@ -98,14 +95,14 @@ static void blame_kernel_references(struct walker *walker, const struct placemen
     reach_spread(placement->reach, TO_USERS, kernels, reach_one_or_several, NULL);
     struct node_list first = {0};
     VEC_EACH (root, *roots) {
-        if (!is_kernel(placement, root->node) || kernels[root->node] != SEVERAL)
+        if (!program_is_kernel(placement->program, root->node) || kernels[root->node] != SEVERAL)
             continue;
         root->ties |= TIE_KERNEL_REFERENCE;
         if (!first.count)
             first = walker_list(walker, (struct node_list){&root->node, 1}, NULL, NULL);
     }
     for (size_t i = 1; i < first.count; i++)
-        if (is_kernel(placement, first.items[i]))
+        if (program_is_kernel(placement->program, first.items[i]))
             roots_blame(roots, TIE_KERNEL_REFERENCE, first.items[i]);
 }
 

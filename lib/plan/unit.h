@@ -24,6 +24,4 @@ struct unit {
     struct words originals;            /* the text that each placeholder stands for */
 };
 
-struct units {
-    VEC_FIELDS(struct unit);
-};
+struct units VEC_OF(struct unit);

@@ -1,5 +1,50 @@
 #include "lib/plan/whole.h"
 
+#include "lib/names/placeholders.h"
+
+#include <string.h>
+
+static const char *reason_in(const struct program *program, const struct module *module) {
+    if (module->summary.unsplit_reason && *module->summary.unsplit_reason)
+        return module->summary.unsplit_reason;
+    for (uint32_t i = 0; i < module->summary.symbols.count; i++) {
+        const struct symbol *symbol = &module->summary.symbols.items[i];
+        uint32_t node = module->nodes[i];
+        bool prevails = program_takes_from(program, module, i);
+        /* The alias would keep a body that its name no longer means. */
+        if (symbol->flags & SYMBOL_ALIASED && !prevails)
+            return "an alias of a function that another file overrides";
+        /* Common variables merge to the largest, which only LTO over all of them works out. */
+        if (symbol->flags & SYMBOL_COMMON && node != NO_NODE &&
+            symbol->size > program_symbol(program, node)->size)
+            return "a common variable whose size differs between files";
+        /* Block memory is private to each unit, so an object could not name it. */
+        if (prevails && program->nodes.items[node].is_named_by_object &&
+            program_is_block_memory(program, symbol))
+            return "shared memory that a native object uses";
+        /* LLVM cannot see the registers that a native callee uses, so it gives the kernel the
+         * maximum over all functions in the module. A unit has fewer, and could get too few. */
+        if (program->target->needs_whole_call_graph && symbol->kind == SYMBOL_FUNCTION &&
+            !module->summary.is_native && node != NO_NODE && !program_has_body(program, node))
+            return "a call into a native object";
+        if (strstr(symbol->name, PLACEHOLDER_PREFIX) || strstr(symbol->name, SHARED_LOCAL_SUFFIX))
+            return "a name like those that offload-linkd makes up";
+    }
+    return NULL;
+}
+
+const char *whole_program_reason(struct arena *arena, const struct program *program,
+                                 const struct codegen_options *options) {
+    VEC_EACH (module, program->modules) {
+        const char *unsplit_reason = reason_in(program, module);
+        if (unsplit_reason)
+            return text_format(arena, "%s has %s", module->input->name, unsplit_reason);
+        if (module->is_runtime && !options->opt_level)
+            return "the OpenMP runtime is linked at -O0";
+    }
+    return NULL;
+}
+
 static void add_module(struct arena *arena, const struct program *program, uint32_t index,
                        struct unit *unit) {
     const struct module *module = &program->modules.items[index];

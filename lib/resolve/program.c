@@ -62,9 +62,7 @@ struct claim {
     uint32_t node;
 };
 
-struct claims {
-    VEC_FIELDS(struct claim);
-};
+struct claims VEC_OF(struct claim);
 
 /* Settles which of two symbols of one name prevails. Returns false if neither may give way. */
 static bool compete(struct claim *holder, struct claim challenger) {

@@ -5,7 +5,6 @@
  * a node. Every unit is cut from these nodes, so all units see the same definitions. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "lib/job/request.h"
 #include "lib/job/summary.h"
 #include "lib/targets/target.h"
@@ -23,9 +22,7 @@ struct module {
     bool is_speculative;  /* an archive member taken for its kernels, which nothing refers to */
 };
 
-struct modules {
-    VEC_FIELDS(struct module);
-};
+struct modules VEC_OF(struct module);
 
 struct node {
     const struct symbol *symbol;
@@ -39,9 +36,7 @@ struct node {
     bool is_declared_hidden;
 };
 
-struct node_list {
-    VEC_FIELDS(uint32_t);
-};
+struct node_list VEC_OF(uint32_t);
 
 struct program {
     const struct target *target;
@@ -64,6 +59,10 @@ static inline const struct symbol *program_symbol(const struct program *program,
 
 static inline const struct module *program_module_of(const struct program *program, uint32_t node) {
     return &program->modules.items[program->nodes.items[node].module];
+}
+
+static inline bool program_is_kernel(const struct program *program, uint32_t node) {
+    return program_symbol(program, node)->flags & SYMBOL_KERNEL;
 }
 
 /* True for the nodes that are bitcode. */

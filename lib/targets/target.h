@@ -1,7 +1,6 @@
 /* What differs between device targets, as rows of one table, and the rules of target IDs. */
 #pragma once
 
-#include "lib/base/text.h"
 #include "lib/targets/tool.h"
 
 enum target_family { TARGET_AMDGPU, TARGET_NVPTX, TARGET_SPIRV, TARGET_CPU };

@@ -4,6 +4,8 @@ import json
 import os
 import resource
 import shutil
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -15,6 +17,7 @@ from typing import IO, Any
 from .toolchain import REPO, environment
 
 BUILD_DIR = Path(os.environ.get("OFFLOAD_LINKD_BUILD_DIR", REPO / "build")).resolve()
+FRAME_STATUS = 5  # As in proto/frame.h.
 
 
 class Daemon:
@@ -74,6 +77,17 @@ class Daemon:
 
     def status(self) -> Any:
         return json.loads(self.command("status", "--json"))
+
+    def counters(self) -> Any:
+        """The status, straight from our own server if it runs. Starting a sanitized program to ask
+        takes a tenth as long as a small link. Every release answers this frame."""
+        if not self._server or not Path(self.settings["SOCKET"]).exists():
+            return self.status()
+        header = struct.Struct("<4sHHQ")
+        with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as answer:
+            connection.connect(self.settings["SOCKET"])
+            connection.sendall(header.pack(b"OLKD", 1, FRAME_STATUS, 0))
+            return json.loads(answer.read(header.unpack(answer.read(header.size))[3]))
 
     def explanation(self, *arguments: str) -> Any:
         return json.loads(self.command("explain", "--json", *arguments))

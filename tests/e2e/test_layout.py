@@ -1,7 +1,13 @@
 """The source has the layers that docs/architecture.md gives it."""
 
+import json
 import re
+import subprocess
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
 
+from harness.daemon import BUILD_DIR
 from harness.toolchain import REPO
 
 FOLDERS = ["cache", "client", "daemon", "lib", "proto"]
@@ -31,3 +37,23 @@ def test_folders_include_what_the_architecture_says():
             elif other not in [row, "lib/base", "lib/targets"]:
                 found[row].add(other.rpartition("/")[2])
     assert found == rows
+
+
+def test_no_c_files_call_each_other_in_a_circle():
+    database = json.loads((BUILD_DIR / "compile_commands.json").read_text())
+    definers, wanted = defaultdict(set), defaultdict(set)
+    for entry in database:
+        source = Path(entry["file"]).resolve()
+        if not any(source.is_relative_to(REPO / top) for top in FOLDERS):
+            continue
+        compiled = Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])
+        symbols = subprocess.check_output(["nm", "-g", compiled], text=True)
+        for kind, name in re.findall(r"(\w) (\S+)$", symbols, re.M):
+            if kind == "U":
+                wanted[source].add(name)
+            elif kind in "TDRB":
+                definers[name].add(source)
+    callees = {source: {definer for name in names for definer in definers[name]}
+               for source, names in wanted.items()}
+    assert REPO / "lib/plan/placement.c" in callees[REPO / "lib/plan/plan.c"]
+    TopologicalSorter(callees).prepare()  # It raises an error that lists the circle.

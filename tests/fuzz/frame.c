@@ -44,7 +44,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
     CHECK_MESSAGE(diag->arena, payload, admin_request, decoded);
     CHECK_MESSAGE(diag->arena, payload, admin_reply, decoded);
     CHECK_MESSAGE(diag->arena, payload, job_request, decoded);
-    CHECK_MESSAGE(diag->arena, payload, job_reply, decoded);
+    CHECK_MESSAGE(diag->arena, payload, job_result, decoded);
     if (!decoded)
         fuzz_note_undecodable();
 }

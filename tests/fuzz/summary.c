@@ -2,7 +2,7 @@
 #include "lib/job/summary.h"
 
 #include "lib/plan/contents.h"
-#include "lib/plan/unsplit.h"
+#include "lib/plan/whole.h"
 #include "lib/resolve/members.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -51,7 +51,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct program program;
         if (program_resolve(members_select(diag->arena, modules, (struct words){0}), &options,
                             &program, diag) < 0 ||
-            unsplit_reason_of(diag->arena, &program, &options.codegen))
+            whole_program_reason(diag->arena, &program, &options.codegen))
             continue;
         struct findings findings = {.arena = diag->arena};
         struct graph graph;

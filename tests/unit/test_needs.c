@@ -2,9 +2,11 @@
 #include "lib/images/needs.h"
 #include "tests/unit/support.h"
 
-static const struct kernel_needs calls_out = {"through",         .dynamic_lds_start = NO_ADDRESS,
-                                              .calls_out = true, .registers = {40, 8, 30},
-                                              .lds_bytes = 400,  .stack_bytes = 64};
+static const struct kernel_needs calls_out = {{"through", .calls_indirectly = true,
+                                               .dynamic_lds_start = NO_ADDRESS,
+                                               .registers = {40, 8, 30}},
+                                              .lds_bytes = 400,
+                                              .stack_bytes = 64};
 
 static struct kernel_usage enough(void) {
     return (struct kernel_usage){
@@ -55,7 +57,7 @@ TEST(kernel_that_has_no_metadata_is_not_taken_on_trust) {
 
 TEST(registers_must_fit_the_work_group) {
     struct kernel_usage kernel = {"plain", {128}, .most_threads = 1024, .wave_size = 64};
-    struct kernel_needs nothing = {"plain", .dynamic_lds_start = NO_ADDRESS};
+    struct kernel_needs nothing = {{"plain", .dynamic_lds_start = NO_ADDRESS}};
     assert_string_equal(check("gfx90a", kernel, nothing), "");
     kernel.amounts[RESOURCE_REGISTERS]++;
     assert_blames(check("gfx90a", kernel, nothing), "129 registers");
@@ -65,9 +67,9 @@ TEST(registers_must_fit_the_work_group) {
 
 TEST(dynamic_lds_must_start_where_the_fixed_part_ends) {
     struct kernel_needs needs = calls_out;
-    needs.dynamic_lds_start = 400;
+    needs.reported.dynamic_lds_start = 400;
     assert_string_equal(check("gfx90a", enough(), needs), "");
-    needs.dynamic_lds_start = 416;
+    needs.reported.dynamic_lds_start = 416;
     assert_blames(check("gfx90a", enough(), needs), "dynamic shared memory");
 }
 

@@ -1,5 +1,5 @@
 /* Where each function and variable goes, and which roots must share a unit. */
-#include "lib/plan/unsplit.h"
+#include "lib/plan/whole.h"
 #include "tests/unit/programs.h"
 
 static struct symbol block_variable(const char *name, uint32_t size, uint32_t alignment) {
@@ -187,9 +187,10 @@ TEST(reason_for_one_module_names_its_file) {
     begin_program();
     add_module("odd.o", INPUT_OBJECT);
     struct codegen_options options = {.opt_level = 2};
-    assert_null(unsplit_reason_of(arena, resolved(), &options));
+    assert_null(whole_program_reason(arena, resolved(), &options));
     modules.items[1].summary.unsplit_reason = "something new";
-    assert_string_equal(unsplit_reason_of(arena, resolved(), &options), "odd.o has something new");
+    assert_string_equal(whole_program_reason(arena, resolved(), &options),
+                        "odd.o has something new");
 }
 
 int main(void) {

@@ -111,7 +111,7 @@ TEST(verifying_task_takes_nothing_from_the_cluster) {
 
 /* Codes a reply whose outputs are all the frame's one file, which no worker of ours would send. */
 static void codec_repeating_reply(struct codec *codec, struct blob *blob) {
-    struct job_reply reply = {OUTCOME_DONE};
+    struct job_result reply = {OUTCOME_DONE};
     uint64_t count = FRAME_MAX_PAYLOAD / blob->bytes.size + 1;
     CODEC_ENUM(codec, reply.outcome, OUTCOME_COUNT);
     codec_words(codec, &reply.messages);
@@ -120,7 +120,7 @@ static void codec_repeating_reply(struct codec *codec, struct blob *blob) {
     while (--count)
         codec_below(codec, 1, 2);
     codec_side_files(codec, &reply.files);
-    codec_u64(codec, &reply.cpu_ms);
+    codec_u64(codec, &reply.work_ms);
 }
 
 TEST(reply_that_names_one_file_too_often_is_refused_unread) {

@@ -86,9 +86,7 @@ static struct pointer target_of(const struct reader *reader,
 }
 
 static int compare_slot(const void *address, const void *relocation) {
-    uint64_t wanted = *(const uint64_t *)address;
-    uint64_t offset = ((const struct elf_relocation *)relocation)->offset;
-    return (wanted > offset) - (wanted < offset);
+    return COMPARE(*(const uint64_t *)address, ((const struct elf_relocation *)relocation)->offset);
 }
 
 /* A slot of the global offset table stands for whatever the loader will put there. */
@@ -104,8 +102,7 @@ static struct pointer reference_to(const struct reader *reader, uint64_t address
 }
 
 static int compare_addresses(const void *a, const void *b) {
-    uint64_t first = ((const struct part *)a)->address, second = ((const struct part *)b)->address;
-    return (first > second) - (first < second);
+    return COMPARE(((const struct part *)a)->address, ((const struct part *)b)->address);
 }
 
 /* A table that the compiler made, as for a switch, has no symbol. We take one to start at each
@@ -274,7 +271,7 @@ bool amdgpu_read_code(const struct elf_image *elf, struct image *image) {
     struct reader reader = {elf, image};
     for (size_t i = 0; i < elf->file.section_count; i++) {
         Elf64_Shdr header = elf_edit_header(&elf->file, i);
-        const char *name = elf_image_section_name(elf, i);
+        const char *name = elf_edit_name(&elf->file, i);
         if (header.sh_flags & SHF_ALLOC)
             elf_image_add_relocations(elf, i, &reader.relocations);
         if (header.sh_type == SHT_INIT_ARRAY)

@@ -24,7 +24,8 @@ struct decoder {
     struct instruction *instruction;
 };
 
-uint32_t amdgpu_word_at(struct bytes code, size_t at) {
+/* Returns 0 beyond the end of the code. */
+static uint32_t word_at(struct bytes code, size_t at) {
     return at + WORD <= code.size ? (uint32_t)load_le(code.data + at, WORD) : 0;
 }
 
@@ -257,7 +258,7 @@ struct instruction amdgpu_decode(enum encoding encoding, struct bytes code, size
     if (encoding == ENCODING_WORDS)
         return instruction;
     struct decoder decoder = {
-        encoding, {amdgpu_word_at(code, at), amdgpu_word_at(code, at + WORD)}, &instruction};
+        encoding, {word_at(code, at), word_at(code, at + WORD)}, &instruction};
     uint32_t top = bits(decoder.words[0], 31, 30);
     (top == 3 ? decode_long : top == 2 ? decode_scalar : decode_short_vector)(&decoder);
     return instruction;
@@ -274,7 +275,7 @@ static bool is_getpc(uint32_t word) {
 static size_t literal_of(struct bytes code, size_t at, uint32_t instruction, size_t size) {
     enum { MOST_BETWEEN = 4 };
     for (size_t i = 0; i <= MOST_BETWEEN && at + WORD + size <= code.size; i++, at += WORD)
-        if (amdgpu_word_at(code, at) == instruction)
+        if (word_at(code, at) == instruction)
             return at + WORD;
     return 0;
 }
@@ -282,7 +283,7 @@ static size_t literal_of(struct bytes code, size_t at, uint32_t instruction, siz
 bool amdgpu_find_distance(struct bytes code, size_t at, struct distance *ret_distance) {
     /* Each without its register, which is both the destination and the first source. */
     static const uint32_t add = 0x8000ff00, add_carry = 0x8200ff00, add_64 = 0xa980fe00;
-    uint32_t word = amdgpu_word_at(code, at);
+    uint32_t word = word_at(code, at);
     if (!is_getpc(word))
         return false;
     uint32_t number = bits(word, 22, 16), low = number * 0x10001, high = (number + 1) * 0x10001;
@@ -292,7 +293,7 @@ bool amdgpu_find_distance(struct bytes code, size_t at, struct distance *ret_dis
     else if ((low_at = literal_of(code, at + WORD, add_64 | low, 2 * (size_t)WORD)))
         high_at = low_at + WORD;
     *ret_distance = (struct distance){low_at, high_at,
-                                      at + WORD + amdgpu_word_at(code, low_at) +
-                                          ((uint64_t)amdgpu_word_at(code, high_at) << 32)};
+                                      at + WORD + word_at(code, low_at) +
+                                          ((uint64_t)word_at(code, high_at) << 32)};
     return high_at;
 }

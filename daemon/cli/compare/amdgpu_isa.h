@@ -38,9 +38,6 @@ struct instruction {
     uint32_t lds_bytes;
 };
 
-/* Returns 0 beyond the end of the code. */
-uint32_t amdgpu_word_at(struct bytes code, size_t at);
-
 struct instruction amdgpu_decode(enum encoding encoding, struct bytes code, size_t at);
 
 /* A function finds a callee or a variable by adding a distance to its own address:

@@ -35,7 +35,7 @@ static struct pointer target_of(const struct reader *reader,
 static void add_functions(const struct reader *reader) {
     const struct elf_image *elf = reader->elf;
     for (size_t i = 0; i < elf->file.section_count; i++) {
-        const char *name = text_after(elf_image_section_name(elf, i), ".text.");
+        const char *name = text_after(elf_edit_name(&elf->file, i), ".text.");
         struct bytes code = elf_edit_contents(&elf->file, i);
         reader->function_of_section[i] = NO_PART;
         if (!name || !code.size)

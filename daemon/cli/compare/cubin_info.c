@@ -19,39 +19,33 @@ static struct part *function_of(const struct reader *reader, uint64_t symbol) {
                : NULL;
 }
 
-/* These attributes are a symbol's index and a number. */
 static void read_amount(const struct reader *reader, uint8_t attribute, const uint8_t *value) {
-    enum { FRAME_SIZE = 0x11, LEAST_STACK = 0x12, REGISTER_COUNT = 0x2f };
     struct part *function = function_of(reader, load_le(value, 4));
     if (!function)
         return;
     struct launch *launch = reader->launch_of_part[function - reader->image->parts.items];
     uint64_t amount = load_le(value + 4, 4);
     bool is_known = amount != UINT32_MAX;
-    if (attribute == REGISTER_COUNT && is_known)
+    if (attribute == CUBIN_REGISTERS && is_known)
         function->behaviour.registers[FILE_VECTOR] = amount;
-    if (attribute == FRAME_SIZE && is_known)
+    if (attribute == CUBIN_FRAME && is_known)
         function->behaviour.frame_bytes = amount;
-    if (attribute == LEAST_STACK && launch) {
+    if (attribute == CUBIN_LEAST_STACK && launch) {
         launch->has_fixed_stack = is_known;
         launch->has_dynamic_stack = !is_known;
     }
 }
 
-/* A record is a format, an attribute and a 16-bit value. In the sized format that is the size of
- * what follows. `launch` is that of the kernel which the section is about, or NULL. */
+/* `launch` is that of the kernel which the section is about, or NULL. */
 static void read_attributes(const struct reader *reader, struct bytes info, struct launch *launch) {
-    enum { FORMAT_SIZED = 4, MOST_THREADS = 0x05, REQUIRED_THREADS = 0x10 };
-    for (size_t at = 0; at + 4 <= info.size;) {
-        const uint8_t *record = info.data + at, *value = record + 4;
-        size_t size = record[0] == FORMAT_SIZED ? load_le(record + 2, 2) : 0;
-        if ((at += 4 + size) > info.size)
-            return;
-        if (size == 8)
-            read_amount(reader, record[1], value);
-        if (size == 12 && launch && (record[1] == MOST_THREADS || record[1] == REQUIRED_THREADS))
+    struct bytes value;
+    for (uint8_t attribute; cubin_next_attribute(&info, &attribute, &value);) {
+        if (value.size == 8)
+            read_amount(reader, attribute, value.data);
+        if (value.size == 12 && launch &&
+            (attribute == CUBIN_MOST_THREADS || attribute == CUBIN_REQUIRED_THREADS))
             launch->declared_threads =
-                load_le(value, 4) * load_le(value + 4, 4) * load_le(value + 8, 4);
+                load_le(value.data, 4) * load_le(value.data + 4, 4) * load_le(value.data + 8, 4);
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
-#include "lib/names/placeholders.h"
 
 #include <string.h>
 
@@ -34,7 +33,7 @@ static bool read_symbols(struct elf_image *elf, uint32_t type, struct elf_symbol
 static bool sections_are_in_proportion(const struct elf_image *elf) {
     size_t total = 0, size = elf->file.file.size;
     for (size_t i = 0; i < elf->file.section_count && total <= elf_name_allowance(size); i++)
-        total += elf_edit_contents(&elf->file, i).size + strlen(elf_image_section_name(elf, i));
+        total += elf_edit_contents(&elf->file, i).size + strlen(elf_edit_name(&elf->file, i));
     return total <= elf_name_allowance(size);
 }
 
@@ -58,13 +57,6 @@ const char *elf_image_open(struct arena *arena, struct bytes bytes, struct elf_i
         return "it has no symbol table for a loader";
     *ret_elf = elf;
     return NULL;
-}
-
-const char *elf_image_section_name(const struct elf_image *elf, size_t section) {
-    if (section >= elf->file.section_count)
-        return "";
-    return elf_string_at(elf_edit_contents(&elf->file, elf->file.names_section),
-                         elf_edit_header(&elf->file, section).sh_name);
 }
 
 bool elf_image_bytes_at(const struct elf_image *elf, const Elf64_Sym *entry, uint64_t size,
@@ -98,7 +90,7 @@ int elf_relocation_compare(const void *a, const void *b) {
     const struct elf_relocation *first = a, *second = b;
     if (first->offset != second->offset)
         return first->offset < second->offset ? -1 : 1;
-    return (first->type > second->type) - (first->type < second->type);
+    return COMPARE(first->type, second->type);
 }
 
 bool elf_symbol_is_public(const struct elf_symbol *symbol) {

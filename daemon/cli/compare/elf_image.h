@@ -3,16 +3,13 @@
 #pragma once
 
 #include "daemon/cli/compare/image.h"
-#include "lib/images/elf_edit.h"
 
 struct elf_symbol {
     const char *name;
     Elf64_Sym entry;
 };
 
-struct elf_symbols {
-    VEC_FIELDS(struct elf_symbol);
-};
+struct elf_symbols VEC_OF(struct elf_symbol);
 
 struct elf_image {
     struct arena *arena;
@@ -29,15 +26,10 @@ struct elf_relocation {
     uint64_t addend;
 };
 
-struct elf_relocations {
-    VEC_FIELDS(struct elf_relocation);
-};
+struct elf_relocations VEC_OF(struct elf_relocation);
 
 /* Returns NULL, or what is wrong with it. */
 const char *elf_image_open(struct arena *arena, struct bytes bytes, struct elf_image *ret_elf);
-
-/* Returns "" for a section that does not exist. */
-const char *elf_image_section_name(const struct elf_image *elf, size_t section);
 
 /* Returns false unless that many bytes at the symbol's address lie in the file. */
 bool elf_image_bytes_at(const struct elf_image *elf, const Elf64_Sym *entry, uint64_t size,

@@ -24,6 +24,4 @@ struct fault {
     const char *other; /* the function or the variable that ends the sentence, or NULL */
 };
 
-struct faults {
-    VEC_FIELDS(struct fault);
-};
+struct faults VEC_OF(struct fault);

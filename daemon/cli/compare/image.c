@@ -1,6 +1,4 @@
 #include "daemon/cli/compare/elf_image.h"
-#include "lib/base/map.h"
-#include "lib/base/text.h"
 
 #include <string.h>
 

@@ -2,8 +2,6 @@
  * kernel is given at its launch, and what a loader can look up. */
 #pragma once
 
-#include "lib/base/map.h"
-#include "lib/base/text.h"
 #include "lib/images/usage.h"
 #include "lib/names/placeholders.h"
 
@@ -17,9 +15,7 @@ struct pointer {
     uint64_t at;        /* in a variable, the offset of the pointer */
 };
 
-struct part_numbers {
-    VEC_FIELDS(uint32_t);
-};
+struct part_numbers VEC_OF(uint32_t);
 
 enum register_file { FILE_VECTOR, FILE_ACCUMULATOR, FILE_SCALAR, FILE_COUNT };
 

@@ -43,7 +43,7 @@ static const struct part *part_of(const struct image *image, uint32_t index) {
 }
 
 static uint32_t number_of(struct walk *walk, struct function_pair parts) {
-    struct bytes key = {(const uint8_t *)&parts, sizeof parts};
+    struct bytes key = BYTES_IN(parts);
     uint32_t number = map_get(&walk->numbers, key);
     if (number != MAP_ABSENT)
         return number;
@@ -87,13 +87,11 @@ static void add_next_by_name(struct walk *walk, uint32_t from, const struct part
     }
 }
 
-struct hashes {
-    VEC_FIELDS(uint64_t);
-};
+struct hashes VEC_OF(uint64_t);
 
 static int compare_hashes(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static struct hashes sorted_instructions(struct arena *arena, const struct image *image,

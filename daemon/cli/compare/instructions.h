@@ -22,9 +22,7 @@ struct function_difference {
     struct code_difference code;
 };
 
-struct function_differences {
-    VEC_FIELDS(struct function_difference);
-};
+struct function_differences VEC_OF(struct function_difference);
 
 struct function_pair {
     uint32_t stock;

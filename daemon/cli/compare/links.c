@@ -64,8 +64,7 @@ static const char *output_option(struct words command, struct diag *diag) {
 }
 
 /* Without -fgpu-rdc, clang has the wrapper make a fat binary for each HIP source file, and embeds
- * that in an object. Then the images are in the output of the last link, or with -c in the object.
- */
+ * that in an object. Then the images are in the last link's output, or with -c in the object. */
 static int find_output(struct words command, const struct run *run, const char **ret_output,
                        struct diag *diag) {
     if (!run->receipts.count)

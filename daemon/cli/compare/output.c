@@ -174,13 +174,11 @@ static const char *search_bytes(struct search *search, struct bytes rest) {
 static const char *search_sections(struct search *search, const struct elf_edit *elf) {
     static const char *const names[] = {".llvm.offloading", ".llvm.offloading.relocatable",
                                         ".hip_fatbin", ".nv_fatbin", NULL};
-    struct bytes section_names = elf_edit_contents(elf, elf->names_section);
     const char *fault = NULL;
     for (size_t i = 0, total = 0; !fault && i < elf->section_count; i++) {
         /* One that is not allocated holds device code that is still to be linked. */
         Elf64_Shdr header = elf_edit_header(elf, i);
-        if (!(header.sh_flags & SHF_ALLOC) ||
-            !text_is_one_of(elf_string_at(section_names, header.sh_name), names))
+        if (!(header.sh_flags & SHF_ALLOC) || !text_is_one_of(elf_edit_name(elf, i), names))
             continue;
         struct bytes contents = elf_edit_contents(elf, i);
         if (contents.size != header.sh_size || (total += contents.size) > elf->file.size)

@@ -11,9 +11,7 @@ struct packed_image {
     struct bytes bytes; /* still compressed, if not with zstd */
 };
 
-struct packed_images {
-    VEC_FIELDS(struct packed_image);
-};
+struct packed_images VEC_OF(struct packed_image);
 
 /* Returns NULL, or what is wrong with the file. The images are copies, in the file's order. */
 const char *output_find_images(struct arena *arena, struct bytes file,

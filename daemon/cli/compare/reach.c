@@ -72,7 +72,7 @@ static int compare_demands(const void *a, const void *b) {
     const struct demand *first = a, *second = b;
     if (first->amount != second->amount)
         return first->amount > second->amount ? -1 : 1;
-    return (first->function > second->function) - (first->function < second->function);
+    return COMPARE(first->function, second->function);
 }
 
 static const uint32_t *find_neediest(const struct reach *reach, const struct digraph *graph,

@@ -3,9 +3,7 @@
 
 #include "daemon/cli/toolchain/compiler.h"
 
-struct added_toolchains {
-    VEC_FIELDS(struct added_toolchain);
-};
+struct added_toolchains VEC_OF(struct added_toolchain);
 
 /* Returns those that were added, the user's own first. */
 struct added_toolchains listing_added(struct arena *arena, const struct settings *settings);

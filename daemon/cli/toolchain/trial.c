@@ -165,8 +165,7 @@ static const char *try_ability(struct trial *trial, enum ability ability) {
     return fault ? fault : "";
 }
 
-/* We know how LLVM's releases pack and register images. A vendor's may differ where no test looks.
- */
+/* We know how LLVM's releases pack and register images. A vendor's may differ unnoticed. */
 static const char *why_wrapper_is_unknown(const struct added_toolchain *toolchain) {
     static const char *const plain[] = {"clang version ", "Debian clang version ",
                                         "Ubuntu clang version ", NULL};

@@ -1,6 +1,6 @@
 /* JOB_COMPILE: LTO and code generation, and for NVPTX the assembler. */
 #include "daemon/worker/jobs/execute.h"
-#include "daemon/worker/jobs/ptxas.h"
+#include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/debug/restore.h"
 #include "lib/targets/target.h"
@@ -18,8 +18,7 @@ static void keep(struct execution *execution, const struct codegen_options *opti
 int execute_compile(struct execution *execution) {
     struct compile_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, codec_compile_parameters,
-               &parameters) < 0 ||
+    if (!READ_PARAMETERS(execution, codec_compile_parameters, &parameters) ||
         !(target = target_find(parameters.options.triple)))
         return execution_refuse(execution);
     const struct codegen_options *options = &parameters.options;

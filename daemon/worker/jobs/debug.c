@@ -1,7 +1,6 @@
-/* JOB_MASK and JOB_RESTORE: the jobs before and after the compile of a unit with debug information.
- */
+/* JOB_MASK and JOB_RESTORE, which come before and after compiling a unit with debug information. */
 #include "daemon/worker/jobs/execute.h"
-#include "daemon/worker/jobs/ptxas.h"
+#include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
 #include "lib/debug/restore.h"
 #include "lib/inputs/format.h"
@@ -9,7 +8,7 @@
 int execute_mask(struct execution *execution) {
     struct arena *arena = execution->diag->arena;
     struct debug_mask mask = {0};
-    if (DECODE(arena, execution->parameters, codec_words, &mask.originals) < 0)
+    if (!READ_PARAMETERS(execution, codec_words, &mask.originals))
         return execution_refuse(execution);
     struct results results = {execution->diag};
     int r = backend->mask(blobs_bytes(arena, execution->inputs), &mask, &results);
@@ -25,9 +24,8 @@ int execute_restore(struct execution *execution) {
     struct restore_parameters parameters = {0};
     struct debug_mask mask = {0};
     struct bytes_list inputs = blobs_bytes(arena, execution->inputs);
-    if (DECODE(arena, execution->parameters, codec_restore_parameters, &parameters) < 0 ||
-        inputs.count < 2 || inputs.count > 3 ||
-        DECODE(arena, inputs.items[0], codec_debug_mask, &mask) < 0)
+    if (!READ_PARAMETERS(execution, codec_restore_parameters, &parameters) || inputs.count < 2 ||
+        inputs.count > 3 || DECODE(arena, inputs.items[0], codec_debug_mask, &mask) < 0)
         return execution_refuse(execution);
 
     struct bytes *code = &inputs.items[1];

@@ -72,8 +72,7 @@ static int slice_module(struct execution *execution, struct bytes module,
 
 static int execute_slice(struct execution *execution) {
     struct slice_parameters parameters = {0};
-    if (DECODE(execution->diag->arena, execution->parameters, codec_slice_parameters, &parameters) <
-            0 ||
+    if (!READ_PARAMETERS(execution, codec_slice_parameters, &parameters) ||
         parameters.count != execution->inputs.count)
         return execution_refuse(execution);
     int r = 0;

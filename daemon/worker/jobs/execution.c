@@ -1,8 +1,6 @@
 #include "daemon/worker/jobs/execution.h"
 
 #include "daemon/worker/llvm/backend.h"
-#include "lib/base/map.h"
-#include "lib/inputs/elf_file.h"
 #include "lib/inputs/format.h"
 #include "lib/inputs/spirv.h"
 

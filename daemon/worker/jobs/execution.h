@@ -17,6 +17,10 @@ struct execution {
 /* The process ends with this status if its tool was killed, so that the job is tried again. */
 enum { JOB_EXIT_TOOL_KILLED = 75 };
 
+/* Evaluates to false if the job's parameters are malformed. */
+#define READ_PARAMETERS(execution, code, value)                                                    \
+    (DECODE((execution)->diag->arena, (execution)->parameters, code, value) == 0)
+
 /* A large output is moved to a file. */
 void execution_add_output(struct execution *execution, struct bytes output);
 

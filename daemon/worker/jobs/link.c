@@ -6,7 +6,6 @@
 #include "lib/images/needs.h"
 #include "lib/inputs/format.h"
 #include "lib/names/display.h"
-#include "lib/targets/target.h"
 
 #include <errno.h>
 #include <string.h>
@@ -125,8 +124,7 @@ static const char *check_needs(struct execution *execution,
 int execute_link(struct execution *execution) {
     struct link_parameters parameters = {0};
     const struct target *target = NULL;
-    if (DECODE(execution->diag->arena, execution->parameters, codec_link_parameters, &parameters) <
-            0 ||
+    if (!READ_PARAMETERS(execution, codec_link_parameters, &parameters) ||
         !(target = target_find(parameters.triple)) ||
         parameters.originals.count != execution->inputs.count)
         return execution_refuse(execution);

@@ -2,7 +2,6 @@
 
 #include "daemon/worker/jobs/tools.h"
 #include "lib/base/file.h"
-#include "lib/images/amdgpu_metadata.h"
 #include "lib/images/rename.h"
 #include "lib/images/stacks.h"
 #include "lib/inputs/archive.h"
@@ -121,7 +120,7 @@ int objects_prepare(struct execution *execution, const struct link_parameters *p
                                       .stacks = {.arena = arena}};
     VEC_EACH (kernel, parameters->needs.kernels)
         if (kernel->stack_bytes)
-            map_at(&preparation.stacks, bytes_of(kernel->name), kernel->stack_bytes);
+            map_at(&preparation.stacks, bytes_of(kernel->reported.name), kernel->stack_bytes);
     int r = 0;
     for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {
         const struct blob *input = &execution->inputs.items[i];

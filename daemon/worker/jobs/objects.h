@@ -4,7 +4,6 @@
 
 #include "daemon/worker/jobs/execution.h"
 #include "lib/images/usage.h"
-#include "lib/job/parameters.h"
 #include "lib/targets/target.h"
 
 /* Gives the linker's words for them and, for AMDGPU, what the kernels use. A CPU target's objects

@@ -1,5 +1,4 @@
-#include "daemon/worker/jobs/ptxas.h"
-
+/* Runs NVIDIA's assembler. */
 #include "daemon/worker/jobs/tools.h"
 #include "lib/debug/restore.h"
 
@@ -23,8 +22,7 @@ static struct bytes pin_source_files(struct arena *arena, struct bytes ptx) {
     return buffer_bytes(&out);
 }
 
-/* A unit may have nothing to describe, and ptxas would warn that its debug information is missing.
- */
+/* A unit may have nothing to describe, and ptxas would warn that it lacks debug information. */
 static struct bytes without_idle_debug_target(struct arena *arena, struct bytes ptx,
                                               const char *arch) {
     const char *target = text_format(arena, "\n.target %s, debug\n", arch);

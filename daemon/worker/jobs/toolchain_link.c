@@ -9,7 +9,7 @@
 int execute_toolchain_link(struct execution *execution) {
     struct diag *diag = execution->diag;
     struct words words = {0};
-    if (DECODE(diag->arena, execution->parameters, codec_words, &words) < 0)
+    if (!READ_PARAMETERS(execution, codec_words, &words))
         return execution_refuse(execution);
     int r = 0;
     for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {

@@ -42,8 +42,7 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     if (r < 0 && (tool == TOOL_PTXAS || tool == TOOL_NVLINK) && strstr(output, "max regcount"))
         execution->failure = OUTCOME_OVER_BOUNDS;
 
-    /* A warning stands alone, so that it can fold with other units'. A report stays in one piece.
-     */
+    /* A warning stands alone, so that it can fold with other units'. A report stays whole. */
     struct words lines = text_split(arena, output, "\n"), report = {0};
     VEC_EACH (line, lines) {
         if (strstr(*line, " warning "))

@@ -46,8 +46,7 @@ static int pack_openmp(struct wrapping *wrapping) {
         struct bytes_list pieces = container_write(arena, &container);
         wrapping->containers[i] = (struct contained_image){
             bytes_total(wrapping->fat_binary) + pieces.items[0].size, container.image.size};
-        VEC_EACH (piece, pieces)
-            VEC_PUSH(arena, wrapping->fat_binary, *piece);
+        VEC_APPEND(arena, wrapping->fat_binary, pieces);
     }
     return 0;
 }
@@ -122,8 +121,7 @@ static struct registration registration_for(const struct wrapping *wrapping, siz
 }
 
 /* LLVM would copy the fat binary several times over. So it compiles the code around one byte, and
- * we put the fat binary in that byte's place. Only an object that we cannot edit goes the long way.
- */
+ * we put the fat binary in that byte's place. An object that we cannot edit goes the long way. */
 static int compile_registration(const struct wrapping *wrapping, struct bytes_list *object) {
     struct diag *diag = wrapping->execution->diag;
     struct arena *arena = diag->arena;
@@ -139,8 +137,7 @@ static int compile_registration(const struct wrapping *wrapping, struct bytes_li
     if (section) {
         elf_edit_move_to_end(&edit, section, size);
         VEC_PUSH(arena, *object, buffer_bytes(&edit.file));
-        VEC_EACH (piece, wrapping->fat_binary)
-            VEC_PUSH(arena, *object, *piece);
+        VEC_APPEND(arena, *object, wrapping->fat_binary);
     } else if (r == 0) {
         r = backend->compile_registration(registration_for(wrapping, size).ir,
                                           bytes_join(arena, wrapping->fat_binary), host, &code,
@@ -170,9 +167,8 @@ int execute_wrap(struct execution *execution) {
     struct wrapping wrapping = {execution, .images = blobs_bytes(arena, execution->inputs)};
     struct wrap_parameters *parameters = &wrapping.parameters;
     size_t count = execution->inputs.count;
-    if (DECODE(execution->diag->arena, execution->parameters, codec_wrap_parameters, parameters) <
-            0 ||
-        !count || parameters->triples.count != count || parameters->archs.count != count)
+    if (!READ_PARAMETERS(execution, codec_wrap_parameters, parameters) || !count ||
+        parameters->triples.count != count || parameters->archs.count != count)
         return execution_refuse(execution);
     const char *host = parameters->options.host_triple;
     wrapping.style = (struct registration_style){llvm_version_find(backend->llvm_major),

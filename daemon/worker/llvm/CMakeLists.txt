@@ -39,8 +39,7 @@ foreach(major IN LISTS OFFLOAD_LINKD_LLVM_VERSIONS)
     amdgpu_unit.c assembly.c backend.c call_graph.c call_report.c call_target.c code_hash.c
     compile.c lds_guards.c linkage.c openmp_guards.c pinned_lds.c private_memory.c results.c
     spmd_guards.c stand_ins.c summarise.c understood.c uses.c values.c
-    bridge_debug.cpp bridge_edit.cpp bridge_fields.cpp bridge_lld.cpp bridge_lto.cpp
-    bridge_machine.cpp bridge_mask.cpp bridge_module.cpp bridge_slice.cpp)
+    bridge.cpp bridge_fields.cpp bridge_lld.cpp)
   target_include_directories(backend-${major} SYSTEM PRIVATE ${include_dir})
   target_compile_definitions(backend-${major} PRIVATE HAS_LLD_LIBRARIES)
   target_compile_options(backend-${major} PRIVATE

@@ -102,9 +102,7 @@ void bridge_replace_uses(LLVMValueRef from, LLVMValueRef to, bool (*is_spared)(L
 /* The copy is in the same module. */
 LLVMValueRef bridge_clone_function(LLVMValueRef function);
 
-struct value_list {
-    VEC_FIELDS(LLVMValueRef);
-};
+struct value_list VEC_OF(LLVMValueRef);
 
 /* In those functions, replaces each value of `from` with the one at its index in `to`. */
 void bridge_remap(struct value_list functions, struct value_list from, struct value_list to);

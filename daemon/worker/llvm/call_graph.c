@@ -21,7 +21,7 @@ struct call_graph call_graph_build(struct arena *arena, LLVMModuleRef module) {
     EACH_FUNCTION (at, module) {
         if (LLVMIsDeclaration(at))
             continue;
-        map_at(&graph.indices, bytes_copy(arena, value_identity(&at)), (uint32_t)graph.count);
+        map_at(&graph.indices, bytes_copy(arena, BYTES_IN(at)), (uint32_t)graph.count);
         VEC_PUSH(arena, graph, (struct call_node){at});
     }
     for (uint32_t i = 0; i < graph.count; i++)
@@ -32,7 +32,7 @@ struct call_graph call_graph_build(struct arena *arena, LLVMModuleRef module) {
 }
 
 uint32_t call_graph_find(const struct call_graph *graph, LLVMValueRef value) {
-    return map_get(&graph->indices, value_identity(&value));
+    return map_get(&graph->indices, BYTES_IN(value));
 }
 
 bool *call_graph_new_marks(const struct call_graph *graph) {

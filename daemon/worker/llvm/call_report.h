@@ -4,9 +4,7 @@
 
 #include "daemon/worker/llvm/bridge.h"
 
-struct machine_functions {
-    VEC_FIELDS(struct machine_function);
-};
+struct machine_functions VEC_OF(struct machine_function);
 
 /* Call it after code generation. `measured` is empty unless pointers_need_measuring. Returns false
  * if it should have every function, and does not. */

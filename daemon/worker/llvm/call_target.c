@@ -1,8 +1,6 @@
 #include "daemon/worker/llvm/call_target.h"
 
 #include "daemon/worker/llvm/values.h"
-#include "lib/base/text.h"
-#include "lib/job/slice.h"
 
 /* A unit knows all that stock does about such a table, so only the index can be in doubt. */
 static bool is_known_table(LLVMValueRef object) {

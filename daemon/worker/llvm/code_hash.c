@@ -1,7 +1,6 @@
 #include "daemon/worker/llvm/code_hash.h"
 
 #include "daemon/worker/llvm/values.h"
-#include "lib/names/placeholders.h"
 
 /* Constants share their parts, so a full descent could take exponential time. */
 enum { MOST_CONSTANT_PARTS = 1 << 16 };
@@ -15,10 +14,6 @@ struct hasher {
 
 static void mix(struct hasher *hasher, uint64_t number) {
     hasher->hash = (hasher->hash ^ hasher->hash >> 31 ^ number) * 0x9e3779b97f4a7c15;
-}
-
-static struct bytes address_in(const LLVMValueRef *value) {
-    return (struct bytes){(const uint8_t *)value, sizeof(LLVMValueRef)};
 }
 
 static void mix_type(struct hasher *hasher, LLVMValueRef value) {
@@ -40,7 +35,7 @@ static void mix_operand(struct hasher *hasher, LLVMValueRef value) {
         data.data = (const uint8_t *)LLVMGetInlineAsmConstraintString(value, &data.size);
         mix(hasher, bytes_hash(data));
     } else if (!LLVMIsAConstant(value)) {
-        mix(hasher, map_get(&hasher->positions, address_in(&value)));
+        mix(hasher, map_get(&hasher->positions, BYTES_IN(value)));
     } else if (LLVMIsAGlobalValue(value)) {
         mix_global(hasher, value);
     } else if ((data.data = bridge_constant_data(value, &data.size))) {
@@ -51,7 +46,7 @@ static void mix_operand(struct hasher *hasher, LLVMValueRef value) {
         mix(hasher, LLVMConstIntGetZExtValue(value));
     } else if (LLVMIsAConstantFP(value)) {
         double number = LLVMConstRealGetDouble(value, &(LLVMBool){0});
-        mix(hasher, bytes_hash((struct bytes){(const uint8_t *)&number, sizeof number}));
+        mix(hasher, bytes_hash(BYTES_IN(number)));
     } else if (!LLVMIsABlockAddress(value)) {
         mix(hasher, LLVMGetValueKind(value));
         for (int i = 0; i < LLVMGetNumOperands(value); i++)
@@ -71,7 +66,7 @@ static void mix_function(struct hasher *hasher, LLVMValueRef function) {
             VEC_PUSH(hasher->arena, values, at);
     }
     for (uint32_t i = 0; i < values.count; i++)
-        map_at(&hasher->positions, address_in(&values.items[i]), i);
+        map_at(&hasher->positions, BYTES_IN(values.items[i]), i);
 
     VEC_EACH (value, values) {
         mix_type(hasher, *value);

@@ -162,8 +162,7 @@ static bool apply_llvm_args(const struct compile_parameters *parameters, struct 
 }
 
 /* Running the pipeline ourselves sets the target up once more, which takes some milliseconds, so we
- * do it only where some guard has work to do. ThinLTO has another pipeline, which gets no guards.
- */
+ * do it only where some guard has work to do. ThinLTO's pipeline gets no guards. */
 static void choose_guards(struct compilation *compilation, bool has_thin_input) {
     const struct compile_parameters *parameters = compilation->parameters;
     const struct pointer_parameters *pointers = compilation->pointers;

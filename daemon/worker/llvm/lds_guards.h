@@ -1,6 +1,5 @@
 /* LLVM has a pass that gives each AMDGPU kernel its LDS. What it gives depends on the module's
- * other kernels, so it could give too little or too much in a unit, and not in the whole program.
- */
+ * other kernels, so in a unit it could give too little or too much, where stock does not. */
 #pragma once
 
 #include <llvm-c/Types.h>

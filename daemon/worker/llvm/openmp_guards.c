@@ -2,8 +2,6 @@
 
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/spmd_guards.h"
-#include "daemon/worker/llvm/values.h"
-#include "lib/base/text.h"
 
 static const char unknown_name[] = "offload-linkd.unknown";
 
@@ -21,8 +19,7 @@ static bool is_sequential_kernel(struct arena *arena, LLVMValueRef function) {
 }
 
 /* Marks the sequential kernels, and the program's functions that they call. Parallel regions are
- * not among those, since the runtime calls them through pointers. Returns NULL if there are none.
- */
+ * not among those, since the runtime calls them through pointers. Returns NULL for none. */
 static bool *find_sequential_code(const struct call_graph *graph) {
     bool *is_sequential = call_graph_new_marks(graph);
     VEC(uint32_t) found = {0};

@@ -84,8 +84,7 @@ static bool is_in_conflict(LLVMValueRef variable, const struct value_queue *call
 /* The optimiser may have removed a kernel's calls through pointers, or it never had any. It should
  * then have only the LDS that it uses, and not come after all that is pinned. But a function has
  * one address for a variable, whichever kernel calls it. So where kernels of both sorts use a
- * variable, those that stay within the unit get another, and copies of the functions that use it.
- */
+ * variable, those that stay within the unit get another, and copies of its users. */
 static void give_own_variables(struct arena *arena, LLVMModuleRef module,
                                const struct value_queue *calling_out) {
     struct value_list originals = {0}, copies = {0}, functions = {0};
@@ -128,8 +127,7 @@ static void give_own_variables(struct arena *arena, LLVMModuleRef module,
     bridge_run_passes(module, NULL, (struct bridge_passes){"globaldce"});
 }
 
-/* LLVM's pass has each kernel use all that it has given that kernel, even if only its callees do.
- */
+/* LLVM's pass makes each kernel a user of all that it gets, even of what is for its callees. */
 static void add_owners(struct value_queue *kernels, LLVMValueRef variable) {
     EACH_USE (use, variable) {
         LLVMValueRef user = LLVMGetUser(use);

@@ -54,8 +54,7 @@ bool private_memory_escapes_from(LLVMValueRef function) {
 
 static void add_arguments(struct value_queue *sources, LLVMValueRef parameter) {
     unsigned position = parameter_position(parameter);
-    for (LLVMUseRef use = LLVMGetFirstUse(LLVMGetParamParent(parameter)); use;
-         use = LLVMGetNextUse(use))
+    EACH_USE (use, LLVMGetParamParent(parameter))
         if (use_as_callee(use) && position < LLVMGetNumArgOperands(LLVMGetUser(use)))
             value_queue_add(sources, LLVMGetOperand(LLVMGetUser(use), position));
 }

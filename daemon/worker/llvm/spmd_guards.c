@@ -31,14 +31,10 @@ static void mark_copy(LLVMBuilderRef builder, LLVMValueRef copy, unsigned kind, 
 void spmd_guards_prepare(LLVMModuleRef module) {
     AUTO_BUILDER(builder, module);
     uint64_t copies = 0;
-    EACH_FUNCTION (at, module) {
-        for (LLVMUseRef use = LLVMGetIntrinsicID(at) ? LLVMGetFirstUse(at) : NULL; use;
-             use = LLVMGetNextUse(use)) {
-            LLVMValueRef copy = LLVMIsAMemIntrinsic(LLVMGetUser(use));
-            if (copy)
-                mark_copy(builder, copy, marker_kind(module), copies++);
-        }
-    }
+    EACH_FUNCTION (at, module)
+        EACH_USE (use, LLVMGetIntrinsicID(at) ? at : NULL)
+            if (LLVMIsAMemIntrinsic(LLVMGetUser(use)))
+                mark_copy(builder, LLVMGetUser(use), marker_kind(module), copies++);
 }
 
 /* Returns the branch that leads to the block, if there is only one. */
@@ -69,14 +65,14 @@ static bool finish_copies(LLVMValueRef function, LLVMBuilderRef builder, unsigne
         if (mark && LLVMIsAStoreInst(at)) {
             VEC_PUSH(&scratch, stores, at);
         } else if (mark) {
-            map_at(&by_mark, bytes_copy(&scratch, value_identity(&mark)), (uint32_t)copies.count);
+            map_at(&by_mark, bytes_copy(&scratch, BYTES_IN(mark)), (uint32_t)copies.count);
             VEC_PUSH(&scratch, copies, at);
         }
     }
     bool is_sound = true;
     VEC_EACH (store, stores) {
         LLVMValueRef mark = LLVMGetMetadata(*store, kind);
-        uint32_t index = map_get(&by_mark, value_identity(&mark));
+        uint32_t index = map_get(&by_mark, BYTES_IN(mark));
         /* OpenMPOpt may have deleted it. */
         LLVMValueRef copy = index < copies.count ? copies.items[index] : NULL;
         if (copy && LLVMGetInstructionParent(copy) != LLVMGetInstructionParent(*store) &&

@@ -5,7 +5,6 @@
 #include "daemon/worker/llvm/understood.h"
 #include "daemon/worker/llvm/uses.h"
 #include "daemon/worker/llvm/values.h"
-#include "lib/base/map.h"
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
@@ -197,7 +196,7 @@ static void refer(struct summariser *summariser, LLVMValueRef value, enum refere
     int count = LLVMGetNumOperands(value);
     if (count > 1) {
         /* Constants share their parts, so a plain descent could take exponential time. */
-        struct bytes key = bytes_copy(summariser->arena, value_identity(&value));
+        struct bytes key = bytes_copy(summariser->arena, BYTES_IN(value));
         uint32_t mark = summariser->user * REFERENCE_KIND_COUNT + kind;
         uint32_t *last = map_at(&summariser->searched, key, MAP_ABSENT);
         if (*last == mark)

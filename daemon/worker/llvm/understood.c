@@ -10,8 +10,7 @@ static const char *const instrumentation = "instrumentation, for a sanitizer or 
 
 const char *understood_check_module(struct arena *arena, LLVMModuleRef module) {
     /* A slice takes the entries of these that concern it, or all of them where repeats are
-     * harmless.
-     */
+     * harmless. */
     static const char *const known[] = {"llvm.commandline",
                                         "llvm.dbg.cu",
                                         "llvm.dependent-libraries",

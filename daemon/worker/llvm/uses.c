@@ -1,7 +1,6 @@
 #include "daemon/worker/llvm/uses.h"
 
 #include "daemon/worker/llvm/values.h"
-#include "lib/job/summary.h"
 
 enum { MAX_DERIVATIONS = 12, MAX_CHOICES = 2, UNKNOWN_USE = SYMBOL_WRITTEN | SYMBOL_ESCAPES };
 

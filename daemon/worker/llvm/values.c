@@ -1,7 +1,5 @@
 #include "daemon/worker/llvm/values.h"
 
-#include "lib/base/text.h"
-
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -63,10 +61,6 @@ LLVMValueRef value_strip_aliases(LLVMValueRef value) {
     return value;
 }
 
-struct bytes value_identity(const LLVMValueRef *value) {
-    return (struct bytes){(const uint8_t *)value, sizeof(LLVMValueRef)};
-}
-
 bool value_derives_address(LLVMValueRef value) {
     LLVMOpcode opcode = LLVMIsAInstruction(value)    ? LLVMGetInstructionOpcode(value)
                         : LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value)
@@ -76,12 +70,12 @@ bool value_derives_address(LLVMValueRef value) {
 
 void value_queue_add(struct value_queue *queue, LLVMValueRef value) {
     struct arena *arena = queue->seen.arena;
-    if (map_add(&queue->seen, bytes_copy(arena, value_identity(&value))))
+    if (map_add(&queue->seen, bytes_copy(arena, BYTES_IN(value))))
         VEC_PUSH(arena, *queue, value);
 }
 
 bool value_queue_has(const struct value_queue *queue, LLVMValueRef value) {
-    return map_has(&queue->seen, value_identity(&value));
+    return map_has(&queue->seen, BYTES_IN(value));
 }
 
 void value_queue_add_operands(struct value_queue *queue, LLVMValueRef user, int first, int end) {

@@ -52,9 +52,6 @@ const char *value_name(LLVMValueRef value);
 LLVMValueRef value_strip_casts(LLVMValueRef value);
 LLVMValueRef value_strip_aliases(LLVMValueRef value);
 
-/* A key for a map. It borrows the variable that holds the value. */
-struct bytes value_identity(const LLVMValueRef *value);
-
 /* True if its first operand is a pointer into the same object. */
 bool value_derives_address(LLVMValueRef value);
 

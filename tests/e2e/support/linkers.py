@@ -1,7 +1,11 @@
 """Links programs through the stock wrapper and through offload-linkd."""
 
+import fcntl
+import hashlib
+import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
@@ -80,6 +84,8 @@ def lld_path(llvm):
 class Linker:
     def __init__(self, directory):
         self.directory = directory
+        # `directory` is a test's own. Under xdist, it is in a folder of the test's process.
+        self.shared = directory.parents[1 if "PYTEST_XDIST_WORKER" in os.environ else 0]
 
     def new_output(self):
         return Path(tempfile.mkdtemp(prefix="link-", dir=self.directory)) / "program"
@@ -104,6 +110,28 @@ class Linker:
 
 class Stock(Linker):
     def link(self, program, *flags, inputs=(), toolkit=None):
+        """Many tests hold us to the same link. One that has no file of the test's own is done once,
+        and each test gets a copy of its folder."""
+        command = [*program.link_command("program"), *map(str, flags)]
+        if inputs or toolkit or any(str(self.directory) in word for word in command):
+            return self._link_now(program, flags, inputs, toolkit)
+        contents = [hashlib.sha256(path.read_bytes()).digest() for path in program.objects]
+        env = sorted(each for each in toolchain.environment().items() if "PYTEST" not in each[0])
+        key = hashlib.sha256(repr((command, contents, env)).encode()).hexdigest()
+        kept = self.shared / f"stock-{key}"
+        with open(kept.with_suffix(".json"), "a+") as record:
+            fcntl.flock(record, fcntl.LOCK_EX)
+            record.seek(0)
+            if printed := record.read():
+                output = self.new_output()
+                shutil.copytree(kept, output.parent, symlinks=True, dirs_exist_ok=True)
+                return Link(output, 0, *json.loads(printed))
+            link = self._link_now(program, flags)
+            shutil.copytree(link.output.parent, kept, symlinks=True)
+            json.dump([link.stderr, link.stdout], record)
+            return link
+
+    def _link_now(self, program, flags, inputs=(), toolkit=None):
         for_nvidia = any(flag.startswith("--cuda-path=") for flag in program.recipe.flags)
         if for_nvidia and program.recipe.llvm < 22 and not toolkit:
             # For its fatbinary, without which those wrappers cannot link CUDA.
@@ -123,9 +151,7 @@ class Ours(Linker):
         super().__init__(directory)
         self.daemon = daemon
         self.makes_stock_images = False  # As it does for a toolchain with no worker.
-        # `directory` is a test's own. Under xdist, it is in a folder of the test's process.
-        shared = directory.parents[1 if "PYTEST_XDIST_WORKER" in os.environ else 0]
-        self.sound_images = shared / "sound-amdgpu-images"
+        self.sound_images = self.shared / "sound-amdgpu-images"
 
     def link(self, program, *flags, inputs=(), toolkit=None, check=True, delegated=0,
              unsound_under_stock=None, **settings):
@@ -151,9 +177,9 @@ class Ours(Linker):
     def _count(self, llvm, check, delegated, unsound_under_stock, run):
         if llvm in toolchain.BUILT_IN:
             toolchain.require(BUILD_DIR / f"libexec/offload-linkd/worker-{llvm}")
-        before = self.daemon.status()
+        before = self.daemon.counters()
         link = run()
-        after = self.daemon.status()
+        after = self.daemon.counters()
         link.links, link.units, link.delegations = (
             {name: after[group][name] - before[group][name] for name in after[group]}
             for group in ("links", "units", "delegations"))
