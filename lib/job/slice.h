@@ -14,7 +14,7 @@ enum slice_action {
     SLICE_ACTION_COUNT
 };
 
-/* How to declare a symbol, in place of what the module says: see declarations.h. */
+/* How to declare a symbol, in place of what the module says: see plan/declarations.h. */
 struct declaration {
     const char *prototype; /* of a function; or NULL or empty */
     uint32_t size;         /* of a variable; or 0 to keep its type */
@@ -29,7 +29,7 @@ struct slice_entry {
     uint32_t address_space; /* the definition's, which another module's declaration may not know */
     struct declaration declaration;
     bool is_local;
-    bool needs_second_caller; /* see inlining.h */
+    bool needs_second_caller; /* see plan/inlining.h */
     bool is_constant;         /* the whole program never writes it */
     bool is_kept;             /* it stays in the module's "used" list, if it is there */
 };
@@ -37,7 +37,7 @@ struct slice_entry {
 enum slice_kind {
     SLICE_OF_MODULE,
     SLICE_OF_INLINE_FUNCTION, /* it has the same bytes from any module that has the function */
-    SLICE_OF_DECLARATIONS,    /* see debug.h. Its entries only name what the program has */
+    SLICE_OF_DECLARATIONS,    /* see plan/debug.h. Its entries only name what is linked */
     SLICE_KIND_COUNT
 };
 
@@ -47,7 +47,7 @@ struct name_hashes VEC_OF(uint64_t);
 struct slice {
     VEC_FIELDS(struct slice_entry);
     enum slice_kind kind;
-    struct name_hashes namesakes; /* see debug.h */
+    struct name_hashes namesakes; /* see plan/debug.h */
 };
 
 void codec_slice(struct codec *codec, struct slice *slice);

@@ -28,6 +28,8 @@ static void keep_real_values(struct image_link *link, const struct unit *unit,
                              const struct job *job) {
     const char *reason = text_format(&link->attempt.arena, "a unit could not do without them: %s",
                                      diag_cause(&(struct diag){.messages = job->result.messages}));
+    if (!unit->roots.count)
+        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, reason});
     VEC_EACH (root, unit->roots)
         findings_add(&link->findings,
                      (struct finding){FINDING_CANNOT_MASK, reason,

@@ -18,7 +18,7 @@ struct pipeline {
 struct attempt {
     struct arena arena;
     struct plan *plan;           /* NULL if the program stays whole */
-    struct units units;          /* if it does, there is just one */
+    struct units units;          /* just one if the program stays whole */
     struct arena slice_arena;    /* freed earlier, as soon as the units are compiled */
     struct blobs *bitcode;       /* for each unit, its slices; or the whole modules */
     struct blob *masks;          /* for each unit that is masked */

@@ -11,8 +11,8 @@
 /* Each has a thread. Real programs have some dozens at most. */
 enum { MAX_IMAGES = 256 };
 
-/* Nearly every link has one plan. After this many, a program is compiled as one module, which can
- * lead to another plan only by pulling another archive member. */
+/* Nearly every link has one plan. After this many, a program is compiled as one module. Its only
+ * findings are then for archive members, and those run out. */
 enum { MAX_PLANS = 8 };
 
 static void drop_attempt(struct image_link *link) {

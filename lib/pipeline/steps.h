@@ -1,4 +1,4 @@
-/* The steps of a link, in the order in which pipeline.c runs them. A step does not know whether its
+/* The steps of a link. pipeline.c has their order. A step does not know whether its
  * jobs run or come from the cache, nor that a shortcut may skip it. One that shows the plan to be
  * wrong adds to the link's findings, and still returns OUTCOME_DONE: see plan/findings.h. */
 #pragma once

@@ -7,7 +7,7 @@
  * the summary does not show. If an archive member defines that function, the first plan gets a
  * FINDING_WANTED_NAME, and the second a FINDING_LATE_CALL. The third gives the unit a copy.
  *
- * Findings follow from the inputs alone, so the image does not depend on what the cache holds. */
+ * No finding depends on what the cache holds, so neither does the image. */
 #pragma once
 
 #include "lib/job/summary.h"

@@ -2,7 +2,8 @@
  *
  * A variable that one root reaches stays private to that root's unit, and is optimised as under
  * stock. One that several reach goes in a *data unit* for its module, even if they now share a
- * unit. An edit that moves a kernel then leaves the variable, and so the other units, alone. */
+ * unit. An edit that moves a kernel then leaves the variable, and so the other units, alone. Large
+ * variables and source locations go there even with one user. */
 #pragma once
 
 #include "lib/plan/roots.h"
@@ -19,7 +20,7 @@ struct owners {
     VEC(struct unit_plan) units;
     uint32_t *unit_of;     /* for each root and each variable with one owner; otherwise NO_UNIT */
     const char **new_name; /* for what is not exported, but has to be known across units */
-    struct map by_name;    /* those nodes, and the functions with units of their own */
+    struct map by_name;    /* to those nodes, and to functions with their own units */
 };
 
 struct owners owners_assign(struct arena *arena, const struct placement *placement,

@@ -13,7 +13,7 @@
  *     report     calls printf               tied           TIE_PRINTF   the unit that prints
  *     check      is a kernel, calls report  tied           TIE_PRINTF
  *
- * This pass reads the graph and changes nothing in it. The later ones ask only this. */
+ * This pass reads the graph and changes nothing in it. Later passes start from its result. */
 #pragma once
 
 #include "lib/plan/inlining.h"

@@ -133,7 +133,7 @@ def test_another_program_over_a_library_compiles_only_its_own_units(build, ours,
         assert len(images.kernels(images.only_image(link.output))) == 19
         return link.units["compiled"]
 
-    assert link_program("x") > 1
+    assert link_program("x") > 2
     assert link_program("y") == 1
 
 

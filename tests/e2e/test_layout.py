@@ -41,19 +41,17 @@ def test_folders_include_what_the_architecture_says():
 
 def test_no_c_files_call_each_other_in_a_circle():
     database = json.loads((BUILD_DIR / "compile_commands.json").read_text())
+    sources = {str(Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])):
+               Path(entry["file"]).resolve().relative_to(REPO) for entry in database
+               if any(Path(entry["file"]).resolve().is_relative_to(REPO / top) for top in FOLDERS)}
+    symbols = subprocess.check_output(["nm", "-g", "-A", *sources], text=True)
     definers, wanted = defaultdict(set), defaultdict(set)
-    for entry in database:
-        source = Path(entry["file"]).resolve()
-        if not any(source.is_relative_to(REPO / top) for top in FOLDERS):
-            continue
-        compiled = Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])
-        symbols = subprocess.check_output(["nm", "-g", compiled], text=True)
-        for kind, name in re.findall(r"(\w) (\S+)$", symbols, re.M):
-            if kind == "U":
-                wanted[source].add(name)
-            elif kind in "TDRB":
-                definers[name].add(source)
+    for compiled, kind, name in re.findall(r"^(.*):[\w ]* (\w) (\S+)$", symbols, re.M):
+        if kind == "U":
+            wanted[sources[compiled]].add(name)
+        elif kind in "TDRB":
+            definers[name].add(sources[compiled])
     callees = {source: {definer for name in names for definer in definers[name]}
                for source, names in wanted.items()}
-    assert REPO / "lib/plan/placement.c" in callees[REPO / "lib/plan/plan.c"]
+    assert Path("lib/plan/placement.c") in callees[Path("lib/plan/plan.c")]
     TopologicalSorter(callees).prepare()  # It raises an error that lists the circle.

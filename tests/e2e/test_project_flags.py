@@ -121,9 +121,10 @@ def test_flags_of_hip_project(build, ours, stock, llvm, tmp_path, project):
 
     links = [link_in_units(ours, old), link_in_units(ours, new)]
     assert links[1].links["total"] == 1
-    assert sum(ours.link(old, SPLIT="max").units.values()) > 1
-    assert (kernels_by_image(links[0], tmp_path) == kernels_by_image(stock.link(old), tmp_path)
-            != [])
+    finest = ours.link(old, SPLIT="max")
+    assert sum(finest.units.values()) > 1
+    assert (kernels_by_image(links[0], tmp_path) == kernels_by_image(finest, tmp_path)
+            == kernels_by_image(stock.link(old), tmp_path) != [])
     assert ([len(names) for names in kernels_by_image(links[1], tmp_path)]
             == [len(names) for names in kernels_by_image(links[0], tmp_path)])
 
@@ -133,6 +134,8 @@ def test_flags_of_openmp_project(build, ours, stock, project):
     flags, link_flags = map(str.split, OPENMP_PROJECTS[project])
     program = build(build.recipe("openmp-gfx90a-19").with_flags(*flags), "openmp")
     link = link_in_units(ours, program, *link_flags)
-    assert sum(ours.link(program, *link_flags, SPLIT="max").units.values()) > 1
+    finest = ours.link(program, *link_flags, SPLIT="max")
+    assert sum(finest.units.values()) > 1
     # Stock 19 fails on MFC's way of passing -mllvm.
-    assert images.kernel_names(link.output) == images.kernel_names(stock.link(program).output)
+    assert (images.kernel_names(link.output) == images.kernel_names(finest.output)
+            == images.kernel_names(stock.link(program).output))

@@ -20,6 +20,18 @@ def test_sound_cache_verifies(build, ours, target):
     assert verified.bytes == cold.bytes
 
 
+@pytest.mark.parametrize("split", ["max", "off"])
+def test_records_maps_and_split_debug_information_verify(build, ours, tmp_path, split):
+    recipe = build.recipe("hip-gfx90a-22", new_driver=False).with_flags("-g", "-gsplit-dwarf")
+    program = build(recipe, "kernels")
+    flags = ["-Xoffload-linker", f"--opt-remarks-filename={tmp_path}/record",
+             "-Xoffload-linker", f"-Map={tmp_path}/map",
+             "-Xoffload-linker", f"--plugin-opt=dwo_dir={tmp_path}/dwo"]
+    for verify in ["off", "on"]:
+        assert ours.link(program, *flags, SPLIT=split, VERIFY=verify).units["compiled"] > 0
+    assert all(any(tmp_path.glob(name)) for name in ["record*", "map", "dwo/*.dwo"])
+
+
 def test_stale_hit_fails_the_link(build, ours, toolkit, tmp_path):
     """This ptxas changes its ways with a file that no key covers."""
     flags = tmp_path / "flags"

@@ -76,7 +76,7 @@ TEST(dynamic_lds_must_start_where_the_fixed_part_ends) {
 static const char *check_cubin(uint64_t registers) {
     struct kernel_usage kernel = {"through", {registers}};
     struct kernel_usage functions[] = {{"light", {24}}, {"heavy", {166}}, {"unrelated", {250}}};
-    struct kernel_needs needs = {"through", WORDS("void(ptr)")};
+    struct kernel_needs needs = {{"through", WORDS("void(ptr)")}};
     struct pointer_target targets[] = {
         {"heavy", "void(ptr)"}, {"light", "void(ptr)"}, {"unrelated", "void(i32)"}};
     return needs_check_cubin(

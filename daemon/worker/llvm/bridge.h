@@ -5,8 +5,8 @@
  * masking are whole passes here, since the C API can neither copy code between modules nor edit
  * debug information.
  *
- * It is for workers only: LLVM may end the process at any point. A function that takes `results`
- * returns false or NULL after adding a message that says why. */
+ * It is for workers only: LLVM may end the process at any point. Unless it says otherwise, a
+ * function that takes `results` fails with false or NULL, and a message that says why. */
 #pragma once
 
 #include <llvm-c/TargetMachine.h>
@@ -151,8 +151,8 @@ struct bridge_lto {
     struct map exports;
     struct map *overridden; /* for each input, the names whose definitions there do not prevail */
 
-    /* Task 0 is the linked module, and the others are ThinLTO's. Returning false ends a task.
-     * Partitions call the last from their threads. */
+    /* Task 0 is the linked module, and the others are ThinLTO's. Returning false ends a task. Each
+     * partition calls the last as a task too, from a thread of its own. */
     void *context;
     bool (*after_linking)(void *context, unsigned task, LLVMModuleRef module);
     bool (*after_optimising)(void *context, unsigned task, LLVMModuleRef module);
@@ -167,7 +167,7 @@ struct bridge_passes {
     const char *pipeline; /* as text; or NULL for LTO's default */
     const char *skipped;  /* a part of the name of the passes that are not to run; or NULL */
 
-    /* Unless it is NULL, it is called with the context of `lto` before and after each pass. */
+    /* If it and `lto` are given, it is called with that context before and after each pass. */
     void (*watch)(void *context, LLVMModuleRef module, struct bytes pass, bool is_after);
 };
 

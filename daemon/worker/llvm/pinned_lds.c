@@ -3,6 +3,7 @@
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/values.h"
 
+#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +22,8 @@ void pinned_lds_guard(LLVMModuleRef module, const struct pointer_parameters *poi
         module_add_function(module, builder, guard_name, LLVMInt32TypeInContext(context)), 0);
     VEC_EACH (pinned, pointers->pinned) {
         LLVMValueRef variable = LLVMGetNamedGlobal(module, pinned->name);
-        if (!variable)
-            abort(); /* the plan gave the unit one, so the program had better stay whole */
+        if (!variable) /* the plan gave it one, so the program had better stay whole */
+            errx(1, "a unit lacks the LDS variable %s", pinned->name);
         /* LLVM raises the alignment of any variable that is not in a section. */
         LLVMSetAlignment(variable, pinned->alignment);
         LLVMSetSection(variable, guard_name);
