@@ -75,6 +75,10 @@ if(OFFLOAD_LINKD_SANITIZE_THREADS)
   target_sources(offload-linkd PRIVATE tests/visible_close.c)
 endif()
 
+if(OFFLOAD_LINKD_SANITIZE)
+  target_sources(worker-main PRIVATE tests/quick_fork.c)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -81,11 +81,12 @@ class Daemon:
     def counters(self) -> Any:
         """The status, straight from our own server if it runs. Starting a sanitized program to ask
         takes a tenth as long as a small link. Every release answers this frame."""
-        if not self._server or not Path(self.settings["SOCKET"]).exists():
+        path = self.settings.get("SOCKET")
+        if not (self._server and path and Path(path).exists()):
             return self.status()
         header = struct.Struct("<4sHHQ")
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as answer:
-            connection.connect(self.settings["SOCKET"])
+            connection.connect(path)
             connection.sendall(header.pack(b"OLKD", 1, FRAME_STATUS, 0))
             return json.loads(answer.read(header.unpack(answer.read(header.size))[3]))
 

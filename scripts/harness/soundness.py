@@ -219,7 +219,7 @@ class Tester(ExitStack):
         try:
             _link("Our", command, daemon.environment(SPLIT=outcome.series.split, **settings))
         finally:
-            after = self._status[daemon] = daemon.status()
+            after = self._status[daemon] = daemon.counters()
         links = _difference(after["links"], before["links"])
         if links["hit"] + links["miss"] != 1:
             raise LinkFailed("Our link was delegated: " + ", ".join(

@@ -12,6 +12,7 @@ from harness import toolchain
 from harness.proxy import Proxy
 from support.builder import PROGRAMS
 from support.frames import connect, first_frame, is_answered
+from support.frames import VERSION
 from support.host import SERVICE, SYSTEM_SOCKET, USERS
 from support.processes import eventually
 from support.tools import write_script
@@ -317,7 +318,7 @@ SEND = """\
 import socket, struct, sys
 with socket.socket(socket.AF_UNIX) as daemon:
     daemon.connect(sys.argv[1])
-    daemon.sendall(struct.pack("<4sHHQ", b"OLKD", 2, int(sys.argv[2]), 64) + bytes(64))
+    daemon.sendall(struct.pack("<4sHHQ", b"OLKD", *map(int, sys.argv[2:]), 64) + bytes(64))
     stream, answers = daemon.makefile("rb"), 0
     while not answers and (header := stream.read(16)):
         _, _, kind, size = struct.unpack("<4sHHQ", header)
@@ -330,7 +331,7 @@ with socket.socket(socket.AF_UNIX) as daemon:
 def test_nobody_can_store_a_result_under_a_key_of_their_choosing(build, host, program):
     host.serve()
     job_frame = 7
-    assert host.output("alice", "python3", "-c", SEND, SYSTEM_SOCKET, job_frame) == "0\n"
+    assert host.output("alice", "python3", "-c", SEND, SYSTEM_SOCKET, VERSION, job_frame) == "0\n"
     assert host.run("alice", "ls", host.home(SERVICE) / ".cache/offload-linkd").returncode != 0
     assert host.status("alice")["cache"]["entries"] == 0
 
