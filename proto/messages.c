@@ -67,19 +67,15 @@ static void codec_span(struct codec *codec, struct span *span) {
     CODEC_FIELDS(codec, span, slot, start_us, end_us);
 }
 
-static void codec_report(struct codec *codec, struct link_report *report) {
+void codec_link_report(struct codec *codec, struct link_report *report) {
     CODEC_ENUM(codec, report->outcome, OUTCOME_COUNT);
     CODEC_ENUM(codec, report->delegation, DELEGATION_COUNT);
     CODEC_FIELDS(codec, report, daemons_lost, elapsed_ms, output, subject);
-}
-
-void codec_link_report(struct codec *codec, struct link_report *report) {
-    codec_report(codec, report);
     CODEC_FIELDS(codec, report, run_id, native_input, stock_error);
 }
 
 void codec_link_reply(struct codec *codec, struct link_reply *reply) {
-    codec_report(codec, &reply->report);
+    codec_link_report(codec, &reply->report);
     codec_words(codec, &reply->messages);
     codec_link_result(codec, &reply->result);
     CODEC_VEC(codec, reply->spans, codec_span);

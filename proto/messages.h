@@ -96,9 +96,7 @@ struct link_report {
     uint32_t daemons_lost; /* those that it gave up on */
     uint32_t elapsed_ms;
     const char *output;
-    const char *subject; /* the cause of a delegation or a failure, or else the host linker */
-
-    /* A reply does not have these. */
+    const char *subject;      /* the cause of a delegation or a failure, or else the host linker */
     uint64_t run_id;          /* the links of one run of the driver share a record; or 0 */
     const char *native_input; /* one that -foffload-lto would have let us split */
 

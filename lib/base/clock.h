@@ -18,8 +18,8 @@ static inline void release_held(pthread_mutex_t **held) {
 
 /* Holds the lock until the block ends. */
 #define AUTO_LOCK(lock)                                                                            \
-    __attribute__((cleanup(release_held), unused)) pthread_mutex_t *held_ =                        \
-        (pthread_mutex_lock(lock), (lock))
+    pthread_mutex_t *held_ __attribute__((cleanup(release_held))) = (lock);                        \
+    pthread_mutex_lock(held_)
 
 /* Waits for a condition. Returns false if CLOCK_MONOTONIC reached the deadline first. */
 static inline bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock,

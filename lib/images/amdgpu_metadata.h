@@ -30,8 +30,8 @@ bool amdgpu_metadata_read(struct amdgpu_metadata *metadata, const struct elf_edi
 bool amdgpu_metadata_take(struct amdgpu_metadata *metadata, struct elf_edit *object,
                           struct words originals);
 
-/* Returns the entry of that key, which is empty if no note has it. */
-struct metadata_entry *amdgpu_metadata_entry(struct amdgpu_metadata *metadata, const char *key);
+/* Returns the entry of that name, which is empty if no note has it. */
+struct metadata_entry *amdgpu_metadata_entry(struct amdgpu_metadata *metadata, const char *name);
 
 /* Returns the carrier with the merged note, in pieces. */
 struct bytes_list amdgpu_metadata_put_back(struct amdgpu_metadata *metadata);

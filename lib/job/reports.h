@@ -64,10 +64,11 @@ void codec_image_report(struct codec *codec, struct image_report *report);
 #define REPORT_TAKE(arena, job, code, report)                                                      \
     do {                                                                                           \
         struct job_result *result_ = &(job)->result;                                               \
-        if (result_->outcome == OUTCOME_DONE &&                                                    \
-            (!result_->outputs.count ||                                                            \
-             DECODE(arena, result_->outputs.items[--result_->outputs.count].bytes, code,           \
-                    report))) {                                                                    \
+        if (result_->outcome != OUTCOME_DONE)                                                      \
+            break;                                                                                 \
+        size_t last_ = result_->outputs.count ? --result_->outputs.count : SIZE_MAX;               \
+        if (last_ == SIZE_MAX ||                                                                   \
+            DECODE(arena, result_->outputs.items[last_].bytes, code, report)) {                    \
             result_->outcome = OUTCOME_FAILED;                                                     \
             WORDS_ADD(arena, result_->messages, "error: a worker's report is damaged");            \
         }                                                                                          \

@@ -89,8 +89,7 @@ static bool is_self_contained(struct builder *builder, uint32_t node) {
     if (builder->containment[node] == CONTAINMENT_UNKNOWN) {
         struct walk_in_slice walk = {builder, node};
         struct node_list reached =
-            walker_list(&builder->walker, (struct node_list){.items = &node, .count = 1},
-                        is_start_or_local, &walk);
+            walker_list(&builder->walker, (struct node_list){&node, 1}, is_start_or_local, &walk);
         bool contained = true;
         VEC_EACH (other, reached) {
             if (!is_start_or_local(&walk, *other))
@@ -204,9 +203,9 @@ static void add_locals(struct builder *builder, struct arena *scratch, struct se
     const struct program *program = builder->program;
     const struct module *module = &program->modules.items[seeds->module];
     builder->slices++;
-    VEC_EACH (node, seeds->nodes)
-        list_symbol(builder,
-                    (size_t)(program_symbol(program, *node) - module->summary.symbols.items));
+    const struct symbol *symbols = module->summary.symbols.items;
+    for (size_t i = 0; i < seeds->nodes.count; i++)
+        list_symbol(builder, (size_t)(program_symbol(program, seeds->nodes.items[i]) - symbols));
     for (size_t i = 0; i < seeds->nodes.count; i++) {
         VEC_EACH (reference, program_symbol(program, seeds->nodes.items[i])->references) {
             uint32_t node = module->nodes[reference->symbol];

@@ -152,7 +152,8 @@ static void assign_the_rest(struct assigning *assigning, struct roots roots) {
 struct owners owners_assign(struct arena *arena, const struct placement *placement,
                             struct roots roots) {
     const struct program *program = placement->program;
-    struct owners owners = {.unit_of = reach_new_values(arena, program->nodes.count),
+    struct owners owners = {{ARENA_NEW(arena, struct unit_plan, 1), .capacity = 1},
+                            .unit_of = reach_new_values(arena, program->nodes.count),
                             .new_name = ARENA_NEW(arena, const char *, program->nodes.count),
                             .by_name = {.arena = arena}};
     struct assigning assigning = {arena,

@@ -128,7 +128,7 @@ const char *bridge_mask_modules(const LLVMModuleRef *modules, size_t count, stru
                                 struct results *results);
 
 /* For a linked unit, completes the debug information that slicing divided. */
-void bridge_join_debug_info(LLVMModuleRef module);
+void bridge_join_debug_info(LLVMModuleRef linked);
 
 /* Merges IR from bridge_print_flags, by each flag's own rule. A conflict is an error of LTO's. */
 bool bridge_merge_flags(LLVMModuleRef module, const char *text);
@@ -161,18 +161,18 @@ struct bridge_lto {
 
 /* Links, optimises and compiles. Outputs an object for each partition and each ThinLTO input. With
  * one partition, the linked module lasts as long as the process. */
-bool bridge_run_lto(const struct bridge_lto *lto, struct results *results);
+bool bridge_run_lto(const struct bridge_lto *request, struct results *results);
 
 struct bridge_passes {
     const char *pipeline; /* as text; or NULL for LTO's default */
     const char *skipped;  /* a part of the name of the passes that are not to run; or NULL */
 
-    /* If it and `lto` are given, it is called with that context before and after each pass. */
+    /* If it and `request` are given, it gets that context before and after each pass. */
     void (*watch)(void *context, LLVMModuleRef module, struct bytes pass, bool is_after);
 };
 
-/* Runs them for the target of `lto`, or for none if that is NULL. */
-void bridge_run_passes(LLVMModuleRef module, const struct bridge_lto *lto,
+/* Runs them for the target of `request`, or for none if that is NULL. */
+void bridge_run_passes(LLVMModuleRef module, const struct bridge_lto *request,
                        struct bridge_passes passes);
 
 /* What one AMDGPU function's own machine code uses, without its callees. */
