@@ -33,7 +33,7 @@ import re
 import struct
 from collections import Counter
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
 from .amdgpu_code import INDIRECT, Listing, Usage, function_usage
 from .amdgpu_image import SHT_FINI_ARRAY, SHT_INIT_ARRAY, Descriptor, Image
@@ -240,16 +240,18 @@ class Kernel:
         yield from self._check_count("SGPRs", self.sgprs, ".sgpr_count", used + special,
                                      f"{user}, with {special} for VCC and the like,")
 
-    def check_stack(self) -> Iterator[str]:
+    def check_stack(self, limit: int) -> Iterator[str]:
         descriptor = self.descriptor
         size, path = self.graph.deepest_path(descriptor.entry, {descriptor.entry: 0})
         route = " -> ".join(map(self.graph.name, path))
+        touches, user = self._most(lambda usage: usage.touches_stack)
+        if touches and not size:
+            size, route = 1, user
         if size and not descriptor.has_stack:
             yield f"has its stack switched off, but {route} uses one"
         if descriptor.has_dynamic_stack:
             is_openmp = self.graph.name(descriptor.entry).startswith("__omp_offloading_")
-            given = (OPENMP_STACK_BYTES if is_openmp
-                     else max(descriptor.stack_bytes, DEFAULT_STACK_BYTES))
+            given = OPENMP_STACK_BYTES if is_openmp else max(descriptor.stack_bytes, limit)
             known, path = self.graph.deepest_known_path(descriptor.entry)
             if known > given:
                 yield (f"is given {given} bytes of dynamic stack, but "
@@ -316,7 +318,8 @@ def _check_notes(image: Image, listed: list[Metadata], several_notes: bool) -> I
         yield f"The metadata lists {symbol}, which the image does not define."
 
 
-def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool) -> Iterator[str]:
+def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool,
+            stack_limits: Mapping[str, int]) -> Iterator[str]:
     listed = [metadata for note in image.notes for metadata in note["amdhsa.kernels"]]
     yield from _check_notes(image, listed, several_notes)
     if not listed:
@@ -335,13 +338,16 @@ def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool) -> 
         kernel = Kernel(descriptor, metadata, processor, graph(stack_scale))
         for fault in (*kernel.check_code(), *kernel.check_vector_registers(),
                       *kernel.check_scalar_registers(), *kernel.check_work_group(),
-                      *kernel.check_stack(), *kernel.check_lds(static_lds),
-                      *kernel.check_dynamic_lds(), *kernel.check_metadata()):
+                      *kernel.check_stack(stack_limits.get(name, DEFAULT_STACK_BYTES)),
+                      *kernel.check_lds(static_lds), *kernel.check_dynamic_lds(),
+                      *kernel.check_metadata()):
             yield f"Kernel {name} {fault}."
 
 
-def check(image: Path, *, static_lds: bool = False, several_notes: bool = False) -> list[str]:
+def check(image: Path, *, static_lds: bool = False, several_notes: bool = False,
+          stack_limits: Mapping[str, int] | None = None) -> list[str]:
     """A sentence for each fault. `static_lds` promises that no launch adds LDS to a kernel.
+    `stack_limits` has the kernels for which the program raises HIP's limit on a dynamic stack.
 
     ROCm's loader has missed kernels in images with several metadata notes, so that is a fault.
     The stock wrapper of LLVM 22 leaves one for each LTO partition, which `several_notes` allows.
@@ -350,4 +356,4 @@ def check(image: Path, *, static_lds: bool = False, several_notes: bool = False)
         parsed = Image(image.read_bytes())
     except (ValueError, IndexError, struct.error) as error:
         return [f"{image} cannot be read: {error}."]
-    return list(_faults(image, parsed, static_lds, several_notes))
+    return list(_faults(image, parsed, static_lds, several_notes, stack_limits or {}))

@@ -96,6 +96,8 @@ class Usage:
     uses_flat_scratch: bool = False
     lds: int = 0
     stack: int = 0
+    # Perhaps only its caller's frame, through a pointer.
+    touches_stack: bool = False
     has_variable_frame: bool = False
     # Each callee's address, and how much of the stack is in use when it is called.
     calls: set[tuple[int, int]] = field(default_factory=set)
@@ -407,9 +409,10 @@ class _Run:
                 self.found.stack = max(self.found.stack, 1)
 
     def _use_stack(self, offset: int | None, instruction: Instruction) -> None:
-        end = 1 if offset is None else (offset + instruction.offsets[0]
-                                        + _access_bytes(instruction.name))
-        self.found.stack = max(self.found.stack, end)
+        self.found.touches_stack = True
+        if offset is not None:
+            end = offset + instruction.offsets[0] + _access_bytes(instruction.name)
+            self.found.stack = max(self.found.stack, end)
 
     def _access_stack(self, instruction: Instruction) -> list[Value]:
         name, operands = instruction.name, instruction.operands
@@ -476,6 +479,7 @@ def function_usage(image: Image, listing: Listing, address: int, is_kernel: bool
         for block in _Run(image, listing, span, is_kernel, stack_scale).findings():
             usage.lds = max(usage.lds, block.lds)
             usage.stack = max(usage.stack, block.stack)
+            usage.touches_stack |= block.touches_stack
             usage.has_variable_frame |= block.has_variable_frame
             usage.calls |= block.calls
             usage.addresses_taken |= block.addresses_taken

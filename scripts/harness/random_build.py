@@ -127,6 +127,9 @@ class RandomBuild:
         if (target.language, target.llvm, self.level) == ("hip", 19, "-O0"):
             # At -O0, stock 19 crashes on a function that nothing calls.
             flags.append("-O1")
+        if (target.language, target.is_amdgpu, self.level) == ("openmp", True, "-O1"):
+            # So it does at -O1, on the copies of routines that OpenMPOpt leaves.
+            flags += ["-O2"] if "routines" in self.model.features else []
         if target.is_nvptx and target.llvm == 19:
             flags.append(f"--cuda-path={self._toolkit}")
         return [*self.program.link_command(output, inputs), *flags]

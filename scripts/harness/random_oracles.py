@@ -12,13 +12,16 @@ from pathlib import Path
 from typing import Iterator
 
 from . import amdgpu_checker, dwarf, emulator, random_text, toolchain
+from .amdgpu_image import Image
 from .gpu_elf import HEADER, GpuImage
 from .random_program import RandomProgram
+from .random_routine_text import RAISED_STACK_BYTES
 
 # Only so that a hang ends as a failure.
 TIMEOUT_S = 600
 CONTAINER_MAGIC = b"\x10\xff\x10\xad"
 MARKERS = [*random_text.FILE_MARKERS, random_text.MAIN_MARKER, random_text.LIBRARY_MARKER]
+TOO_MANY_REGISTERS = re.compile(r"Kernel \S+ declares \d+ threads")
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,15 @@ def faults(model: RandomProgram, ours: Path, stock: Path) -> list[str]:
     found = [*_symbol_faults(image, expected), *_definition_faults(image, expected),
              *_shared_memory_faults(image, model)]
     if model.target.is_amdgpu:
-        ours.with_suffix(".image").write_bytes(image.data)
-        static_lds = not any(name.startswith("dynamic_shared") for name in model.features)
-        found += amdgpu_checker.check(ours.with_suffix(".image"), static_lds=static_lds)
+        shortfalls = _checker_faults(image, ours, model)
+        # Stock too can give a kernel more registers than its largest work-group allows.
+        if any(TOO_MANY_REGISTERS.match(fault) for fault in shortfalls):
+            excused = tuple(match[0] for fault in _checker_faults(expected, stock, model)
+                            if (match := TOO_MANY_REGISTERS.match(fault)))
+            shortfalls = [fault for fault in shortfalls if not fault.startswith(excused)]
+        found += shortfalls
         found += _section_faults(image, expected)
+        found += _dynamic_stack_faults(image, expected, model)
     else:
         found += _undefined_faults(image, expected)
     return found
@@ -137,6 +145,31 @@ def _shared_memory_faults(image: GpuImage, model: RandomProgram) -> Iterator[str
                        if re.search(f"(kernel|run)_{name}P?j", symbol))
         if len(sizes) != len(needs) or any(size < need for size, need in zip(sizes, needs)):
             yield f"The kernels named {name} have {sizes} bytes of shared memory, and need {needs}."
+
+
+def _callers(image: GpuImage, model: RandomProgram, with_known_stack: bool) -> list[str]:
+    """The symbols of kernels that call routines."""
+    return [symbol for name, is_known in model.has_known_stack().items()
+            for symbol in image.kernels()
+            if is_known == with_known_stack and re.search(f"(caller|start)_{name}P?j", symbol)]
+
+
+def _checker_faults(image: GpuImage, program: Path, model: RandomProgram) -> list[str]:
+    program.with_suffix(".image").write_bytes(image.data)
+    return amdgpu_checker.check(
+        program.with_suffix(".image"),
+        static_lds=not any(name.startswith("dynamic_shared") for name in model.features),
+        stack_limits=dict.fromkeys(_callers(image, model, with_known_stack=False),
+                                   RAISED_STACK_BYTES))
+
+
+def _dynamic_stack_faults(image: GpuImage, expected: GpuImage,
+                          model: RandomProgram) -> Iterator[str]:
+    """A dynamic stack costs memory, and some runtimes give it no more than their limit."""
+    ours, stocks = Image(image.data).descriptors, Image(expected.data).descriptors
+    for name in _callers(image, model, with_known_stack=True):
+        if ours[name].has_dynamic_stack and name in stocks and not stocks[name].has_dynamic_stack:
+            yield f"Kernel {name} has a dynamic stack, and under stock has a fixed one."
 
 
 def _section_faults(image: GpuImage, expected: GpuImage) -> Iterator[str]:

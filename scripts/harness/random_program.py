@@ -1,7 +1,7 @@
 """Random programs for OpenMP, CUDA and HIP, and random edits of them.
 
-This is the model. random_text, random_statements and random_group_text have the C++ that it is
-written in, and random_build compiles it.
+This is the model, with random_graph and random_routines. random_text, random_statements and
+random_group_text have the C++ that it is written in, and random_build compiles it.
 """
 
 import base64
@@ -16,7 +16,8 @@ from . import random_graph
 from . import random_group_text as group_text
 from . import random_statements as serial
 from . import random_text as text
-from .random_targets import FEATURE_ODDS, Target
+from .random_routines import Routines, Share
+from .random_targets import FEATURE_ODDS, SEPARATE_FEATURE_ODDS, Target
 
 HEADER = "shared.h"
 MAIN = "main.cpp"
@@ -46,6 +47,7 @@ class File:
     function: list[str] = field(default_factory=list)
     kernels: dict[str, Kernel] = field(default_factory=dict)
     definitions: dict[str, bool] = field(default_factory=dict)  # To whether it is weak.
+    routines: Share = field(default_factory=lambda: Share({}, {}))
     host_constant: int = 0
     comment_lines: int = 0
 
@@ -60,7 +62,9 @@ class RandomProgram:
     def __init__(self, seed: int, target: Target, features: Iterable[str] | None = None) -> None:
         self.target = target
         self._rng = rng = random.Random(seed)
-        drawn = [name for name in target.features if rng.random() < FEATURE_ODDS[name]]
+        separate = random.Random(f"separate {seed}")
+        drawn = [name for source, odds in [(rng, FEATURE_ODDS), (separate, SEPARATE_FEATURE_ODDS)]
+                 for name in target.features if name in odds and source.random() < odds[name]]
         # An optimised link may run constructors itself, and so ahead of .init_array. Stock does
         # too, so the order that its unoptimised link gives would be no oracle.
         if "init_array" in drawn:
@@ -92,6 +96,11 @@ class RandomProgram:
             for statement in self._feature_statements(is_group):
                 for file, kernel in rng.sample(kernels, min(2, len(kernels))):
                     kernel.body.append(self._statement(file, statement))
+        self._routines = None
+        if "routines" in self.features:
+            self._routines = Routines(separate, target, self.features)
+            for file in self.files:
+                file.routines = self._routines.share(file.number)
 
         self.order = [name for name in self.sources() if name != HEADER]
         self.archived = {name for name in self.order if name != MAIN and rng.random() < 0.3}
@@ -134,6 +143,10 @@ class RandomProgram:
                              for file in self.files if name in file.kernels)
                 for name in KERNEL_NAMES}
 
+    def has_known_stack(self) -> dict[str, bool]:
+        """By the name of each kernel that calls routines."""
+        return self._routines.has_known_stack(self._shares()) if self._routines else {}
+
     def edit(self) -> str:
         """Changes the program into one that it has never been, and says how."""
         # The last three need no compiler, which costs as much as a link.
@@ -143,6 +156,8 @@ class RandomProgram:
             self._exchange_kernels: 1, self._toggle_definition: 2, self._change_host_code: 1,
             self._add_lines: 1,
             self._revert: 16, self._reorder_objects: 3, self._toggle_archived: 3}
+        if self._routines:
+            weights |= {self._change_routine: 8, self._change_caller: 4}
         made = []
         while self._identity() in self._seen:
             [edit] = self._rng.choices(list(weights), list(weights.values()))
@@ -159,6 +174,17 @@ class RandomProgram:
 
     def _identity(self) -> str:
         return repr((self.files, self.objects_and_members()))
+
+    def _shares(self) -> list[Share]:
+        return [file.routines for file in self.files]
+
+    def _change_routine(self, file: File) -> None:
+        assert self._routines
+        self._routines.change_body(file.routines)
+
+    def _change_caller(self, file: File) -> None:
+        assert self._routines
+        self._routines.change_caller(file.routines)
 
     def _change_kernel(self, file: File) -> None:
         kernel = self._rng.choice(list(file.kernels.values()))
@@ -262,6 +288,7 @@ class RandomProgram:
             text.HEADER, tile_bytes=text.TILE_BYTES, table_bytes=self._table_bytes,
             features="\n".join(f"#define HAS_{name.upper()}" for name in sorted(self.features)),
             for_groups=_fill(group_text.HEADER, threads=group_text.THREADS),
+            for_routines=self._routines.header_text() if self._routines else "",
             prelude=(text.OPENMP_PRELUDE if language == "openmp"
                      else _fill(text.CUDA_PRELUDE, api=language)),
             declarations=" ".join([
@@ -309,11 +336,15 @@ class RandomProgram:
             first_call="run_first(0);" if first else "", for_groups=_fill(group_text.MAIN),
             handlers=", ".join(f"handle_{i}, relay_{i}" for i in range(text.FILES)),
             helpers=", ".join(f"help_{i}" for i in range(text.FILES)),
-            declarations=" ".join(f"void run_{file.number}(unsigned);" for file in self.files),
+            for_routines=self._routines.main_text() if self._routines else "",
+            declarations=" ".join(f"void run_{i}(unsigned), run_callers_{i}();"
+                                  for i in range(text.FILES)),
+            # These come first, where no fault that stock has elsewhere can hide one of ours.
+            caller_calls=" ".join(f"run_callers_{i}();" for i in range(text.FILES)),
             calls=" ".join(f"run_{file.number}(round);" for file in self.files))
 
     def _file_text(self, file: File) -> str:
-        i, n = file.number, file.constant
+        i, n, routines = file.number, file.constant, self._routines
         definitions = [
             _fill(text.DEFINITIONS[name][1], i=i, n=n, binding="WEAK" if is_weak else "",
                   marker=hex(text.FILE_MARKERS[i]))
@@ -325,6 +356,10 @@ class RandomProgram:
             large=", ".join(str(n + index) for index in range(300)),
             definitions="\n".join(definitions), table=self._table_text(n),
             nodes="".join(node.text(n) for node in self.nodes if node.file == i),
+            routines=routines.functions_text(file.routines) if routines else "",
+            callers=routines.kernels_text(file.routines, self._shares()) if routines else "",
+            caller_calls="\n    ".join(f'printf("caller {name} %u\\n", start_{name}({n}));'
+                                       for name in file.routines.callers),
             kernels="".join(self._kernel_text(*named) for named in file.kernels.items()),
             calls="\n    ".join(f'printf("{i}.{name} %u\\n", run_{name}(round));'
                                 for name in file.kernels))

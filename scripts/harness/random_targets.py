@@ -44,6 +44,16 @@ FEATURE_ODDS = {
     "virtual_calls": 0.4,
     "work_groups": 0.5,
 }
+# These are drawn apart from the rest, so a seed's other code is the same with and without them.
+# The last three add to the routines, and mean nothing in a program that has none.
+SEPARATE_FEATURE_ODDS = {
+    "distant_code_object_version": 0.2,
+    "wave64": 0.4,
+    "routines": 0.75,
+    "dynamic_shared_in_routines": 0.25,
+    "recursion": 0.4,
+    "routine_table": 0.45,
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,9 @@ class Target:
             "constructors": self.language != "cuda",
             # Under stock too, ptxas refuses a function that has more registers than a kernel may.
             "crowded_callees": self.is_amdgpu,
+            "distant_code_object_version": self.language == "hip",
             "dynamic_shared": self.language != "openmp",
+            "dynamic_shared_in_routines": self.language != "openmp",
             "dynamic_shared_through_pointers": self.language != "openmp",
             "init_array": is_cpu,
             # HIP makes each file's initialiser a kernel, and the first to be called ends them all.
@@ -102,9 +114,18 @@ class Target:
             "sections": not self.is_nvptx,
             "sequential_helpers": self.language == "openmp",
             "shared_memory": not is_cpu,
+            # OpenMP's runtime is built for waves of 32.
+            "wave64": (self.language, self.arch) == ("hip", "gfx1100"),
             "work_groups": self.language != "openmp",
         }
-        return [feature for feature in FEATURE_ODDS if has.get(feature, True)]
+        return [feature for feature in FEATURE_ODDS | SEPARATE_FEATURE_ODDS
+                if has.get(feature, True)]
+
+    def code_object_version(self, features: frozenset[str]) -> int:
+        default, one_less, distant = (5, 4, 6) if self.llvm == 19 else (6, 5, 4)
+        if "distant_code_object_version" in features:
+            return distant
+        return one_less if "code_object_version" in features else default
 
     def recipe(self, level: str, features: frozenset[str]) -> Recipe:
         if self.language == "openmp" and self.is_amdgpu:
@@ -136,9 +157,13 @@ class Target:
             recipe = recipe.compiling_with("-DRESOLVES_CALLS")
         if "buffered_printf" in features:
             recipe = recipe.compiling_with("-mprintf-kind=buffered")
-        if "code_object_version" in features:
-            # One less than that LLVM's default, which the link therefore assumes.
-            recipe = recipe.compiling_with(f"-mcode-object-version={4 if self.llvm == 19 else 5}")
+        if self.is_amdgpu:
+            # The link is not told, and so assumes that LLVM's default.
+            version = self.code_object_version(features)
+            recipe = recipe.compiling_with(f"-mcode-object-version={version}",
+                                           f"-DCODE_OBJECT={version}")
+        if "wave64" in features:
+            recipe = recipe.with_flags("-mwavefrontsize64")
         if "profile" in features:
             # The program reads its own counters, so it is linked without the profile's runtime.
             recipe = recipe.compiling_with("-Xclang", "-fprofile-instrument=clang")

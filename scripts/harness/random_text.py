@@ -3,8 +3,8 @@
 Every file uses the same names for its statics and kernels. Kernels pass state, addresses and
 objects to each other, so a definition that is wrongly copied, folded or mixed up with its namesake
 changes what the program prints. Those kernels run on one thread, so the output is deterministic;
-random_group_text has the kernels that run on many. With ON_CPU defined, and no flags for offloading
-or OpenMP, the text is plain C++ that prints the same.
+random_group_text and random_routine_text have the kernels that run on many. With ON_CPU defined,
+and no flags for offloading or OpenMP, the text is plain C++ that prints the same.
 
 The templates are string.Template's: $i is the file's number, $next and $previous those of the other
 two, and $n a constant. Each feature of a program is a macro, HAS_ and its name in capitals.
@@ -23,6 +23,7 @@ MAIN_MARKER = 0x5EED1A7E
 LIBRARY_MARKER = 0x5EED1A7F
 
 OPENMP_PRELUDE = """\
+#define IS_OPENMP
 #define DEVICE
 #define BEGIN_DEVICE _Pragma("omp begin declare target")
 #define END_DEVICE _Pragma("omp end declare target")
@@ -48,6 +49,12 @@ extern "C" int omp_get_thread_num() throw();
 CUDA_PRELUDE = """\
 #define BEGIN_DEVICE
 #define END_DEVICE
+// A launch's cell has its argument, its sum, and room for each thread of a routine's kernel.
+#define CELL_WORDS 512
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+};
 #ifdef ON_CPU
 #define DEVICE
 #define KERNEL
@@ -55,7 +62,7 @@ CUDA_PRELUDE = """\
 #define BOUNDS(threads, blocks)
 extern "C" void cpu_launch(void (*)(unsigned *), unsigned, unsigned, unsigned *);
 inline unsigned *upload(unsigned x) {
-    static unsigned cell[2];
+    static unsigned cell[CELL_WORDS];
     cell[0] = x, cell[1] = 0;
     return cell;
 }
@@ -75,10 +82,6 @@ inline void set_stack_limit(unsigned) {}
 #define BOUNDS(threads, blocks) __attribute__((launch_bounds(threads, blocks)))
 #endif
 typedef decltype(sizeof 0) size_t;
-struct dim3 {
-    unsigned x, y, z;
-    dim3(unsigned x = 1) : x(x), y(1), z(1) {}
-};
 enum Direction { TO_DEVICE = 1, TO_HOST = 2 };
 enum Limit { STACK_LIMIT };
 extern "C" {
@@ -102,7 +105,7 @@ inline unsigned *upload(unsigned x) {
     static void *cell;
     unsigned values[2] = {x, 0};
     if (!cell)
-        check(${api}Malloc(&cell, sizeof values));
+        check(${api}Malloc(&cell, 4 * CELL_WORDS));
     check(${api}Memcpy(cell, values, sizeof values, TO_DEVICE));
     return (unsigned *)cell;
 }
@@ -258,6 +261,7 @@ DEVICE unsigned stir(Opaque *, unsigned);
 #endif
 
 $for_groups
+$for_routines
 DEVICE const char *text();
 DEVICE unsigned fold_entries(), member_0(unsigned), member_1(unsigned), dispatch(unsigned);
 extern DEVICE Function handlers[2 * $files], helpers[$files], reporters[1];
@@ -336,7 +340,7 @@ DEVICE Function reporters[] = {report};
 typedef __attribute__((address_space(1))) char *Buffer;
 extern "C" __attribute__((used)) DEVICE Buffer __printf_alloc(unsigned) {
     auto hidden = (__attribute__((address_space(4))) Buffer *)__builtin_amdgcn_implicitarg_ptr();
-#if defined HAS_CODE_OBJECT_VERSION && __clang_major__ == 19
+#if CODE_OBJECT == 4
     return hidden[3];
 #else
     return hidden[9];
@@ -359,6 +363,7 @@ DEVICE Watcher watcher;
 #endif
 
 $for_groups
+$for_routines
 #ifdef HAS_LARGE_TABLE
 DEVICE const char big_table[] = "$table";
 #endif
@@ -414,6 +419,7 @@ END_DEVICE
 $kernels
 $declarations
 int main() {
+    $caller_calls
     $first_call
     for (unsigned round = 0; round < 3; round++) {
         $calls
@@ -624,6 +630,7 @@ WEAK unsigned descend_$i(unsigned depth) {
 $chain
 $for_groups
 $nodes
+$routines
 $definitions
 NOINLINE DEVICE unsigned function_$i(unsigned x) {
     $function
@@ -632,6 +639,10 @@ NOINLINE DEVICE unsigned function_$i(unsigned x) {
 END_DEVICE
 
 $kernels
+$callers
+void run_callers_$i() {
+    $caller_calls
+}
 void run_$i(unsigned round) {
     unsigned value = round + $host;
     if (round == 1) {

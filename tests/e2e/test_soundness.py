@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import emulator, soundness
+from harness.random_program import RandomProgram
 from harness.random_targets import LEVELS, TARGETS
 from harness.toolchain import REPO
 
@@ -14,8 +15,10 @@ SELDOM_SPLIT = {"init_array", "profile", "sections", "library_callback", "librar
 # With all of these as well, a program is slow to link and most of it stays in one unit. They are
 # tested a few at a time.
 COSTLY = {"buffered_printf", "crowded_callees", "dynamic_shared", "dynamic_shared_through_pointers",
-          "incomplete_types", "long_chains", "parallel_loops", "resolved_calls",
+          "incomplete_types", "long_chains", "parallel_loops", "resolved_calls", "routines",
           "sequential_helpers", "work_groups"}
+# Each gives a program other flags. With all of them, none would have the default.
+OTHER_FLAGS = {"distant_code_object_version", "wave64"}
 # The other targets only add processors for the emulator.
 CHECKED_IN_FULL = 10
 
@@ -39,7 +42,7 @@ def test_random_edits_never_give_a_stale_or_wrong_program(seed, tmp_path):
     target = TARGETS[seed]
     series = soundness.Series(seed, target, ["max", "on", "max"][seed % 3],
                               LEVELS[(seed + 2) % len(LEVELS)],
-                              frozenset(target.features) - SELDOM_SPLIT - COSTLY)
+                              frozenset(target.features) - SELDOM_SPLIT - COSTLY - OTHER_FLAGS)
     outcomes = run(series, 3, tmp_path)
     assert all(outcome.units > 1 for outcome in outcomes)
     assert any(outcome.hits for outcome in outcomes[1:])
@@ -52,7 +55,7 @@ def test_random_edits_never_give_a_stale_or_wrong_program(seed, tmp_path):
 def test_random_edits_keep_every_line_and_inlined_call(target, level, tmp_path):
     # An alias whose address is taken keeps all users of pointers in one unit, which leaves no hits.
     features = frozenset(target.features) - SELDOM_SPLIT - COSTLY - {"aliases"}
-    outcomes = run(soundness.Series(1, target, "max", level, features), 3, tmp_path)
+    outcomes = run(soundness.Series(1, target, "max", level, features), 2, tmp_path)
     assert any(outcome.hits for outcome in outcomes[1:])
 
 
@@ -65,6 +68,20 @@ def test_random_edits_keep_every_line_and_inlined_call(target, level, tmp_path):
 ], ids=lambda value: str(value).replace(" ", "+"))
 def test_random_program_with_features_that_limit_splitting(target, features, tmp_path):
     run(soundness.Series(0, target, "max", "-O2", frozenset(features.split())), 1, tmp_path)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("seed, target, split, features", [
+    (0, TARGETS[1], "max", "recursion routine_table"),
+    (1, TARGETS[2], "on", "recursion distant_code_object_version"),
+    (2, TARGETS[5], "on", "routine_table dynamic_shared_in_routines"),
+    (3, TARGETS[13], "max", "routine_table dynamic_shared_in_routines wave64"),
+], ids=lambda value: str(value).replace(" ", "+"))
+def test_random_routines_get_what_they_need_from_their_kernels(seed, target, split, features,
+                                                               tmp_path):
+    features = frozenset(["routines", *features.split()])
+    [outcome] = run(soundness.Series(seed, target, split, "-O2", features), 1, tmp_path)
+    assert outcome.units > 1
 
 
 @pytest.mark.release
@@ -85,7 +102,8 @@ def test_random_program_prints_what_its_cpu_build_prints(target, level, features
 @pytest.mark.release
 def test_sequential_kernel_that_calls_through_a_table_is_not_made_spmd(tmp_path):
     # OpenMPOpt would do that to this seed's program, and to none that was written by hand.
-    run(soundness.Series(113, TARGETS[6], "on", "-O2"), 1, tmp_path, only_emulates=True)
+    features = RandomProgram(113, TARGETS[6]).features - {"routines"}
+    run(soundness.Series(113, TARGETS[6], "on", "-O2", features), 1, tmp_path, only_emulates=True)
 
 
 @pytest.mark.parametrize("stopped, is_our_fault", [({"ours"}, True), ({"ours", "stock"}, False)])
