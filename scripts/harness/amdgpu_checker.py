@@ -14,14 +14,16 @@ What it cannot see, and so passes:
 - The part of a frame that is reached only by a run-time index, in a function that calls nothing.
   Such a function does not move the stack pointer, so its frame's size is nowhere in its code.
 - Whether a dynamic stack is large enough for recursion and for calls through pointers, which is up
-  to the launch. Code object 4 cannot mark a stack as dynamic, so there recursion passes.
+  to the launch. Code object 4 cannot mark a stack as dynamic, so there recursion passes if
+  the fixed size covers the calls that do not recurse.
 - LDS at a run-time address, beyond that there must be some, and that an array with a masked index
   must start within it. Nor LDS behind a generic pointer, or two variables at one address.
 - The use of LDS by a kernel's own code, if it may be given more at its launch. The metadata tells
   that only of kernels that have hidden arguments, from code object 5 on. `static_lds` vouches for
   the rest.
 - Where a function that is reached only through a pointer looks for dynamic LDS.
-- Whether a kernel passes on the dispatch pointer, the work-item IDs and the like to its callees.
+- Whether a kernel passes on the dispatch pointer, the work-item IDs and the like to its callees,
+  or lists every hidden argument that they read. The emulator finds those.
 
 Anything else that it cannot follow, such as an unknown instruction or a call to an address with no
 symbol, is reported as a fault.
@@ -55,6 +57,13 @@ REGISTER_FILES = [(UNIFIED_REGISTERS, 512, 8), (re.compile(r"gfx[789]"), 256, 4)
                   (re.compile(r"gfx10-?1"), 512, 4),
                   (re.compile(r"gfx(1100|1101|1151|120.|12-generic)$"), 768, 12),
                   (re.compile(r"gfx1[01]"), 512, 8)]
+# Where code finds each hidden argument, from the first on. Code object 5 moved them.
+HIDDEN_OFFSETS_4 = {"global_offset_x": 0, "printf_buffer": 24, "hostcall_buffer": 24,
+                    "default_queue": 32, "completion_action": 40, "multigrid_sync_arg": 48}
+HIDDEN_OFFSETS_5 = {"block_count_x": 0, "global_offset_x": 40, "printf_buffer": 72,
+                    "hostcall_buffer": 80, "multigrid_sync_arg": 88, "heap_v1": 96,
+                    "default_queue": 104, "completion_action": 112, "dynamic_lds_size": 120,
+                    "private_base": 192, "shared_base": 196, "queue_ptr": 200}
 
 
 class CallGraph:
@@ -186,6 +195,45 @@ class Kernel:
             if self.metadata[key] > given:
                 yield (f"has {key} {self.metadata[key]} in the metadata, "
                        f"but {given} in its descriptor")
+        if self.is_unified and (agprs := self.metadata.get(".agpr_count", 0)):
+            # The first count is of both kinds, and the AGPRs come last.
+            if (start := self.metadata[".vgpr_count"] - agprs) != descriptor.accum_offset:
+                yield (f"has its AGPRs from {start} in the metadata, "
+                       f"but from {descriptor.accum_offset} in its descriptor")
+
+    def check_arguments(self) -> Iterator[str]:
+        """The runtime writes each where the metadata says, and code reads it where the ABI does."""
+        offsets = HIDDEN_OFFSETS_5 if self.graph.image.marks_dynamic_memory else HIDDEN_OFFSETS_4
+        end, first_hidden = 0, None
+        for argument in self.metadata.get(".args", []):
+            kind, offset = argument[".value_kind"], argument[".offset"]
+            if offset < end:
+                yield f"has its argument {kind} at {offset}, where it overlaps another"
+            if kind.startswith("hidden_"):
+                first_hidden = end + -end % 8 if first_hidden is None else first_hidden
+                right = offsets.get(kind.removeprefix("hidden_"))
+                if right is not None and offset != first_hidden + right:
+                    yield f"has its argument {kind} at {offset}, and not {first_hidden + right}"
+            end = offset + argument[".size"]
+        if end > self.descriptor.kernarg_bytes:
+            yield f"is given {self.descriptor.kernarg_bytes} bytes of arguments, but lists {end}"
+
+    def check_fields(self) -> Iterator[str]:
+        """What the hardware refuses or misreads, whatever the code uses."""
+        descriptor = self.descriptor
+        most = 512 if self.is_unified else 256
+        if self.vector_registers > most:
+            yield f"asks for {self.vector_registers} VGPRs, and a wavefront can have {most}"
+        if self.is_unified and descriptor.accum_offset > self.vector_registers:
+            yield (f"has its AGPRs from {descriptor.accum_offset}, "
+                   f"beyond its {self.vector_registers} registers")
+        # Elsewhere the field's low four bits are reserved, or give VGPRs that wavefronts share.
+        if not self.is_unified and (descriptor.accum_offset // 4 - 1) % 16:
+            yield f"has an accum_offset, which {self.processor} lacks"
+        if self.generation <= 9 and descriptor.sgpr_blocks > 14:
+            yield f"asks for {descriptor.sgpr_blocks * 8} SGPRs, and a wavefront can have 112"
+        if (descriptor.stack_bytes or descriptor.has_dynamic_stack) and not descriptor.has_stack:
+            yield "has its stack switched off, but asks for one"
 
     def check_code(self) -> Iterator[str]:
         for function in self.functions:
@@ -229,6 +277,8 @@ class Kernel:
 
     def check_scalar_registers(self) -> Iterator[str]:
         if self.generation > 9:
+            yield from self._check_count("SGPRs", self.sgprs, ".sgpr_count",
+                                         *self._most(lambda usage: usage.sgprs))
             return
         # From the top of the allocation down come VCC, XNACK_MASK and FLAT_SCRATCH, so using one
         # reserves those above it.
@@ -249,7 +299,8 @@ class Kernel:
             size, route = 1, user
         if size and not descriptor.has_stack:
             yield f"has its stack switched off, but {route} uses one"
-        if descriptor.has_dynamic_stack:
+        # In code object 4, LLVM sets the descriptor's bit, and no runtime heeds it.
+        if descriptor.has_dynamic_stack and self.graph.image.marks_dynamic_memory:
             is_openmp = self.graph.name(descriptor.entry).startswith("__omp_offloading_")
             given = OPENMP_STACK_BYTES if is_openmp else max(descriptor.stack_bytes, limit)
             known, path = self.graph.deepest_known_path(descriptor.entry)
@@ -260,14 +311,17 @@ class Kernel:
             caller = next(function for function in self.functions
                           if INDIRECT in dict(self.graph.calls(function)))
             yield f"has a stack of fixed size, but {self._title(caller)} calls through a pointer"
-        elif size == math.inf:
-            if self.graph.image.marks_dynamic_memory:
-                cause = ("has a frame of variable size"
-                         if self.graph.usage(path[-1]).has_variable_frame else "is recursive")
-                yield f"has a stack of fixed size, but {route} {cause}"
-        elif size > descriptor.stack_bytes:
-            yield (f"is given {descriptor.stack_bytes} bytes of stack, "
-                   f"but {route} uses at least {size}")
+        elif size == math.inf and self.graph.image.marks_dynamic_memory:
+            cause = ("has a frame of variable size"
+                     if self.graph.usage(path[-1]).has_variable_frame else "is recursive")
+            yield f"has a stack of fixed size, but {route} {cause}"
+        else:
+            if size == math.inf or INDIRECT in self.functions:
+                size, path = self.graph.deepest_known_path(descriptor.entry)
+                route = " -> ".join(map(self.graph.name, path))
+            if size > descriptor.stack_bytes:
+                yield (f"is given {descriptor.stack_bytes} bytes of stack, "
+                       f"but {route} uses at least {size}")
 
     def check_lds(self, static_lds: bool) -> Iterator[str]:
         kinds = {argument[".value_kind"] for argument in self.metadata.get(".args", [])}
@@ -340,6 +394,7 @@ def _faults(path: Path, image: Image, static_lds: bool, several_notes: bool,
                       *kernel.check_scalar_registers(), *kernel.check_work_group(),
                       *kernel.check_stack(stack_limits.get(name, DEFAULT_STACK_BYTES)),
                       *kernel.check_lds(static_lds), *kernel.check_dynamic_lds(),
+                      *kernel.check_fields(), *kernel.check_arguments(),
                       *kernel.check_metadata()):
             yield f"Kernel {name} {fault}."
 

@@ -9,7 +9,7 @@ from harness import shapes
 from harness.amdgpu_checker import check
 from harness.toolchain import llvm_tool
 from support import images
-from support.damage import with_descriptors, without_lds_indices
+from support.damage import replaced, with_descriptors, without_lds_indices
 from support.packer import amdgpu
 
 PRELUDE = """\
@@ -114,6 +114,92 @@ def test_each_field_of_a_descriptor_is_held_against_the_code(link):
         assert_finds(patched(image, kernel, **fields), rf"Kernel {kernel} {fault}\.")
 
 
+# The hungry function is two calls from the kernel, so only its granules can cover it.
+CHAIN = """\
+APART void inner(void) { TOUCH("v96", "v_mov_b32 v96, 0"); TOUCH("s70", "s_mov_b32 s70, 0"); }
+APART void outer(void) { inner(); inner(); }
+KERNEL void k(void) { outer(); }
+"""
+
+
+@pytest.mark.parametrize("arch, flags, granule, llvm", [
+    ("gfx803", [], 4, 19), ("gfx900", [], 4, 22), ("gfx908", [], 4, 19), ("gfx90a", [], 8, 22),
+    ("gfx942", [], 8, 19), ("gfx950", [], 8, 22), ("gfx1010", [], 8, 19),
+    ("gfx1030", ["-mwavefrontsize64"], 4, 22), ("gfx1100", [], 8, 22),
+    ("gfx1100", ["-mwavefrontsize64"], 4, 19), ("gfx1200", [], 8, 19),
+    ("gfx1201", ["-mwavefrontsize64"], 4, 22)])
+def test_one_granule_too_few_is_found_in_each_generation(link, arch, flags, granule):
+    image = link(CHAIN, arch=arch, flags=[*flags, *FEW_THREADS])
+    assert check(image) == []
+    # The field holds one less than the number of blocks.
+    assert patched(image, "k", vgpr_blocks=96 // granule).read_bytes() == image.read_bytes()
+    assert_finds(patched(image, "k", vgpr_blocks=96 // granule - 1),
+                 r"Kernel k is given 96 VGPRs, but inner uses 97\.")
+    fewer = re.sub(rb"(?<=\.sgpr_count).", b"\x46", image.read_bytes(), flags=re.S)
+    assert_finds(written(image, fewer),
+                 r"Kernel k has \.sgpr_count 70 in the metadata, but .* 7\d .*")
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("arch, fields, fault", [
+    ("gfx90a", {"accum_offset": 26}, "has its AGPRs from 108, beyond its 104 registers"),
+    ("gfx90a", {"sgpr_blocks": 14}, "asks for 120 SGPRs, and a wavefront can have 112"),
+    ("gfx942", {"has_stack": 0, "stack": 16}, "has its stack switched off, but asks for one"),
+    ("gfx908", {"accum_offset": 24}, "has an accum_offset, which gfx908 lacks"),
+    ("gfx1100", {"accum_offset": 24}, "has an accum_offset, which gfx1100 lacks"),
+    ("gfx1100", {"vgpr_blocks": 32}, "asks for 264 VGPRs, and a wavefront can have 256")])
+def test_descriptor_must_be_one_that_the_processor_takes(link, arch, fields, fault):
+    assert_finds(patched(link(CHAIN, arch=arch, flags=FEW_THREADS), "k", **fields),
+                 rf"Kernel k {fault}\.")
+
+
+def test_agprs_must_start_where_the_metadata_says_and_end_within_the_grant(link):
+    image = link(CHAIN.replace('"s70", "s_mov_b32 s70', '"a11", "v_accvgpr_write_b32 a11'),
+                 flags=FEW_THREADS)
+    assert check(image) == []
+    late_start = patched(image, "k", accum_offset=25)
+    assert_finds(late_start, r"Kernel k is given 8 AGPRs, but inner uses 12\.")
+    assert_finds(late_start, r"Kernel k has its AGPRs from 100 in the metadata, but from 104 .*")
+
+
+@pytest.mark.alternating
+@pytest.mark.parametrize("version, word", [(4, 3), (5, 10)])
+def test_hidden_arguments_must_be_where_code_reads_them(link, version, word):
+    image = link("APART long ask(void) {\n"
+                 "    return ((__attribute__((address_space(4))) long *)\n"
+                 f"            __builtin_amdgcn_implicitarg_ptr())[{word}];\n}}\n"
+                 "KERNEL void k(long *out) { *out = ask(); }\n",
+                 flags=[f"-mcode-object-version={version}"])
+    assert check(image) == []
+    at = 8 + 8 * word
+
+    def moved(offset):
+        data = image.read_bytes()
+        return written(image, replaced(data, b".offset%c" % at, b".offset%c" % offset))
+
+    assert_finds(moved(at + 4),
+                 rf"Kernel k has its argument hidden_hostcall_buffer at {at + 4}, and not {at}\.")
+    assert_finds(moved(20), r"Kernel k has its argument \w+ at 20, where it overlaps another\.")
+    assert_finds(patched(image, "k", kernarg=at),
+                 rf"Kernel k is given {at} bytes of arguments, but lists \d+\.")
+
+
+def test_fixed_stack_of_code_object_4_must_cover_the_calls_beside_recursion(link):
+    image = link(SOUND + "KERNEL void k(int *out) { *out = recurse(*out) + middle(*out); }",
+                 flags=["-mcode-object-version=4"])
+    assert check(image) == []
+    assert_finds(patched(image, "k", stack=400),
+                 r"Kernel k is given 400 bytes of stack, but k -> middle -> leaf uses .*")
+
+
+def test_callee_that_uses_only_its_callers_frame_needs_no_more_stack(link):
+    image = link("APART void set(__attribute__((address_space(5))) int *at) { *at = 1; }\n"
+                 "KERNEL void k(int *out) {\n"
+                 "    int a[64];\n    set((__attribute__((address_space(5))) int *)a + *out);\n"
+                 "    *out = AT(a, 63);\n}\n")
+    assert check(image) == []
+
+
 def test_lds_of_a_kernel_without_hidden_arguments_is_checked_on_request(link):
     image = link(SOUND)
     assert check(image, static_lds=True) == []
@@ -155,6 +241,8 @@ KERNEL void k(int *out) { *out = large(*out) + pointer(*out); }
     assert check(image) == []
     assert_finds(patched(image, "k", stack=0), r"Kernel k is given 1024 bytes of dynamic stack, "
                  r"but k -> large -> leaf uses at least 18\d\d\.")
+    faults = check(patched(image, "k", stack=0), stack_limits={"k": 2048})
+    assert all("in the metadata" in fault for fault in faults)
     faults = check(patched(image, "deep", stack=0, dynamic_stack=1))
     assert all("in the metadata" in fault for fault in faults)
 
