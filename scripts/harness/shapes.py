@@ -2,8 +2,8 @@
 shared, or reached through pointers, or in pieces too small to be worth a job.
 
 None needs a vendor's header. A generator takes a language, a size and `gains`, which gives some
-kernels another constant, by their numbers. Where a program has functions that are called through
-pointers, the key ~n does the same for function n.
+kernels another constant, by their numbers. Where a program's functions can be edited, the key ~n
+does the same for function n.
 """
 
 import base64
@@ -26,6 +26,7 @@ class Language:
     name: str
     suffix: str
     thread_index: str
+    bounds: str  # The attribute of a kernel that has at most 256 threads.
 
     def recipe(self, llvm: int = 22) -> Recipe:
         """For a shared library, which needs neither main() nor a runtime to link against."""
@@ -46,8 +47,9 @@ extern "C" int {self.name}LaunchKernel(const void *, dim3, dim3, void **, unsign
                                    for name, text in files.items()}
 
 
-HIP = Language("hip", ".hip", "__builtin_amdgcn_workitem_id_x()")
-CUDA = Language("cuda", ".cu", "__nvvm_read_ptx_sreg_tid_x()")
+HIP = Language("hip", ".hip", "__builtin_amdgcn_workitem_id_x()",
+               "amdgpu_flat_work_group_size(1, 256)")
+CUDA = Language("cuda", ".cu", "__nvvm_read_ptx_sreg_tid_x()", "launch_bounds(256)")
 
 
 def _steps(seed: int, count: int) -> str:
@@ -155,11 +157,53 @@ def tiny_files(language: Language, files: int, gains: Gains) -> dict[str, str]:
     return language.sources({f"kernel_{n}": _kernel(n, gains, "x") for n in range(files)})
 
 
+def _for_first_kernel(gains: Gains) -> Gains:
+    """For a program with far fewer kernels than functions. Any kernel's number names the first."""
+    latest = max((gain for key, gain in gains.items() if key >= 0), default=1)
+    return {key: gain for key, gain in gains.items() if key < 0} | {0: latest}
+
+
 def dispatcher(language: Language, functions: int, gains: Gains) -> dict[str, str]:
-    """One kernel that calls through a table, as RCCL's does. Any kernel's number names it."""
-    gain = max((gain for key, gain in gains.items() if key >= 0), default=1)
+    """One kernel that calls through a table, as RCCL's can."""
     return CallGraph("leaves", functions, kernels=1, steps=30, entries=functions, per_file=PER_FILE,
-                     through_pointers=True).generate(language, {**gains, 0: gain})
+                     through_pointers=True).generate(language, _for_first_kernel(gains))
+
+
+def library(language: Language, functions: int, gains: Gains) -> dict[str, str]:
+    """One kernel over a tree of plain functions, ten to a file."""
+    return CallGraph("wide-tree", functions, kernels=1, steps=40,
+                     per_file=10).generate(language, _for_first_kernel(gains))
+
+
+DIRECT_DECLARATIONS = """\
+struct Work {
+    float *data;
+    float cells[256];
+};
+extern __attribute__((shared)) Work work;
+"""
+
+
+def direct_calls(language: Language, functions: int, gains: Gains) -> dict[str, str]:
+    """RCCL's default shape. Two kernels choose among small wrappers, four to a file, and each of
+    those calls its own large function. None is inlined, and all use one struct in shared memory."""
+    gains = _for_first_kernel(gains)
+    files: dict[str, str] = defaultdict(str)
+    for n in range(functions):
+        files[f"part_{n // 4}"] += (
+            f"{NOINLINE}static __device__ void function_{n}(float *data, unsigned lane) {{\n"
+            f"    float x = work.cells[lane];\n{_steps(n, 80)}"
+            f"    work.cells[lane] = x * 2.{gains.get(~n, 1)}f;\n}}\n"
+            f"{NOINLINE}__device__ void wrapper_{n}() {{ function_{n}(work.data, THREAD); }}\n")
+    cases = "".join(f"    case {n}: wrapper_{n}(); break;\n" for n in range(functions))
+    files["kernels"] = "__attribute__((shared)) Work work;\n" + "".join(
+        f"__global__ __attribute__(({language.bounds})) "
+        f"void kernel_{n}(float *data, unsigned which) {{\n    work.data = data;\n"
+        f"    work.cells[THREAD] = data[THREAD] * {n + 2}.{gains.get(n, 1)}f;\n"
+        f"    switch (which) {{\n{cases}    }}\n    data[THREAD] = work.cells[THREAD];\n}}\n"
+        for n in range(2))
+    return language.sources(files, DIRECT_DECLARATIONS + "".join(
+        f"__device__ void wrapper_{n}();\n" for n in range(functions)))
 
 
 VIRTUAL_DECLARATIONS = """\

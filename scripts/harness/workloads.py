@@ -69,6 +69,13 @@ POINTER_SHAPES = {
     "virtual-cuda": _shape(shapes.virtual_calls, shapes.CUDA, 200),
 }
 
+# Few kernels over much code that stays out of line. Those functions can be edited too.
+DIRECT_SHAPES = {
+    "direct-calls": _shape(shapes.direct_calls, shapes.HIP, 100),
+    "direct-calls-cuda": _shape(shapes.direct_calls, shapes.CUDA, 100),
+    "O0-library": replace(_shape(shapes.library, shapes.HIP, 200), flags=("-O0", "-g")),
+}
+
 DEBUG_BUILDS = {name: replace(WORKLOADS[main], flags=("-O3", "-g")) for name, main in [
     ("debug-openmp", "openmp-gfx90a"), ("debug-cuda", "cuda"), ("debug-hip", "hip")]}
 
@@ -89,7 +96,7 @@ class EditableProgram(Program):
         self._edit(lambda number: number)
 
     def edit_one_function(self) -> None:
-        """The same for a function that is called through a pointer, in one of POINTER_SHAPES."""
+        """The same for a function, in one of POINTER_SHAPES or DIRECT_SHAPES."""
         self._edit(lambda number: ~number)
 
     def add_header_comment(self) -> None:

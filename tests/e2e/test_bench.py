@@ -87,7 +87,8 @@ def test_bench_shows_that_shared_code_is_not_cut_apart(build):
 
 @pytest.mark.parametrize("workload, edits", [
     ("call-tree", []), ("call-chain", []), ("tiny-files", []), ("shared-table", ["one edit"]),
-    ("dispatcher", ["one edit", "function edit"]), ("virtual-cuda", ["one edit", "function edit"])])
+    ("dispatcher", ["one edit", "function edit"]), ("virtual-cuda", ["one edit", "function edit"]),
+    ("direct-calls", ["one edit", "function edit"]), ("O0-library", ["one edit", "function edit"])])
 def test_bench_gives_a_shapes_edits_size_and_critical_path(build, workload, edits):
     build.recipe("cuda-sm_80-22")
     report = bench(f"--workload={workload}", "--size=3", "--edits=1")
