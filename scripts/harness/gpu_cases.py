@@ -93,6 +93,8 @@ CUDA_POINTERS = ("cuda_pointers.cu", "cuda_pointers_main.cu")
 CUDA_TILES = ("cuda_tiles.cu", "cuda_tiles_main.cu")
 CUDA_POOL = ("cuda_pool.cu", "cuda_pool_main.cu")
 CUDA_BOUNDS = ("cuda_bounds.cu", "cuda_bounds_main.cu")
+CUDA_CALLEES = ("cuda_callees.cu", "cuda_callees_main.cu")
+CHAIN = ("chain.cpp", "chain_main.cpp")
 DISPATCH = ("dispatch.cpp", "dispatch_main.cpp")
 CONSTANTS = ("constants_main.cpp", "constants.cpp")
 PROTOTYPE = ("prototype_vtable.cpp", "prototype.cpp", "prototype_main.cpp")
@@ -104,12 +106,14 @@ CASES = [
       for name, sources in [("state", CUDA_STATE), ("pointers", CUDA_POINTERS),
                             ("dispatch", DISPATCH), ("tiles", CUDA_TILES), ("pool", CUDA_POOL),
                             ("bounds", CUDA_BOUNDS), ("constants", CONSTANTS),
-                            ("prototype", PROTOTYPE), ("frames", FRAMES)]
+                            ("prototype", PROTOTYPE), ("frames", FRAMES), ("chain", CHAIN),
+                            ("callees", CUDA_CALLEES)]
       for llvm in toolchain.BUILT_IN),
     Case("nvcc-library-22", "cuda", 22, ("nvcc_library_main.cu",), nvcc_library="nvcc_library.cu"),
     Case("openmp-state-19", "openmp", 19, ("openmp_state.cpp", "openmp_state_main.cpp")),
     Case("openmp-pointers-19", "openmp", 19, ("openmp_pointers.cpp", "openmp_pointers_main.cpp")),
     Case("openmp-dispatch-19", "openmp", 19, DISPATCH),
+    Case("openmp-chain-19", "openmp", 19, CHAIN),
     Case("openmp-constants-19", "openmp", 19, CONSTANTS),
     Case("openmp-prototype-19", "openmp", 19, PROTOTYPE),
     Case("openmp-race-19", "openmp", 19, ("openmp_race.cpp",)),

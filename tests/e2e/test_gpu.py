@@ -14,7 +14,7 @@ from support.tools import write_script
 
 GPU_CHECK = toolchain.REPO / "scripts/gpu-check"
 CPU_CASE = "openmp-state-19"
-CASES = [CPU_CASE, "cuda-pointers-19", "nvcc-library-22"]
+CASES = [CPU_CASE, "cuda-pointers-19", "cuda-callees-22", "nvcc-library-22"]
 COREUTILS = ["dirname", "mktemp", "rm", "sha256sum", "tail", "timeout"]
 
 
