@@ -24,6 +24,8 @@ KERNELS_IN_A_FILE = 2
 # Each step is three instructions. The larger counts make a function worth a unit of its own.
 STEPS = [0, 0, 10, 180, 260]
 FRAME_WORDS = [0, 0, 24, 90, 300]
+# Up to four of the ring's frames are on the stack at once, and it has only 16 KiB.
+MOST_FRAME_WORDS_IN_RING = 24
 # How often a call passes another kind of pointer than its callee usually gets.
 STRAY_POINTER_ODDS = 0.08
 
@@ -159,6 +161,8 @@ class Routines:
                                    for step in range(rng.choice(STEPS))))
         rng.shuffle(statements)
         frame_words = rng.choice(FRAME_WORDS)
+        if owner.next_in_ring is not None:
+            frame_words = min(frame_words, MOST_FRAME_WORDS_IN_RING)
         statements = self._holding(statements, ["frame"] if frame_words else [])
         tail = [each for each in callees if each.form == owner.form == "word"
                 and each.space == owner.space and each.next_in_ring is None]
