@@ -20,18 +20,19 @@ add_library(linker STATIC
   debug/entries.c debug/lines.c debug/mask.c debug/object.c debug/ptx.c debug/rewrite.c
   debug/strings.c
   explain/compare.c explain/record.c explain/labels.c explain/shorten.c
-  images/amdgpu_metadata.c images/bundle.c images/elf_edit.c images/intel_elf.c
-  images/msgpack.c images/needs.c images/registration.c images/rename.c images/stacks.c
+  images/amdgpu_metadata.c images/bundle.c images/descriptors.c images/elf_edit.c
+  images/intel_elf.c images/msgpack.c images/needs.c images/registration.c images/rename.c
   images/usage.c
   names/display.c names/placeholders.c
   resolve/members.c resolve/order.c resolve/program.c
   pipeline/compile.c pipeline/debug.c pipeline/extract.c pipeline/gather.c pipeline/job_messages.c
-  pipeline/link_objects.c pipeline/needs.c pipeline/toolchain_link.c pipeline/pipeline.c pipeline/plan.c
+  pipeline/link_objects.c pipeline/toolchain_link.c pipeline/pipeline.c pipeline/plan.c
   pipeline/shortcut.c pipeline/slice.c pipeline/summarise.c pipeline/wrap.c
-  plan/boundaries.c plan/buckets.c plan/contents.c plan/costs.c plan/debug.c plan/declarations.c
-  plan/findings.c plan/graph.c plan/grouping.c plan/inlining.c plan/late.c plan/owners.c
-  plan/placement.c plan/plan.c plan/pointers.c plan/reach.c plan/roots.c plan/sharing.c plan/sums.c
-  plan/ties.c plan/whole.c
-  job/parameters.c job/reports.c job/slice.c job/summary.c)
+  plan/bottleneck.c plan/boundaries.c plan/buckets.c plan/callers.c plan/contents.c plan/costs.c
+  plan/cuts.c plan/debug.c plan/declarations.c plan/findings.c plan/graph.c plan/grouping.c
+  plan/inlining.c plan/late.c plan/owners.c plan/pinning.c plan/placement.c plan/plan.c
+  plan/pointers.c plan/reach.c plan/roots.c plan/settle.c plan/sharing.c plan/sums.c plan/ties.c
+  plan/totals.c plan/traits.c plan/whole.c
+  job/callers.c job/parameters.c job/reports.c job/slice.c job/summary.c)
 # supc++ is for its demangler.
 target_link_libraries(linker PUBLIC common supc++ PkgConfig::ZSTD Threads::Threads)

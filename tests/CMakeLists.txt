@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
-  foreach(name arena arguments codec explain farm formats grouping inlining late names needs
-               placement pool resolve resources settings store store_faults stored)
+  foreach(name arena arguments codec cuts explain farm formats grouping inlining late names needs
+               placement pool resolve resources settings settle store store_faults stored)
     add_executable(test-${name} unit/test_${name}.c)
     target_link_libraries(test-${name} PRIVATE daemon PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test-${name})

@@ -97,7 +97,7 @@ static int compare_times(const void *a, const void *b) {
 static void print_slowest(struct page page, const struct image_record *image) {
     VEC(struct unit_record) compiled = {0};
     VEC_EACH (unit, image->units)
-        if (unit_was_compiled(unit->origin))
+        if (job_was_run(unit->origin))
             VEC_PUSH(page.arena, compiled, *unit);
     VEC_SORT(compiled, compare_times);
     struct words lines = {0};
@@ -157,7 +157,7 @@ static void print_changes(struct page page, const struct image_record *image) {
 static const char *summary_of(struct page page, const struct image_record *image) {
     if (!image->was_planned)
         return text_format(page.arena, "the whole image %s %s",
-                           unit_was_compiled(image->origin) ? "was" : "came",
+                           job_was_run(image->origin) ? "was" : "came",
                            origin_labels[image->origin].phrase);
     size_t counts[JOB_ORIGIN_COUNT] = {0};
     VEC_EACH (unit, image->units)
@@ -179,6 +179,10 @@ static void print_image(struct page page, const struct image_record *image) {
                text_for_line(page.arena, image->unsplit_reason));
     print_causes(page, image);
     print_slowest(page, image);
+    if (*image->bottleneck)
+        printf("  One unit took most of the time, because %s.\n", text_for_line(page.arena, image->bottleneck));
+    if (*image->advice)
+        printf("  %s\n", text_for_line(page.arena, image->advice));
     print_ties(page, image);
     print_changes(page, image);
 }

@@ -2,6 +2,9 @@
 
 #include "lib/args/passthrough.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 void codec_codegen_options(struct codec *codec, struct codegen_options *options) {
     CODEC_FIELDS(codec, options, triple, arch);
     CODEC_ENUM(codec, options->opt_level, 4);
@@ -40,4 +43,22 @@ const char *device_options_find_unsafe(const struct device_options *options) {
         word = passthrough_check_linker(target_find(options->codegen.triple)->family,
                                         options->linker_args);
     return word;
+}
+
+struct words ptxas_limit_registers(struct arena *arena, struct words words, uint32_t most) {
+    if (!most)
+        return words;
+    struct words limited = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        const char *rest = text_after(words.items[i] + strspn(words.items[i], "-"), "maxrregcount");
+        if (!rest) {
+            VEC_PUSH(arena, limited, words.items[i]);
+            continue;
+        }
+        const char *value = *rest ? rest + 1 : ++i < words.count ? words.items[i] : "";
+        unsigned long own = strtoul(value, NULL, 10);
+        most = own && own < most ? (uint32_t)own : most;
+    }
+    WORDS_ADD(arena, limited, text_format(arena, "--maxrregcount=%u", most));
+    return limited;
 }

@@ -48,3 +48,7 @@ uint32_t device_options_link_tools(const struct device_options *options);
 
 /* Returns the first word that a job may not be given, or NULL. The triple must be supported. */
 const char *device_options_find_unsafe(const struct device_options *options);
+
+/* Returns ptxas's words with a limit of that many registers, unless it is 0 or they have a lower.
+ */
+struct words ptxas_limit_registers(struct arena *arena, struct words words, uint32_t most);

@@ -20,7 +20,7 @@ static bool parse_choice(const char *text, const char *const *choices, uint64_t 
 
 /* The first spelling of each value is at the value's index. */
 static const char *const switches[] = {"off", "on", "0", "1", "no", "yes", "false", "true", NULL};
-static const char *const splits[] = {"on", "off", "max", NULL};
+static const char *const splits[] = {"on", "off", "max", "files", NULL};
 static const char *const layouts[] = {"folders", "bazel", NULL};
 
 static bool parse_switch(const char *text, uint64_t *ret_on) {
@@ -86,7 +86,7 @@ const char *value_parse_number(enum setting_type type, const char *text, uint64_
     case SETTING_SWITCH:
         return parse_switch(text, ret_number) ? NULL : "on or off";
     case SETTING_SPLIT:
-        return parse_split(text, ret_number) ? NULL : "on, off or max";
+        return parse_split(text, ret_number) ? NULL : "on, off, max or files";
     case SETTING_LAYOUT:
         return parse_choice(text, layouts, ret_number) ? NULL : "folders or bazel";
     case SETTING_SIZE:

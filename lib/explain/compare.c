@@ -94,7 +94,7 @@ static struct function_record function_record(struct comparison *comparison,
                                               const struct unit_provenance *unit, uint32_t node) {
     struct function_record function = {program_symbol(comparison->program, node)->name};
     function.source = source_of(comparison->program, function.name);
-    if (!unit_was_compiled(unit->origin))
+    if (!job_was_run(unit->origin))
         return function;
     if (comparison->common_cause)
         function.cause = comparison->common_cause;
@@ -127,7 +127,7 @@ static struct function_records list_roots(struct comparison *comparison,
             for_the_rest = CAUSE_DEBUG_INFO;
     }
     VEC_EACH (record, records)
-        if (unit_was_compiled(unit->origin) && !record->cause)
+        if (job_was_run(unit->origin) && !record->cause)
             record->cause = for_the_rest;
     return records;
 }
@@ -135,9 +135,9 @@ static struct function_records list_roots(struct comparison *comparison,
 static struct unit_record unit_record(struct comparison *comparison,
                                       const struct unit_provenance *unit) {
     struct unit_record record = {unit->origin, unit->cost, unit->work_ms, unit->ties};
-    if (unit_was_compiled(unit->origin) || unit->ties)
+    if (job_was_run(unit->origin) || unit->ties)
         record.kernels = list_roots(comparison, unit, /* only_kernels = */ true);
-    if (unit_was_compiled(unit->origin) && !record.kernels.count)
+    if (job_was_run(unit->origin) && !record.kernels.count)
         record.functions = list_roots(comparison, unit, /* only_kernels = */ false);
     return record;
 }
@@ -274,7 +274,7 @@ struct image_record compare_image(struct arena *arena, const struct image_proven
                                   struct circumstances circumstances, struct baselines *baselines) {
     struct baseline *baseline = baseline_for(arena, baselines, provenance->target);
     struct image_record record = {provenance->target, provenance->program, provenance->origin,
-                                  provenance->unsplit_reason};
+                                  provenance->unsplit_reason, .bottleneck = provenance->bottleneck.cause, .advice = provenance->bottleneck.advice};
     if (provenance->program)
         compare_units(arena, provenance, circumstances, baseline, &record);
     compare_usage(arena, baseline->usage, provenance->usage, &record);

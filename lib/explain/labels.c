@@ -12,7 +12,7 @@ const struct label cause_labels[CAUSE_COUNT] = {
     [CAUSE_UNIT] = {"unit", "its unit's members or attributes changed"},
     [CAUSE_VERIFY] = {"verify", "VERIFY is on"},
     [CAUSE_CALLEE_RESOURCES] = {"callee_resources",
-                                "what it may call through pointers needs other resources"},
+                                "what it calls in other units needs other shared memory"},
 };
 
 const struct label origin_labels[JOB_ORIGIN_COUNT] = {

@@ -52,11 +52,14 @@ void codec_link_record(struct codec *codec, struct link_record *record) {
     CODEC_ENUM(codec, record->ending, ENDING_COUNT);
     CODEC_FIELDS(codec, record, subject, device_ms, host_ms);
     CODEC_VEC(codec, record->images, codec_image);
-    /* Reading past the end of a record of version 1 gives empty values, as it should. */
+    /* Reading past the end of an older record gives empty values, as it should. */
     struct codec nothing = codec_reader(codec->arena, bytes_of(""));
     struct codec *rest = version == 1 ? &nothing : codec;
-    codec->failed |= version != 1 && version != RECORD_VERSION;
+    codec->failed |= version != 1 && version != 4 && version != RECORD_VERSION;
     CODEC_FIELDS(rest, record, run_id, native_input, failed_delegation);
     VEC_EACH (image, record->images)
         codec_image_additions(rest, image);
+    rest = version < 5 ? &nothing : codec;
+    VEC_EACH (image, record->images)
+        CODEC_FIELDS(rest, image, bottleneck, advice);
 }

@@ -1,10 +1,10 @@
 /* Why a link took its time: what `explain` prints. It is stored, so its numbers keep their
- * meanings. Versions 1 and 4 were released, and what version 1 lacks is read as "" or 0. */
+ * meanings. Versions 1 and 4 are still read, and what they lack is read as "" or 0. */
 #pragma once
 
 #include "lib/images/usage.h"
 
-enum { RECORD_VERSION = 4 };
+enum { RECORD_VERSION = 5 };
 
 enum cause {
     CAUSE_NONE, /* its unit was not compiled */
@@ -65,6 +65,10 @@ struct image_record {
 
     /* By the number of the tie's bit, each a phrase or "". */
     struct words tie_causes;
+
+    /* Why one unit took most of the time, and what would help. Each may be "". */
+    const char *bottleneck;
+    const char *advice;
 };
 
 enum ending { ENDING_LINKED, ENDING_FAILED, ENDING_DELEGATED, ENDING_COUNT };
@@ -100,8 +104,4 @@ static inline struct function_records unit_members(const struct unit_record *uni
 
 static inline bool unit_keeps_kernels_together(const struct unit_record *unit) {
     return unit->ties && unit->kernels.count > 1;
-}
-
-static inline bool unit_was_compiled(enum job_origin origin) {
-    return origin == FROM_WORKER || origin == FROM_CLUSTER;
 }

@@ -5,6 +5,9 @@
 
 enum msgpack_type { MSGPACK_MAP, MSGPACK_ARRAY, MSGPACK_STRING, MSGPACK_SCALAR };
 
+/* Each is a whole item. */
+enum { MSGPACK_FALSE = 0xc2, MSGPACK_TRUE = 0xc3 };
+
 struct msgpack_item {
     enum msgpack_type type;
     uint32_t count;       /* a map's pairs or an array's elements, which follow it; otherwise 0 */

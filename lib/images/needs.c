@@ -1,6 +1,5 @@
 #include "lib/images/needs.h"
 
-#include "lib/names/display.h"
 #include "lib/targets/amdgpu.h"
 
 #include <inttypes.h>
@@ -10,31 +9,21 @@ enum { LARGEST_WORK_GROUP = 1024 };
 static struct map index_needs(struct arena *arena, const struct image_needs *needs) {
     struct map indices = {.arena = arena};
     for (uint32_t i = 0; i < needs->kernels.count; i++)
-        map_at(&indices, bytes_of(needs->kernels.items[i].reported.name), i);
+        map_at(&indices, bytes_of(needs->kernels.items[i].name), i);
     return indices;
-}
-
-static const char *blame(struct arena *arena, const char *kernel, const char *fault) {
-    return text_format(arena, "in units, the kernel %s %s", names_describe(arena, kernel), fault);
 }
 
 /* A kernel gets the shared memory of all that its calls may reach. If stock finds that a call is
  * never made, or where it leads, then it leaves more room for dynamic shared memory. */
 static const char *check_room(const struct kernel_usage *kernel, const struct kernel_needs *needs) {
-    return needs->reported.is_in_doubt && needs->reported.uses_dynamic_lds &&
-                   kernel->amounts[RESOURCE_SHARED_BYTES]
+    return needs->is_in_doubt && needs->uses_dynamic_lds && kernel->amounts[RESOURCE_SHARED_BYTES]
                ? "has shared memory that it may have no use for"
                : NULL;
 }
 
-/* True if LLVM cannot follow all of the kernel's calls. */
-static bool calls_out(const struct kernel_needs *needs) {
-    return needs->reported.calls_indirectly || needs->reported.is_in_doubt;
-}
-
 static const char *check_callees(const char *processor, const struct kernel_usage *kernel,
                                  const struct kernel_needs *needs) {
-    const uint32_t *registers = needs->reported.registers;
+    const uint32_t *registers = needs->registers;
     uint32_t vector = amdgpu_total_registers(processor, registers[REGISTERS_VECTOR],
                                              (uint32_t)kernel->accumulators);
     if (kernel->amounts[RESOURCE_REGISTERS] < vector ||
@@ -43,7 +32,8 @@ static const char *check_callees(const char *processor, const struct kernel_usag
         return "has fewer registers than a function that it may call";
     if (kernel->amounts[RESOURCE_SHARED_BYTES] < needs->lds_bytes)
         return "lacks shared memory that a function which it may call uses";
-    if (kernel->amounts[RESOURCE_SCRATCH_BYTES] < needs->stack_bytes)
+    if (kernel->amounts[RESOURCE_SCRATCH_BYTES] < needs->stack_bytes ||
+        (needs->has_dynamic_stack && kernel->has_fixed_stack))
         return "has too small a stack for a function that it may call";
     return NULL;
 }
@@ -53,11 +43,10 @@ static const char *check_callees(const char *processor, const struct kernel_usag
  * limits under stock, so one module would be no better, unless it shows where the calls lead. */
 static bool is_as_large_under_stock(const struct kernel_usage *kernel,
                                     const struct kernel_needs *needs, uint32_t most) {
-    return !needs->reported.is_in_doubt && kernel->most_threads == LARGEST_WORK_GROUP &&
+    return !needs->is_in_doubt && kernel->most_threads == LARGEST_WORK_GROUP &&
            kernel->accumulators &&
            kernel->amounts[RESOURCE_REGISTERS] <= most + kernel->accumulators &&
-           (!calls_out(needs) ||
-            kernel->accumulators <= needs->reported.registers[REGISTERS_ACCUMULATOR]);
+           (!needs->calls_out || needs->calls_indirectly);
 }
 
 static const char *check_amdgpu_kernel(struct arena *arena, const char *processor,
@@ -70,19 +59,17 @@ static const char *check_amdgpu_kernel(struct arena *arena, const char *processo
         return text_format(
             arena, "has %" PRIu64 " registers, where its %" PRIu64 " threads can have %u each",
             kernel->amounts[RESOURCE_REGISTERS], kernel->most_threads, most);
-    if (needs->reported.dynamic_lds_start != NO_ADDRESS &&
-        needs->reported.dynamic_lds_start != kernel->amounts[RESOURCE_SHARED_BYTES])
+    if (needs->dynamic_lds_start != NO_ADDRESS &&
+        needs->dynamic_lds_start != kernel->amounts[RESOURCE_SHARED_BYTES])
         return "has its dynamic shared memory where the runtime does not put it";
     if (check_room(kernel, needs))
         return check_room(kernel, needs);
-    /* Code generation may yet have removed the call. */
-    return calls_out(needs) && !kernel->has_fixed_stack ? check_callees(processor, kernel, needs)
-                                                        : NULL;
+    return needs->calls_out ? check_callees(processor, kernel, needs) : NULL;
 }
 
-const char *needs_check_amdgpu(struct arena *arena, const char *processor, struct usage kernels,
-                               const struct image_needs *needs) {
-    static const struct kernel_needs nothing = {.reported.dynamic_lds_start = NO_ADDRESS};
+struct kernel_fault needs_check_amdgpu(struct arena *arena, const char *processor,
+                                       struct usage kernels, const struct image_needs *needs) {
+    static const struct kernel_needs nothing = {.dynamic_lds_start = NO_ADDRESS};
     struct map indices = index_needs(arena, needs), found = {.arena = arena};
     VEC_EACH (kernel, kernels) {
         uint32_t index = map_get(&indices, bytes_of(kernel->name));
@@ -91,12 +78,12 @@ const char *needs_check_amdgpu(struct arena *arena, const char *processor, struc
             check_amdgpu_kernel(arena, processor, kernel,
                                 index == MAP_ABSENT ? &nothing : &needs->kernels.items[index]);
         if (fault)
-            return blame(arena, kernel->name, fault);
+            return (struct kernel_fault){kernel->name, fault};
     }
     VEC_EACH (kernel, needs->kernels)
-        if (!map_has(&found, bytes_of(kernel->reported.name)))
-            return blame(arena, kernel->reported.name, "has no metadata that can be read");
-    return NULL;
+        if (!map_has(&found, bytes_of(kernel->name)))
+            return (struct kernel_fault){kernel->name, "has no metadata that can be read"};
+    return (struct kernel_fault){0};
 }
 
 /* nvlink gives a kernel what any function that it may call needs. If stock finds that a call is
@@ -127,14 +114,14 @@ static const char *check_doubtful_kernel(const struct kernel_usage *kernel,
 static const char *check_nvidia_kernel(const struct kernel_usage *kernel,
                                        const struct kernel_needs *needs, struct usage functions,
                                        struct map *most) {
-    VEC_EACH (prototype, needs->reported.prototypes)
+    VEC_EACH (prototype, needs->prototypes)
         if (kernel->amounts[RESOURCE_REGISTERS] < *map_at(most, bytes_of(*prototype), 0))
             return "has fewer registers than a function that it may call";
-    return needs->reported.is_in_doubt ? check_doubtful_kernel(kernel, needs, functions) : NULL;
+    return needs->is_in_doubt ? check_doubtful_kernel(kernel, needs, functions) : NULL;
 }
 
-const char *needs_check_cubin(struct arena *arena, struct usage kernels, struct usage functions,
-                              const struct image_needs *needs) {
+struct kernel_fault needs_check_cubin(struct arena *arena, struct usage kernels,
+                                      struct usage functions, const struct image_needs *needs) {
     struct map registers = {.arena = arena}, most = {.arena = arena}; /* by name; by prototype */
     VEC_EACH (function, functions)
         map_at(&registers, bytes_of(function->name),
@@ -153,26 +140,27 @@ const char *needs_check_cubin(struct arena *arena, struct usage kernels, struct 
                 ? NULL
                 : check_nvidia_kernel(kernel, &needs->kernels.items[index], functions, &most);
         if (fault)
-            return blame(arena, kernel->name, fault);
+            return (struct kernel_fault){kernel->name, fault};
     }
-    return NULL;
+    return (struct kernel_fault){0};
 }
 
 /* A kernel's environment starts with three bytes: whether idle threads wait in the runtime's loop
  * for parallel regions, whether those may nest, and the mode. When OpenMPOpt makes a sequential
  * kernel run on all threads, it clears the first. If that is still set, OpenMPOpt gave up halfway,
  * and has not guarded the sequential code. */
-const char *needs_check_openmp_modes(struct arena *arena, struct bytes image) {
+struct kernel_fault needs_check_openmp_modes(struct arena *arena, struct bytes image) {
     static const char suffix[] = "_kernel_environment";
     enum { USES_STATE_MACHINE_AT = 0, MODE_AT = 2, MODE_MADE_SPMD = 3 };
     AUTO_ARENA struct arena scratch = {0};
     struct elf_edit elf;
     if (!elf_edit_open(&scratch, image, &elf))
-        return NULL;
+        return (struct kernel_fault){0};
     struct elf_variables variables = elf_edit_variables(&elf, suffix);
     VEC_EACH (variable, variables)
         if (variable->size > MODE_AT && variable->data[USES_STATE_MACHINE_AT] &&
             variable->data[MODE_AT] == MODE_MADE_SPMD)
-            return blame(arena, variable->stem, "would run its sequential code on every thread");
-    return NULL;
+            return (struct kernel_fault){text_clone(arena, variable->stem),
+                                         "would run its sequential code on every thread"};
+    return (struct kernel_fault){0};
 }

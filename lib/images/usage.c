@@ -23,12 +23,13 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
         [RESOURCE_SCALAR_REGISTERS] = BYTES_LITERAL(".sgpr_count"),
         [RESOURCE_SHARED_BYTES] = BYTES_LITERAL(".group_segment_fixed_size"),
         [RESOURCE_SCRATCH_BYTES] = BYTES_LITERAL(".private_segment_fixed_size")};
-    enum { MSGPACK_FALSE = 0xc2, MSGPACK_TRUE = 0xc3 };
     struct msgpack_item key, value;
     if (!msgpack_read(rest, &key))
         return false;
-    if (IS_KEY(key, ".uses_dynamic_stack"))
+    if (IS_KEY(key, ".uses_dynamic_stack")) {
+        kernel->can_have_dynamic_stack = true;
         kernel->has_fixed_stack = rest->size && *rest->data == MSGPACK_FALSE;
+    }
     if (!msgpack_read_whole(rest, &value))
         return false;
     if (IS_KEY(key, ".args"))
@@ -45,8 +46,6 @@ static bool read_amdgpu_field(struct arena *arena, struct bytes *rest,
     if (IS_KEY(key, ".workgroup_processor_mode"))
         kernel->keeps_to_one_compute_unit =
             !msgpack_unsigned(&value) && *value.encoded.data != MSGPACK_TRUE;
-    if (bytes_equal(key.text, keys[RESOURCE_SCRATCH_BYTES]))
-        kernel->encoded_stack = value.encoded;
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         if (bytes_equal(key.text, keys[i]))
             kernel->amounts[i] = msgpack_unsigned(&value);
@@ -60,6 +59,8 @@ struct usage usage_of_amdgpu_kernels(struct arena *arena, struct bytes kernels) 
         for (uint32_t i = 0; i < map.count; i++)
             if (!read_amdgpu_field(arena, &kernels, &kernel))
                 return usage;
+        kernel.encoded =
+            (struct bytes){map.encoded.data, (size_t)(kernels.data - map.encoded.data)};
         VEC_PUSH(arena, usage, kernel);
     }
     return usage;
@@ -88,6 +89,7 @@ struct kernel_arguments usage_arguments(struct arena *arena, const struct kernel
             else if (bytes_equal(key.text, bytes_of(".size")))
                 argument.size = msgpack_unsigned(&value);
         }
+        argument.encoded = (struct bytes){map.encoded.data, (size_t)(rest.data - map.encoded.data)};
         VEC_PUSH(arena, arguments, argument);
     }
     return arguments;

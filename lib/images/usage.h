@@ -28,7 +28,8 @@ struct kernel_usage {
     uint64_t most_threads;
     uint64_t wave_size;
     bool keeps_to_one_compute_unit; /* where a work-group could have two. From version 5 */
-    struct bytes encoded_stack;     /* RESOURCE_SCRATCH_BYTES, where it stands in the metadata */
+    bool can_have_dynamic_stack;    /* it is of version 5 or later */
+    struct bytes encoded;           /* where it stands in the metadata */
     struct bytes encoded_arguments;
 };
 
@@ -45,6 +46,7 @@ struct usage usage_of_cubin(struct arena *arena, struct bytes cubin);
 struct kernel_argument {
     const char *kind;
     uint64_t offset, size;
+    struct bytes encoded;
 };
 
 struct kernel_arguments VEC_OF(struct kernel_argument);

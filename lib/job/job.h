@@ -51,6 +51,10 @@ enum job_origin {
     JOB_ORIGIN_COUNT
 };
 
+static inline bool job_was_run(enum job_origin origin) {
+    return origin == FROM_WORKER || origin == FROM_CLUSTER;
+}
+
 struct job {
     enum job_kind kind;
     struct bytes parameters;

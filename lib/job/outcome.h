@@ -9,7 +9,6 @@ enum outcome {
     /* These are verdicts on the inputs, and the same inputs would get them again. */
     OUTCOME_FAILED,      /* the messages say why */
     OUTCOME_CRASHED,     /* LLVM crashed or gave up */
-    OUTCOME_OVER_BOUNDS, /* a callee has more registers than a kernel's launch bounds allow */
     OUTCOME_UNSUPPORTED, /* only the stock wrapper can do it, as when a job would read a file */
 
     /* These say nothing about the inputs, so none is a reason to compile them in another way. */

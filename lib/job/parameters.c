@@ -1,10 +1,17 @@
 #include "lib/job/parameters.h"
 
-static void codec_pointers(struct codec *codec, struct pointer_parameters *pointers) {
-    CODEC_FIELDS(codec, pointers, copies, calls_indirectly, reports_registers, calls_other_units);
-    codec_registers(codec, pointers->registers);
-    CODEC_FIELDS(codec, pointers, passes_printf_buffer, pinned_bytes);
-    CODEC_VEC_FIELDS(codec, pointers->pinned, name, address, alignment, escapes);
+static void codec_cut_function(struct codec *codec, struct cut_function *function) {
+    CODEC_FIELDS(codec, function, name, knows_callers);
+    codec_arguments(codec, &function->arguments);
+    codec_launch_bounds(codec, &function->bounds);
+}
+
+static void codec_calls(struct codec *codec, struct call_parameters *calls) {
+    CODEC_VEC(codec, calls->cuts, codec_cut_function);
+    CODEC_FIELDS(codec, calls, copies, has_kernels, calls_indirectly, has_own_targets,
+                 passes_printf_buffer, pointers_need_lds, pinned_bytes);
+    CODEC_VEC_FIELDS(codec, calls->callees, name, uses_lds, may_use_accumulators, stays_outside);
+    CODEC_VEC_FIELDS(codec, calls->pinned, name, address, alignment, escapes);
 }
 
 void codec_slice_parameters(struct codec *codec, struct slice_parameters *parameters) {
@@ -15,7 +22,7 @@ void codec_compile_parameters(struct codec *codec, struct compile_parameters *pa
     codec_codegen_options(codec, &parameters->options);
     CODEC_FIELDS(codec, parameters, is_unit, guards_openmp, is_fallback, unit.is_masked, dwo_name,
                  unit.needs_second_caller, unit.has_dynamic_lds);
-    codec_pointers(codec, &parameters->unit.pointers);
+    codec_calls(codec, &parameters->unit.calls);
     CODEC_FIELDS(codec, parameters, unit.exports, unit.late_callees, module_flags);
     CODEC_VEC(codec, parameters->unit.overridden, codec_words);
 }
@@ -26,8 +33,11 @@ void codec_restore_parameters(struct codec *codec, struct restore_parameters *pa
 }
 
 static void codec_kernel_needs(struct codec *codec, struct kernel_needs *kernel) {
-    codec_kernel_report(codec, &kernel->reported);
-    CODEC_FIELDS(codec, kernel, lds_bytes, stack_bytes);
+    CODEC_FIELDS(codec, kernel, name, prototypes, calls_indirectly, is_in_doubt, uses_dynamic_lds,
+                 dynamic_lds_start, calls_out);
+    codec_registers(codec, kernel->registers);
+    CODEC_FIELDS(codec, kernel, limits_waves, stack_bytes, has_dynamic_stack, hidden_arguments,
+                 lds_bytes);
 }
 
 static void codec_needs(struct codec *codec, struct image_needs *needs) {

@@ -1,6 +1,7 @@
 /* The parameters of each kind of job. Extracting has none. */
 #pragma once
 
+#include "lib/job/callers.h"
 #include "lib/job/reports.h"
 #include "lib/job/request.h"
 
@@ -36,32 +37,44 @@ static inline uint32_t lds_alignment(uint32_t declared, uint64_t size) {
     return alignment;
 }
 
-/* What a unit has to do with functions that are called through pointers: see plan/pointers.h. */
-struct pointer_parameters {
-    struct words copies; /* it has these to call directly, but their addresses are another unit's */
+/* A function that the unit defines, and that other units call directly. */
+struct cut_function {
+    const char *name;
+    struct arguments arguments;
+    bool knows_callers; /* it is for AMDGPU, and `bounds` are those of every kernel that runs it */
+    struct launch_bounds bounds;
+};
 
+/* Such a function, as the unit that calls it on a GPU knows it. Its callees count too. */
+struct cut_callee {
+    const char *name;
+    bool uses_lds;
+    bool may_use_accumulators;
+    bool stays_outside; /* it neither calls anything in this unit, nor touches its private data */
+};
+
+/* What a unit has to do with the calls that cross its border: see plan/cuts.h and pointers.h. */
+struct call_parameters {
+    VEC(struct cut_function) cuts;
+    VEC(struct cut_callee) callees;
+    struct words copies; /* it has these to call directly, but their addresses are another unit's */
+    bool has_kernels;    /* or constructors */
     bool calls_indirectly; /* its own code does, or it has constructors */
 
     /* The rest is for AMDGPU. */
-    bool reports_registers; /* it has no kernels, so any of its functions may be called that way */
-    bool calls_other_units; /* its kernels may, and need these: */
-    uint32_t registers[REGISTER_KIND_COUNT];
+    bool has_own_targets; /* a pointer may lead to functions that are tied to its kernels */
     bool passes_printf_buffer;
-    uint32_t pinned_bytes;
+    bool pointers_need_lds; /* a pointer may lead to a function that uses pinned LDS */
+    uint32_t pinned_bytes;  /* what a kernel keeps free, if its callees in other units use any */
     VEC(struct pinned_variable) pinned;
 };
-
-/* True if an AMDGPU unit has to say what each of its functions uses. */
-static inline bool pointers_need_measuring(const struct pointer_parameters *pointers) {
-    return pointers->reports_registers || pointers->calls_indirectly;
-}
 
 /* The parameters of a JOB_COMPILE that the plan decides for each unit. */
 struct unit_parameters {
     bool is_masked; /* a JOB_RESTORE follows, which assembles PTX that has more than lines */
     bool needs_second_caller; /* for one of its functions: see plan/inlining.h */
     bool has_dynamic_lds;     /* it is for AMDGPU, and its code refers to some */
-    struct pointer_parameters pointers;
+    struct call_parameters calls;
     struct words exports;
     struct words late_callees;    /* its private functions that passes may add calls to */
     VEC(struct words) overridden; /* for each whole module, the definitions that do not prevail */
@@ -86,10 +99,23 @@ struct restore_parameters {
     struct words messages; /* of the compile */
 };
 
+/* What a kernel needs, with all that it reaches in any unit: see plan/settle.h. */
 struct kernel_needs {
-    struct kernel_report reported; /* its registers are raised to those of its callees */
-    uint32_t lds_bytes;
-    uint32_t stack_bytes; /* the link sees to this one itself */
+    const char *name;
+    struct words prototypes; /* of its calls through pointers, on NVPTX */
+    bool calls_indirectly;
+    bool is_in_doubt; /* it has a call through a pointer that stock might resolve or remove */
+    bool uses_dynamic_lds;
+
+    /* The rest is for AMDGPU. */
+    uint32_t dynamic_lds_start; /* as its callees have it; or NO_ADDRESS */
+    bool calls_out; /* LLVM could not follow all of its calls, so the link sets these: */
+    uint32_t registers[REGISTER_KIND_COUNT];
+    bool limits_waves; /* which LLVM does by granting it more registers than it uses */
+    uint32_t stack_bytes;
+    bool has_dynamic_stack;
+    uint32_t hidden_arguments; /* a bit for each of OPTIONAL_HIDDEN_ARGUMENTS that it reads */
+    uint32_t lds_bytes;        /* this one is only checked */
 };
 
 /* A function whose address the image has. */

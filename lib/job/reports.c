@@ -11,21 +11,24 @@ void codec_registers(struct codec *codec, uint32_t *registers) {
         codec_u32(codec, &registers[kind]);
 }
 
-void codec_kernel_report(struct codec *codec, struct kernel_report *kernel) {
-    CODEC_FIELDS(codec, kernel, name, prototypes, calls_indirectly, is_in_doubt, doubted_variables,
-                 uses_dynamic_lds, dynamic_lds_start);
-    codec_registers(codec, kernel->registers);
-    codec_u64(codec, &kernel->stack_bytes);
+static void codec_function_report(struct codec *codec, struct function_report *function) {
+    CODEC_VEC(codec, function->callees, codec_u32);
+    CODEC_FIELDS(codec, function, name, outside_callees, prototypes, calls_indirectly, is_in_doubt,
+                 doubted_variables, uses_dynamic_lds, is_address_taken);
+    codec_registers(codec, function->registers);
+    CODEC_FIELDS(codec, function, frame_bytes, has_dynamic_frame, hidden_arguments, pinned_end,
+                 is_kernel, has_lds_for_pointers, pinned_bytes, dynamic_lds_start);
 }
 
 void codec_unit_report(struct codec *codec, struct unit_report *report) {
     CODEC_FIELDS(codec, report, undefined, dwo, record, fault, direct_callees, addresses_taken,
                  varied_variables);
-    CODEC_VEC(codec, report->kernels, codec_kernel_report);
-    codec_registers(codec, report->registers);
-    CODEC_FIELDS(codec, report, nested_stack_bytes, deepest_stack_bytes);
+    CODEC_VEC(codec, report->functions, codec_function_report);
+    VEC_EACH (function, report->functions)
+        VEC_EACH (callee, function->callees)
+            codec->failed |= *callee >= report->functions.count;
 }
 
 void codec_image_report(struct codec *codec, struct image_report *report) {
-    CODEC_FIELDS(codec, report, usage, map, fault);
+    CODEC_FIELDS(codec, report, usage, map, fault, faulty_kernel);
 }

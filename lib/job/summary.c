@@ -3,7 +3,7 @@
 static void codec_reference(struct codec *codec, struct reference *reference) {
     codec_u32(codec, &reference->symbol);
     CODEC_ENUM(codec, reference->kind, REFERENCE_KIND_COUNT);
-    codec_bool(codec, &reference->is_repeated);
+    CODEC_FIELDS(codec, reference, is_repeated, is_for_runtime, arguments);
 }
 
 static void codec_symbol(struct codec *codec, struct symbol *symbol) {
@@ -15,7 +15,7 @@ static void codec_symbol(struct codec *codec, struct symbol *symbol) {
                  code_hash);
     CODEC_VEC(codec, symbol->references, codec_reference);
     if (symbol->kind == SYMBOL_FUNCTION)
-        CODEC_FIELDS(codec, symbol, file, line);
+        CODEC_FIELDS(codec, symbol, file, line, bounds);
 }
 
 void codec_summary(struct codec *codec, struct summary *summary) {
@@ -24,9 +24,13 @@ void codec_summary(struct codec *codec, struct summary *summary) {
     CODEC_FIELDS(codec, summary, unsplit_reason, module_flags);
     CODEC_VEC(codec, summary->symbols, codec_symbol);
     codec_words(codec, &summary->prototypes);
+    CODEC_VEC(codec, summary->arguments, codec_arguments);
+    CODEC_VEC(codec, summary->bounds, codec_launch_bounds);
     VEC_EACH (symbol, summary->symbols) {
-        codec->failed |= symbol->prototype > summary->prototypes.count;
+        codec->failed |=
+            symbol->prototype > summary->prototypes.count || symbol->bounds > summary->bounds.count;
         VEC_EACH (reference, symbol->references)
-            codec->failed |= reference->symbol >= summary->symbols.count;
+            codec->failed |= reference->symbol >= summary->symbols.count ||
+                             reference->arguments > summary->arguments.count;
     }
 }

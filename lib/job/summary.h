@@ -2,7 +2,7 @@
  * A summary states facts about its own module only, so it is cached by that module's bytes. */
 #pragma once
 
-#include "lib/base/codec.h"
+#include "lib/job/callers.h"
 
 enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_ALIAS, SYMBOL_KIND_COUNT };
 
@@ -47,6 +47,9 @@ enum symbol_flag {
     SYMBOL_STANDARD = 1 << 19, /* a function of the C library, which the optimiser may call */
     SYMBOL_BARRIER = 1 << 20,  /* a variable that is a hardware barrier, and not memory */
     SYMBOL_LENT = 1 << 21, /* its address is passed to a function that promises not to keep it */
+
+    SYMBOL_NAMES_ACCUMULATORS = 1 << 22, /* its assembly asks for AMDGPU's accumulator registers */
+    SYMBOL_GENERIC_MODE = 1 << 23,       /* an OpenMP kernel that starts on one thread */
 };
 
 enum reference_kind {
@@ -60,6 +63,8 @@ struct reference {
     uint32_t symbol; /* an index in the same summary */
     enum reference_kind kind;
     bool is_repeated;
+    bool is_for_runtime; /* a call that is really made by the OpenMP runtime, which is passed it */
+    uint32_t arguments;  /* of all these calls, as an index in the summary's list, plus 1; or 0 */
 };
 
 struct symbol {
@@ -74,6 +79,7 @@ struct symbol {
     uint32_t signature;               /* a hash of a kernel's parameter types */
     uint32_t prototype;               /* a function's, as an index in the summary's list, plus 1 */
     uint32_t line;                    /* of a function, in `file` */
+    uint32_t bounds;                  /* a kernel's, as an index in the summary's list, plus 1 */
     uint64_t code_hash;               /* only to tell people what changed: it misses some changes */
     VEC(struct reference) references; /* in order of first use */
     const char *file;                 /* of a function, from debug information; or NULL or empty */
@@ -115,7 +121,11 @@ struct summary {
     const char *module_flags;   /* those that affect other modules' code, as LLVM IR */
     VEC(struct symbol) symbols;
     VEC(struct debug_name) debug_names;
-    struct words prototypes; /* each distinct one that its functions have */
+
+    /* Each distinct one that its functions, calls and kernels have. */
+    struct words prototypes;
+    VEC(struct arguments) arguments;
+    VEC(struct launch_bounds) bounds;
 };
 
 /* Returns how a function is called, as LLVM IR: "cc 0 float @f(ptr, i8 signext)". It is empty for a
@@ -123,6 +133,17 @@ struct summary {
 static inline const char *summary_prototype(const struct summary *summary,
                                             const struct symbol *symbol) {
     return symbol->prototype ? summary->prototypes.items[symbol->prototype - 1] : "";
+}
+
+static inline struct arguments summary_arguments(const struct summary *summary,
+                                                 struct reference reference) {
+    return reference.arguments ? summary->arguments.items[reference.arguments - 1]
+                               : (struct arguments){0};
+}
+
+static inline struct launch_bounds summary_bounds(const struct summary *summary,
+                                                  const struct symbol *symbol) {
+    return symbol->bounds ? summary->bounds.items[symbol->bounds - 1] : (struct launch_bounds){0};
 }
 
 /* Reading checks that references are in range. */

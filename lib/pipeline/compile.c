@@ -1,8 +1,8 @@
-/* Has the units compiled, and checks what their objects refer to. */
+/* Has the units compiled, and holds their reports against the plan. */
 #include "lib/names/placeholders.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
-#include "lib/plan/late.h"
+#include "lib/plan/settle.h"
 
 #include <stdlib.h>
 
@@ -42,8 +42,8 @@ static struct job compile_job(struct attempt *attempt, struct compile_parameters
     struct arena *arena = &attempt->slice_arena;
     const struct unit *unit = &attempt->units.items[index];
     parameters.unit = unit->parameters;
-    if (parameters.unit.pointers.calls_other_units)
-        registers_raise(parameters.unit.pointers.registers, attempt->callee_registers);
+    parameters.options.ptxas_args =
+        ptxas_limit_registers(arena, parameters.options.ptxas_args, unit->most_registers);
     return (struct job){.kind = JOB_COMPILE,
                         .parameters = ENCODE(arena, codec_compile_parameters, &parameters),
                         .inputs = attempt->bitcode[index],
@@ -58,48 +58,26 @@ static void note_failed_unit(struct image_link *link, const struct unit *unit) {
                                                 : job_subject_of_program(&link->arena, program));
 }
 
-/* Compiles either the units whose kernels need the registers of other units' functions, or the
- * rest, which report how many those are. */
-static enum outcome compile_units(struct image_link *link, struct compile_parameters common,
-                                  bool callers) {
-    struct attempt *attempt = &link->attempt;
-    struct arena *arena = &attempt->slice_arena;
-    struct jobs jobs = {0};
-    for (size_t i = 0; i < attempt->units.count; i++) {
-        const struct unit *unit = &attempt->units.items[i];
-        if (unit->parameters.pointers.calls_other_units != callers)
-            continue;
-        common.dwo_name = image_dwo_path(arena, link, i);
-        /* step_mask has made it the next original. */
-        if (unit->parameters.is_masked && *common.dwo_name)
-            common.dwo_name = text_format(arena, PLACEHOLDER_PREFIX "%zux", unit->originals.count);
-        VEC_PUSH(arena, jobs, compile_job(attempt, common, i));
-    }
-    struct runner *runner = link->pipeline->runner;
-    enum outcome outcome = jobs.count ? runner->run(runner, &attempt->arena, jobs) : OUTCOME_DONE;
-    for (size_t i = 0, next = 0; next < jobs.count; i++) {
-        const struct pointer_parameters *pointers = &attempt->units.items[i].parameters.pointers;
-        if (pointers->calls_other_units != callers)
-            continue;
-        attempt->compiled.items[i] = jobs.items[next++];
-        if (outcome == OUTCOME_DONE)
-            REPORT_TAKE(&attempt->arena, &attempt->compiled.items[i], codec_unit_report,
-                        &attempt->reports[i]);
-        if (pointers->reports_registers)
-            registers_raise(attempt->callee_registers, attempt->reports[i].registers);
-    }
-    return outcome;
-}
-
 enum outcome step_compile(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     struct compile_parameters common = common_parameters(link);
-    attempt->compiled = (struct jobs){ARENA_NEW(&attempt->arena, struct job, attempt->units.count),
-                                      attempt->units.count};
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        const struct unit *unit = &attempt->units.items[i];
+        common.dwo_name = image_dwo_path(&attempt->slice_arena, link, i);
+        /* step_mask has made it the next original. */
+        if (unit->parameters.is_masked && *common.dwo_name)
+            common.dwo_name = text_format(&attempt->slice_arena, PLACEHOLDER_PREFIX "%zux",
+                                          unit->originals.count);
+        VEC_PUSH(&attempt->arena, attempt->compiled, compile_job(attempt, common, i));
+    }
+    struct runner *runner = link->pipeline->runner;
+    enum outcome outcome = attempt->compiled.count
+                               ? runner->run(runner, &attempt->arena, attempt->compiled)
+                               : OUTCOME_DONE;
     attempt->reports = ARENA_NEW(&attempt->arena, struct unit_report, attempt->units.count);
-    enum outcome outcome = compile_units(link, common, /* callers = */ false);
-    if (outcome == OUTCOME_DONE)
-        outcome = compile_units(link, common, /* callers = */ true);
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < attempt->compiled.count; i++)
+        REPORT_TAKE(&attempt->arena, &attempt->compiled.items[i], codec_unit_report,
+                    &attempt->reports[i]);
     for (size_t i = 0; outcome != OUTCOME_DONE && i < attempt->compiled.count; i++) {
         if (attempt->compiled.items[i].result.outcome == OUTCOME_KILLED) {
             note_failed_unit(link, &attempt->units.items[i]);
@@ -137,18 +115,41 @@ static void restore_report(struct arena *arena, struct words originals,
     restore_all(arena, originals, report->direct_callees);
     restore_all(arena, originals, report->addresses_taken);
     restore_all(arena, originals, report->varied_variables);
-    VEC_EACH (kernel, report->kernels) {
-        kernel->name = names_restore(arena, originals, kernel->name);
-        restore_all(arena, originals, kernel->doubted_variables);
+    VEC_EACH (function, report->functions) {
+        function->name = names_restore(arena, originals, function->name);
+        restore_all(arena, originals, function->outside_callees);
+        restore_all(arena, originals, function->doubted_variables);
     }
+}
+
+static struct compiled_plan compiled_plan_of(const struct image_link *link) {
+    const struct attempt *attempt = &link->attempt;
+    return (struct compiled_plan){link->provenance.program, link->candidates, attempt->plan,
+                                  attempt->units, attempt->reports};
 }
 
 enum outcome step_check_references(struct image_link *link) {
     struct attempt *attempt = &link->attempt;
     for (size_t i = 0; i < attempt->units.count; i++)
         restore_report(&attempt->arena, attempt->units.items[i].originals, &attempt->reports[i]);
-    late_check(&(struct compiled_plan){link->provenance.program, link->candidates, attempt->plan,
-                                       attempt->units, attempt->reports},
-               &link->findings);
+    struct compiled_plan compiled = compiled_plan_of(link);
+    late_check(&compiled, &link->findings);
+    return OUTCOME_DONE;
+}
+
+enum outcome step_settle(struct image_link *link) {
+    struct attempt *attempt = &link->attempt;
+    if (!attempt->plan)
+        return OUTCOME_DONE;
+    for (size_t i = 0; i < attempt->units.count; i++) {
+        if (!*attempt->reports[i].fault)
+            continue;
+        const char *reason =
+            text_format(&attempt->arena, "in units, %s", attempt->reports[i].fault);
+        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, reason});
+        return OUTCOME_DONE;
+    }
+    struct compiled_plan compiled = compiled_plan_of(link);
+    attempt->needs = settle_kernels(&attempt->arena, &compiled, &link->findings);
     return OUTCOME_DONE;
 }

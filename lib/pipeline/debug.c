@@ -93,6 +93,8 @@ static struct job restore_job(struct image_link *link, size_t index) {
     const struct job *compiled = &link->attempt.compiled.items[index];
     struct restore_parameters parameters = {link->request->options.codegen,
                                             compiled->result.messages};
+    parameters.options.ptxas_args = ptxas_limit_registers(
+        arena, parameters.options.ptxas_args, link->attempt.units.items[index].most_registers);
     struct job job = {JOB_RESTORE, ENCODE(arena, codec_restore_parameters, &parameters),
                       .tools = compiled->tools, .cost = compiled->cost};
     VEC_PUSH(arena, job.inputs, link->attempt.masks[index]);

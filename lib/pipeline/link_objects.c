@@ -3,6 +3,7 @@
 #include "lib/names/placeholders.h"
 #include "lib/pipeline/job_messages.h"
 #include "lib/pipeline/steps.h"
+#include "lib/plan/settle.h"
 
 /* The offload runtime reads a profile's counters and records in the order of their symbols, and
  * takes that for their order in memory. It is so when lld runs LTO itself and reads the symbols
@@ -78,13 +79,6 @@ static void keep_side_files(struct image_link *link, size_t index, struct buffer
     }
 }
 
-static uint64_t callee_needs_hash(const struct attempt *attempt, const struct unit *unit) {
-    struct bytes registers = {(const uint8_t *)attempt->callee_registers,
-                              sizeof attempt->callee_registers};
-    const struct pointer_parameters *pointers = &unit->parameters.pointers;
-    return pointers->calls_other_units ? bytes_hash(registers) + pointers->pinned_bytes : 0;
-}
-
 static void keep_units(struct image_link *link) {
     struct arena *arena = &link->arena;
     const struct codegen_options *options = &link->request->options.codegen;
@@ -94,7 +88,7 @@ static void keep_units(struct image_link *link) {
         const struct unit *unit = &link->attempt.units.items[i];
         struct unit_provenance provenance = {.ties = unit->ties,
                                              .callee_needs_hash =
-                                                 callee_needs_hash(&link->attempt, unit),
+                                                 unit->parameters.calls.pinned_bytes,
                                              .key = job->key,
                                              .origin = job->origin,
                                              .cost = job->cost,
@@ -109,6 +103,18 @@ static void keep_units(struct image_link *link) {
     if (*options->record_format)
         VEC_PUSH(arena, link->files,
                  (struct side_file){image_record_name(arena, options), buffer_bytes(&record)});
+}
+
+static void keep_bottleneck(struct image_link *link) {
+    const struct attempt *attempt = &link->attempt;
+    uint64_t all_ms = 0;
+    VEC_EACH (job, attempt->compiled)
+        all_ms += job_was_run(job->origin) ? job->result.work_ms : 0;
+    for (size_t i = 0; attempt->plan && i < attempt->compiled.count; i++) {
+        const struct job *job = &attempt->compiled.items[i];
+        if (job_was_run(job->origin) && 2 * job->result.work_ms > all_ms)
+            link->provenance.bottleneck = bottleneck_explain(&link->arena, attempt->plan, &attempt->units.items[i], &link->findings);
+    }
 }
 
 /* The shim finishes a CPU image, and needs to know this for it. */
@@ -140,11 +146,12 @@ enum outcome step_link_objects(struct image_link *link) {
     if (outcome != OUTCOME_DONE)
         return outcome;
     if (*report.fault) {
-        findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, report.fault});
+        settle_retreat(link->attempt.plan, report.faulty_kernel, report.fault, &link->findings);
         return OUTCOME_DONE;
     }
 
     keep_units(link);
+    keep_bottleneck(link);
     link->image.parts = job.result.outputs;
     link->image.languages = program->languages;
     link->work_ms += job.result.work_ms;

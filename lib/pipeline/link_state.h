@@ -24,7 +24,6 @@ struct attempt {
     struct blob *masks;          /* for each unit that is masked */
     struct jobs compiled;        /* for each unit */
     struct unit_report *reports; /* likewise */
-    uint32_t callee_registers[REGISTER_KIND_COUNT]; /* the most that a pointer target uses */
     struct image_needs needs;
 };
 

@@ -24,9 +24,9 @@ static void drop_attempt(struct image_link *link) {
 /* Runs the steps until one fails or adds a finding. */
 static enum outcome try_plan(struct image_link *link) {
     static link_step *const steps[] = {
-        step_resolve,      step_plan,         step_slice,        step_mask,
-        step_compile,      step_restore,      step_report_units, step_check_references,
-        step_gather_needs, step_link_objects,
+        step_resolve, step_plan,         step_slice,        step_mask,
+        step_compile, step_restore,      step_report_units, step_check_references,
+        step_settle,  step_link_objects,
     };
     size_t known = link->findings.count;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -41,19 +41,8 @@ static enum outcome try_plan(struct image_link *link) {
 /* A failure of units is a finding too. Only the whole program's verdict counts, since stock might
  * optimise the trouble away. */
 static void learn_from_failure(struct image_link *link, enum outcome outcome) {
-    const struct plan *plan = link->attempt.plan;
-    if (!plan || outcome == OUTCOME_DONE || outcome >= OUTCOME_UNSUPPORTED)
+    if (!link->attempt.plan || outcome == OUTCOME_DONE || outcome >= OUTCOME_UNSUPPORTED)
         return;
-    /* ptxas fits a function to its callers' launch bounds only if it sees them. */
-    if (outcome == OUTCOME_OVER_BOUNDS && !plan->placement.why_together &&
-        plan->placement.graph->pointer_targets.count) {
-        const char *reason =
-            text_format(&link->arena,
-                        "a function needs more registers than a kernel's launch bounds allow (%s)",
-                        diag_cause(&link->diag));
-        findings_add(&link->findings, (struct finding){FINDING_POINTERS_TOGETHER, reason});
-        return;
-    }
     link->retry_cause = link->diag.messages;
     link->stores_no_shortcut = true;
     findings_add(&link->findings, (struct finding){FINDING_ONE_MODULE, UNITS_DID_NOT_LINK});
@@ -86,7 +75,7 @@ static enum outcome link_image(struct image_link *link) {
         drop_attempt(link);
     }
     drop_attempt(link);
-    return outcome == OUTCOME_OVER_BOUNDS ? OUTCOME_FAILED : outcome;
+    return outcome;
 }
 
 static void *link_image_on_thread(void *argument) {

@@ -2,6 +2,7 @@
 #include "lib/pipeline/steps.h"
 #include "lib/plan/whole.h"
 #include "lib/resolve/members.h"
+#include "lib/targets/amdgpu.h"
 
 #include <string.h>
 
@@ -46,7 +47,20 @@ static struct debug_policy debug_policy_of(const struct image_link *link) {
     return policy;
 }
 
+/* The link can settle a kernel's registers only if we know how its processor counts them. */
+static void keep_calls_within_units(struct image_link *link) {
+    const char *processor = target_id_processor(&link->arena, link->request->options.codegen.arch);
+    if (link->provenance.program->target->family != TARGET_AMDGPU || amdgpu_is_known(processor) ||
+        findings_first(&link->findings, FINDING_NO_CUTS))
+        return;
+    const char *reason =
+        text_format(&link->arena, "offload-linkd does not know the registers of %s", processor);
+    findings_add(&link->findings, (struct finding){FINDING_NO_CUTS, reason});
+    findings_add(&link->findings, (struct finding){FINDING_POINTERS_TOGETHER, reason});
+}
+
 static void cut_into_units(struct image_link *link) {
+    keep_calls_within_units(link);
     struct attempt *attempt = &link->attempt;
     struct image_provenance *provenance = &link->provenance;
     struct plan *plan = ARENA_NEW(&attempt->arena, struct plan, 1);

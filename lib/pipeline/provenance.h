@@ -2,12 +2,12 @@
  * reads it afterwards. It borrows from the link's arena. */
 #pragma once
 
-#include "lib/plan/placement.h"
+#include "lib/plan/bottleneck.h"
 
 struct unit_provenance {
     struct node_list roots;
     uint32_t ties;
-    uint64_t callee_needs_hash; /* of what other units' functions need of its kernels; or 0 */
+    uint64_t callee_needs_hash; /* of the LDS that its kernels keep for other units; or 0 */
 
     /* Of its compile job. */
     struct digest key;
@@ -30,6 +30,7 @@ struct image_provenance {
     const char *unsplit_reason;        /* why it is one module, or NULL */
     struct unit_provenances units;     /* those with code */
     const char *tie_causes[TIE_COUNT]; /* for each tie, by its bit: what made it, or NULL */
+    struct bottleneck bottleneck;      /* if one unit took most of the time of compiling */
 };
 
 struct image_provenances {

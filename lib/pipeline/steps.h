@@ -26,7 +26,7 @@ link_step step_mask, step_restore;
 link_step step_compile, step_report_units, step_check_references;
 
 /* Works out what each kernel needs for its calls into other units. */
-link_step step_gather_needs;
+link_step step_settle;
 
 /* Links the objects into the image, and checks it against those needs. */
 link_step step_link_objects;

@@ -23,22 +23,30 @@ static const char *home_of(const struct buckets *buckets, const struct root *roo
     return text_format(buckets->arena, "%u", node->module);
 }
 
-/* On AMDGPU, pointer targets are compiled before the kernels that call them, and those kernels have
- * another layout of LDS than the rest. So the three cannot share a unit: see pointers.h. */
-static const char *role_of(const struct placement *placement, const struct root *root) {
-    if (!placement->program->target->needs_whole_call_graph)
+/* Some things are set for a whole unit, so only roots that agree in them can share one: the room
+ * that AMDGPU kernels keep for pinned LDS, and how many registers NVPTX functions may use. */
+static const char *role_of(const struct buckets *buckets, const struct root *root) {
+    const struct placement *placement = buckets->placement;
+    if (placement->program->target->family == TARGET_CPU)
         return "";
     if (placement_has_own_unit(placement, root->node))
-        return "target";
+        return text_format(buckets->arena, "callee %u",
+                           callers_of(placement->callers, root->node)->bounds.most_registers);
+    if (!placement->program->target->needs_whole_call_graph ||
+        !program_is_kernel(placement->program, root->node))
+        return "";
     bool uses_pointers = placement->places[root->node].needs & NEED_POINTER_TARGETS;
-    return uses_pointers && program_is_kernel(placement->program, root->node) ? "indirect" : "";
+    uint32_t pinned_bytes = placement->pinning.kernel_bytes[root->node];
+    return uses_pointers || pinned_bytes
+               ? text_format(buckets->arena, "caller %d %u", uses_pointers, pinned_bytes)
+               : "";
 }
 
 static struct bucket_item item_for(const struct buckets *buckets, uint32_t index,
                                    const uint64_t *module_costs) {
     const struct placement *placement = buckets->placement;
     const struct root *root = &buckets->roots.items[index];
-    const char *role = role_of(placement, root);
+    const char *role = role_of(buckets, root);
     struct bucket_item item = {index, root->stem, .cost = costs_of_root(placement, root),
                                .is_for_sharing = true};
     if (root->shared_cost && buckets->growth->spans_component) {
@@ -106,7 +114,7 @@ static void pool_small_buckets(struct buckets *buckets) {
         *item =
             (struct bucket_item){item->root, total->stem, .cost = total->cost, .is_pooled = true};
         if (first_of[i] == i)
-            item->bucket = text_format(buckets->arena, "%s buckets %s", role_of(placement, root),
+            item->bucket = text_format(buckets->arena, "%s buckets %s", role_of(buckets, root),
                                        pool_of(placement, root));
         else
             roots_join(buckets->roots, item->root, first);

@@ -13,17 +13,21 @@
 #include "lib/job/summary.h"
 
 enum finding_kind {
-    FINDING_WANTED_NAME,       /* `text` is a name for which an archive member is to be taken */
-    FINDING_LATE_CALL,         /* `symbol`, once compiled, may call `callee` */
-    FINDING_UNUSED_VARIABLE,   /* optimising removes every use of `symbol` */
-    FINDING_CANNOT_MASK,       /* the unit of `symbol` needs its real debug information */
-    FINDING_POINTERS_TOGETHER, /* all code that uses function pointers must share a unit */
-    FINDING_ONE_MODULE,        /* the program cannot be cut */
+    FINDING_WANTED_NAME,          /* `text` is a name for which an archive member is to be taken */
+    FINDING_LATE_CALL,            /* `symbol`, once compiled, may call `callee` */
+    FINDING_UNUSED_VARIABLE,      /* optimising removes every use of `symbol` */
+    FINDING_CANNOT_MASK,          /* the unit of `symbol` needs its real debug information */
+    FINDING_KEEP_LDS_CALLEES,     /* the kernel `symbol` must not pin LDS for its direct callees */
+    FINDING_KEEP_CALLEES,         /* nothing that the kernel `symbol` calls directly may be cut */
+    FINDING_NO_CUTS,              /* no direct call may cross units */
+    FINDING_POINTER_LDS_TOGETHER, /* the pointer targets that use LDS cannot have units */
+    FINDING_POINTERS_TOGETHER,    /* no pointer target can */
+    FINDING_ONE_MODULE,           /* the program cannot be cut */
 };
 
 struct finding {
     enum finding_kind kind;
-    const char *text; /* for the last three kinds, the reason */
+    const char *text; /* from FINDING_CANNOT_MASK on, the reason */
     const struct symbol *symbol;
     const struct symbol *callee;
 };

@@ -24,7 +24,8 @@ static struct node_list *take_findings(struct arena *arena, struct graph *graph,
                                        const struct findings *findings) {
     const struct program *program = graph->program;
     struct node_list *late_callees = ARENA_NEW(arena, struct node_list, program->nodes.count);
-    struct map nodes = {.arena = arena};
+    AUTO_ARENA struct arena scratch = {0};
+    struct map nodes = {.arena = &scratch};
     for (uint32_t i = 0; findings->count && i < program->nodes.count; i++)
         map_at(&nodes, BYTES_IN(program->nodes.items[i].symbol), i);
     VEC_EACH (finding, *findings) {
@@ -58,24 +59,31 @@ static void add_openmp_callees(struct arena *arena, const struct program *progra
             VEC_PUSH(arena, *uses, program_find_body(program, names[i]));
 }
 
-/* It leaves out the addresses of the pointer targets that the graph has so far. */
-static struct reach connect(struct arena *arena, const struct graph *graph,
-                            const struct node_list *late_callees) {
+static bool is_marked(const bool *marks, uint32_t node) {
+    return marks && marks[node];
+}
+
+struct reach graph_connect(struct arena *arena, const struct graph *graph,
+                           const bool *is_addressed_apart, const bool *is_called_apart) {
     const struct program *program = graph->program;
     struct node_list *uses = ARENA_NEW(arena, struct node_list, program->nodes.count), starts = {0};
     for (uint32_t node = 0; node < program->nodes.count; node++) {
         if (!program_has_body(program, node))
             continue;
-        if (program_needs_anyway(program, node) || graph->taker[node] != NO_NODE)
+        if (program_needs_anyway(program, node) || is_marked(is_addressed_apart, node) ||
+            is_marked(is_called_apart, node))
             VEC_PUSH(arena, starts, node);
         VEC_EACH (reference, program_symbol(program, node)->references) {
             uint32_t used = program_follow(program, node, *reference);
             if (used != NO_NODE && reference->kind != REFERENCE_ENTRY &&
-                (reference->kind == REFERENCE_CALL || graph->taker[used] == NO_NODE))
+                !is_marked(reference->kind == REFERENCE_CALL ? is_called_apart : is_addressed_apart,
+                           used))
                 VEC_PUSH(arena, uses[node], used);
         }
-        for (size_t i = late_callees[node].count; i-- > 0;)
-            VEC_PUSH(arena, uses[node], late_callees[node].items[i]);
+        struct node_list late = graph->late_callees[node];
+        for (size_t i = late.count; i-- > 0;)
+            if (!is_marked(is_called_apart, late.items[i]))
+                VEC_PUSH(arena, uses[node], late.items[i]);
         if (node == graph->kernel_start)
             add_openmp_callees(arena, program, &uses[node]);
     }
@@ -106,11 +114,14 @@ struct graph graph_build(struct arena *arena, const struct program *program,
     struct graph graph = {program, program_find_body(program, "__kmpc_target_init"),
                           .taker = reach_new_values(arena, program->nodes.count),
                           .found = ARENA_NEW(arena, uint32_t, program->nodes.count)};
-    const struct node_list *late_callees = take_findings(&scratch, &graph, findings);
-    graph.along = graph.all = connect(arena, &graph, late_callees);
+    graph.late_callees = take_findings(arena, &graph, findings);
+    graph.direct = graph.all = graph_connect(arena, &graph, NULL, NULL);
     struct walker walker = walker_new(&scratch, &graph.all);
     find_pointer_targets(arena, &graph, walker_list(&walker, graph.all.starts, NULL, NULL));
-    if (graph.pointer_targets.count && !findings_first(findings, FINDING_POINTERS_TOGETHER))
-        graph.along = connect(arena, &graph, late_callees);
+    bool *is_target = ARENA_NEW(&scratch, bool, program->nodes.count);
+    VEC_EACH (target, graph.pointer_targets)
+        is_target[*target] = true;
+    if (graph.pointer_targets.count)
+        graph.direct = graph_connect(arena, &graph, is_target, NULL);
     return graph;
 }

@@ -20,15 +20,22 @@ struct graph {
     /* This starts from what the image needs anyway, and follows every edge. */
     struct reach all;
 
-    /* What a unit gets along with each node. Taking a function's address does not bring its body,
-     * so the pointer targets are starts too. After a FINDING_POINTERS_TOGETHER, it is `all`. */
-    struct reach along;
+    /* What may run when each node does, but for calls through pointers. Taking a function's
+     * address does not run it, so the pointer targets are starts too. */
+    struct reach direct;
 
+    struct node_list *late_callees; /* for each node */
     uint32_t *found; /* for each node, a bit for each kind of finding that is about it */
 };
 
 struct graph graph_build(struct arena *arena, const struct program *program,
                          const struct findings *findings);
+
+/* Returns what a unit gets along with each node. It does not get the body of a function for taking
+ * its address if `is_addressed_apart` marks it, or for calling it if `is_called_apart` does. Those
+ * functions are starts. Either may be NULL. */
+struct reach graph_connect(struct arena *arena, const struct graph *graph,
+                           const bool *is_addressed_apart, const bool *is_called_apart);
 
 /* A FINDING_LATE_CALL is about its callee. */
 static inline bool graph_has_finding(const struct graph *graph, uint32_t node,

@@ -5,9 +5,9 @@ enum { LARGEST_SIZE = 1 << 28 };
 /* Sizes are rough, so a function gets a second caller well before we expect that to matter. */
 enum { MARGIN = 3 };
 
-struct callers {
+struct call_count {
     uint32_t count;
-    bool is_in_own_module; /* so the compiler has already declined to inline it */
+    bool is_in_own_module;
     bool is_recursive;
     bool uses_runtime;
     bool is_finished;
@@ -15,7 +15,7 @@ struct callers {
 
 struct forecast {
     const struct program *program;
-    struct callers *callers;
+    struct call_count *callers;
     struct inlining *result;
 };
 
@@ -50,7 +50,7 @@ static struct node_list count_calls(struct arena *arena, struct forecast *foreca
 static void finish(struct forecast *forecast, uint32_t node) {
     const struct program *program = forecast->program;
     const struct symbol *symbol = program_symbol(program, node);
-    struct callers *callers = &forecast->callers[node];
+    struct call_count *callers = &forecast->callers[node];
     uint64_t size = inlining_cost_of(program, node);
     callers->uses_runtime = program_module_of(program, node)->is_runtime;
     VEC_EACH (reference, symbol->references) {
@@ -72,6 +72,8 @@ static void finish(struct forecast *forecast, uint32_t node) {
     bool may_be_too_large = callers->count > 1 && size > limit / MARGIN;
     result->is_out_of_line =
         is_never_inlined || (may_be_too_large && (size > limit || callers->is_in_own_module));
+    result->is_never_inlined = is_never_inlined;
+    result->is_called_in_own_module = callers->is_in_own_module;
     /* OpenMPOpt does much less for a function unless it knows every caller. */
     result->needs_second_caller = may_be_too_large && !is_never_inlined && !callers->uses_runtime;
 }
@@ -80,7 +82,7 @@ struct inlining *inlining_foresee(struct arena *arena, const struct program *pro
                                   const struct reach *reach) {
     AUTO_ARENA struct arena scratch = {0};
     size_t count = program->nodes.count;
-    struct forecast forecast = {program, ARENA_NEW(&scratch, struct callers, count),
+    struct forecast forecast = {program, ARENA_NEW(&scratch, struct call_count, count),
                                 ARENA_NEW(arena, struct inlining, count)};
     struct node_list *callees = ARENA_NEW(&scratch, struct node_list, count);
     struct walker walker = walker_new(&scratch, reach);

@@ -15,6 +15,8 @@
 struct inlining {
     uint32_t size; /* in instructions, with all that is inlined into it */
     bool is_out_of_line;
+    bool is_never_inlined;        /* so we are sure of that */
+    bool is_called_in_own_module; /* so the compiler has already declined to inline it */
 
     /* LLVM inlines a function of any size into its only caller. In a unit with one of those
      * kernels, `step` has only one, so the unit must make it seem to have another. */

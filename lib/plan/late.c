@@ -49,10 +49,11 @@ static void check_direct_calls(const struct plan *plan, const struct unit *unit,
     const struct program *program = plan->placement.program;
     VEC_EACH (name, callees) {
         uint32_t node = map_get(&plan->owners.by_name, bytes_of(*name));
-        if (!placement_has_own_unit(&plan->placement, node))
+        if (!placement_has_own_unit(&plan->placement, node) ||
+            placement_is_cut(&plan->placement, node))
             continue;
         /* Only a unit that was expected to make such calls has the resources for them. */
-        if (program->target->needs_whole_call_graph && !unit->parameters.pointers.calls_indirectly)
+        if (program->target->needs_whole_call_graph && !unit->parameters.calls.calls_indirectly)
             findings_add(findings,
                          (struct finding){FINDING_POINTERS_TOGETHER,
                                           text_format(&scratch, "compiling added a call to %s",
@@ -125,7 +126,8 @@ static void check_tables(const struct compiled_plan *compiled, struct findings *
     bool calls_indirectly = false;
     for (size_t i = 0; i < compiled->units.count; i++) {
         const struct unit *unit = &compiled->units.items[i];
-        calls_indirectly |= compiled->reports[i].kernels.count > 0;
+        VEC_EACH (function, compiled->reports[i].functions)
+            calls_indirectly |= function->calls_indirectly;
         for (size_t at = 0; !unit->has_code && at < unit->roots.count; at++) {
             uint32_t root = unit->roots.items[at];
             struct node_list *list = program_needs_anyway(program, root) ? &needed : &optional;
@@ -162,7 +164,7 @@ void late_check(const struct compiled_plan *compiled, struct findings *findings)
     }
     check_members(compiled, findings);
     /* What is unused can be told only once the units with code are final. */
-    if (findings->count == known && plan && !plan->placement.why_together &&
+    if (findings->count == known && plan && !plan->placement.pointers.ties_all &&
         compiled->program->target->family == TARGET_NVPTX)
         check_tables(compiled, findings);
 }

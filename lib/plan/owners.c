@@ -126,7 +126,7 @@ static void assign_the_rest(struct assigning *assigning, struct roots roots) {
         uint32_t user = sharing_has_one_owner(placement->sharing[*node]) ? users[*node] : NO_ROOT;
         const struct symbol *symbol = program_symbol(program, *node);
         if (is_apart_from_users(program, *node, user) || placement_has_own_unit(placement, *node) ||
-            placement->pinned[*node].alignment) {
+            placement->pinning.variables[*node].alignment) {
             const char *name = symbol->flags & SYMBOL_PRIVATE ? "" : symbol->name;
             VEC_PUSH(assigning->arena, across_units,
                      (struct stem_of_node){names_stem(assigning->arena, name), *node});

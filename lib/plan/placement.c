@@ -1,22 +1,73 @@
 #include "lib/plan/placement.h"
 
-static bool place_pointer_targets(struct arena *arena, struct placement *placement,
-                                  struct findings *findings) {
-    const struct graph *graph = placement->graph;
-    struct node_list block_memory = {0};
-    const char *obstacle = pointers_find_obstacle(arena, graph, placement->sharing, &block_memory);
-    if (obstacle) {
-        findings_add(findings, (struct finding){FINDING_POINTERS_TOGETHER, obstacle});
-        return false;
-    }
-    VEC_EACH (function, graph->pointer_targets)
-        placement->places[*function].kind = PLACE_OWN_UNIT;
-    if (graph->program->target->needs_whole_call_graph)
-        placement->pinned_bytes = pointers_pin(graph->program, block_memory, placement->pinned);
-    else /* nvlink gives each kernel the shared memory of all that it may call */
-        VEC_EACH (variable, block_memory)
+#include <string.h>
+
+/* Each round leaves more LDS with its kernels. The last leaves all. */
+enum { MOST_LAYOUTS = 4 };
+
+static struct node_list block_memory_of(struct walker *walker, const struct placement *placement,
+                                        const bool *is_start) {
+    struct node_list starts = {0}, variables = {0};
+    VEC_EACH (node, placement->graph->direct.live)
+        if (is_start[*node] && placement->traits[*node] & TRAIT_BLOCK_MEMORY)
+            VEC_PUSH(walker->arena, starts, *node);
+    struct node_list reached = walker_list(walker, starts, NULL, NULL);
+    VEC_EACH (node, reached)
+        if (placement->sharing[*node] == SHARING_PER_BLOCK)
+            VEC_PUSH(walker->arena, variables, *node);
+    return variables;
+}
+
+/* Returns false if the cuts have to be decided again. */
+static bool share_block_memory(struct arena *arena, struct placement *placement,
+                               const struct cut_inputs *inputs, const bool *is_target,
+                               const bool *is_cut) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct walker walker = walker_new(&scratch, &placement->graph->direct);
+    struct node_list by_pointers = block_memory_of(&walker, placement, is_target);
+    struct node_list by_calls = block_memory_of(&walker, placement, is_cut);
+    /* nvlink gives each kernel the shared memory of all that it may call, if that is defined once.
+     */
+    if (!placement->program->target->needs_whole_call_graph) {
+        VEC_APPEND(&scratch, by_calls, by_pointers);
+        VEC_EACH (variable, by_calls)
             placement->sharing[*variable] = SHARING_STATE;
-    return true;
+        by_pointers = by_calls = (struct node_list){0};
+    }
+    return pinning_lay_out(arena, inputs, is_cut, by_pointers, by_calls, &placement->pinning);
+}
+
+static void give_own_units(struct arena *arena, struct placement *placement, enum split_mode split,
+                           const struct findings *findings) {
+    AUTO_ARENA struct arena scratch = {0};
+    const struct graph *graph = placement->graph;
+    size_t count = graph->all.count;
+    struct cut_inputs inputs = {graph,
+                                placement->traits,
+                                placement->inlining,
+                                placement->callers,
+                                placement->pointers,
+                                split,
+                                .allows_cuts = !findings_first(findings, FINDING_NO_CUTS),
+                                .keeps_lds_callees = ARENA_NEW(&scratch, bool, count)};
+    bool *is_target = ARENA_NEW(&scratch, bool, count), *is_cut = ARENA_NEW(&scratch, bool, count);
+    VEC_EACH (target, graph->pointer_targets)
+        is_target[*target] = !placement->pointers.is_tied[*target];
+    int layouts = 0;
+    do {
+        if (++layouts == MOST_LAYOUTS)
+            memset(inputs.keeps_lds_callees, true, count);
+        placement->cuts = cuts_decide(arena, &inputs);
+        VEC_EACH (node, graph->direct.live)
+            is_cut[*node] = placement_is_cut(placement, *node);
+    } while (!share_block_memory(arena, placement, &inputs, is_target, is_cut));
+
+    VEC_EACH (node, graph->direct.live)
+        if (is_target[*node] || is_cut[*node])
+            placement->places[*node].kind = PLACE_OWN_UNIT;
+    *placement->reach = placement->pointers.why_tied || memchr(is_cut, true, count)
+                            ? graph_connect(arena, graph, is_target, is_cut)
+                            : graph->direct;
 }
 
 /* Returns the needs of the node's own code. If it takes the address of a function that has no unit
@@ -42,7 +93,7 @@ static uint32_t read_node(struct placement *placement, uint32_t node) {
             continue;
         needs |= NEED_POINTER_TARGETS;
         uint32_t aliasee = program_aliasee(program, taken);
-        if (placement->why_together) {
+        if (placement->pointers.why_tied) {
             places[taken].ties |= TIE_ADDRESSES;
             places[aliasee == NO_NODE ? taken : aliasee].ties |= TIE_ADDRESSES;
         }
@@ -51,7 +102,7 @@ static uint32_t read_node(struct placement *placement, uint32_t node) {
 }
 
 static uint32_t ties_for_needs(const struct placement *placement, uint32_t needs) {
-    return (needs & NEED_POINTER_TARGETS && placement->why_together ? TIE_ADDRESSES : 0) |
+    return (needs & NEED_POINTER_TARGETS && placement->pointers.why_tied ? TIE_ADDRESSES : 0) |
            (needs & NEED_PRINTF_FORMATS ? TIE_PRINTF : 0);
 }
 
@@ -66,10 +117,11 @@ static void tie_root(struct placement *placement, uint32_t node, bool has_indire
         place->causes |= TIE_UNOPTIMISED;
     place->ties |= place->causes & (TIE_CONSTRUCTORS | TIE_UNOPTIMISED);
 
-    /* Anyone may have an exported function's address, and an AMDGPU kernel that calls through a
-     * pointer gets the resources only of the functions in its own object. */
-    if (placement->why_together && has_indirect_call && program->target->needs_whole_call_graph &&
-        symbol_is_code(symbol) && !(symbol->flags & SYMBOL_KERNEL))
+    /* Anyone may have an exported function's address. Unless the link settles its resources, an
+     * AMDGPU kernel that calls through a pointer has only those of its own object's functions. */
+    if (placement->pointers.ties_all && has_indirect_call &&
+        program->target->needs_whole_call_graph && symbol_is_code(symbol) &&
+        !(symbol->flags & SYMBOL_KERNEL) && place->kind != PLACE_OWN_UNIT)
         place->ties |= TIE_ADDRESSES;
 
     /* We cannot see which kernels a native object's code runs under. If it may call a function that
@@ -104,24 +156,23 @@ static void tie_nodes(struct placement *placement, const uint32_t *needs) {
     }
 }
 
-bool placement_decide(struct arena *arena, const struct graph *graph,
-                      const struct inlining *inlining, struct findings *findings,
-                      struct placement *ret_placement) {
-    const struct finding *together = findings_first(findings, FINDING_POINTERS_TOGETHER);
+struct placement placement_decide(struct arena *arena, const struct graph *graph,
+                                  enum split_mode split, const struct findings *findings) {
     const struct program *program = graph->program;
     size_t count = program->nodes.count;
+    const uint32_t *traits = traits_find(arena, graph);
     struct placement placement = {program,
                                   graph,
-                                  inlining,
-                                  &graph->along,
-                                  together ? together->text : NULL,
+                                  inlining_foresee(arena, program, &graph->direct),
+                                  ARENA_NEW(arena, struct reach, 1),
+                                  callers_find(arena, graph, traits),
+                                  pointers_decide(arena, graph, traits, findings),
+                                  .traits = traits,
                                   .places = ARENA_NEW(arena, struct place, count),
-                                  .sharing = ARENA_NEW(arena, enum sharing, count),
-                                  .pinned = ARENA_NEW(arena, struct pinned_variable, count)};
+                                  .sharing = ARENA_NEW(arena, enum sharing, count)};
     VEC_EACH (node, graph->all.live)
         placement.sharing[*node] = sharing_of(program, *node);
-    if (!together && !place_pointer_targets(arena, &placement, findings))
-        return false;
+    give_own_units(arena, &placement, split, findings);
 
     AUTO_ARENA struct arena scratch = {0};
     uint32_t *needs = ARENA_NEW(&scratch, uint32_t, count);
@@ -129,6 +180,5 @@ bool placement_decide(struct arena *arena, const struct graph *graph,
         needs[*node] = read_node(&placement, *node);
     reach_spread(placement.reach, TO_USERS, needs, reach_unite, NULL);
     tie_nodes(&placement, needs);
-    *ret_placement = placement;
-    return true;
+    return placement;
 }

@@ -3,8 +3,8 @@
  * they were. docs/cutting.md has the rules, and a worked example.
  *
  * Start reading at plan.c, which lists the passes. Each has a header that explains it. Before them,
- * whole.h may keep the program whole. After them, contents.h spells out each unit's contents, and
- * late.h holds what was compiled against the plan. */
+ * whole.h may keep the program whole. After them, contents.h spells out each unit's contents,
+ * late.h holds what was compiled against the plan, and settle.h adds up each kernel's resources. */
 #pragma once
 
 #include "lib/config/settings.h"

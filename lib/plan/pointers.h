@@ -1,24 +1,24 @@
-/* Decides whether the functions that pointers lead to, such as virtual ones, can have units of
- * their own, and lays out the LDS that they use.
+/* Decides which of the functions that pointers lead to, such as virtual ones, can have units of
+ * their own.
  *
- * nvlink works out a kernel's resources across objects, and a CPU needs none. An AMDGPU kernel's
- * are fixed when it is compiled. So there, such functions are in units with no kernels, which are
- * compiled first and report the most registers that they use. And their LDS is *pinned*: it has one
- * address for them and for every kernel that calls through a pointer, whose own LDS comes after it.
+ * Such a *pointer target* must be defined once, since it has one address. It can be compiled apart
+ * from the kernels unless it needs something that only a kernel's own object has. Then it is *tied*
+ * instead: it shares a unit with all that takes its address, and with all that calls through any
+ * pointer. A target that does either of those things is so tied too. The rest keep their own units.
  *
- * For example, if one method uses `char flags[3]` and another `double sums[4]`, then `sums` is at 0
- * and `flags` at 32 in every unit, and such a kernel's own LDS starts after 35 bytes. */
+ * For example, if one method uses AMDGPU's dynamic LDS, it is compiled with the kernels that make
+ * virtual calls. The other methods are not, unless they make virtual calls themselves. */
 #pragma once
 
-#include "lib/job/parameters.h"
-#include "lib/plan/graph.h"
-#include "lib/plan/sharing.h"
+#include "lib/plan/traits.h"
 
-/* Returns why some pointer target cannot be compiled apart from the kernels that call it. Otherwise
- * it returns NULL, and lists the block memory that the targets reach. */
-const char *pointers_find_obstacle(struct arena *arena, const struct graph *graph,
-                                   const enum sharing *sharing, struct node_list *ret_block_memory);
+struct pointers {
+    const char *why_tied; /* of the first target that is; or NULL if none is */
+    bool ties_all;        /* by a finding */
 
-/* Fills in `pinned`, which is for each node, but for the names. Returns the bytes that it takes. */
-uint32_t pointers_pin(const struct program *program, struct node_list block_memory,
-                      struct pinned_variable *pinned);
+    /* For each node, whether it is a tied target, or comes to one or may do so by a pointer. */
+    uint32_t *is_tied;
+};
+
+struct pointers pointers_decide(struct arena *arena, const struct graph *graph,
+                                const uint32_t *traits, const struct findings *findings);

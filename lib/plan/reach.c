@@ -68,6 +68,32 @@ void reach_spread(const struct reach *reach, enum reach_direction direction, uin
     }
 }
 
+/* This is Kosaraju's method, whose first search made the order of `live`. */
+uint32_t *reach_find_leaders(struct arena *arena, const struct reach *reach) {
+    AUTO_ARENA struct arena scratch = {0};
+    uint32_t *leaders = reach_new_values(arena, reach->count);
+    struct node_list stack = {0};
+    for (size_t i = reach->live.count; i-- > 0;) {
+        uint32_t leader = reach->live.items[i];
+        VEC_PUSH(&scratch, stack, leader);
+        while (stack.count) {
+            uint32_t node = stack.items[--stack.count];
+            if (leaders[node] != NO_NODE)
+                continue;
+            leaders[node] = leader;
+            VEC_APPEND(&scratch, stack, reach->users[node]);
+        }
+    }
+    return leaders;
+}
+
+bool reach_is_in_cycle(const struct reach *reach, const uint32_t *leaders, uint32_t node) {
+    VEC_EACH (used, reach->uses[node])
+        if (leaders[*used] == leaders[node])
+            return true;
+    return false;
+}
+
 struct walker walker_new(struct arena *arena, const struct reach *reach) {
     return (struct walker){arena, reach->uses, ARENA_NEW(arena, uint32_t, reach->count)};
 }

@@ -37,6 +37,13 @@ enum reach_direction { TO_USERS, TO_USES };
 void reach_spread(const struct reach *reach, enum reach_direction direction, uint32_t *values,
                   reach_combiner *combine, const void *context);
 
+/* Returns a *leader* for each live node. It is the same for nodes that can all come to each other,
+ * and is the last of them in `live`. */
+uint32_t *reach_find_leaders(struct arena *arena, const struct reach *reach);
+
+/* True if the node can come back to itself. */
+bool reach_is_in_cycle(const struct reach *reach, const uint32_t *leaders, uint32_t node);
+
 /* Makes one walk after another, each in time proportional to what it lists. */
 struct walker {
     struct arena *arena;

@@ -148,7 +148,7 @@ void ties_describe(struct arena *arena, const struct placement *placement, struc
                 arena, "%s%s%s", phrases[bit][0],
                 program_describe(arena, placement->program, roots.culprits[bit]), phrases[bit][1]);
     const char **addresses = &ret_causes[__builtin_ctz(TIE_ADDRESSES)];
-    if (placement->why_together)
+    if (placement->pointers.why_tied)
         *addresses = text_format(arena, "%s%s%s", *addresses ? *addresses : "",
-                                 *addresses ? ", and " : "", placement->why_together);
+                                 *addresses ? ", and " : "", placement->pointers.why_tied);
 }

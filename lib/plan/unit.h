@@ -17,11 +17,12 @@ struct unit {
     uint32_t ties;
     uint64_t cost;
     bool has_code;
+    uint32_t most_registers; /* that its NVPTX functions' kernels allow; or 0 */
 
     /* The names in these have placeholders. */
-    struct unit_parameters parameters; /* but for the registers, which only compiling shows */
-    struct words imports;              /* all that it may take from other units */
-    struct words originals;            /* the text that each placeholder stands for */
+    struct unit_parameters parameters;
+    struct words imports;   /* all that it may take from other units */
+    struct words originals; /* the text that each placeholder stands for */
 };
 
 struct units VEC_OF(struct unit);

@@ -27,6 +27,21 @@ static const struct register_file *file_of(const char *processor) {
     return NULL;
 }
 
+bool amdgpu_is_known(const char *processor) {
+    return file_of(processor) != NULL;
+}
+
+struct amdgpu_counting amdgpu_counting_of(const char *processor, uint32_t wave_size) {
+    const struct register_file *file = file_of(processor);
+    bool is_rdna = file->simds == 2;
+    return (struct amdgpu_counting){
+        .vector_granule = file->holds_accumulators || wave_size == 32 ? 8 : 4,
+        .scalar_granule = is_rdna ? 0 : 8,
+        .reserved_scalars = is_rdna ? 2 : 6,
+        .has_accumulator_offset = file->holds_accumulators,
+        .has_fixed_scalars = text_equal(processor, "gfx802") || text_equal(processor, "gfx805")};
+}
+
 uint32_t amdgpu_most_registers(const char *processor, uint32_t threads, uint32_t wave_size,
                                bool is_workgroup_processor_mode) {
     const struct register_file *file = file_of(processor);

@@ -198,8 +198,9 @@ def test_verdicts_on_split_code_agree_with_the_disassembler(build, ours, stock):
 # Each of these AMD processors has its own way to form an address.
 @pytest.mark.parametrize("target", ["hip-gfx1030+gfx1200+gfx1250-22", "cuda-sm_80+sm_100-22"])
 def test_placement_and_private_copies_are_no_difference(build, ours, target):
+    # Being `used`, the function is copied and not cut.
     counter = ("static __device__ int calls;\n"
-               "__attribute__((noinline)) static __device__ int count(int x) "
+               "__attribute__((noinline, used)) static __device__ int count(int x) "
                "{ return calls += x; }\n")
     kernels = "".join(f"KERNEL(k{n}, count(*x) + {n})\n" for n in range(3))
     source = CUDA_WORDS + counter + kernels + "int main() {}\n"

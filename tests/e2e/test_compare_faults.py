@@ -80,14 +80,13 @@ def damaged_link(ours, program, damage):
     """An output, and a command whose link under offload-linkd has that damage."""
     output = ours.new_output()
     link = program.link_command(output)
-    output.with_name("damaged").write_bytes(damage(ours.link(program, SPLIT="max").bytes))
+    output.with_name("damaged").write_bytes(damage(ours.link(program).bytes))
     return output, either(link, ["sh", "-c", '"$@" && cp damaged program', "sh", *link])
 
 
 def assert_faults(ours, program, damage, expected):
     """`expected` has a pattern for each symbol's one fault, as "kind: the rest of its message"."""
-    [image] = report_of(ours, *damaged_link(ours, program, damage), passes=False,
-                        SPLIT="max")["images"]
+    [image] = report_of(ours, *damaged_link(ours, program, damage), passes=False)["images"]
     found = [(fault["symbol"], f"{fault['kind']}: {fault['message'].partition(' ')[2]}")
              for fault in image["faults"]]
     assert sorted(symbol for symbol, _ in found) == sorted(expected), found
@@ -172,7 +171,7 @@ int main() {
         [environment] = re.findall(rb"[\x00\x01]{2}\x01\x00" + struct.pack("<II", 1, 77), data)
         return replaced(data, environment, b"\x01\x00\x03" + environment[3:])
 
-    done = compare(ours, *damaged_link(ours, program, damage), SPLIT="max")
+    done = compare(ours, *damaged_link(ours, program, damage))
     assert done.returncode == 1
     assert re.search(r"\n  Faults in our image\n    target region in main.* is marked to run on "
                      r"all threads, .*\n", done.stdout)
@@ -218,7 +217,7 @@ def test_other_initial_values_fail(build, ours, target):
 @pytest.mark.parametrize("target", ["hip-gfx90a-22", "cuda-sm_80-22"])
 def test_functions_in_tables_are_compared_and_the_worst_come_first(build, ours, target):
     output, command = link_otherwise(build, ours, target, near=1003, far="x / (x + 9) % (x - 5)")
-    [image] = report_of(ours, output, command, SPLIT="max")["images"]
+    [image] = report_of(ours, output, command)["images"]
     counts = {part["name"]: part["differing_instructions"]
               for part in image["kernels"] + image["functions"]}
     far = counts["far(int)"]
@@ -226,7 +225,7 @@ def test_functions_in_tables_are_compared_and_the_worst_come_first(build, ours, 
     assert counts == {"alike(int)": 0, "near(int)": 1, "far(int)": far, "calls_near": 1,
                       "steady": 0}
 
-    text = compare(ours, output, command, SPLIT="max").stdout
+    text = compare(ours, output, command).stdout
     assert "the same instructions in 1 of 3 kernels, and in 1 of 3 functions in tables\n" in text
     assert re.search(r"\n  Different instructions\n    dispatches, in .*: \d+ instructions\n"
                      r"    calls_near, in its callee near\(int\): 1 instruction\n"

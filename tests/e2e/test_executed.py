@@ -146,4 +146,4 @@ __attribute__((noinline)) int on_heap(int n) {
     free(mine);
     return got;
 }"""))
-    assert any(".entry" in text and "12345" in text for text in units)
+    assert any("12345" in text for text in units)

@@ -16,7 +16,8 @@ from support.tools import write_script
 
 CUDA = """\
 #include "bare.h"
-namespace ns {{ __attribute__((noinline)) __device__ int helper(int x) {{ return x * {helper}; }} }}
+namespace ns {{
+__attribute__((noinline, used)) __device__ int helper(int x) {{ return x * {helper}; }} }}
 __global__ void first(int *out) {{ *out = ns::helper(*out); }}
 __global__ void second(int *out, float) {{
     __shared__ volatile int tile[{tile}];
@@ -29,7 +30,8 @@ int main() {{}}
 
 OPENMP = """\
 #pragma omp declare target
-__attribute__((noinline)) int helper(int x) {{ return x * {helper}; }}
+extern "C" int omp_get_team_num();
+__attribute__((noinline)) int helper(int x) {{ return x * {helper} + omp_get_team_num(); }}
 #pragma omp end declare target
 void first(int *out) {{
 #pragma omp target map(out[:1])
@@ -127,7 +129,7 @@ def test_each_change_has_its_cause(new_project, ours, target):
     project = new_project(target)
     assert project.link() == {"first": "first_seen", "second": "first_seen"}
     assert project.link(operator="-", above="// new lines\n" * 99) == {"second": "code"}
-    assert ("target region in second(int*), line 108" if project.is_openmp
+    assert ("target region in second(int*), line 109" if project.is_openmp
             else "second(int*, float)") in ours.daemon.command("explain")
     assert project.link(helper=5) == {"first": "callee"}
     assert re.search(r"a callee changed\n.*first.*, through (ns::)?helper\(int\)\n",

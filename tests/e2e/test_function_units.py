@@ -70,7 +70,7 @@ def test_editing_a_function_or_a_kernel_compiles_one_unit(ours, stock, tmp_path,
 
 @pytest.mark.parametrize("arch, version, total", [("gfx90a", 4, 60 + 10), ("gfx942", 5, 60 + 10),
                                                   ("gfx908", 5, 60)])
-def test_kernel_is_compiled_again_when_a_function_needs_more_registers(
+def test_kernel_gets_more_registers_for_a_function_without_being_compiled_again(
         build, ours, llvm, arch, version, total):
     recipe = build.recipe(f"hip-{arch}-{llvm}").with_flags(f"-mcode-object-version={version}")
 
@@ -90,13 +90,13 @@ int main() {{}}"""})
     assert registers('"v50"')[1][0] == 51
     assert registers('"v50", "v49"')[0] == 1
     units, (vector, scalar) = registers('"v59", "a9", "s90"')
-    assert units == 2 and vector == total and scalar > 90
+    assert units == 1 and vector == total and scalar > 90
 
 
 def test_lds_has_one_address_in_every_unit(build, ours, llvm):
     program = build.for_target(f"hip-gfx90a-{llvm}", {"main.cu": SHARED_MEMORY.replace("+r", "+v")})
     link = ours.link(program, SPLIT="max")
-    assert link.units["compiled"] == 5
+    assert link.units["compiled"] == 6
     sizes = {name: each["group_segment_fixed_size"] for name, each in resources(link).items()}
     assert sizes == {"_Z4bothPi": 400 + 64 + 64, "_Z7throughPi": 400 + 64, "_Z5plainPi": 400}
 
@@ -155,7 +155,7 @@ int main(void) {
     printf("%d %d %d\\n", first, second, third);
 }"""})
     link = ours.link(program, SPLIT="max")
-    assert link.units["compiled"] == 4
+    assert link.units["compiled"] == 5
     assert link.run() == "1 2 1\n"
 
 
@@ -244,23 +244,23 @@ def test_explain_names_the_function_that_was_edited(ours, tmp_path, name):
 
 
 def test_explain_says_when_a_function_makes_its_callers_compile(ours, tmp_path):
-    def sources(register):
+    def sources(size):
         return shapes.HIP.sources({
-            "function": f'__device__ void hungry() {{ asm volatile("" : : : "{register}"); }}\n'
-                        "__device__ void (*pointer)() = hungry;\n",
+            "function": f"__device__ void tiled() {{"
+                        f" __attribute__((shared)) volatile int t[{size}]; t[1] = 1; }}\n"
+                        "__device__ void (*pointer)() = tiled;\n",
             "kernel": "__global__ void through(void (*callee)()) { callee(); }\n"})
 
-    program = Program(tmp_path / "sources", shapes.HIP.recipe().with_flags("-O2", "-g"),
-                      sources("v50"))
+    program = Program(tmp_path / "sources", shapes.HIP.recipe().with_flags("-O2", "-g"), sources(50))
     output = ours.new_output()
-    for register in ["v50", "v90"]:
-        program.update(sources(register))
+    for size in [50, 90]:
+        program.update(sources(size))
         run_link(ours.daemon.through_shim(program.link_command(output)), output,
                  ours.daemon.environment())
     [image] = ours.daemon.explanation()["images"]
     assert {(each["name"], each["cause"], each["line"]) for unit in image["units"]
             for each in unit["kernels"] + unit["functions"]} == {
-                ("hungry()", "code", 2), ("through(void (*)())", "callee_resources", 2)}
+                ("tiled()", "callee", 2), ("through(void (*)())", "callee_resources", 2)}
     assert image["tie_causes"] == {}
 
 

@@ -285,7 +285,7 @@ __attribute__((amdgpu_flat_work_group_size(1, 256))) __global__ void bounded(Row
     assert kernel(link, "unbounded")["vgpr_count"] <= MOST_REGISTERS
 
 
-def test_program_is_one_module_if_a_kernel_could_not_start(build, ours):
+def test_kernel_pays_nothing_for_a_function_whose_address_goes(build, ours):
     # Only optimising shows that nothing keeps the address of `greedy`, so that it can go.
     program = hip(build, 22, """\
 static __device__ void greedy() { asm volatile("" : : : "v200"); }
@@ -293,10 +293,7 @@ __device__ void ignore(void (*)());
 __global__ void install() { ignore(greedy); }
 extern "C" __global__ void unbounded(void (*callee)()) { callee(); }""",
                   "__device__ void ignore(void (*)()) {}")
-    link = ours.link(program, check=False, SPLIT="max")
-    assert link.returncode == 0 and link.links["retried_unsplit"] == 1
-    assert kernel(link, "unbounded")["vgpr_count"] <= MOST_REGISTERS
-    assert "registers, where its 1024 threads can have 128 each" in explanation(ours)
+    assert kernel(ours.link(program, SPLIT="max"), "unbounded")["vgpr_count"] <= MOST_REGISTERS
 
 
 def test_program_is_one_module_if_a_call_that_stock_resolves_needs_both_kinds_of_register(
@@ -307,6 +304,7 @@ __device__ void (*table[])(volatile float *) = {hungry, matrix};""")
     link = ours.link(program, check=False, SPLIT="max")
     assert link.returncode == 0 and link.links["retried_unsplit"] == 1
     assert kernel(link, "k")["vgpr_count"] <= MOST_REGISTERS
+    assert "registers, where its 1024 threads can have 128 each" in explanation(ours)
 
 
 def test_program_is_one_module_if_a_function_works_only_when_inlined(build, ours):

@@ -57,7 +57,7 @@ void fuzz_one(struct bytes input, struct diag *diag) {
         struct graph graph;
         struct plan plan;
         do {
-            REQUIRE(findings.count <= 1);
+            REQUIRE(findings.count <= 3 * program.nodes.count);
             graph = graph_build(diag->arena, &program, &findings);
         } while (!plan_units(diag->arena, &graph, input.size % 2 ? SPLIT_MAX : SPLIT_ON, &findings,
                              &plan));

@@ -58,6 +58,19 @@ static inline int refer_to(const char *name) {
     return add(function(name, BINDING_UNDEFINED, 0, 0), -1, 0);
 }
 
+/* It is dynamic if its size is 0. */
+static inline struct symbol block_variable(const char *name, uint32_t size, uint32_t alignment) {
+    return (struct symbol){name, SYMBOL_VARIABLE, size ? BINDING_STRONG : BINDING_UNDEFINED, .flags = SYMBOL_WRITTEN,
+                           .address_space = 3, .size = size, .alignment = alignment};
+}
+
+/* Adds a function whose address the kernel `takes_NAME` takes. */
+static inline int add_target(const char *name, int used) {
+    int target = add(function(name, BINDING_STRONG, SYMBOL_ESCAPES, 10), used, REFERENCE_ADDRESS);
+    add_kernel(text_format(arena, "takes_%s", name), 10, target, REFERENCE_ADDRESS);
+    return target;
+}
+
 static inline int resolve(struct program *ret_program) {
     struct device_options options = {.codegen = {triple, .runs_in_linker = llvm_major > 19}};
     return program_resolve(members_select(arena, modules, findings_wanted_names(arena, &findings)),
@@ -87,8 +100,8 @@ static inline struct graph *graph_of(const struct program *program) {
 /* As a link does, it plans again for each finding. */
 static inline struct plan *plan_of(enum split_mode split) {
     struct plan *plan = ARENA_NEW(arena, struct plan, 1);
-    while (!plan_units(arena, graph_of(resolved()), split, &findings, plan))
-        assert_int_equal(findings.items[findings.count - 1].kind, FINDING_POINTERS_TOGETHER);
+    for (int plans = 1; !plan_units(arena, graph_of(resolved()), split, &findings, plan); plans++)
+        assert_in_range(plans, 1, 3);
     return plan;
 }
 

@@ -11,6 +11,7 @@ TEST(shared_function_counts_apart_from_what_is_inlined) {
     refer(add_kernel("a", 100, helper, REFERENCE_CALL), solve, REFERENCE_CALL);
     refer(add_kernel("b", 100, alone, REFERENCE_CALL), solve, REFERENCE_CALL);
     add_kernel("c", 100, helper, REFERENCE_CALL);
+    findings_add(&findings, (struct finding){FINDING_NO_CUTS});
     const struct placement *placement = &plan_of(SPLIT_ON)->placement;
     struct roots roots = roots_list(arena, placement);
     costs_measure(arena, placement, roots);
@@ -75,9 +76,9 @@ TEST(sums_of_random_graphs_are_those_of_a_walk_from_each_start) {
     }
 }
 
-TEST(kernels_over_one_large_function_are_not_cut_apart) {
+TEST(kernels_over_one_large_function_that_cannot_be_cut_stay_together) {
     begin_program();
-    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED, 50000), -1, 0);
+    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
     for (int i = 0; i < 16; i++)
         add_kernel(text_format(arena, "k%d", i), 300, large, REFERENCE_CALL);
     assert_in_range(planned(SPLIT_ON).count, 1, 2);
@@ -160,7 +161,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(shared_function_counts_apart_from_what_is_inlined),
         CASE(sums_of_random_graphs_are_those_of_a_walk_from_each_start),
-        CASE(kernels_over_one_large_function_are_not_cut_apart),
+        CASE(kernels_over_one_large_function_that_cannot_be_cut_stay_together),
         CASE(tiny_buckets_share_units_and_are_not_parted),
         CASE(unit_of_an_edit_is_not_much_larger_than_the_mean),
         CASE(adding_or_removing_any_kernel_changes_at_most_two_units),

@@ -16,7 +16,7 @@ static void add_step_and_flux(uint32_t step_flags, uint32_t size, int kernels) {
 static const char *forecast_of(const char *name) {
     const struct program *program = resolved();
     struct inlining inlining = inlining_foresee(
-        arena, program, &graph_of(program)->along)[program_find_body(program, name)];
+        arena, program, &graph_of(program)->direct)[program_find_body(program, name)];
     return text_format(arena, "%u, %s%s", inlining.size,
                        inlining.is_out_of_line ? "called" : "inlined",
                        inlining.needs_second_caller ? ", second caller" : "");

@@ -13,7 +13,7 @@ static struct unit *unit_of(const struct plan *plan, const char *root) {
 
 /* Returns the kinds of the findings that such a report on that root's unit leads to. */
 static const char *findings_from(const char *root, struct unit_report report) {
-    static const char *const kinds[] = {"wanted", "call", "unused", "mask", "together", "whole"};
+    static const char *const kinds[] = {[FINDING_WANTED_NAME] = "wanted", [FINDING_LATE_CALL] = "call", [FINDING_UNUSED_VARIABLE] = "unused", [FINDING_POINTERS_TOGETHER] = "together", [FINDING_ONE_MODULE] = "whole"};
     const struct plan *plan = plan_of(SPLIT_MAX);
     size_t known = findings.count;
     late_check(
@@ -85,7 +85,7 @@ TEST(resolved_pointer_gets_one_copy_and_needs_a_unit_that_expected_it) {
     add(function("through", BINDING_STRONG, SYMBOL_KERNEL | SYMBOL_CALLS_INDIRECTLY, 10), -1, 0);
     struct unit_report report = {.direct_callees = WORDS("f")};
     assert_string_equal(findings_from("through", report), "call");
-    assert_words(unit_of(plan_of(SPLIT_MAX), "through")->parameters.pointers.copies, "f");
+    assert_words(unit_of(plan_of(SPLIT_MAX), "through")->parameters.calls.copies, "f");
     assert_string_equal(findings_from("through", report), "");
     assert_string_equal(findings_from("takes", report), "together");
 }

@@ -2,11 +2,10 @@
 #include "lib/images/needs.h"
 #include "tests/unit/support.h"
 
-static const struct kernel_needs calls_out = {{"through", .calls_indirectly = true,
-                                               .dynamic_lds_start = NO_ADDRESS,
-                                               .registers = {40, 8, 30}},
-                                              .lds_bytes = 400,
-                                              .stack_bytes = 64};
+static const struct kernel_needs calls_out = {
+    "through",         .calls_indirectly = true, .dynamic_lds_start = NO_ADDRESS,
+    .calls_out = true, .registers = {40, 8, 30}, .stack_bytes = 64,
+    .lds_bytes = 400};
 
 static struct kernel_usage enough(void) {
     return (struct kernel_usage){
@@ -16,7 +15,8 @@ static struct kernel_usage enough(void) {
 static const char *check(const char *processor, struct kernel_usage kernel,
                          struct kernel_needs needs) {
     const char *fault = needs_check_amdgpu(arena, processor, (struct usage){&kernel, 1},
-                                           &(struct image_needs){.kernels = {&needs, 1}});
+                                           &(struct image_needs){.kernels = {&needs, 1}})
+                            .text;
     return fault ? fault : "";
 }
 
@@ -34,7 +34,7 @@ TEST(kernel_must_have_each_thing_that_its_callees_need) {
         kernel.amounts[i]--;
         assert_blames(check("gfx90a", kernel, calls_out), blames[i]);
         kernel.has_fixed_stack = true;
-        assert_string_equal(check("gfx90a", kernel, calls_out), "");
+        assert_blames(check("gfx90a", kernel, calls_out), blames[i]);
     }
     struct kernel_usage kernel = enough();
     kernel.accumulators--;
@@ -57,7 +57,7 @@ TEST(kernel_that_has_no_metadata_is_not_taken_on_trust) {
 
 TEST(registers_must_fit_the_work_group) {
     struct kernel_usage kernel = {"plain", {128}, .most_threads = 1024, .wave_size = 64};
-    struct kernel_needs nothing = {{"plain", .dynamic_lds_start = NO_ADDRESS}};
+    struct kernel_needs nothing = {"plain", .dynamic_lds_start = NO_ADDRESS};
     assert_string_equal(check("gfx90a", kernel, nothing), "");
     kernel.amounts[RESOURCE_REGISTERS]++;
     assert_blames(check("gfx90a", kernel, nothing), "129 registers");
@@ -67,22 +67,23 @@ TEST(registers_must_fit_the_work_group) {
 
 TEST(dynamic_lds_must_start_where_the_fixed_part_ends) {
     struct kernel_needs needs = calls_out;
-    needs.reported.dynamic_lds_start = 400;
+    needs.dynamic_lds_start = 400;
     assert_string_equal(check("gfx90a", enough(), needs), "");
-    needs.reported.dynamic_lds_start = 416;
+    needs.dynamic_lds_start = 416;
     assert_blames(check("gfx90a", enough(), needs), "dynamic shared memory");
 }
 
 static const char *check_cubin(uint64_t registers) {
     struct kernel_usage kernel = {"through", {registers}};
     struct kernel_usage functions[] = {{"light", {24}}, {"heavy", {166}}, {"unrelated", {250}}};
-    struct kernel_needs needs = {{"through", WORDS("void(ptr)")}};
+    struct kernel_needs needs = {"through", WORDS("void(ptr)")};
     struct pointer_target targets[] = {
         {"heavy", "void(ptr)"}, {"light", "void(ptr)"}, {"unrelated", "void(i32)"}};
-    return needs_check_cubin(
-        arena, (struct usage){&kernel, 1}, (struct usage){functions, COUNT_OF(functions)},
-        &(struct image_needs){.kernels = {&needs, 1},
-                              .pointer_targets = {targets, COUNT_OF(targets)}});
+    return needs_check_cubin(arena, (struct usage){&kernel, 1},
+                             (struct usage){functions, COUNT_OF(functions)},
+                             &(struct image_needs){.kernels = {&needs, 1},
+                                                   .pointer_targets = {targets, COUNT_OF(targets)}})
+        .text;
 }
 
 TEST(nvidia_kernel_needs_the_registers_of_functions_with_its_calls_prototypes) {
@@ -117,7 +118,8 @@ static const char *check_mode(uint8_t uses_state_machine, uint8_t mode) {
                .symbols = {[1] = {.st_name = 1, .st_shndx = 3, .st_value = 0x1004, .st_size = 4}},
                .names = "\0k_kernel_environment",
                .environment = {[4] = uses_state_machine, [6] = mode}};
-    return needs_check_openmp_modes(arena, (struct bytes){(const uint8_t *)&image, sizeof image});
+    return needs_check_openmp_modes(arena, (struct bytes){(const uint8_t *)&image, sizeof image})
+        .text;
 }
 
 TEST(openmp_kernel_must_not_be_left_between_two_modes) {

@@ -2,23 +2,6 @@
 #include "lib/plan/whole.h"
 #include "tests/unit/programs.h"
 
-static struct symbol block_variable(const char *name, uint32_t size, uint32_t alignment) {
-    return (struct symbol){name,
-                           SYMBOL_VARIABLE,
-                           size ? BINDING_STRONG : BINDING_UNDEFINED,
-                           .flags = SYMBOL_WRITTEN,
-                           .address_space = 3,
-                           .size = size,
-                           .alignment = alignment};
-}
-
-/* Adds a function whose address the kernel `takes_NAME` takes. */
-static int add_target(const char *name, int used) {
-    int target = add(function(name, BINDING_STRONG, SYMBOL_ESCAPES, 10), used, REFERENCE_ADDRESS);
-    add_kernel(text_format(arena, "takes_%s", name), 10, target, REFERENCE_ADDRESS);
-    return target;
-}
-
 static void add_indirect_caller(void) {
     add(function("through", BINDING_STRONG, SYMBOL_KERNEL | SYMBOL_CALLS_INDIRECTLY, 10), -1, 0);
 }
@@ -103,16 +86,18 @@ TEST(pointer_target_has_a_unit_of_its_own) {
     assert_int_equal(findings.count, 0);
 }
 
-TEST(obstacle_is_a_finding_and_each_tie_makes_a_unit) {
+TEST(obstacle_ties_only_its_target_and_each_tie_makes_a_unit) {
     begin_program();
     int print = refer_to("printf");
     add_target("f", add(block_variable("tile", 0, 4), -1, 0));
     add_indirect_caller();
     add_kernel("prints", 10, print, REFERENCE_CALL);
     add_kernel("prints_too", 10, print, REFERENCE_CALL);
-    assert_words(planned(SPLIT_MAX), "prints prints_too|takes_f through");
-    assert_int_equal(findings.count, 1);
-    assert_string_equal(findings.items[0].text,
+    add_target("g", -1);
+    refer(add_target("h", -1), 2, REFERENCE_ADDRESS);
+    add_target("i", add(block_variable("board", 64, 4), -1, 0));
+    assert_words(planned(SPLIT_MAX), "g|prints prints_too|takes_f takes_h takes_i through|takes_g");
+    assert_string_equal(plan_of(SPLIT_MAX)->placement.pointers.why_tied,
                         "'f' in main.o, whose address is in 'takes_f' in main.o, "
                         "uses the dynamic shared memory 'tile'");
     assert_place(&plan_of(SPLIT_MAX)->placement, "f", PLACE_TIED, TIE_ADDRESSES, 0);
@@ -120,7 +105,7 @@ TEST(obstacle_is_a_finding_and_each_tie_makes_a_unit) {
 
 TEST(target_that_shares_its_code_with_kernels_is_not_copied_without_bound) {
     begin_program();
-    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED, 50000), -1, 0);
+    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
     refer(add_target("f", -1), large, REFERENCE_CALL);
     add_kernel("calls", 10, large, REFERENCE_CALL);
     plan_of(SPLIT_ON);
@@ -132,10 +117,10 @@ static const char *layout_of_lds(void) {
     const struct placement *placement = &plan_of(SPLIT_ON)->placement;
     struct buffer layout = {.arena = arena};
     for (uint32_t node = 0; node < placement->program->nodes.count; node++)
-        if (placement->pinned[node].alignment)
+        if (placement->pinning.variables[node].alignment)
             buffer_printf(&layout, "%s at %u, ", program_symbol(placement->program, node)->name,
-                          placement->pinned[node].address);
-    buffer_printf(&layout, "%u bytes", placement->pinned_bytes);
+                          placement->pinning.variables[node].address);
+    buffer_printf(&layout, "%u bytes", placement->pinning.pointer_bytes);
     return buffer_text(&layout);
 }
 
@@ -200,7 +185,7 @@ int main(void) {
         CASE(variable_is_private_to_its_one_user_and_apart_from_several),
         CASE(variable_is_copied_only_if_nothing_can_tell),
         CASE(pointer_target_has_a_unit_of_its_own),
-        CASE(obstacle_is_a_finding_and_each_tie_makes_a_unit),
+        CASE(obstacle_ties_only_its_target_and_each_tie_makes_a_unit),
         CASE(target_that_shares_its_code_with_kernels_is_not_copied_without_bound),
         CASE(lds_of_pointer_targets_is_pinned_by_alignment_and_then_by_name),
         CASE(nvlink_lays_out_shared_memory_itself_and_needs_one_definition),

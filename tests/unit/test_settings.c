@@ -68,7 +68,7 @@ TEST(mistake_is_named_with_its_line) {
     assert_true(load("JOBS = 2\r\n\r\nJOSB = 2\r\n", &settings) < 0);
     assert_said("test.conf:3: unknown setting 'JOSB'");
     assert_true(load("\nSPLIT = sometimes\n", &settings) < 0);
-    assert_said("test.conf:2: SPLIT is 'sometimes', but must be on, off or max");
+    assert_said("test.conf:2: SPLIT is 'sometimes', but must be on, off, max or files");
 }
 
 TEST(variable_beats_the_file_and_a_relative_path_starts_at_the_file) {

@@ -3,6 +3,7 @@
 #include "daemon/worker/jobs/objects.h"
 #include "daemon/worker/jobs/tools.h"
 #include "daemon/worker/llvm/backend.h"
+#include "lib/images/descriptors.h"
 #include "lib/images/needs.h"
 #include "lib/inputs/format.h"
 #include "lib/names/display.h"
@@ -105,20 +106,34 @@ static int check_kernels(struct words kernels, struct blobs files, struct diag *
     return r;
 }
 
-/* A fault is no failure of this job: the program is then compiled as one module. */
-static const char *check_needs(struct execution *execution,
-                               const struct link_parameters *parameters, enum target_family family,
-                               struct usage kernels) {
+static struct kernel_fault check_amdgpu(struct arena *arena,
+                                        const struct link_parameters *parameters,
+                                        struct bytes image, struct usage kernels) {
+    const char *processor = target_id_processor(arena, parameters->arch);
+    struct settlement settlement = settlement_of(arena, processor, &parameters->needs);
+    const char *kernel = settlement_find_unwritten(arena, &settlement, image);
+    return kernel ? (struct kernel_fault){kernel, "has a descriptor that does not suit its callees"}
+                  : needs_check_amdgpu(arena, processor, kernels, &parameters->needs);
+}
+
+/* A fault is no failure of this job: the program is then planned again. */
+static void check_needs(struct execution *execution, const struct link_parameters *parameters,
+                        enum target_family family, struct usage kernels,
+                        struct image_report *report) {
     struct arena *arena = execution->diag->arena;
     const struct image_needs *needs = &parameters->needs;
     struct bytes image = execution->outputs.items[0].bytes;
-    const char *fault = NULL;
+    struct kernel_fault fault = {0};
     if (family == TARGET_AMDGPU)
-        fault =
-            needs_check_amdgpu(arena, target_id_processor(arena, parameters->arch), kernels, needs);
+        fault = check_amdgpu(arena, parameters, image, kernels);
     else if (needs->pointer_targets.count)
         fault = needs_check_cubin(arena, kernels, usage_of_cubin_functions(arena, image), needs);
-    return !fault && needs->has_openmp ? needs_check_openmp_modes(arena, image) : fault;
+    if (!fault.kernel && needs->has_openmp)
+        fault = needs_check_openmp_modes(arena, image);
+    report->faulty_kernel = fault.kernel;
+    if (fault.kernel)
+        report->fault = text_format(arena, "in units, the kernel %s %s",
+                                    names_describe(arena, fault.kernel), fault.text);
 }
 
 int execute_link(struct execution *execution) {
@@ -151,7 +166,7 @@ int execute_link(struct execution *execution) {
         usage = usage_of_cubin(arena, execution->outputs.items[0].bytes);
     report.usage = ENCODE(arena, codec_usage, &usage);
     if (parameters.needs.is_split && target->family != TARGET_CPU)
-        report.fault = check_needs(execution, &parameters, target->family, usage);
+        check_needs(execution, &parameters, target->family, usage, &report);
     r = check_kernels(parameters.kernels, execution->outputs, execution->diag);
     execution_add_output(execution, ENCODE(arena, codec_image_report, &report));
     return r;

@@ -2,8 +2,8 @@
 
 #include "daemon/worker/jobs/tools.h"
 #include "lib/base/file.h"
+#include "lib/images/descriptors.h"
 #include "lib/images/rename.h"
-#include "lib/images/stacks.h"
 #include "lib/inputs/archive.h"
 #include "lib/inputs/format.h"
 
@@ -19,7 +19,7 @@ struct preparation {
     int archive_fd;     /* the one that is being written, or -1 */
     struct amdgpu_metadata metadata;
     const char *carrier_file; /* for the object with the merged note, which is written last */
-    struct map stacks;        /* a kernel's name, to the stack that it must be given */
+    struct settlement settlement;
 };
 
 /* lld would open the libraries that such a section names, as `#pragma comment(lib)` does. */
@@ -94,8 +94,8 @@ static int prepare_object(struct preparation *preparation, size_t index) {
         int r = restore_names(preparation, index, may_carry ? arena : &scratch, edit);
         if (r < 0)
             return r;
-        if (preparation->stacks.count)
-            stacks_raise_in_descriptors(edit, &preparation->stacks);
+        if (preparation->settlement.indices.count)
+            settlement_write_descriptors(&preparation->settlement, edit);
         object = buffer_bytes(&edit->file);
     }
     if (preparation->metadata.carrier == edit)
@@ -112,15 +112,14 @@ static int prepare_object(struct preparation *preparation, size_t index) {
 int objects_prepare(struct execution *execution, const struct link_parameters *parameters,
                     enum target_family family, struct words *ret_words, struct usage *ret_usage) {
     struct arena *arena = execution->diag->arena;
-    struct preparation preparation = {execution,
-                                      parameters,
-                                      family,
-                                      .archive_fd = -1,
-                                      .metadata = {.listed = {.arena = arena}},
-                                      .stacks = {.arena = arena}};
-    VEC_EACH (kernel, parameters->needs.kernels)
-        if (kernel->stack_bytes)
-            map_at(&preparation.stacks, bytes_of(kernel->reported.name), kernel->stack_bytes);
+    struct preparation preparation = {
+        execution,
+        parameters,
+        family,
+        .archive_fd = -1,
+        .metadata = {.listed = {.arena = arena}},
+        .settlement =
+            settlement_of(arena, target_id_processor(arena, parameters->arch), &parameters->needs)};
     int r = 0;
     for (size_t i = 0; r == 0 && i < execution->inputs.count; i++) {
         const struct blob *input = &execution->inputs.items[i];
@@ -133,8 +132,8 @@ int objects_prepare(struct execution *execution, const struct link_parameters *p
     struct amdgpu_metadata *metadata = &preparation.metadata;
     if (r < 0 || !metadata->carrier)
         return r;
-    if (preparation.stacks.count)
-        stacks_raise_in_metadata(metadata, &preparation.stacks);
+    if (preparation.settlement.indices.count)
+        settlement_write_metadata(&preparation.settlement, metadata);
     *ret_usage = usage_of_amdgpu_metadata(arena, metadata);
     return scratch_write_pieces(preparation.carrier_file, amdgpu_metadata_put_back(metadata),
                                 execution->diag);

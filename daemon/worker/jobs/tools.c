@@ -38,10 +38,6 @@ int tool_run(struct execution *execution, enum tool tool, struct words arguments
     if (r == -EAGAIN || r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -ETXTBSY)
         execution->failure = OUTCOME_UNAVAILABLE;
 
-    /* NVIDIA's tools say this only in words: "Entry function 'k' with max regcount of 32 calls". */
-    if (r < 0 && (tool == TOOL_PTXAS || tool == TOOL_NVLINK) && strstr(output, "max regcount"))
-        execution->failure = OUTCOME_OVER_BOUNDS;
-
     /* A warning stands alone, so that it can fold with other units'. A report stays whole. */
     struct words lines = text_split(arena, output, "\n"), report = {0};
     VEC_EACH (line, lines) {

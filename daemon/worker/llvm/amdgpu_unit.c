@@ -7,48 +7,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_WORK_GROUP = 1024 };
+static const char own_arguments_name[] = "offload-linkd.hidden-arguments";
 
-static const char work_group_size[] = "amdgpu-flat-work-group-size";
-
-struct threads {
-    unsigned long least;
-    unsigned long most;
-};
-
-static struct threads threads_of(struct arena *arena, LLVMValueRef function) {
-    const char *value = function_attribute_text(arena, function, work_group_size);
-    if (!value)
-        return (struct threads){1, LARGEST_WORK_GROUP};
-    char *rest;
-    unsigned long least = strtoul(value, &rest, 10);
-    return (struct threads){least, *rest ? strtoul(rest + 1, NULL, 10) : LARGEST_WORK_GROUP};
-}
-
-/* A kernel with a call that LLVM cannot follow gets the most registers of any function in the
- * module. But a function that only kernels of 256 threads call may use 256, where a kernel of 1,024
- * threads can have only 128 and still start. So no function may count on fewer threads than such a
- * kernel has. */
-static void widen_work_groups(const struct call_graph *graph) {
+/* Only the link can tell which of them a kernel's callees read, and it takes out the rest. */
+static void list_hidden_arguments(const struct call_graph *graph) {
+    static const struct optional_argument hidden[] = OPTIONAL_HIDDEN_ARGUMENTS;
     bool *calls_out = call_graph_new_marks(graph);
     for (size_t i = 0; i < graph->count; i++)
-        calls_out[i] = graph->items[i].indirect_calls.count || graph->items[i].calls_declared;
+        calls_out[i] = graph->items[i].declared_callees.count;
     call_graph_mark_callers(graph, calls_out);
-    unsigned long most = 0;
     for (size_t i = 0; i < graph->count; i++) {
         LLVMValueRef function = graph->items[i].function;
-        if (calls_out[i] && function_is_amdgpu_kernel(function) &&
-            threads_of(graph->arena, function).most > most)
-            most = threads_of(graph->arena, function).most;
-    }
-    VEC_EACH (node, *graph) {
-        struct threads threads = threads_of(graph->arena, node->function);
-        if (function_is_amdgpu_kernel(node->function) || threads.most >= most)
+        if (!calls_out[i] || !function_is_amdgpu_kernel(function))
             continue;
         LLVMAddTargetDependentFunctionAttr(
-            node->function, work_group_size,
-            text_format(graph->arena, "%lu,%lu", threads.least, most));
+            function, own_arguments_name,
+            text_format(graph->arena, "%u", amdgpu_unit_hidden_arguments(function)));
+        for (size_t kind = 0; kind < COUNT_OF(hidden); kind++)
+            function_remove_attribute(function, hidden[kind].denial);
     }
+}
+
+uint32_t amdgpu_unit_hidden_arguments(LLVMValueRef function) {
+    static const struct optional_argument hidden[] = OPTIONAL_HIDDEN_ARGUMENTS;
+    AUTO_ARENA struct arena scratch = {0};
+    const char *own = function_attribute_text(&scratch, function, own_arguments_name);
+    if (own)
+        return (uint32_t)strtoul(own, NULL, 10);
+    uint32_t read = 0;
+    for (size_t kind = 0; kind < COUNT_OF(hidden); kind++)
+        read |= function_attribute_text(&scratch, function, hidden[kind].denial) ? 0 : 1U << kind;
+    return read;
 }
 
 /* Clang says that no parallel region recurses, and LLVM concludes the same of the runtime's
@@ -62,15 +51,14 @@ static void admit_recursion(const struct call_graph *graph) {
             function_remove_attribute(graph->items[i].function, "norecurse");
 }
 
-void amdgpu_unit_prepare(LLVMModuleRef module, const struct pointer_parameters *pointers) {
+void amdgpu_unit_prepare(LLVMModuleRef module, const struct call_parameters *calls) {
     AUTO_ARENA struct arena scratch = {0};
     struct call_graph graph = call_graph_build(&scratch, module);
-    if (pointers->calls_indirectly)
-        widen_work_groups(&graph);
+    list_hidden_arguments(&graph);
     lds_pass_kernel_number(module);
     admit_recursion(&graph);
     /* A kernel is given the buffer if its module has this list, even an empty one. */
-    if (pointers->passes_printf_buffer)
+    if (calls->passes_printf_buffer)
         LLVMGetOrInsertNamedMetadata(module, PRINTF_FORMATS, strlen(PRINTF_FORMATS));
 }
 

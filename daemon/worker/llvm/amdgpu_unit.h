@@ -7,7 +7,10 @@
 #include <llvm-c/Types.h>
 
 /* Call it between optimising and generating code, once LDS has its addresses. */
-void amdgpu_unit_prepare(LLVMModuleRef module, const struct pointer_parameters *pointers);
+void amdgpu_unit_prepare(LLVMModuleRef module, const struct call_parameters *calls);
+
+/* Returns a bit for each of OPTIONAL_HIDDEN_ARGUMENTS that its code in this unit may read. */
+uint32_t amdgpu_unit_hidden_arguments(LLVMValueRef function);
 
 /* Some intrinsics mean something only in a kernel, and stock may inline a function that we cannot.
  * Returns the name of one that another function still calls, or NULL. */

@@ -180,6 +180,7 @@ struct machine_function {
     LLVMValueRef function;
     uint32_t registers[REGISTER_KIND_COUNT];
     uint32_t frame_bytes;
+    bool has_dynamic_frame;
 };
 
 /* Has code generation for the module call `note` with each function. */

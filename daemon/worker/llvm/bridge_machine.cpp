@@ -28,7 +28,7 @@ struct MachineCodeWatcher final : DiagnosticHandler {
                     if (operand.isReg() && operand.getReg().isPhysical() &&
                         !instruction.isDebugInstr())
                         isNamed.set(operand.getReg().id());
-        machine_function measured = {wrap(&function.getFunction()), {}, 0};
+        machine_function measured = {wrap(&function.getFunction()), {}, 0, false};
         const char *prefixes[] = {"VGPR", "AGPR", "SGPR"};
         for (unsigned tuple : isNamed.set_bits()) {
             for (MCPhysReg part : target.subregs_inclusive(tuple)) {
@@ -44,6 +44,7 @@ struct MachineCodeWatcher final : DiagnosticHandler {
         const MachineFrameInfo &frame = function.getFrameInfo();
         uint64_t padding = target.hasStackRealignment(function) ? frame.getMaxAlign().value() : 0;
         measured.frame_bytes = static_cast<uint32_t>(frame.getStackSize() + padding);
+        measured.has_dynamic_frame = frame.hasVarSizedObjects();
         note(context, measured);
     }
 

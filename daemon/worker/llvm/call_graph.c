@@ -10,7 +10,8 @@ static void read_call(struct call_graph *graph, uint32_t caller, LLVMValueRef ca
         VEC_PUSH(graph->arena, node->callees, callee);
         VEC_PUSH(graph->arena, graph->items[callee].callers, caller);
     } else if (LLVMIsAFunction(target)) {
-        node->calls_declared |= !LLVMGetIntrinsicID(target);
+        if (!LLVMGetIntrinsicID(target))
+            VEC_PUSH(graph->arena, node->declared_callees, target);
     } else if (!LLVMIsAInlineAsm(target)) {
         VEC_PUSH(graph->arena, node->indirect_calls, call);
     }

@@ -10,7 +10,7 @@ struct call_node {
     VEC(uint32_t) callees; /* those that the unit defines */
     VEC(uint32_t) callers;
     VEC(LLVMValueRef) indirect_calls;
-    bool calls_declared; /* directly, a function that the unit does not define */
+    VEC(LLVMValueRef) declared_callees; /* those that the unit does not define */
 };
 
 struct call_graph {

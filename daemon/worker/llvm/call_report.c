@@ -1,30 +1,24 @@
 #include "daemon/worker/llvm/call_report.h"
 
+#include "daemon/worker/llvm/amdgpu_unit.h"
 #include "daemon/worker/llvm/call_graph.h"
 #include "daemon/worker/llvm/call_target.h"
 #include "daemon/worker/llvm/lds_guards.h"
-#include "daemon/worker/llvm/stand_ins.h"
+#include "daemon/worker/llvm/pinned_lds.h"
 #include "daemon/worker/llvm/values.h"
 #include "lib/targets/target.h"
 
 #include <string.h>
 
+/* The report has the graph's functions in the same order, and then the aliases. */
 struct reporter {
     struct call_graph graph;
     LLVMModuleRef module;
+    const struct call_parameters *calls;
     struct unit_report report;
-
-    /* For each function. The marks count what its callees do too. */
-    struct machine_function *machine;
-    uint64_t *stack_bytes;
-    bool *has_stack_bytes;
-    bool *calls_indirectly;
-    bool *is_in_doubt;
-    bool *uses_dynamic_lds;
-    struct words *doubted_variables;
 };
 
-static void list_functions(struct reporter *reporter, bool lists_addresses) {
+static void list_names(struct reporter *reporter) {
     struct arena *arena = reporter->graph.arena;
     EACH_FUNCTION (at, reporter->module) {
         bool is_called = false;
@@ -32,179 +26,153 @@ static void list_functions(struct reporter *reporter, bool lists_addresses) {
             is_called = use_as_callee(use);
         if (is_called && LLVMIsDeclaration(at) && !LLVMGetIntrinsicID(at))
             VEC_PUSH(arena, reporter->report.direct_callees, value_name(at));
-        if (lists_addresses && !global_is_local(at) && function_is_address_taken(at))
+        if (!global_is_local(at) && function_is_address_taken(at))
             VEC_PUSH(arena, reporter->report.addresses_taken, value_name(at));
     }
-}
-
-static void list_varied(struct reporter *reporter) {
     EACH_VARIABLE (at, reporter->module)
         if (call_target_may_hang_on(at) && variable_is_varied(at))
-            VEC_PUSH(reporter->graph.arena, reporter->report.varied_variables, value_name(at));
+            VEC_PUSH(arena, reporter->report.varied_variables, value_name(at));
 }
 
-static void doubt_variable(struct reporter *reporter, LLVMValueRef variable) {
-    AUTO_ARENA struct arena scratch = {0};
-    const struct call_graph *graph = &reporter->graph;
-    bool *reaches = ARENA_NEW(&scratch, bool, graph->count);
-    call_graph_mark_users(graph, variable, reaches);
-    call_graph_mark_callers(graph, reaches);
-    for (size_t i = 0; i < graph->count; i++)
-        if (reaches[i] && reporter->calls_indirectly[i])
-            VEC_PUSH(graph->arena, reporter->doubted_variables[i], value_name(variable));
-}
-
-/* nvlink follows a direct call into another unit, and AMDGPU's back end does not. */
-static void mark_functions(struct reporter *reporter, bool doubts_direct_calls) {
-    const struct call_graph *graph = &reporter->graph;
-    reporter->calls_indirectly = call_graph_new_marks(graph);
-    reporter->is_in_doubt = call_graph_new_marks(graph);
-    reporter->uses_dynamic_lds = call_graph_new_marks(graph);
-    reporter->doubted_variables = ARENA_NEW(graph->arena, struct words, graph->count);
-    for (size_t i = 0; i < graph->count; i++) {
-        reporter->calls_indirectly[i] = graph->items[i].indirect_calls.count;
-        reporter->is_in_doubt[i] = doubts_direct_calls && graph->items[i].calls_declared;
-        VEC_EACH (call, graph->items[i].indirect_calls)
-            reporter->is_in_doubt[i] = reporter->is_in_doubt[i] || call_target_is_in_doubt(*call);
-    }
-    call_graph_mark_callers(graph, reporter->calls_indirectly);
-    EACH_VARIABLE (at, reporter->module) {
-        if (variable_is_lds(at) && !variable_size(at))
-            call_graph_mark_users(graph, at, reporter->uses_dynamic_lds);
-        else if (call_target_may_hang_on(at) && !variable_is_varied(at))
-            doubt_variable(reporter, at);
-    }
-    call_graph_mark_callers(graph, reporter->is_in_doubt);
-    call_graph_mark_callers(graph, reporter->uses_dynamic_lds);
-}
-
-/* nvlink takes a call through a pointer to reach the functions that have its prototype. */
-static void report_nvptx(struct reporter *reporter) {
-    const struct call_graph *graph = &reporter->graph;
-    struct arena *arena = graph->arena;
-    struct map numbers = {.arena = arena};
-    struct words prototypes = {0};
-    VEC(bool *) callers = {0}; /* for each prototype */
-    for (size_t i = 0; i < graph->count; i++) {
-        VEC_EACH (call, graph->items[i].indirect_calls) {
-            const char *prototype = text_clone(arena, bridge_prototype(*call));
-            uint32_t number = *map_at(&numbers, bytes_of(prototype), (uint32_t)prototypes.count);
-            if (number >= callers.count) {
-                VEC_PUSH(arena, prototypes, prototype);
-                VEC_PUSH(arena, callers, call_graph_new_marks(graph));
-            }
-            callers.items[number][i] = true;
-        }
-    }
-    if (!prototypes.count)
-        return;
-    mark_functions(reporter, false);
-    VEC_EACH (marks, callers)
-        call_graph_mark_callers(graph, *marks);
-    /* The link passes over those of them that are not kernels. */
-    for (size_t i = 0; i < graph->count; i++) {
-        struct kernel_report kernel = {value_name(graph->items[i].function),
-                                       .calls_indirectly = true,
-                                       .is_in_doubt = reporter->is_in_doubt[i],
-                                       .doubted_variables = reporter->doubted_variables[i],
-                                       .uses_dynamic_lds = reporter->uses_dynamic_lds[i],
-                                       .dynamic_lds_start = NO_ADDRESS};
-        for (size_t number = 0; number < prototypes.count; number++)
-            if (callers.items[number][i])
-                VEC_PUSH(arena, kernel.prototypes, prototypes.items[number]);
-        if (kernel.prototypes.count && !global_is_local(graph->items[i].function))
-            VEC_PUSH(arena, reporter->report.kernels, kernel);
-    }
-}
-
-/* Recursion counts for one round, since stock does not know such a stack either. */
-static uint64_t deepest_stack(struct reporter *reporter, uint32_t index) {
-    if (!reporter->has_stack_bytes[index]) {
-        reporter->has_stack_bytes[index] = true;
-        uint64_t deepest = 0;
-        VEC_EACH (callee, reporter->graph.items[index].callees) {
-            uint64_t bytes = deepest_stack(reporter, *callee);
-            deepest = bytes > deepest ? bytes : deepest;
-        }
-        reporter->stack_bytes[index] = reporter->machine[index].frame_bytes + deepest;
-    }
-    return reporter->stack_bytes[index];
-}
-
-static void report_amdgpu_function(struct reporter *reporter, uint32_t index, bool has_no_kernels) {
-    struct unit_report *report = &reporter->report;
-    LLVMValueRef function = reporter->graph.items[index].function;
-    if (text_equal(value_name(function), REGISTER_STAND_IN))
-        return;
-    registers_raise(report->registers, reporter->machine[index].registers);
-    if (!function_is_address_taken(function) && (!has_no_kernels || global_is_local(function)))
-        return;
-    uint64_t bytes = deepest_stack(reporter, index);
-    if (reporter->is_in_doubt[index] || reporter->doubted_variables[index].count)
-        report->nested_stack_bytes += bytes;
-    else if (bytes > report->deepest_stack_bytes)
-        report->deepest_stack_bytes = bytes;
-}
-
-static void report_amdgpu_kernel(struct reporter *reporter, uint32_t index, bool is_measured) {
+static void describe_function(struct reporter *reporter, const struct call_node *node,
+                              bool is_nvptx) {
     struct arena *arena = reporter->graph.arena;
-    struct kernel_report kernel = {value_name(reporter->graph.items[index].function),
-                                   .dynamic_lds_start = NO_ADDRESS};
-    /* LLVM makes this variable for a kernel whose callees find dynamic LDS through a table. */
-    LLVMValueRef start = LLVMGetNamedGlobal(
-        reporter->module, text_format(arena, "llvm.amdgcn.%s.dynlds", kernel.name));
-    if (start)
-        bridge_fixed_address(start, &kernel.dynamic_lds_start);
-    if (is_measured) {
-        kernel.calls_indirectly = reporter->calls_indirectly[index];
-        kernel.is_in_doubt = reporter->is_in_doubt[index];
-        kernel.doubted_variables = reporter->doubted_variables[index];
-        kernel.uses_dynamic_lds = start || reporter->uses_dynamic_lds[index];
-        /* Stock may find the callee sooner. */
-        kernel.is_in_doubt |= kernel.uses_dynamic_lds && !kernel.calls_indirectly &&
-                              lds_was_given_for_pointers(reporter->graph.items[index].function);
-        kernel.stack_bytes = deepest_stack(reporter, index);
-        memcpy(kernel.registers, reporter->machine[index].registers, sizeof kernel.registers);
+    AUTO_ARENA struct arena scratch = {0};
+    struct map names = {.arena = &scratch}, callees = names;
+    struct function_report function = {
+        global_is_local(node->function) ? "" : value_name(node->function),
+        .calls_indirectly = node->indirect_calls.count,
+        .is_address_taken = function_is_address_taken(node->function),
+        .dynamic_lds_start = NO_ADDRESS};
+    VEC_EACH (callee, node->callees)
+        if (map_add(&callees, BYTES_IN(*callee)))
+            VEC_PUSH(arena, function.callees, *callee);
+    VEC_EACH (callee, node->declared_callees)
+        if (map_add(&names, bytes_of(value_name(*callee))))
+            VEC_PUSH(arena, function.outside_callees, value_name(*callee));
+    VEC_EACH (call, node->indirect_calls) {
+        function.is_in_doubt =
+            function.is_in_doubt || call_target_is_in_doubt(*call, reporter->calls->has_kernels);
+        const char *prototype = is_nvptx ? text_clone(arena, bridge_prototype(*call)) : NULL;
+        if (prototype && map_add(&names, bytes_of(prototype)))
+            VEC_PUSH(arena, function.prototypes, prototype);
     }
-    if (start || kernel.calls_indirectly || kernel.is_in_doubt)
-        VEC_PUSH(arena, reporter->report.kernels, kernel);
+    VEC_PUSH(arena, reporter->report.functions, function);
 }
 
-static bool report_amdgpu(struct reporter *reporter, const struct pointer_parameters *pointers,
-                          struct machine_functions measured) {
-    const struct call_graph *graph = &reporter->graph;
-    bool is_measured = pointers_need_measuring(pointers);
-    reporter->machine = ARENA_NEW(graph->arena, struct machine_function, graph->count);
-    reporter->stack_bytes = ARENA_NEW(graph->arena, uint64_t, graph->count);
-    reporter->has_stack_bytes = call_graph_new_marks(graph);
-    VEC_EACH (machine, measured)
-        if (call_graph_find(graph, machine->function) != MAP_ABSENT)
-            reporter->machine[call_graph_find(graph, machine->function)] = *machine;
-    if (is_measured)
-        mark_functions(reporter, true);
-    for (uint32_t i = 0; i < graph->count; i++) {
-        if (is_measured && !reporter->machine[i].function)
-            return false;
-        if (function_is_amdgpu_kernel(graph->items[i].function))
-            report_amdgpu_kernel(reporter, i, is_measured);
-        else if (is_measured)
-            report_amdgpu_function(reporter, i, pointers->reports_registers);
+static void describe_aliases(struct reporter *reporter) {
+    for (LLVMValueRef at = LLVMGetFirstGlobalAlias(reporter->module); at;
+         at = LLVMGetNextGlobalAlias(at)) {
+        uint32_t aliasee = call_graph_find(&reporter->graph, value_strip_aliases(at));
+        if (global_is_local(at) || aliasee == MAP_ABSENT)
+            continue;
+        struct function_report alias = {value_name(at), .is_address_taken = true,
+                                        .dynamic_lds_start = NO_ADDRESS};
+        VEC_PUSH(reporter->graph.arena, alias.callees, aliasee);
+        VEC_PUSH(reporter->graph.arena, reporter->report.functions, alias);
     }
-    return true;
+}
+
+static void describe_users(struct reporter *reporter, LLVMValueRef variable, uint32_t pinned_end) {
+    bool is_dynamic_lds = variable_is_lds(variable) && !variable_size(variable);
+    bool is_doubted = call_target_may_hang_on(variable) && !variable_is_varied(variable);
+    if (!is_dynamic_lds && !is_doubted && !pinned_end)
+        return;
+    AUTO_ARENA struct arena scratch = {0};
+    bool *uses = ARENA_NEW(&scratch, bool, reporter->graph.count);
+    call_graph_mark_users(&reporter->graph, variable, uses);
+    for (size_t i = 0; i < reporter->graph.count; i++) {
+        struct function_report *function = &reporter->report.functions.items[i];
+        if (!uses[i])
+            continue;
+        function->uses_dynamic_lds |= is_dynamic_lds;
+        if (is_doubted)
+            VEC_PUSH(reporter->graph.arena, function->doubted_variables, value_name(variable));
+        if (pinned_end > function->pinned_end)
+            function->pinned_end = pinned_end;
+    }
+}
+
+static void describe_variables(struct reporter *reporter) {
+    struct map pinned = {.arena = reporter->graph.arena};
+    VEC_EACH (variable, reporter->calls->pinned)
+        map_add(&pinned, bytes_of(variable->name));
+    EACH_VARIABLE (at, reporter->module) {
+        uint32_t address = 0;
+        bool is_pinned =
+            map_has(&pinned, bytes_of(value_name(at))) && bridge_fixed_address(at, &address);
+        describe_users(reporter, at, is_pinned ? address + (uint32_t)variable_size(at) : 0);
+    }
+}
+
+/* LLVM makes this variable for a kernel whose callees find dynamic LDS through a table. */
+static LLVMValueRef dynamic_lds_of(const struct reporter *reporter, LLVMValueRef kernel) {
+    return LLVMGetNamedGlobal(
+        reporter->module,
+        text_format(reporter->graph.arena, "llvm.amdgcn.%s.dynlds", value_name(kernel)));
+}
+
+static void describe_machine_code(struct reporter *reporter, const struct machine_function *machine,
+                                  struct function_report *function) {
+    memcpy(function->registers, machine->registers, sizeof function->registers);
+    function->frame_bytes = machine->frame_bytes;
+    function->has_dynamic_frame = machine->has_dynamic_frame;
+    function->hidden_arguments = amdgpu_unit_hidden_arguments(machine->function);
+    function->is_kernel = function_is_amdgpu_kernel(machine->function);
+    if (!function->is_kernel)
+        return;
+    function->pinned_bytes =
+        pinned_lds_has_room(machine->function) ? reporter->calls->pinned_bytes : 0;
+    LLVMValueRef start = dynamic_lds_of(reporter, machine->function);
+    if (start)
+        bridge_fixed_address(start, &function->dynamic_lds_start);
+    function->uses_dynamic_lds |= start != NULL;
+    function->has_lds_for_pointers = lds_was_given_for_pointers(machine->function);
+}
+
+static bool describe_amdgpu(struct reporter *reporter, struct machine_functions measured) {
+    bool *is_measured = call_graph_new_marks(&reporter->graph);
+    VEC_EACH (machine, measured) {
+        uint32_t index = call_graph_find(&reporter->graph, machine->function);
+        if (index == MAP_ABSENT)
+            continue;
+        is_measured[index] = true;
+        describe_machine_code(reporter, machine, &reporter->report.functions.items[index]);
+    }
+    return !memchr(is_measured, false, reporter->graph.count);
+}
+
+/* Most units have only kernels and their private callees, of which LLVM knows all. */
+static bool has_something_to_report(const struct reporter *reporter, bool is_amdgpu) {
+    if (!reporter->calls->has_kernels || reporter->calls->calls_indirectly ||
+        reporter->calls->callees.count)
+        return true;
+    VEC_EACH (node, reporter->graph) {
+        if (node->indirect_calls.count)
+            return true;
+        if (is_amdgpu &&
+            (node->declared_callees.count || (function_is_amdgpu_kernel(node->function)
+                                                  ? dynamic_lds_of(reporter, node->function) != NULL
+                                                  : !global_is_local(node->function))))
+            return true;
+    }
+    return false;
 }
 
 bool call_report_make(struct arena *arena, LLVMModuleRef module,
                       const struct compile_parameters *parameters,
                       struct machine_functions measured, struct unit_report *ret_report) {
     enum target_family family = target_find(parameters->options.triple)->family;
-    struct reporter reporter = {call_graph_build(arena, module), module};
-    list_functions(&reporter, family == TARGET_NVPTX);
-    if (family != TARGET_CPU)
-        list_varied(&reporter);
-    if (family == TARGET_NVPTX)
-        report_nvptx(&reporter);
-    if (family == TARGET_AMDGPU && !report_amdgpu(&reporter, &parameters->unit.pointers, measured))
-        return false;
+    struct reporter reporter = {call_graph_build(arena, module), module, &parameters->unit.calls};
+    list_names(&reporter);
+    if (family != TARGET_CPU && has_something_to_report(&reporter, family == TARGET_AMDGPU)) {
+        VEC_EACH (node, reporter.graph)
+            describe_function(&reporter, node, family == TARGET_NVPTX);
+        describe_variables(&reporter);
+        describe_aliases(&reporter);
+        if (family == TARGET_AMDGPU && !describe_amdgpu(&reporter, measured))
+            return false;
+    }
     *ret_report = reporter.report;
     return true;
 }

@@ -21,18 +21,23 @@ static void follow_load(struct value_queue *sources, LLVMValueRef load) {
             value_queue_add_operands(sources, address, 1, LLVMGetNumOperands(address));
 }
 
-/* On NVPTX the mark of a kernel differs between versions of LLVM. Only what kernels call directly
- * matters there, and a unit's copies of those functions are local. */
-static bool starts_threads(LLVMValueRef function) {
+struct search {
+    struct value_queue sources;
+    bool has_kernels;
+};
+
+/* On NVPTX the mark of a kernel differs between versions of LLVM. But in a unit with kernels, all
+ * that they call is local. */
+static bool starts_threads(const struct search *search, LLVMValueRef function) {
     return text_starts_with(LLVMGetTarget(LLVMGetGlobalParent(function)), "nvptx")
-               ? !global_is_local(function)
+               ? search->has_kernels && !global_is_local(function)
                : function_is_amdgpu_kernel(function);
 }
 
 /* Stock sees all of a function's callers, and they may all pass the same constant. */
-static bool parameter_is_in_doubt(struct value_queue *sources, LLVMValueRef parameter) {
+static bool parameter_is_in_doubt(struct search *search, LLVMValueRef parameter) {
     LLVMValueRef function = LLVMGetParamParent(parameter);
-    if (starts_threads(function))
+    if (starts_threads(search, function))
         return false;
     if (!global_is_local(function) || function_is_address_taken(function))
         return true;
@@ -43,7 +48,7 @@ static bool parameter_is_in_doubt(struct value_queue *sources, LLVMValueRef para
             continue;
         if (LLVMIsAConstant(LLVMGetOperand(call, position)))
             return true;
-        value_queue_add(sources, LLVMGetOperand(call, position));
+        value_queue_add(&search->sources, LLVMGetOperand(call, position));
     }
     return false;
 }
@@ -57,11 +62,12 @@ static bool variable_is_in_doubt(LLVMValueRef variable) {
 }
 
 /* Returns false for a value that is in doubt only if its own sources are, and adds those. */
-static bool source_is_in_doubt(struct value_queue *sources, LLVMValueRef value) {
+static bool source_is_in_doubt(struct search *search, LLVMValueRef value) {
+    struct value_queue *sources = &search->sources;
     if (LLVMIsAGlobalValue(value))
         return !LLVMIsAGlobalVariable(value) || variable_is_in_doubt(value);
     if (LLVMIsAArgument(value))
-        return parameter_is_in_doubt(sources, value);
+        return parameter_is_in_doubt(search, value);
     /* Nothing looks into the frame of a function that is not optimised. */
     if (LLVMIsAAllocaInst(value))
         return !function_has_attribute(instruction_function(value), "optnone");
@@ -82,12 +88,12 @@ bool call_target_may_hang_on(LLVMValueRef variable) {
            variable_is_in_doubt(variable);
 }
 
-bool call_target_is_in_doubt(LLVMValueRef call) {
+bool call_target_is_in_doubt(LLVMValueRef call, bool has_kernels) {
     AUTO_ARENA struct arena scratch = {0};
-    struct value_queue sources = {.seen = {.arena = &scratch}};
-    value_queue_add(&sources, LLVMGetCalledValue(call));
-    while (sources.count)
-        if (source_is_in_doubt(&sources, sources.items[--sources.count]))
+    struct search search = {{.seen = {.arena = &scratch}}, has_kernels};
+    value_queue_add(&search.sources, LLVMGetCalledValue(call));
+    while (search.sources.count)
+        if (source_is_in_doubt(&search, search.sources.items[--search.sources.count]))
             return true;
     return false;
 }

@@ -17,7 +17,8 @@
 
 #include <stdbool.h>
 
-bool call_target_is_in_doubt(LLVMValueRef call);
+/* `has_kernels` is about the call's unit. */
+bool call_target_is_in_doubt(LLVMValueRef call, bool has_kernels);
 
 /* True for another unit's variable whose value stock might know. A branch on it could choose the
  * pointer, or decide whether the call is made at all. */

@@ -4,6 +4,7 @@
 
 #include "daemon/worker/llvm/amdgpu_unit.h"
 #include "daemon/worker/llvm/call_report.h"
+#include "daemon/worker/llvm/cut_functions.h"
 #include "daemon/worker/llvm/lds_guards.h"
 #include "daemon/worker/llvm/linkage.h"
 #include "daemon/worker/llvm/openmp_guards.h"
@@ -19,7 +20,7 @@
 struct compilation {
     struct arena *arena;
     const struct compile_parameters *parameters;
-    const struct pointer_parameters *pointers;
+    const struct call_parameters *calls;
     const struct target *target;
     struct results *results;
     struct bridge_lto lto;
@@ -28,9 +29,11 @@ struct compilation {
     bool guards_openmp;
     bool guards_lds;
     bool pins_lds;
-    bool runs_own_pipeline; /* we run LTO's default one ourselves, to step in between its passes */
+    bool shows_callers;     /* of its cut functions, to the pass that infers from them */
+    bool runs_own_pipeline; /* we run it ourselves, to step in between its passes */
 
     struct openmp_guards openmp;
+    struct shown_callers shown;
     LLVMModuleRef module; /* of a unit, once it is optimised */
     struct machine_functions measured;
 };
@@ -55,6 +58,8 @@ static void watch_pass(void *context, LLVMModuleRef module, struct bytes pass, b
                                                                         module);
     else if (compilation->guards_lds && bytes_contain(pass, LDS_PASS))
         guard_lds_pass(compilation, module, is_after);
+    else if (compilation->shows_callers && !is_after && bytes_contain(pass, "AMDGPUAttributor"))
+        cut_functions_show_callers(module, compilation->calls, &compilation->shown);
     /* The second caller has done its work. A later pass deletes it, and updates the analyses. */
     else if (is_after && bytes_equal(pass, bytes_of("ModuleInlinerWrapperPass")) &&
              LLVMGetNamedFunction(module, SECOND_CALLER))
@@ -63,9 +68,11 @@ static void watch_pass(void *context, LLVMModuleRef module, struct bytes pass, b
 
 static void run_own_pipeline(struct compilation *compilation, LLVMModuleRef module) {
     stand_ins_add_second_caller(module);
-    bridge_run_passes(
-        module, &compilation->lto,
-        (struct bridge_passes){NULL, compilation->pins_lds ? LDS_PASS : NULL, watch_pass});
+    const char *pipeline = compilation->parameters->options.pipeline;
+    bridge_run_passes(module, &compilation->lto,
+                      (struct bridge_passes){*pipeline ? pipeline : NULL,
+                                             compilation->pins_lds ? LDS_PASS : NULL, watch_pass});
+    cut_functions_hide_callers(&compilation->shown);
     /* At a low level of optimisation, nothing has deleted it. */
     if (LLVMGetNamedFunction(module, SECOND_CALLER)) {
         LLVMDeleteFunction(LLVMGetNamedFunction(module, SECOND_CALLER));
@@ -93,8 +100,9 @@ static bool after_linking(void *context, unsigned task, LLVMModuleRef module) {
         linkage_settle(module, compilation->parameters, &compilation->lto.exports);
     bridge_join_debug_info(module);
     keep_temporary(compilation, task, module, "postlink.bc");
-    stand_ins_separate_copies(module, compilation->pointers->copies);
-    pinned_lds_guard(module, compilation->pointers);
+    stand_ins_separate_copies(module, compilation->calls->copies);
+    cut_functions_prepare(module, compilation->calls, compilation->parameters->guards_openmp);
+    pinned_lds_guard(module, compilation->calls);
     if (compilation->runs_own_pipeline)
         run_own_pipeline(compilation, module);
     return true;
@@ -133,18 +141,17 @@ static bool before_codegen(void *context, __attribute__((unused)) unsigned task,
         bridge_run_passes(
             module, NULL,
             (struct bridge_passes){parameters->is_unit ? "always-inline,globaldce" : "globaldce"});
-    if (parameters->is_unit)
-        compilation->module = module;
+    if (!parameters->is_unit)
+        return true;
+    compilation->module = module;
+    cut_functions_narrow_pointers(module, compilation->calls);
     if (!compilation->is_amdgpu_unit)
         return true;
     if (compilation->pins_lds)
-        pinned_lds_lay_out(module, compilation->pointers, &compilation->lto,
+        pinned_lds_lay_out(module, compilation->calls, &compilation->lto,
                            (struct bridge_passes){"amdgpu-lower-module-lds", .watch = watch_pass});
-    amdgpu_unit_prepare(module, compilation->pointers);
-    if (compilation->pointers->calls_other_units)
-        stand_ins_add_registers(module, compilation->pointers->registers);
-    if (pointers_need_measuring(compilation->pointers))
-        bridge_watch_machine_code(module, note_machine_code, compilation);
+    amdgpu_unit_prepare(module, compilation->calls);
+    bridge_watch_machine_code(module, note_machine_code, compilation);
     return true;
 }
 
@@ -165,21 +172,21 @@ static bool apply_llvm_args(const struct compile_parameters *parameters, struct 
  * do it only where some guard has work to do. ThinLTO's pipeline gets no guards. */
 static void choose_guards(struct compilation *compilation, bool has_thin_input) {
     const struct compile_parameters *parameters = compilation->parameters;
-    const struct pointer_parameters *pointers = compilation->pointers;
+    const struct call_parameters *calls = compilation->calls;
     bool is_amdgpu = compilation->target->family == TARGET_AMDGPU;
     compilation->is_amdgpu_unit = is_amdgpu && parameters->is_unit;
     compilation->guards_openmp = parameters->guards_openmp && !has_thin_input;
     /* Falling back must not bring on a fault that the units did not have. */
     compilation->guards_lds =
         is_amdgpu && (parameters->is_unit || parameters->is_fallback) && !has_thin_input;
-    compilation->pins_lds = pointers->pinned.count || pointers->pinned_bytes;
-    /* A pointer can lead to one of the unit's own functions only if they stay together. */
-    bool has_own_targets =
-        pointers->calls_indirectly && !pointers->calls_other_units && !pointers->reports_registers;
+    compilation->pins_lds = calls->pinned.count || calls->pinned_bytes;
+    VEC_EACH (function, calls->cuts)
+        compilation->shows_callers |= is_amdgpu && function->knows_callers;
     bool has_lds_at_risk =
         compilation->guards_lds &&
-        (parameters->is_fallback || parameters->unit.has_dynamic_lds || has_own_targets);
+        (parameters->is_fallback || parameters->unit.has_dynamic_lds || calls->has_own_targets);
     compilation->runs_own_pipeline = compilation->guards_openmp || compilation->pins_lds ||
+                                     compilation->shows_callers ||
                                      ((parameters->unit.needs_second_caller || has_lds_at_risk) &&
                                       !*parameters->options.pipeline);
 }
@@ -261,10 +268,11 @@ int compile_bitcode(const struct compile_parameters *parameters, struct bytes_li
     struct arena *arena = results->diag->arena;
     struct compilation compilation = {arena,
                                       parameters,
-                                      &parameters->unit.pointers,
+                                      &parameters->unit.calls,
                                       target_find(parameters->options.triple),
                                       results,
-                                      .openmp = {arena}};
+                                      .openmp = {arena},
+                                      .shown = {.arena = arena}};
     bool has_thin_input = false;
     VEC_EACH (input, inputs)
         has_thin_input = has_thin_input || bridge_is_thin(*input);

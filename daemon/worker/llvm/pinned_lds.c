@@ -8,19 +8,20 @@
 #include <string.h>
 
 static const char guard_name[] = "offload-linkd.guard";
+static const char room_mark[] = "offload-linkd.has-pinned-lds";
 
 /* Each variable stays internal, so that LLVM knows which pointers cannot lead to it. But a function
  * that anyone could call reads and writes all of it, so that nothing is concluded from the accesses
  * in this unit. */
-void pinned_lds_guard(LLVMModuleRef module, const struct pointer_parameters *pointers) {
-    if (!pointers->pinned.count)
+void pinned_lds_guard(LLVMModuleRef module, const struct call_parameters *calls) {
+    if (!calls->pinned.count)
         return;
     LLVMContextRef context = LLVMGetModuleContext(module);
     LLVMTypeRef byte = LLVMInt8TypeInContext(context);
     AUTO_BUILDER(builder, module);
     LLVMValueRef offset = LLVMGetParam(
         module_add_function(module, builder, guard_name, LLVMInt32TypeInContext(context)), 0);
-    VEC_EACH (pinned, pointers->pinned) {
+    VEC_EACH (pinned, calls->pinned) {
         LLVMValueRef variable = LLVMGetNamedGlobal(module, pinned->name);
         if (!variable) /* the plan gave it one, so the program had better stay whole */
             errx(1, "a unit lacks the LDS variable %s", pinned->name);
@@ -56,12 +57,24 @@ static struct value_queue find_users(struct arena *arena, struct value_list valu
     return found;
 }
 
-static struct value_queue find_kernels_that_call_out(struct arena *arena, LLVMModuleRef module) {
+/* A kernel calls out if it may call a function of another unit that uses LDS. The plan has given
+ * room only to those, so no other kernel may use a pinned address. A callee that the plan does not
+ * list is one that a pointer turned out to lead to. */
+static struct value_queue find_kernels_that_call_out(struct arena *arena, LLVMModuleRef module,
+                                                     const struct call_parameters *calls) {
     struct call_graph graph = call_graph_build(arena, module);
+    struct map uses_lds = {.arena = arena};
+    VEC_EACH (callee, calls->callees)
+        map_at(&uses_lds, bytes_of(callee->name), callee->uses_lds);
     struct value_list callers = {0};
-    VEC_EACH (node, graph)
-        if (node->indirect_calls.count || node->calls_declared)
+    VEC_EACH (node, graph) {
+        bool calls_out = node->indirect_calls.count && calls->pointers_need_lds;
+        VEC_EACH (callee, node->declared_callees)
+            calls_out |=
+                *map_at(&uses_lds, bytes_of(value_name(*callee)), calls->pointers_need_lds) != 0;
+        if (calls_out)
             VEC_PUSH(arena, callers, node->function);
+    }
     struct value_queue users = find_users(arena, callers), kernels = {.seen = {.arena = arena}};
     VEC_EACH (user, users)
         if (is_kernel(*user))
@@ -82,7 +95,7 @@ static bool is_in_conflict(LLVMValueRef variable, const struct value_queue *call
     return is_fixed && has_other_kernel;
 }
 
-/* The optimiser may have removed a kernel's calls through pointers, or it never had any. It should
+/* The optimiser may have removed a kernel's calls out of the unit, or it never had any. It should
  * then have only the LDS that it uses, and not come after all that is pinned. But a function has
  * one address for a variable, whichever kernel calls it. So where kernels of both sorts use a
  * variable, those that stay within the unit get another, and copies of its users. */
@@ -203,16 +216,18 @@ static void make_room_at_start(struct arena *arena, LLVMModuleRef module,
     }
 }
 
-void pinned_lds_lay_out(LLVMModuleRef module, const struct pointer_parameters *pointers,
+void pinned_lds_lay_out(LLVMModuleRef module, const struct call_parameters *calls,
                         const struct bridge_lto *lto, struct bridge_passes lowering) {
     AUTO_ARENA struct arena scratch = {0};
     function_erase_with_calls(LLVMGetNamedFunction(module, guard_name));
-    struct value_queue calling_out = find_kernels_that_call_out(&scratch, module);
+    struct value_queue calling_out = find_kernels_that_call_out(&scratch, module, calls);
+    VEC_EACH (kernel, calling_out)
+        LLVMAddTargetDependentFunctionAttr(*kernel, room_mark, "");
     if (calling_out.count)
         give_own_variables(&scratch, module, &calling_out);
     /* Where the unit has kernels and none calls out of it, nothing else sees its LDS. */
-    bool pins = !pointers->pinned_bytes || calling_out.count;
-    VEC_EACH (pinned, pointers->pinned) {
+    bool pins = !calls->pinned_bytes || calling_out.count;
+    VEC_EACH (pinned, calls->pinned) {
         LLVMValueRef variable = LLVMGetNamedGlobal(module, pinned->name);
         if (variable)
             LLVMSetGlobalConstant(variable, pins);
@@ -220,9 +235,9 @@ void pinned_lds_lay_out(LLVMModuleRef module, const struct pointer_parameters *p
             LLVMSetSection(variable, "");
     }
     bridge_run_passes(module, lto, lowering);
-    if (pointers->pinned_bytes)
-        make_room_at_start(&scratch, module, &calling_out, pointers->pinned_bytes);
-    VEC_EACH (pinned, pointers->pinned) {
+    if (calls->pinned_bytes)
+        make_room_at_start(&scratch, module, &calling_out, calls->pinned_bytes);
+    VEC_EACH (pinned, calls->pinned) {
         LLVMValueRef variable = pins ? LLVMGetNamedGlobal(module, pinned->name) : NULL;
         if (!variable)
             continue;
@@ -232,4 +247,8 @@ void pinned_lds_lay_out(LLVMModuleRef module, const struct pointer_parameters *p
         LLVMGlobalEraseMetadata(variable, metadata_kind(variable, "dbg"));
         set_address(variable, pinned->address);
     }
+}
+
+bool pinned_lds_has_room(LLVMValueRef kernel) {
+    return LLVMGetStringAttributeAtIndex(kernel, FUNCTION_INDEX, room_mark, sizeof room_mark - 1);
 }

@@ -120,38 +120,21 @@ void stand_ins_separate_copies(LLVMModuleRef module, struct words names) {
     }
 }
 
-void stand_ins_add_registers(LLVMModuleRef module, const uint32_t *registers) {
+LLVMValueRef stand_ins_add_kernel(LLVMValueRef callee) {
     static const char *const of_target[] = {"target-cpu", "target-features"};
     AUTO_ARENA struct arena scratch = {0};
-    struct words clobbers = {0};
-    for (size_t kind = 0; kind < REGISTER_KIND_COUNT; kind++)
-        if (registers[kind])
-            WORDS_ADD(&scratch, clobbers,
-                      text_format(&scratch, "~{%c%u}", "vas"[kind], registers[kind] - 1));
-    if (!clobbers.count)
-        return;
+    LLVMModuleRef module = LLVMGetGlobalParent(callee);
     AUTO_BUILDER(builder, module);
-    LLVMValueRef stand_in = module_add_function(module, builder, REGISTER_STAND_IN, NULL);
-    LLVMValueRef model = LLVMGetFirstFunction(module);
-    while (LLVMIsDeclaration(model))
-        model = LLVMGetNextFunction(model);
+    LLVMValueRef kernel =
+        module_add_function(module, builder, "offload-linkd.kernel",
+                            LLVMPointerTypeInContext(LLVMGetModuleContext(module), 0));
+    LLVMSetFunctionCallConv(kernel, LLVMAMDGPUKERNELCallConv);
     for (size_t i = 0; i < COUNT_OF(of_target); i++) {
-        const char *value = function_attribute_text(&scratch, model, of_target[i]);
+        const char *value = function_attribute_text(&scratch, callee, of_target[i]);
         if (value)
-            LLVMAddTargetDependentFunctionAttr(stand_in, of_target[i], value);
+            LLVMAddTargetDependentFunctionAttr(kernel, of_target[i], value);
     }
-    /* With few threads it may use any register. Being naked, it takes no other to save that in. */
-    LLVMAddTargetDependentFunctionAttr(stand_in, "amdgpu-flat-work-group-size", "1,1");
-    function_add_attribute(stand_in, "naked");
-    function_add_attribute(stand_in, "noreturn");
-    function_add_attribute(stand_in, "nounwind");
-    LLVMSetLinkage(stand_in, LLVMInternalLinkage);
-    LLVMTypeRef type = LLVMGlobalGetValueType(stand_in);
-    char *constraints = words_join(&scratch, clobbers, ",");
-    LLVMBuildCall2(builder, type,
-                   LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), true, false,
-                                    LLVMInlineAsmDialectATT, false),
-                   NULL, 0, "");
-    LLVMBuildUnreachable(builder);
-    bridge_keep(module, &stand_in, 1);
+    call_on_own_path(&scratch, builder, kernel, callee);
+    LLVMBuildRetVoid(builder);
+    return kernel;
 }

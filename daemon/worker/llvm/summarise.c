@@ -1,7 +1,9 @@
 #include "daemon/worker/llvm/summarise.h"
 
+#include "daemon/worker/llvm/arguments.h"
 #include "daemon/worker/llvm/assembly.h"
 #include "daemon/worker/llvm/code_hash.h"
+#include "daemon/worker/llvm/launch_bounds.h"
 #include "daemon/worker/llvm/understood.h"
 #include "daemon/worker/llvm/uses.h"
 #include "daemon/worker/llvm/values.h"
@@ -18,6 +20,8 @@ struct summariser {
     VEC(LLVMValueRef) values; /* for each symbol */
     struct map by_name;
     struct map prototypes; /* each, to its number in a symbol */
+    struct map arguments;  /* likewise, encoded */
+    struct map bounds;
 
     /* For the symbol in hand: the references it has, and the constants already searched. */
     uint32_t user;
@@ -227,12 +231,60 @@ static void read_assembly(struct summariser *summariser, const char *data, size_
                        text_format(summariser->arena, "assembly that names '%s'", *word));
 }
 
+/* True for an operand in an accumulator, "=a", or one that is named, "~{a7}". */
+static bool names_accumulators(LLVMValueRef assembly) {
+    AUTO_ARENA struct arena scratch = {0};
+    size_t size;
+    const char *text = LLVMGetInlineAsmConstraintString(assembly, &size);
+    struct words constraints = text_split(&scratch, text_copy(&scratch, text, size), ",");
+    VEC_EACH (constraint, constraints)
+        if (strchr(*constraint, '{') ? strstr(*constraint, "{a") : strchr(*constraint, 'a'))
+            return true;
+    return false;
+}
+
+static uint32_t number_arguments(struct summariser *summariser, struct arguments arguments) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct summary *summary = &summariser->summary;
+    struct bytes key = ENCODE(&scratch, codec_arguments, &arguments);
+    if (map_has(&summariser->arguments, key))
+        return map_get(&summariser->arguments, key);
+    struct arguments kept = {.has_function = arguments.has_function,
+                             .has_local = arguments.has_local};
+    VEC_APPEND(summariser->arena, kept, arguments);
+    VEC_PUSH(summariser->arena, summary->arguments, kept);
+    return *map_at(&summariser->arguments, bytes_copy(summariser->arena, key),
+                   (uint32_t)summary->arguments.count);
+}
+
+/* Adds to the reference that has just been listed. `call` is NULL if the runtime makes the call. */
+static void describe_call(struct summariser *summariser, LLVMValueRef call, LLVMValueRef callee) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct summary *summary = &summariser->summary;
+    uint32_t index = map_get(&summariser->by_name, bytes_of(value_name(callee)));
+    if (index == MAP_ABSENT || summary->symbols.items[index].kind == SYMBOL_VARIABLE)
+        return;
+    struct reference *reference =
+        &summary->symbols.items[summariser->user]
+             .references.items[summariser->positions[REFERENCE_CALL][index]];
+    struct arguments arguments = call && LLVMIsAFunction(callee)
+                                     ? arguments_of_call(&scratch, call, callee)
+                                     : (struct arguments){0};
+    if (reference->is_repeated)
+        arguments_join(&arguments, summary_arguments(summary, *reference));
+    reference->is_for_runtime |= !call;
+    reference->arguments = arguments.count || arguments.has_function || arguments.has_local
+                               ? number_arguments(summariser, arguments)
+                               : 0;
+}
+
 static void read_call(struct summariser *summariser, LLVMValueRef call, struct symbol *caller) {
     LLVMValueRef callee = value_strip_casts(LLVMGetCalledValue(call));
     if (LLVMIsAInlineAsm(callee)) {
         size_t size;
         const char *text = LLVMGetInlineAsmAsmString(callee, &size);
         read_assembly(summariser, text, size);
+        caller->flags |= names_accumulators(callee) ? SYMBOL_NAMES_ACCUMULATORS : 0;
     } else if (!LLVMIsAFunction(callee) && !LLVMIsAGlobalAlias(callee)) {
         caller->flags |= SYMBOL_CALLS_INDIRECTLY;
     }
@@ -244,6 +296,8 @@ static void read_call(struct summariser *summariser, LLVMValueRef call, struct s
         LLVMValueRef operand = value_strip_casts(LLVMGetOperand(call, (unsigned)i));
         bool is_called = (i == count - 1 || i < for_runtime) && LLVMIsAGlobalValue(operand);
         refer(summariser, operand, is_called ? REFERENCE_CALL : REFERENCE_ADDRESS);
+        if (is_called)
+            describe_call(summariser, i == count - 1 ? call : NULL, operand);
     }
 }
 
@@ -323,8 +377,12 @@ static void keep_libcall(void *summariser, const char *name) {
         symbol->flags |= SYMBOL_KEPT;
 }
 
-/* Each is a global, then pairs of a key and a value. LLVM 19 marks NVPTX kernels only here. */
-static void read_annotations(struct summariser *summariser) {
+/* Each is a global, then pairs of a key and a value. LLVM 19 marks NVPTX kernels only here. Returns
+ * the numbers among them, for each symbol. */
+static struct map *read_annotations(struct summariser *summariser) {
+    struct symbol *symbols = summariser->summary.symbols.items;
+    struct map *numbers =
+        ARENA_NEW(summariser->arena, struct map, summariser->summary.symbols.count);
     unsigned count = LLVMGetNamedMetadataNumOperands(summariser->module, "nvvm.annotations");
     LLVMValueRef *nodes = ARENA_NEW(summariser->arena, LLVMValueRef, count);
     LLVMGetNamedMetadataOperands(summariser->module, "nvvm.annotations", nodes);
@@ -341,10 +399,44 @@ static void read_annotations(struct summariser *summariser) {
         for (unsigned key = 1; key < size; key += 2) {
             unsigned length = 0;
             const char *text = fields[key] ? LLVMGetMDString(fields[key], &length) : NULL;
-            if (bytes_equal((struct bytes){(const uint8_t *)text, length}, bytes_of("kernel")) &&
-                symbol->binding != BINDING_LOCAL)
+            struct bytes name = {(const uint8_t *)text, length};
+            if (bytes_equal(name, bytes_of("kernel")) && symbol->binding != BINDING_LOCAL)
                 symbol->flags |= SYMBOL_KERNEL;
+            numbers[symbol - symbols].arena = summariser->arena;
+            if (length && fields[key + 1] && LLVMIsAConstantInt(fields[key + 1]))
+                map_at(&numbers[symbol - symbols], name,
+                       (uint32_t)LLVMConstIntGetZExtValue(fields[key + 1]));
         }
+    }
+    return numbers;
+}
+
+/* The third byte of an OpenMP kernel's environment is its mode. */
+static bool is_in_generic_mode(const struct summariser *summariser, const char *kernel) {
+    enum { MODE_AT = 2, MODE_SPMD = 2 };
+    LLVMValueRef variable = LLVMGetNamedGlobal(
+        summariser->module, text_format(summariser->arena, "%s_kernel_environment", kernel));
+    LLVMValueRef value = variable ? LLVMGetInitializer(variable) : NULL;
+    value = value ? LLVMGetAggregateElement(value, 0) : NULL;
+    value = value ? LLVMGetAggregateElement(value, MODE_AT) : NULL;
+    return value && LLVMIsAConstantInt(value) && !(LLVMConstIntGetZExtValue(value) & MODE_SPMD);
+}
+
+static void describe_kernels(struct summariser *summariser) {
+    struct summary *summary = &summariser->summary;
+    const struct map *annotations = read_annotations(summariser);
+    for (size_t i = 0; i < summary->symbols.count; i++) {
+        struct symbol *symbol = &summary->symbols.items[i];
+        if (symbol->kind != SYMBOL_FUNCTION || !(symbol->flags & SYMBOL_KERNEL))
+            continue;
+        symbol->flags |= is_in_generic_mode(summariser, symbol->name) ? SYMBOL_GENERIC_MODE : 0;
+        struct launch_bounds bounds =
+            launch_bounds_read(summariser->values.items[i], &annotations[i]);
+        symbol->bounds =
+            *map_at(&summariser->bounds, bytes_copy(summariser->arena, BYTES_IN(bounds)),
+                    (uint32_t)summary->bounds.count + 1);
+        if (symbol->bounds > summary->bounds.count)
+            VEC_PUSH(summariser->arena, summary->bounds, bounds);
     }
 }
 
@@ -376,6 +468,8 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
                                     .module = module,
                                     .by_name = {.arena = arena},
                                     .prototypes = {.arena = arena},
+                                    .arguments = {.arena = arena},
+                                    .bounds = {.arena = arena},
                                     .searched = {.arena = arena}};
     struct summary *summary = &summariser.summary;
     summary->has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0;
@@ -391,7 +485,7 @@ struct summary summarise_module(struct arena *arena, LLVMModuleRef module) {
         keep_whole(&summariser, understood_check_global(arena, summariser.values.items[i],
                                                         &summary->symbols.items[i]));
     bridge_each_libcall(module, keep_libcall, &summariser);
-    read_annotations(&summariser);
+    describe_kernels(&summariser);
 
     size_t size;
     const char *assembly = LLVMGetModuleInlineAsm(module, &size);

@@ -94,6 +94,10 @@ unsigned attribute_kind(const char *name) {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+bool parameter_is_copy(LLVMValueRef function, unsigned position) {
+    return LLVMGetEnumAttributeAtIndex(function, position + 1, attribute_kind("byval"));
+}
+
 LLVMValueRef instruction_function(LLVMValueRef instruction) {
     return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }

@@ -67,6 +67,9 @@ void value_queue_add_operands(struct value_queue *queue, LLVMValueRef user, int 
 
 unsigned parameter_position(LLVMValueRef parameter);
 
+/* True for a pointer whose object is passed by value, so that the function gets a copy. */
+bool parameter_is_copy(LLVMValueRef function, unsigned position);
+
 LLVMValueRef instruction_function(LLVMValueRef instruction);
 
 /* Returns the call that the use is the callee of, or NULL. */
