@@ -20,6 +20,7 @@ from .random_targets import LEVELS, TARGETS, Target
 # A cold link costs as much as all the rest, so only one program in so many gets one.
 COLD_EVERY = 10
 NEW_INODE_ODDS = 0.15
+SPLIT_FILES_ODDS = 0.2
 # Seeds take these in turn. The CPU device is cheap, gfx90a is the most used of the emulator's
 # processors, and only CUDA under LLVM 22 has a library from nvcc.
 ROTATION = [*TARGETS, *TARGETS[:2] * 3, *(target for target in TARGETS if target.arch == "gfx90a"),
@@ -41,8 +42,10 @@ class Series:
     @staticmethod
     def of_seed(seed: int) -> "Series":
         rng = random.Random(f"series {seed}")
-        return Series(seed, ROTATION[seed % len(ROTATION)], rng.choice(["on", "max"]),
-                      rng.choice(LEVELS))
+        split, level = rng.choice(["on", "max"]), rng.choice(LEVELS)
+        if rng.random() < SPLIT_FILES_ODDS:
+            split = "files"
+        return Series(seed, ROTATION[seed % len(ROTATION)], split, level)
 
     def __str__(self) -> str:
         return f"seed {self.seed}, {self.target}, SPLIT={self.split}, {self.level}"

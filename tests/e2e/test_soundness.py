@@ -73,7 +73,7 @@ def test_random_program_with_features_that_limit_splitting(target, features, tmp
 @pytest.mark.release
 @pytest.mark.parametrize("seed, target, split, features", [
     (0, TARGETS[1], "max", "recursion routine_table"),
-    (1, TARGETS[2], "on", "recursion distant_code_object_version"),
+    (1, TARGETS[2], "files", "recursion distant_code_object_version"),
     (2, TARGETS[5], "on", "routine_table dynamic_shared_in_routines"),
     (3, TARGETS[13], "max", "routine_table dynamic_shared_in_routines wave64"),
 ], ids=lambda value: str(value).replace(" ", "+"))
