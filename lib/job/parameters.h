@@ -104,8 +104,8 @@ struct kernel_needs {
     const char *name;
     struct words prototypes; /* of its calls through pointers, on NVPTX */
     bool calls_indirectly;
-    bool is_in_doubt; /* it has a call through a pointer that stock might resolve or remove */
-    bool uses_dynamic_lds;
+    bool is_in_doubt;      /* it has a call through a pointer that stock might resolve or remove */
+    bool uses_dynamic_lds; /* and some pointer target has static LDS, which could take its room */
 
     /* The rest is for AMDGPU. */
     uint32_t dynamic_lds_start; /* as its callees have it; or NO_ADDRESS */

@@ -197,6 +197,10 @@ struct image_needs settle_kernels(struct arena *arena, const struct compiled_pla
                               .needs = {.is_split = true, .has_openmp = program->has_openmp}};
     (is_amdgpu ? find_targets : list_pointer_targets)(&settler);
     const struct words *prototypes = find_prototypes(&settler);
+    /* Dynamic shared memory is at risk only from that of the functions that pointers lead to. */
+    bool targets_use_lds = false;
+    VEC_EACH (target, settler.placement->graph->pointer_targets)
+        targets_use_lds |= (settler.placement->traits[*target] & TRAIT_BLOCK_MEMORY) != 0;
     for (uint32_t i = 0; i < settler.totals.functions.count; i++) {
         const struct function_report *report = settler.totals.functions.items[i].report;
         const struct total *total = &settler.totals.items[i];
@@ -204,7 +208,7 @@ struct image_needs settle_kernels(struct arena *arena, const struct compiled_pla
                                       prototypes[i],
                                       total->calls_indirectly,
                                       total_is_in_doubt(total),
-                                      total->uses_dynamic_lds,
+                                      total->uses_dynamic_lds && targets_use_lds,
                                       report->dynamic_lds_start};
         if (report->is_kernel && !settle_amdgpu(&settler, i, &kernel))
             break;

@@ -190,6 +190,23 @@ NOINLINE __device__ void plain() { asm volatile(""); }"""), SPLIT="max", check=F
     assert link.returncode == 0 and link.links["replanned"] == 1
 
 
+def test_llvm_19_propagates_no_copies_in_a_function_that_calls(build, ours, stock):
+    # The fault that this avoids needs a thousand instructions and some luck, so we test the guard.
+    program = program_of(build, "hip-gfx90a-19", """\
+__device__ void (*hook)(int *, int);
+NOINLINE __device__ int calls(int x, int y) {
+    int own[2] = {x, y};
+    hook(own, x);
+    hook(own, y);
+    return own[x & 1];
+}
+__global__ void k(int *at) { *at = calls(at[thread_index()], at[thread_index() + 1]); }""")
+    got, usual, without = (images.amdgpu_code(link.output)["_Z5callsii"] for link in [
+        ours.link(program), stock.link(program),
+        stock.link(program, "-Wl,--offload-opt=-disable-copyprop")])
+    assert got == without != usual
+
+
 def test_openmp_kernel_keeps_none_of_the_runtimes_state_for_a_cut_function(build, ours, stock):
     def device(text):
         return f"#pragma omp begin declare target\n{text}\n#pragma omp end declare target\n"

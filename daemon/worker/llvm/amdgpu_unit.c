@@ -4,6 +4,7 @@
 #include "daemon/worker/llvm/lds_guards.h"
 #include "daemon/worker/llvm/values.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,12 +52,32 @@ static void admit_recursion(const struct call_graph *graph) {
             function_remove_attribute(graph->items[i].function, "norecurse");
 }
 
+#if LLVM_VERSION_MAJOR < 20
+static bool makes_call(LLVMValueRef function) {
+    EACH_INSTRUCTION (at, function)
+        if (LLVMIsACallInst(at) && !LLVMIsAIntrinsicInst(at) &&
+            !LLVMIsAInlineAsm(LLVMGetCalledValue(at)))
+            return true;
+    return false;
+}
+#endif
+
+/* At a call that overwrites only a part of a pair of registers, LLVM 19's propagation of copies
+ * forgets a copy into the other part, and may then delete it although it is needed. Whether that
+ * happens depends on which registers the callees got, and so on what else is in the module. */
+static void keep_copies_around_calls(__attribute__((unused)) LLVMModuleRef module) {
+#if LLVM_VERSION_MAJOR < 20
+    bridge_skip_machine_pass(module, "Machine Copy Propagation Pass", makes_call);
+#endif
+}
+
 void amdgpu_unit_prepare(LLVMModuleRef module, const struct call_parameters *calls) {
     AUTO_ARENA struct arena scratch = {0};
     struct call_graph graph = call_graph_build(&scratch, module);
     list_hidden_arguments(&graph);
     lds_pass_kernel_number(module);
     admit_recursion(&graph);
+    keep_copies_around_calls(module);
     /* A kernel is given the buffer if its module has this list, even an empty one. */
     if (calls->passes_printf_buffer)
         LLVMGetOrInsertNamedMetadata(module, PRINTF_FORMATS, strlen(PRINTF_FORMATS));

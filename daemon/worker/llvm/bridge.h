@@ -188,6 +188,10 @@ void bridge_watch_machine_code(LLVMModuleRef module,
                                void (*note)(void *context, struct machine_function measured),
                                void *context);
 
+/* Has code generation leave that pass out for some functions. It exists only before LLVM 20. */
+void bridge_skip_machine_pass(LLVMModuleRef module, const char *pass,
+                              bool (*skips)(LLVMValueRef function));
+
 /* The bytes must be aligned. */
 bool bridge_describe_object(struct bytes bytes, const char **ret_triple, const char **ret_processor,
                             struct results *results);

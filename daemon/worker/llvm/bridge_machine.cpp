@@ -1,4 +1,4 @@
-// Reads what an AMDGPU function's machine code uses.
+// Steps into AMDGPU's code generation, which has no hooks of its own.
 #include "daemon/worker/llvm/bridge.h"
 
 #include <llvm/CodeGen/MachineFrameInfo.h>
@@ -7,6 +7,7 @@
 #include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 
 using namespace llvm;
 
@@ -57,7 +58,38 @@ struct MachineCodeWatcher final : DiagnosticHandler {
     }
 };
 
+#if LLVM_VERSION_MAJOR < 20
+// A pass asks its context's gate before each function, which it calls "function (NAME)".
+struct PassSkipper final : OptPassGate {
+    Module *module = nullptr;
+    const char *pass = nullptr;
+    bool (*skips)(LLVMValueRef function) = nullptr;
+
+    bool isEnabled() const override {
+        return true;
+    }
+
+    bool shouldRunPass(StringRef name, StringRef subject) override {
+        if (name != pass || !subject.consume_front("function (") || !subject.consume_back(")"))
+            return true;
+        Function *function = module->getFunction(subject);
+        return function && !skips(wrap(function));
+    }
+};
+#endif
+
 } // namespace
+
+#if LLVM_VERSION_MAJOR < 20
+void bridge_skip_machine_pass(LLVMModuleRef module, const char *pass,
+                              bool (*skips)(LLVMValueRef function)) {
+    static PassSkipper skipper;
+    skipper.module = unwrap(module);
+    skipper.pass = pass;
+    skipper.skips = skips;
+    unwrap(module)->getContext().setOptPassGate(skipper);
+}
+#endif
 
 void bridge_watch_machine_code(LLVMModuleRef module,
                                void (*note)(void *context, machine_function measured),

@@ -87,5 +87,8 @@ uint64_t code_hash_of(LLVMValueRef global) {
         mix_function(&hasher, global);
     else if (LLVMIsAGlobalVariable(global) && LLVMGetInitializer(global))
         mix_operand(&hasher, LLVMGetInitializer(global));
+    /* Shared memory has no initial value that would show its size. */
+    if (LLVMIsAGlobalVariable(global))
+        mix(&hasher, variable_size(global));
     return hasher.hash;
 }
