@@ -194,10 +194,11 @@ def test_llvm_19_propagates_no_copies_in_a_function_that_calls(build, ours, stoc
     # The fault that this avoids needs a thousand instructions and some luck, so we test the guard.
     program = program_of(build, "hip-gfx90a-19", """\
 __device__ void (*hook)(int *, int);
+NOINLINE __device__ void pass_on(int *at, int x) { hook(at, x); *at += 1; }
 NOINLINE __device__ int calls(int x, int y) {
     int own[2] = {x, y};
-    hook(own, x);
-    hook(own, y);
+    pass_on(own, x);
+    pass_on(own, y);
     return own[x & 1];
 }
 __global__ void k(int *at) { *at = calls(at[thread_index()], at[thread_index() + 1]); }""")
