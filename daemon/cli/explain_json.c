@@ -81,12 +81,14 @@ static json_t *image_as_json(struct arena *arena, const struct image_record *ima
                                   usage_as_json(&change->after)),
                         change->source));
     struct words target = text_split(arena, image->target, " ");
-    return json_pack(
-        "{so so ss so so so so so so so}", "triple", json_text(target.count ? target.items[0] : NULL),
-        "arch", json_text(target.count > 1 ? target.items[1] : NULL), "origin",
-        image->was_planned ? "units" : origin_labels[image->origin].key, "one_module_because",
-        text_or_null(image->unsplit_reason), "units", units, "kept_together", groups, "tie_causes",
-        tie_causes_as_json(image), "resource_changes", changes, "slow_unit_because", text_or_null(image->bottleneck), "advice", text_or_null(image->advice));
+    return json_pack("{so so ss so so so so so so so}", "triple",
+                     json_text(target.count ? target.items[0] : NULL), "arch",
+                     json_text(target.count > 1 ? target.items[1] : NULL), "origin",
+                     image->was_planned ? "units" : origin_labels[image->origin].key,
+                     "one_module_because", text_or_null(image->unsplit_reason), "units", units,
+                     "kept_together", groups, "tie_causes", tie_causes_as_json(image),
+                     "resource_changes", changes, "slow_unit_because",
+                     text_or_null(image->bottleneck), "advice", text_or_null(image->advice));
 }
 
 void explain_print_json(struct arena *arena, const struct link_record *record) {

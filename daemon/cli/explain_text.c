@@ -180,7 +180,8 @@ static void print_image(struct page page, const struct image_record *image) {
     print_causes(page, image);
     print_slowest(page, image);
     if (*image->bottleneck)
-        printf("  One unit took most of the time, because %s.\n", text_for_line(page.arena, image->bottleneck));
+        printf("  One unit took most of the time, because %s.\n",
+               text_for_line(page.arena, image->bottleneck));
     if (*image->advice)
         printf("  %s\n", text_for_line(page.arena, image->advice));
     print_ties(page, image);

@@ -273,8 +273,12 @@ void baselines_restore(struct arena *arena, struct baselines *baselines,
 struct image_record compare_image(struct arena *arena, const struct image_provenance *provenance,
                                   struct circumstances circumstances, struct baselines *baselines) {
     struct baseline *baseline = baseline_for(arena, baselines, provenance->target);
-    struct image_record record = {provenance->target, provenance->program, provenance->origin,
-                                  provenance->unsplit_reason, .bottleneck = provenance->bottleneck.cause, .advice = provenance->bottleneck.advice};
+    struct image_record record = {provenance->target,
+                                  provenance->program,
+                                  provenance->origin,
+                                  provenance->unsplit_reason,
+                                  .bottleneck = provenance->bottleneck.cause,
+                                  .advice = provenance->bottleneck.advice};
     if (provenance->program)
         compare_units(arena, provenance, circumstances, baseline, &record);
     compare_usage(arena, baseline->usage, provenance->usage, &record);

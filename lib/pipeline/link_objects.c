@@ -113,7 +113,8 @@ static void keep_bottleneck(struct image_link *link) {
     for (size_t i = 0; attempt->plan && i < attempt->compiled.count; i++) {
         const struct job *job = &attempt->compiled.items[i];
         if (job_was_run(job->origin) && 2 * job->result.work_ms > all_ms)
-            link->provenance.bottleneck = bottleneck_explain(&link->arena, attempt->plan, &attempt->units.items[i], &link->findings);
+            link->provenance.bottleneck = bottleneck_explain(
+                &link->arena, attempt->plan, &attempt->units.items[i], &link->findings);
     }
 }
 

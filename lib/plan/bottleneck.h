@@ -8,8 +8,9 @@
 #include "lib/plan/unit.h"
 
 struct bottleneck {
-    const char *cause; /* a clause; or NULL if the unit is no larger than units usually are */
+    const char *cause;  /* a clause; or NULL if the unit is no larger than units usually are */
     const char *advice; /* a sentence; or NULL */
 };
 
-struct bottleneck bottleneck_explain(struct arena *arena, const struct plan *plan, const struct unit *unit, const struct findings *findings);
+struct bottleneck bottleneck_explain(struct arena *arena, const struct plan *plan,
+                                     const struct unit *unit, const struct findings *findings);

@@ -1,6 +1,7 @@
 #include "lib/plan/contents.h"
 
 #include "lib/names/placeholders.h"
+#include "lib/plan/calls.h"
 #include "lib/plan/debug.h"
 #include "lib/plan/declarations.h"
 
@@ -284,91 +285,8 @@ static bool may_be_called_late(const struct builder *builder, uint32_t index) {
            (node->is_exported && node->symbol->flags & (SYMBOL_KEPT | SYMBOL_STANDARD));
 }
 
-static void describe_cut(struct builder *builder, uint32_t node, struct call_parameters *calls) {
-    const struct callers *callers = callers_of(builder->placement->callers, node);
-    bool is_amdgpu = builder->program->target->family == TARGET_AMDGPU;
-    struct cut_function cut = {name_in_unit(builder, node),
-                               .knows_callers = is_amdgpu && callers->are_all_known};
-    if (cut.knows_callers)
-        cut.bounds = callers->bounds;
-    VEC_APPEND(builder->arena, cut.arguments, callers->arguments);
-    VEC_PUSH(builder->arena, calls->cuts, cut);
-}
-
-static void list_cut_callees(struct builder *builder, struct arena *scratch,
-                             struct node_list contents, struct call_parameters *calls) {
-    struct map listed = {.arena = scratch};
-    VEC_EACH (node, contents) {
-        VEC_EACH (reference, program_symbol(builder->program, *node)->references) {
-            uint32_t callee = program_follow(builder->program, *node, *reference);
-            if (reference->kind != REFERENCE_CALL ||
-                !placement_is_cut(builder->placement, callee) ||
-                !map_add(&listed, bytes_copy(scratch, BYTES_IN(callee))))
-                continue;
-            const char *name = name_in_unit(builder, callee);
-            uint32_t traits = builder->placement->traits[callee];
-            VEC_PUSH(builder->arena, builder->imports, name);
-            if (builder->program->target->family != TARGET_CPU)
-                VEC_PUSH(
-                    builder->arena, calls->callees,
-                    (struct cut_callee){
-                        name, .uses_lds = traits & TRAIT_BLOCK_MEMORY,
-                        .may_use_accumulators = traits & (TRAIT_ACCUMULATORS | TRAIT_POINTER_CALL),
-                        .stays_outside = builder->program->target->family == TARGET_AMDGPU &&
-                                         calls->has_kernels &&
-                                         !(traits & (TRAIT_BLOCK_MEMORY | TRAIT_POINTER_CALL))});
-        }
-    }
-}
-
-static void provide_for_amdgpu(struct builder *builder, struct node_list contents,
-                               struct unit *unit) {
-    const struct placement *placement = builder->placement;
-    struct call_parameters *calls = &unit->parameters.calls;
-    calls->has_own_targets = calls->calls_indirectly && placement->pointers.why_tied;
-    calls->passes_printf_buffer = calls->has_kernels && builder->program->has_printf_formats &&
-                                  (calls->calls_indirectly || calls->callees.count);
-    VEC_EACH (root, unit->roots)
-        if (placement->pinning.kernel_bytes[*root] > calls->pinned_bytes)
-            calls->pinned_bytes = placement->pinning.kernel_bytes[*root];
-    if (calls->has_kernels && !calls->pinned_bytes)
-        return;
-    calls->pointers_need_lds = calls->has_kernels && placement->pinning.pointer_bytes;
-    VEC_EACH (node, contents) {
-        struct pinned_variable variable = placement->pinning.variables[*node];
-        if (!variable.alignment)
-            continue;
-        variable.name = name_in_unit(builder, *node);
-        VEC_PUSH(builder->arena, calls->pinned, variable);
-    }
-}
-
-static void provide_for_calls(struct builder *builder, struct arena *scratch,
-                              struct node_list contents, struct unit *unit) {
-    const struct placement *placement = builder->placement;
-    struct call_parameters *calls = &unit->parameters.calls;
-    struct launch_bounds bounds = {0};
-    VEC_EACH (node, contents) {
-        const struct symbol *symbol = program_symbol(builder->program, *node);
-        calls->has_kernels |= symbol_starts_threads(symbol);
-        calls->calls_indirectly |= symbol->binding == BINDING_LIST ||
-                                   (symbol->flags & SYMBOL_CALLS_INDIRECTLY &&
-                                    !program_module_of(builder->program, *node)->is_runtime);
-        if (!placement_has_own_unit(placement, *node))
-            continue;
-        if (builder->owners->unit_of[*node] != builder->unit) {
-            VEC_PUSH(builder->arena, calls->copies, name_in_unit(builder, *node));
-            VEC_PUSH(builder->arena, builder->imports, name_in_unit(builder, *node));
-            continue;
-        }
-        bounds = launch_bounds_join(bounds, callers_of(placement->callers, *node)->bounds);
-        if (placement_is_cut(placement, *node))
-            describe_cut(builder, *node, calls);
-    }
-    unit->most_registers = calls->has_kernels ? 0 : bounds.most_registers;
-    list_cut_callees(builder, scratch, contents, calls);
-    if (builder->program->target->needs_whole_call_graph && unit->has_code)
-        provide_for_amdgpu(builder, contents, unit);
+static const char *name_for_calls(void *builder, uint32_t node) {
+    return name_in_unit(builder, node);
 }
 
 static struct unit build_unit(struct builder *builder, uint32_t index) {
@@ -412,10 +330,12 @@ static struct unit build_unit(struct builder *builder, uint32_t index) {
     VEC_EACH (node, contents)
         if (may_be_called_late(builder, *node))
             VEC_PUSH(builder->arena, unit.parameters.late_callees, name_in_unit(builder, *node));
-    provide_for_calls(builder, &scratch, contents, &unit);
+    unit.imports = builder->imports;
+    calls_provide(&(struct border){builder->arena, builder->placement, builder->owners, index,
+                                   contents, name_for_calls, builder},
+                  &unit);
     unit.parameters.has_dynamic_lds =
         builder->has_dynamic_shared && builder->program->target->family == TARGET_AMDGPU;
-    unit.imports = builder->imports;
     unit.originals = builder->placeholders.originals;
     return unit;
 }

@@ -159,12 +159,9 @@ NOINLINE __device__ void fill(int *at, int x) { at[1] = x; put(at); }"""), SPLIT
 def test_kernel_asks_for_a_hostcall_buffer_only_if_a_callee_reads_it(
         build, ours, stock, llvm, version, offset):
     program = program_of(build, f"hip-gfx90a-{llvm}", f"""\
-NOINLINE __device__ long buffer() {{
-    return ((__attribute__((address_space(4))) long *)__builtin_amdgcn_implicitarg_ptr())[{offset // 8}];
-}}
-NOINLINE __device__ long size() {{
-    return ((__attribute__((address_space(4))) long *)__builtin_amdgcn_implicitarg_ptr())[1];
-}}
+#define HIDDEN ((__attribute__((address_space(4))) long *)__builtin_amdgcn_implicitarg_ptr())
+NOINLINE __device__ long buffer() {{ return HIDDEN[{offset // 8}]; }}
+NOINLINE __device__ long size() {{ return HIDDEN[1]; }}
 __global__ void calls_host(long *x) {{ *x = buffer(); }}
 __global__ void plain(long *x) {{ *x = size(); }}""", flags=[f"-mcode-object-version={version}"])
 
@@ -179,7 +176,7 @@ __global__ void plain(long *x) {{ *x = size(); }}""", flags=[f"-mcode-object-ver
 
 
 def test_kernel_gets_its_callees_back_if_it_could_not_start(build, ours):
-    # Inlined, the kernel would find room for its accumulator among the function's registers.
+    # Stock's kernel cannot start either, but a unit cannot know that.
     link = ours.link(program_of(build, "hip-gfx90a-22", """\
 __device__ void wide(), plain();
 extern "C" __global__ void k() { wide(); asm volatile("" : : : "a7"); }

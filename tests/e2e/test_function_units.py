@@ -251,7 +251,8 @@ def test_explain_says_when_a_function_makes_its_callers_compile(ours, tmp_path):
                         "__device__ void (*pointer)() = tiled;\n",
             "kernel": "__global__ void through(void (*callee)()) { callee(); }\n"})
 
-    program = Program(tmp_path / "sources", shapes.HIP.recipe().with_flags("-O2", "-g"), sources(50))
+    program = Program(tmp_path / "sources", shapes.HIP.recipe().with_flags("-O2", "-g"),
+                      sources(50))
     output = ours.new_output()
     for size in [50, 90]:
         program.update(sources(size))

@@ -60,8 +60,13 @@ static inline int refer_to(const char *name) {
 
 /* It is dynamic if its size is 0. */
 static inline struct symbol block_variable(const char *name, uint32_t size, uint32_t alignment) {
-    return (struct symbol){name, SYMBOL_VARIABLE, size ? BINDING_STRONG : BINDING_UNDEFINED, .flags = SYMBOL_WRITTEN,
-                           .address_space = 3, .size = size, .alignment = alignment};
+    return (struct symbol){name,
+                           SYMBOL_VARIABLE,
+                           size ? BINDING_STRONG : BINDING_UNDEFINED,
+                           .flags = SYMBOL_WRITTEN,
+                           .address_space = 3,
+                           .size = size,
+                           .alignment = alignment};
 }
 
 /* Adds a function whose address the kernel `takes_NAME` takes. */

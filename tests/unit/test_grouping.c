@@ -78,7 +78,8 @@ TEST(sums_of_random_graphs_are_those_of_a_walk_from_each_start) {
 
 TEST(kernels_over_one_large_function_that_cannot_be_cut_stay_together) {
     begin_program();
-    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
+    int large = add(
+        function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
     for (int i = 0; i < 16; i++)
         add_kernel(text_format(arena, "k%d", i), 300, large, REFERENCE_CALL);
     assert_in_range(planned(SPLIT_ON).count, 1, 2);

@@ -13,7 +13,11 @@ static struct unit *unit_of(const struct plan *plan, const char *root) {
 
 /* Returns the kinds of the findings that such a report on that root's unit leads to. */
 static const char *findings_from(const char *root, struct unit_report report) {
-    static const char *const kinds[] = {[FINDING_WANTED_NAME] = "wanted", [FINDING_LATE_CALL] = "call", [FINDING_UNUSED_VARIABLE] = "unused", [FINDING_POINTERS_TOGETHER] = "together", [FINDING_ONE_MODULE] = "whole"};
+    static const char *const kinds[] = {[FINDING_WANTED_NAME] = "wanted",
+                                        [FINDING_LATE_CALL] = "call",
+                                        [FINDING_UNUSED_VARIABLE] = "unused",
+                                        [FINDING_POINTERS_TOGETHER] = "together",
+                                        [FINDING_ONE_MODULE] = "whole"};
     const struct plan *plan = plan_of(SPLIT_MAX);
     size_t known = findings.count;
     late_check(

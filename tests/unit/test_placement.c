@@ -105,7 +105,8 @@ TEST(obstacle_ties_only_its_target_and_each_tie_makes_a_unit) {
 
 TEST(target_that_shares_its_code_with_kernels_is_not_copied_without_bound) {
     begin_program();
-    int large = add(function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
+    int large = add(
+        function("large", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_STANDARD, 50000), -1, 0);
     refer(add_target("f", -1), large, REFERENCE_CALL);
     add_kernel("calls", 10, large, REFERENCE_CALL);
     plan_of(SPLIT_ON);

@@ -17,12 +17,14 @@ static void plan_apart(void) {
 }
 
 /* Has the unit of that root report it. `callees` are separated by spaces. */
-static struct function_report *report(const char *name, uint32_t registers, uint32_t frame_bytes, const char *callees) {
+static struct function_report *report(const char *name, uint32_t registers, uint32_t frame_bytes,
+                                      const char *callees) {
     uint32_t node = program_find_body(compiled.program, name);
     struct unit_report *unit = &reports[compiled.plan->owners.unit_of[node]];
     VEC_PUSH(arena, unit->functions,
-             (struct function_report){name, .outside_callees = text_split(arena, callees, " "), .registers = {registers},
-                                      .frame_bytes = frame_bytes, .is_kernel = program_is_kernel(compiled.program, node)});
+             (struct function_report){name, .outside_callees = text_split(arena, callees, " "),
+                                      .registers = {registers}, .frame_bytes = frame_bytes,
+                                      .is_kernel = program_is_kernel(compiled.program, node)});
     return &unit->functions.items[unit->functions.count - 1];
 }
 
@@ -34,7 +36,8 @@ static struct kernel_needs needs_of(const char *name) {
     return (struct kernel_needs){0};
 }
 
-static void assert_needs(const char *name, uint32_t registers, uint32_t stack_bytes, bool has_dynamic_stack) {
+static void assert_needs(const char *name, uint32_t registers, uint32_t stack_bytes,
+                         bool has_dynamic_stack) {
     struct kernel_needs needs = needs_of(name);
     assert_true(needs.calls_out);
     assert_int_equal(needs.registers[REGISTERS_VECTOR], registers);
@@ -80,7 +83,9 @@ TEST(pointer_may_lead_to_any_function_whose_address_is_still_taken) {
     begin_program();
     refer(add_target("taken", -1), add_apart("below", -1), REFERENCE_CALL);
     add_target("dropped", -1);
-    int through = add(function("through", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_CALLS_INDIRECTLY, 10), -1, 0);
+    int through =
+        add(function("through", BINDING_STRONG, SYMBOL_NEVER_INLINED | SYMBOL_CALLS_INDIRECTLY, 10),
+            -1, 0);
     add_kernel("k", 10, through, REFERENCE_CALL);
     plan_apart();
     report("below", 60, 200, "");
@@ -95,7 +100,8 @@ TEST(pointer_may_lead_to_any_function_whose_address_is_still_taken) {
 }
 
 TEST(kernel_that_cannot_be_settled_gets_its_callees_back_before_the_program_stays_whole) {
-    static const enum finding_kind steps[] = {FINDING_KEEP_CALLEES, FINDING_NO_CUTS, FINDING_ONE_MODULE};
+    static const enum finding_kind steps[] = {FINDING_KEEP_CALLEES, FINDING_NO_CUTS,
+                                              FINDING_ONE_MODULE};
     begin_program();
     add_kernel("a", 10, add_apart("f", -1), REFERENCE_CALL);
     add_kernel("b", 10, add_apart("g", -1), REFERENCE_CALL);
@@ -127,11 +133,11 @@ TEST(room_for_the_lds_of_a_call_that_has_gone_is_a_finding) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-CASE(kernel_pays_for_the_calls_that_are_left_and_no_others),
-CASE(recursion_across_units_counts_once_wherever_it_is_entered),
-CASE(pointer_may_lead_to_any_function_whose_address_is_still_taken),
-CASE(kernel_that_cannot_be_settled_gets_its_callees_back_before_the_program_stays_whole),
-CASE(room_for_the_lds_of_a_call_that_has_gone_is_a_finding),
+        CASE(kernel_pays_for_the_calls_that_are_left_and_no_others),
+        CASE(recursion_across_units_counts_once_wherever_it_is_entered),
+        CASE(pointer_may_lead_to_any_function_whose_address_is_still_taken),
+        CASE(kernel_that_cannot_be_settled_gets_its_callees_back_before_the_program_stays_whole),
+        CASE(room_for_the_lds_of_a_call_that_has_gone_is_a_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

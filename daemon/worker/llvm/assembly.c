@@ -76,3 +76,12 @@ const char *assembly_find_foreign_directive(struct arena *arena, const char *tex
     }
     return NULL;
 }
+
+bool assembly_names_accumulators(const char *constraints, size_t size) {
+    AUTO_ARENA struct arena scratch = {0};
+    struct words each = text_split(&scratch, text_copy(&scratch, constraints, size), ",");
+    VEC_EACH (constraint, each)
+        if (strchr(*constraint, '{') ? strstr(*constraint, "{a") : strchr(*constraint, 'a'))
+            return true;
+    return false;
+}

@@ -231,18 +231,6 @@ static void read_assembly(struct summariser *summariser, const char *data, size_
                        text_format(summariser->arena, "assembly that names '%s'", *word));
 }
 
-/* True for an operand in an accumulator, "=a", or one that is named, "~{a7}". */
-static bool names_accumulators(LLVMValueRef assembly) {
-    AUTO_ARENA struct arena scratch = {0};
-    size_t size;
-    const char *text = LLVMGetInlineAsmConstraintString(assembly, &size);
-    struct words constraints = text_split(&scratch, text_copy(&scratch, text, size), ",");
-    VEC_EACH (constraint, constraints)
-        if (strchr(*constraint, '{') ? strstr(*constraint, "{a") : strchr(*constraint, 'a'))
-            return true;
-    return false;
-}
-
 static uint32_t number_arguments(struct summariser *summariser, struct arguments arguments) {
     AUTO_ARENA struct arena scratch = {0};
     struct summary *summary = &summariser->summary;
@@ -284,7 +272,8 @@ static void read_call(struct summariser *summariser, LLVMValueRef call, struct s
         size_t size;
         const char *text = LLVMGetInlineAsmAsmString(callee, &size);
         read_assembly(summariser, text, size);
-        caller->flags |= names_accumulators(callee) ? SYMBOL_NAMES_ACCUMULATORS : 0;
+        text = LLVMGetInlineAsmConstraintString(callee, &size);
+        caller->flags |= assembly_names_accumulators(text, size) ? SYMBOL_NAMES_ACCUMULATORS : 0;
     } else if (!LLVMIsAFunction(callee) && !LLVMIsAGlobalAlias(callee)) {
         caller->flags |= SYMBOL_CALLS_INDIRECTLY;
     }
