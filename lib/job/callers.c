@@ -25,9 +25,13 @@ struct launch_bounds launch_bounds_join(struct launch_bounds a, struct launch_bo
 static struct argument join_argument(struct argument a, struct argument b) {
     bool is_constant = a.is_constant && b.is_constant && a.bits == b.bits;
     bool is_parameter = a.parameter && a.parameter == b.parameter;
-    return (struct argument){
-        is_constant, is_constant ? a.bits : 0, a.is_in_block_memory && b.is_in_block_memory,
-        is_parameter ? a.parameter : 0, is_parameter && (a.is_offset || b.is_offset)};
+    return (struct argument){is_constant,
+                             is_constant ? a.bits : 0,
+                             a.is_in_block_memory && b.is_in_block_memory,
+                             (a.may_fold && (b.may_fold || b.is_constant)) ||
+                                 (a.is_constant && b.may_fold),
+                             is_parameter ? a.parameter : 0,
+                             is_parameter && (a.is_offset || b.is_offset)};
 }
 
 void arguments_join(struct arguments *known, struct arguments more) {
@@ -45,7 +49,7 @@ void codec_launch_bounds(struct codec *codec, struct launch_bounds *bounds) {
 }
 
 void codec_arguments(struct codec *codec, struct arguments *arguments) {
-    CODEC_VEC_FIELDS(codec, *arguments, is_constant, bits, is_in_block_memory, parameter,
+    CODEC_VEC_FIELDS(codec, *arguments, is_constant, bits, is_in_block_memory, may_fold, parameter,
                      is_offset);
     CODEC_FIELDS(codec, arguments, has_function, has_local);
     codec->failed |= arguments->count > MOST_KNOWN_ARGUMENTS;

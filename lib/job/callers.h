@@ -23,10 +23,11 @@ struct argument {
     bool is_constant; /* it is the number with these bits, or a null pointer */
     uint64_t bits;
     bool is_in_block_memory; /* it is a generic pointer into an LDS or __shared__ variable */
+    bool may_fold; /* it is not a constant yet, but in the whole program it may become one */
 
     /* In a summary, it may instead be the caller's own parameter of this position, plus 1. */
     uint32_t parameter;
-    bool is_offset; /* it is a pointer into the same object as that parameter */
+    bool is_offset; /* it is a pointer into the same object, or a number worked out from it */
 };
 
 /* Nothing is known of any later ones. */

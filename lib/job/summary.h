@@ -50,6 +50,7 @@ enum symbol_flag {
 
     SYMBOL_NAMES_ACCUMULATORS = 1 << 22, /* its assembly asks for AMDGPU's accumulator registers */
     SYMBOL_GENERIC_MODE = 1 << 23,       /* an OpenMP kernel that starts on one thread */
+    SYMBOL_DYNAMIC_FRAME = 1 << 24,      /* it has a local whose size is not a constant */
 };
 
 enum reference_kind {

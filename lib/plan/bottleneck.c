@@ -32,6 +32,11 @@ static const struct bottleneck of_verdicts[VERDICT_COUNT] = {
     [VERDICT_FUNCTION_ARGUMENT] =
         {"it is passed a function, which LLVM may find it to call",
          "Move the rest of its work into a noinline function that is passed none."},
+    [VERDICT_FOLDED_ARGUMENT] = {"every call passes it a value that LLVM may find to be a constant",
+                                 "Define that value where the calls can see it, as in a header."},
+    [VERDICT_UNKNOWN_STACK] = {"its kernel reaches a recursion or an array of variable size, and "
+                               "LLVM may yet find the size of the stack",
+                               "Give such arrays a fixed size, and turn recursions into loops."},
 };
 
 static void add_to_share(struct share *share, const struct inlining *inlining, uint32_t node) {

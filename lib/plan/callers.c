@@ -23,7 +23,8 @@ static struct arguments pass_on(struct arguments passed, struct arguments own,
         room[i] = argument.parameter <= own.count ? own.items[argument.parameter - 1]
                                                   : (struct argument){0};
         if (argument.is_offset)
-            room[i] = (struct argument){.is_in_block_memory = room[i].is_in_block_memory};
+            room[i] = (struct argument){.is_in_block_memory = room[i].is_in_block_memory,
+                                        .may_fold = room[i].is_constant || room[i].may_fold};
         result.has_function |= own.has_function && !argument.is_offset;
         result.has_local |= own.has_local;
     }

@@ -32,7 +32,9 @@ static void list_cut_callees(const struct border *border, struct unit *unit) {
             VEC_PUSH(border->arena, unit->imports, name);
             struct cut_callee known = {name};
             if (program->target->family == TARGET_AMDGPU) {
-                known.uses_lds = traits & TRAIT_BLOCK_MEMORY;
+                known.uses_lds =
+                    traits & TRAIT_BLOCK_MEMORY ||
+                    (traits & TRAIT_POINTER_CALL && border->placement->pinning.pointer_bytes);
                 known.may_use_accumulators = traits & (TRAIT_ACCUMULATORS | TRAIT_POINTER_CALL);
                 known.stays_outside =
                     calls->has_kernels && !(traits & (TRAIT_BLOCK_MEMORY | TRAIT_POINTER_CALL));

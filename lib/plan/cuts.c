@@ -17,6 +17,7 @@ enum context {
     CONTEXT_SHARED_LOCALS =
         1 << 3, /* which OpenMPOpt moves to the stack only if it sees all uses */
     CONTEXT_RECURSION = 1 << 4,
+    CONTEXT_UNKNOWN_STACK = 1 << 5, /* whose size stock may find out, from a value that it folds */
 };
 
 struct cutter {
@@ -65,6 +66,27 @@ static uint32_t own_context(const struct cut_inputs *in, uint32_t node) {
                 ? CONTEXT_SHARED_LOCALS
                 : 0) |
            (may_recurse && graph->program->target->family != TARGET_CPU ? CONTEXT_RECURSION : 0);
+}
+
+/* An AMDGPU kernel's fixed size covers one round of a recursion, and so all that stock could know.
+ * nvlink gives no size at all. */
+static bool has_unknown_stack(const struct cut_inputs *in, uint32_t node) {
+    const struct program *program = in->graph->program;
+    uint32_t flags = program_symbol(program, node)->flags;
+    return program->target->family != TARGET_CPU && !(flags & SYMBOL_UNOPTIMISED) &&
+           !program_module_of(program, node)->is_runtime &&
+           (flags & SYMBOL_DYNAMIC_FRAME || (program->target->family == TARGET_NVPTX &&
+                                             callers_of(in->callers, node)->is_recursive));
+}
+
+static void find_contexts(struct cutter *cutter) {
+    const struct reach *reach = &cutter->in->graph->direct;
+    VEC_EACH (node, reach->live)
+        cutter->contexts[*node] = has_unknown_stack(cutter->in, *node) ? CONTEXT_UNKNOWN_STACK : 0;
+    reach_spread(reach, TO_USERS, cutter->contexts, reach_unite, NULL);
+    VEC_EACH (node, reach->live)
+        cutter->contexts[*node] |= own_context(cutter->in, *node);
+    reach_spread(reach, TO_USES, cutter->contexts, reach_unite, NULL);
 }
 
 /* What two paths lead to counts twice, which only makes a function seem more worth cutting. */
@@ -122,6 +144,9 @@ static enum verdict weigh_gain(const struct cutter *cutter, uint32_t node) {
         return VERDICT_WITH_WRAPPER;
     if (cutter->contexts[node] & CONTEXT_RECURSION && !is_unoptimised)
         return VERDICT_RECURSION;
+    VEC_EACH (argument, callers->arguments)
+        if (argument->may_fold)
+            return VERDICT_FOLDED_ARGUMENT;
     return callers->arguments.has_function ? VERDICT_FUNCTION_ARGUMENT : VERDICT_CUT;
 }
 
@@ -153,6 +178,8 @@ static enum verdict find_obstacle(const struct cutter *cutter, uint32_t node) {
     if (context & CONTEXT_GENERIC_KERNEL ||
         (context & CONTEXT_SHARED_LOCALS && strstr(prototype, "ptr")))
         return VERDICT_OPENMP_CALLER;
+    if (context & CONTEXT_UNKNOWN_STACK)
+        return VERDICT_UNKNOWN_STACK;
     return !in->allows_cuts || context & CONTEXT_KEEPS_CALLEES ? VERDICT_FINDING : VERDICT_CUT;
 }
 
@@ -175,9 +202,7 @@ struct cuts cuts_decide(struct arena *arena, const struct cut_inputs *inputs) {
         .contexts = ARENA_NEW(&scratch, uint32_t, reach->count),
         .starts = reach_new_values(&scratch, reach->count)};
     add_up(&cutter);
-    VEC_EACH (node, reach->live)
-        cutter.contexts[*node] = own_context(inputs, *node);
-    reach_spread(reach, TO_USES, cutter.contexts, reach_unite, NULL);
+    find_contexts(&cutter);
     VEC_EACH (start, reach->starts)
         cutter.starts[*start] = *start;
     reach_spread(reach, TO_USES, cutter.starts, reach_one_or_several, NULL);

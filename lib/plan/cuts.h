@@ -36,6 +36,9 @@ enum verdict {
     VERDICT_OPENMP_CALLER,     /* OpenMPOpt has to see it to optimise a caller */
     VERDICT_RECURSION,         /* larger frames would make the same stack hold fewer rounds */
     VERDICT_FUNCTION_ARGUMENT, /* stock may resolve a call through its parameter */
+    VERDICT_FOLDED_ARGUMENT, /* stock may find that an argument is a constant, which we cannot name
+                              */
+    VERDICT_UNKNOWN_STACK,   /* stock may find the size of its kernel's stack */
     VERDICT_FINDING,
     VERDICT_COUNT
 };

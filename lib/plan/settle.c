@@ -111,7 +111,11 @@ static bool settle_amdgpu(struct settler *settler, uint32_t index, struct kernel
     total_join(&total, &targets.total);
     uint64_t for_targets = kernel->is_in_doubt ? targets.nested_bytes + targets.deepest_bytes : 0;
     uint64_t stack = total.stack_bytes + for_targets;
-    if (stack > (for_targets ? AMDGPU_MOST_DYNAMIC_STACK_BYTES : AMDGPU_MOST_STACK_BYTES)) {
+    /* Stock may find a recursion to be dead, or a pointer's target, and so have a fixed stack. */
+    bool may_be_fixed_under_stock =
+        total.has_dynamic_stack && (kernel->is_in_doubt || total.crosses_units);
+    if (stack >
+        (may_be_fixed_under_stock ? AMDGPU_MOST_DYNAMIC_STACK_BYTES : AMDGPU_MOST_STACK_BYTES)) {
         refuse(settler, kernel->name,
                text_format(settler->arena, "could need a stack of %s for its callees",
                            text_of_size(settler->arena, stack)));

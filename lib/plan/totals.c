@@ -119,6 +119,8 @@ struct totals totals_add_up(struct arena *arena, const struct compiled_plan *com
     struct totals *totals = &adder.totals;
     list_functions(&adder);
     size_t count = totals->functions.count;
+    if (!count)
+        return *totals;
     totals->items = ARENA_NEW(arena, struct total, count);
     struct node_list *callees = ARENA_NEW(arena, struct node_list, count), all = {0};
     for (uint32_t i = 0; i < count; i++) {

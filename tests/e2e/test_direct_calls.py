@@ -6,8 +6,9 @@ import re
 
 import pytest
 
+from harness import emulator
 from harness.amdgpu_image import Image
-from support import images
+from support import images, run_cases
 
 pytestmark = pytest.mark.alternating
 
@@ -239,3 +240,87 @@ __global__ void track(int *at, int x) { *at = a(at, b(at, c(at, x))); }""",
     assert "SPLIT=files" in ours.daemon.explanation()["images"][0]["advice"]
     assert ours.link(program(5), SPLIT="files").units["compiled"] == 4
     assert ours.link(program(9), SPLIT="files").units["compiled"] == 1
+
+
+SCATTER = "for (u32 i = 0; i < 500; i++) t[i] = i * x; return t[x] + t[499 - x];"
+CALLS_WORK = """\
+__device__ u32 work(u32, u32), setting();
+__global__ void k(u32 *out) { out[INDEX] = work(ITEM, setting()); }"""
+# In each, stock finds out what no unit can see. The program never asks for a larger stack.
+KNOWN_UNDER_STOCK = {
+    "pointer-in-lds": [f"""\
+GLOBAL_LDS Function chosen;
+__device__ NOINLINE u32 big(u32 x) {{ volatile u32 t[500]; {SCATTER} }}
+__device__ NOINLINE u32 work(u32 x) {{ return chosen(x) + 1; }}
+__global__ void k(u32 *out) {{ chosen = big; barrier(); out[INDEX] = work(ITEM); }}"""],
+    "size-of-array": [CALLS_WORK, f"""\
+__device__ u32 setting() {{ return 2000; }}
+__device__ NOINLINE u32 work(u32 x, u32 bytes) {{
+    volatile u32 *t = (u32 *)__builtin_alloca(bytes);
+    {SCATTER}
+}}"""],
+    "dead-recursion": [CALLS_WORK, """\
+__device__ u32 setting() { return 0; }
+__device__ u32 fib(u32 n) { return n < 2 ? n : fib(n - 1) * 3 + fib(n - 2); }
+__device__ NOINLINE u32 work(u32 x, u32 mode) {
+    volatile u32 t[5000];
+    t[x] = t[4999 - x] = x;
+    return t[x] + t[4999 - x] + (mode ? fib(x) : 0);
+}"""],
+}
+
+
+def emulated(build, llvm, first, *rest):
+    sources = {f"{n}.hip": f'#include "common.h"\n{text}\n'
+               for n, text in enumerate([first + "\nint main() { RUN(k); }", *rest])}
+    return build(emulator.hip(llvm, "gfx90a").with_flags("-O3"),
+                 run_cases.with_common_header("hip", sources))
+
+
+@pytest.mark.parametrize("name", KNOWN_UNDER_STOCK)
+def test_stack_is_enough_where_stock_finds_its_size(build, ours, stock, name):
+    program = emulated(build, 22, *KNOWN_UNDER_STOCK[name])
+    assert (run_cases.execute(ours.link(program, SPLIT="max"), seeds=[0])
+            == run_cases.execute(stock.link(program), seeds=[0]))
+
+
+def test_cut_function_may_call_through_a_pointer_to_one_with_lds(build, ours, stock, llvm):
+    program = emulated(build, llvm, """\
+__device__ u32 mirror(u32 x) { LOCAL_LDS u32 t[96]; t[ITEM] = x; barrier(); return t[95 - ITEM]; }
+__device__ Function pointer = mirror;
+__device__ NOINLINE u32 dispatch(u32 x) { return pointer(x) + 1; }
+__global__ void k(u32 *out) {
+    LOCAL_LDS u32 own[96];
+    own[ITEM] = ITEM * 9;
+    barrier();
+    u32 got = dispatch(ITEM);
+    out[INDEX] = got + own[95 - ITEM];
+}""")
+    link = ours.link(program, SPLIT="max")
+    assert link.units["compiled"] == 3 and not link.links["replanned"]
+    assert run_cases.execute(link) == run_cases.execute(stock.link(program))
+
+
+def test_cut_function_keeps_its_parameters_through_two_pipelines(build, ours, stock):
+    program = emulated(build, 22, CALLS_WORK.replace("setting());", "3);"),
+                       "__device__ NOINLINE u32 work(u32 x, u32 y) { return x * y; }")
+    link = ours.link(program, "-Xoffload-linker", "--lto-newpm-passes=lto<O3>,lto<O3>", SPLIT="max")
+    assert link.units["compiled"] == 2
+    assert run_cases.execute(link, seeds=[0]) == run_cases.execute(stock.link(program), seeds=[0])
+
+
+@pytest.mark.parametrize("work, split", [
+    ("volatile int t[500]; t[x] = x; return t[x / 2] + (mode ? fib(x) : 0);", "max"),
+    (f"if (mode) hungry((float *)at); {rounds(1600, 3)} return x;", "on")],
+    ids=["stack", "registers"])
+def test_nvidia_kernel_needs_nothing_for_code_that_stock_drops(build, ours, stock, work, split):
+    program = program_of(build, "cuda-sm_80-22", """\
+__device__ int work(volatile int *, int, int), setting();
+extern "C" __attribute__((visibility("default"))) __global__ void k(int *at) {
+    *at = work(at, *at, setting());
+}""", HUNGRY + f"""
+__device__ int setting() {{ return 0; }}
+__device__ int fib(int n) {{ return n < 2 ? n : fib(n - 1) * 3 + fib(n - 2); }}
+NOINLINE __device__ int work(volatile int *at, int x, int mode) {{ {work} }}""",
+                         flags=["-fvisibility=hidden"])
+    assert kernels(ours.link(program, SPLIT=split)) == kernels(stock.link(program))

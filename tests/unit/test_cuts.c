@@ -80,6 +80,8 @@ TEST(recursion_keeps_its_frames_on_a_gpu) {
     assert_words(planned(SPLIT_ON), "k|start");
     assert_int_equal(verdict_of("leaf", SPLIT_ON), VERDICT_RECURSION);
     assert_words(planned(SPLIT_MAX), "k|leaf|start|walk");
+    triple = NVPTX;
+    assert_int_equal(verdict_of("start", SPLIT_MAX), VERDICT_UNKNOWN_STACK);
 }
 
 /* Adds a call with one argument. */
@@ -112,6 +114,7 @@ TEST(argument_is_known_only_while_every_caller_agrees) {
     pass(add_kernel("b", 10, -1, 0), solve, (struct argument){true, 3});
     assert_int_equal(argument_of("solve").bits, 3);
     assert_false(argument_of("offset").is_constant);
+    assert_int_equal(verdict_of("offset", SPLIT_ON), VERDICT_FOLDED_ARGUMENT);
     pass(add_kernel("c", 10, -1, 0), step, (struct argument){true, 4});
     assert_false(argument_of("solve").is_constant);
 }
@@ -253,7 +256,8 @@ TEST(large_unit_is_explained_by_what_most_of_it_is) {
     refer(kernel, refer_to("pooled"), REFERENCE_CALL);
     add_module("other.o", INPUT_OBJECT);
     add(function("far", BINDING_STRONG, 0, 2 * LARGE), -1, 0);
-    assert_non_null(strstr(bottleneck_of_kernel().advice, "SPLIT=files"));
+    const char *advice = bottleneck_of_kernel().advice;
+    assert_true(advice && strstr(advice, "SPLIT=files"));
     add(function("pooled", BINDING_STRONG, SYMBOL_NEVER_INLINED, 4 * LARGE),
         add(block_variable("pool", 0, 4), -1, 0), REFERENCE_ADDRESS);
     assert_string_equal(

@@ -19,6 +19,46 @@ static bool is_generic_pointer(LLVMValueRef value) {
            !LLVMGetPointerAddressSpace(LLVMTypeOf(value));
 }
 
+/* Returns false for an instruction whose result is known only when it runs. Another file's function
+ * may be inlined, and its constant may be read. */
+static bool add_sources(struct value_queue *sources, LLVMValueRef value) {
+    if (LLVMIsALoadInst(value)) {
+        LLVMValueRef variable = LLVMIsAGlobalVariable(object_of(LLVMGetOperand(value, 0)));
+        if (!variable || LLVMGetVolatile(value) || variable_is_lds(variable) ||
+            LLVMIsExternallyInitialized(variable) ||
+            !(LLVMIsDeclaration(variable) || LLVMIsGlobalConstant(variable)))
+            return false;
+    } else if (LLVMIsACallInst(value)) {
+        LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(value));
+        if (!callee || !LLVMIsDeclaration(callee) ||
+            text_starts_with(value_name(callee), "llvm.amdgcn.") ||
+            text_starts_with(value_name(callee), "llvm.nvvm."))
+            return false;
+    } else if (!LLVMIsAInstruction(value) || LLVMIsAPHINode(value) || LLVMIsAAllocaInst(value) ||
+               LLVMIsAAtomicRMWInst(value) || LLVMIsAAtomicCmpXchgInst(value)) {
+        return false;
+    }
+    value_queue_add_operands(sources, value, 0, LLVMGetNumOperands(value));
+    return true;
+}
+
+static struct argument describe_computed(LLVMValueRef number) {
+    enum { MOST_SOURCES = 32 };
+    AUTO_ARENA struct arena scratch = {0};
+    struct value_queue sources = {.seen = {.arena = &scratch}};
+    uint32_t parameter = 0;
+    value_queue_add(&sources, number);
+    for (size_t i = 0; i < sources.count; i++) {
+        LLVMValueRef value = sources.items[i];
+        if (LLVMIsAArgument(value) && !parameter && !is_generic_pointer(value))
+            parameter = parameter_position(value) + 1;
+        else if (i > MOST_SOURCES || (!LLVMIsAConstant(value) && !add_sources(&sources, value)))
+            return (struct argument){0};
+    }
+    return (struct argument){
+        .may_fold = !parameter, .parameter = parameter, .is_offset = parameter};
+}
+
 static struct argument describe(LLVMValueRef value) {
     LLVMTypeRef type = LLVMTypeOf(value);
     LLVMTypeKind kind = LLVMGetTypeKind(type);
@@ -30,6 +70,8 @@ static struct argument describe(LLVMValueRef value) {
         return (struct argument){true, LLVMConstIntGetZExtValue(value)};
     if (LLVMIsAConstantPointerNull(value))
         return (struct argument){true};
+    if (LLVMIsAInstruction(value) && kind != LLVMPointerTypeKind)
+        return describe_computed(value);
     LLVMValueRef object = is_generic_pointer(value) ? object_of(value) : value;
     if (LLVMIsAArgument(object) && LLVMTypeOf(object) == type)
         return (struct argument){.parameter = number_of_parameter(object),

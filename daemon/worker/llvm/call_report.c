@@ -16,7 +16,17 @@ struct reporter {
     LLVMModuleRef module;
     const struct call_parameters *calls;
     struct unit_report report;
+    struct map pinned; /* by name */
 };
+
+/* Returns where a pinned variable ends, or 0 for any other. */
+static uint32_t pinned_end_of(const struct reporter *reporter, LLVMValueRef variable) {
+    uint32_t address = 0;
+    return map_has(&reporter->pinned, bytes_of(value_name(variable))) &&
+                   bridge_fixed_address(variable, &address)
+               ? address + (uint32_t)variable_size(variable)
+               : 0;
+}
 
 static void list_names(struct reporter *reporter) {
     struct arena *arena = reporter->graph.arena;
@@ -30,7 +40,7 @@ static void list_names(struct reporter *reporter) {
             VEC_PUSH(arena, reporter->report.addresses_taken, value_name(at));
     }
     EACH_VARIABLE (at, reporter->module)
-        if (call_target_may_hang_on(at) && variable_is_varied(at))
+        if (call_target_may_hang_on(at, pinned_end_of(reporter, at)) && variable_is_varied(at))
             VEC_PUSH(arena, reporter->report.varied_variables, value_name(at));
 }
 
@@ -73,15 +83,17 @@ static void describe_aliases(struct reporter *reporter) {
     }
 }
 
-static void describe_users(struct reporter *reporter, LLVMValueRef variable, uint32_t pinned_end) {
+static void describe_users(struct reporter *reporter, LLVMValueRef variable) {
+    uint32_t pinned_end = pinned_end_of(reporter, variable);
     bool is_dynamic_lds = variable_is_lds(variable) && !variable_size(variable);
-    bool is_doubted = call_target_may_hang_on(variable) && !variable_is_varied(variable);
+    bool is_doubted =
+        call_target_may_hang_on(variable, pinned_end) && !variable_is_varied(variable);
     if (!is_dynamic_lds && !is_doubted && !pinned_end)
         return;
     AUTO_ARENA struct arena scratch = {0};
     bool *uses = ARENA_NEW(&scratch, bool, reporter->graph.count);
     call_graph_mark_users(&reporter->graph, variable, uses);
-    for (size_t i = 0; i < reporter->graph.count; i++) {
+    for (size_t i = 0; i < reporter->report.functions.count; i++) {
         struct function_report *function = &reporter->report.functions.items[i];
         if (!uses[i])
             continue;
@@ -90,18 +102,6 @@ static void describe_users(struct reporter *reporter, LLVMValueRef variable, uin
             VEC_PUSH(reporter->graph.arena, function->doubted_variables, value_name(variable));
         if (pinned_end > function->pinned_end)
             function->pinned_end = pinned_end;
-    }
-}
-
-static void describe_variables(struct reporter *reporter) {
-    struct map pinned = {.arena = reporter->graph.arena};
-    VEC_EACH (variable, reporter->calls->pinned)
-        map_add(&pinned, bytes_of(variable->name));
-    EACH_VARIABLE (at, reporter->module) {
-        uint32_t address = 0;
-        bool is_pinned =
-            map_has(&pinned, bytes_of(value_name(at))) && bridge_fixed_address(at, &address);
-        describe_users(reporter, at, is_pinned ? address + (uint32_t)variable_size(at) : 0);
     }
 }
 
@@ -163,12 +163,16 @@ bool call_report_make(struct arena *arena, LLVMModuleRef module,
                       const struct compile_parameters *parameters,
                       struct machine_functions measured, struct unit_report *ret_report) {
     enum target_family family = target_find(parameters->options.triple)->family;
-    struct reporter reporter = {call_graph_build(arena, module), module, &parameters->unit.calls};
+    struct reporter reporter = {call_graph_build(arena, module), module, &parameters->unit.calls,
+                                .pinned = {.arena = arena}};
+    VEC_EACH (variable, reporter.calls->pinned)
+        map_add(&reporter.pinned, bytes_of(variable->name));
     list_names(&reporter);
     if (family != TARGET_CPU && has_something_to_report(&reporter, family == TARGET_AMDGPU)) {
         VEC_EACH (node, reporter.graph)
             describe_function(&reporter, node, family == TARGET_NVPTX);
-        describe_variables(&reporter);
+        EACH_VARIABLE (at, module)
+            describe_users(&reporter, at);
         describe_aliases(&reporter);
         if (family == TARGET_AMDGPU && !describe_amdgpu(&reporter, measured))
             return false;

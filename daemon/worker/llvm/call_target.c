@@ -53,9 +53,11 @@ static bool parameter_is_in_doubt(struct search *search, LLVMValueRef parameter)
     return false;
 }
 
-static bool variable_is_in_doubt(LLVMValueRef variable) {
+static bool variable_is_in_doubt(LLVMValueRef variable, bool has_kernels) {
     /* LDS starts with no value, so only the kernel's own stores say what is in it. */
-    if (variable_is_lds(variable) || LLVMIsExternallyInitialized(variable))
+    if (variable_is_lds(variable))
+        return !has_kernels;
+    if (LLVMIsExternallyInitialized(variable))
         return false;
     return LLVMIsGlobalConstant(variable) || global_is_local(variable) ||
            LLVMGetVisibility(variable) == LLVMHiddenVisibility;
@@ -65,7 +67,7 @@ static bool variable_is_in_doubt(LLVMValueRef variable) {
 static bool source_is_in_doubt(struct search *search, LLVMValueRef value) {
     struct value_queue *sources = &search->sources;
     if (LLVMIsAGlobalValue(value))
-        return !LLVMIsAGlobalVariable(value) || variable_is_in_doubt(value);
+        return !LLVMIsAGlobalVariable(value) || variable_is_in_doubt(value, search->has_kernels);
     if (LLVMIsAArgument(value))
         return parameter_is_in_doubt(search, value);
     /* Nothing looks into the frame of a function that is not optimised. */
@@ -83,9 +85,11 @@ static bool source_is_in_doubt(struct search *search, LLVMValueRef value) {
     return false;
 }
 
-bool call_target_may_hang_on(LLVMValueRef variable) {
+bool call_target_may_hang_on(LLVMValueRef variable, bool is_pinned) {
+    if (variable_is_lds(variable))
+        return is_pinned || (LLVMIsDeclaration(variable) && variable_size(variable));
     return LLVMIsDeclaration(variable) && !is_known_table(variable) &&
-           variable_is_in_doubt(variable);
+           variable_is_in_doubt(variable, true);
 }
 
 bool call_target_is_in_doubt(LLVMValueRef call, bool has_kernels) {

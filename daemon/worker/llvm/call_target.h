@@ -20,6 +20,6 @@
 /* `has_kernels` is about the call's unit. */
 bool call_target_is_in_doubt(LLVMValueRef call, bool has_kernels);
 
-/* True for another unit's variable whose value stock might know. A branch on it could choose the
- * pointer, or decide whether the call is made at all. */
-bool call_target_may_hang_on(LLVMValueRef variable);
+/* True for a variable that other units use too, and whose value stock might know. A branch on it
+ * could choose the pointer, or decide whether the call is made at all. */
+bool call_target_may_hang_on(LLVMValueRef variable, bool is_pinned);

@@ -58,8 +58,8 @@ static void watch_pass(void *context, LLVMModuleRef module, struct bytes pass, b
                                                                         module);
     else if (compilation->guards_lds && bytes_contain(pass, LDS_PASS))
         guard_lds_pass(compilation, module, is_after);
-    else if (compilation->shows_callers && !is_after && bytes_contain(pass, "AMDGPUAttributor"))
-        cut_functions_show_callers(module, compilation->calls, &compilation->shown);
+    else if (compilation->shows_callers && bytes_contain(pass, "AMDGPUAttributor"))
+        cut_functions_show_callers(module, compilation->calls, is_after, &compilation->shown);
     /* The second caller has done its work. A later pass deletes it, and updates the analyses. */
     else if (is_after && bytes_equal(pass, bytes_of("ModuleInlinerWrapperPass")) &&
              LLVMGetNamedFunction(module, SECOND_CALLER))
@@ -72,7 +72,7 @@ static void run_own_pipeline(struct compilation *compilation, LLVMModuleRef modu
     bridge_run_passes(module, &compilation->lto,
                       (struct bridge_passes){*pipeline ? pipeline : NULL,
                                              compilation->pins_lds ? LDS_PASS : NULL, watch_pass});
-    cut_functions_hide_callers(&compilation->shown);
+    cut_functions_remove_callers(&compilation->shown);
     /* At a low level of optimisation, nothing has deleted it. */
     if (LLVMGetNamedFunction(module, SECOND_CALLER)) {
         LLVMDeleteFunction(LLVMGetNamedFunction(module, SECOND_CALLER));
@@ -144,7 +144,7 @@ static bool before_codegen(void *context, __attribute__((unused)) unsigned task,
     if (!parameters->is_unit)
         return true;
     compilation->module = module;
-    cut_functions_narrow_pointers(module, compilation->calls);
+    cut_functions_narrow_pointers(module, compilation->calls, &compilation->lto);
     if (!compilation->is_amdgpu_unit)
         return true;
     if (compilation->pins_lds)

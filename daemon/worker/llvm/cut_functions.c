@@ -70,8 +70,12 @@ void cut_functions_prepare(LLVMModuleRef module, const struct call_parameters *c
 }
 
 void cut_functions_show_callers(LLVMModuleRef module, const struct call_parameters *calls,
-                                struct shown_callers *shown) {
-    if (shown->count)
+                                bool is_after, struct shown_callers *shown) {
+    VEC_EACH (caller, *shown) {
+        LLVMSetLinkage(caller->callee, caller->linkage);
+        LLVMSetVisibility(caller->callee, caller->visibility);
+    }
+    if (is_after || shown->count)
         return; /* a pipeline of the user's may have the pass twice */
     VEC_EACH (cut, calls->cuts) {
         LLVMValueRef function = LLVMGetNamedFunction(module, cut->name);
@@ -86,16 +90,13 @@ void cut_functions_show_callers(LLVMModuleRef module, const struct call_paramete
     }
 }
 
-void cut_functions_hide_callers(struct shown_callers *shown) {
-    VEC_EACH (caller, *shown) {
+void cut_functions_remove_callers(struct shown_callers *shown) {
+    VEC_EACH (caller, *shown)
         LLVMDeleteFunction(caller->kernel);
-        LLVMSetLinkage(caller->callee, caller->linkage);
-        LLVMSetVisibility(caller->callee, caller->visibility);
-    }
     shown->count = 0;
 }
 
-/* The back end's pass that infers address spaces starts from such a pair of casts. */
+/* LLVM's pass that infers address spaces starts from such a pair of casts. */
 static void cast_to_block_memory(LLVMValueRef parameter, struct value_queue *cast) {
     LLVMValueRef function = LLVMGetParamParent(parameter);
     LLVMTypeRef generic = LLVMTypeOf(parameter);
@@ -123,7 +124,8 @@ static bool is_always_passed_one_of(LLVMValueRef function, unsigned position,
     return true;
 }
 
-void cut_functions_narrow_pointers(LLVMModuleRef module, const struct call_parameters *calls) {
+void cut_functions_narrow_pointers(LLVMModuleRef module, const struct call_parameters *calls,
+                                   const struct bridge_lto *lto) {
     AUTO_ARENA struct arena scratch = {0};
     struct value_queue cast = {.seen = {.arena = &scratch}};
     VEC_EACH (cut, calls->cuts) {
@@ -145,4 +147,6 @@ void cut_functions_narrow_pointers(LLVMModuleRef module, const struct call_param
                     cast_to_block_memory(LLVMGetParam(callee, i), &cast);
         }
     }
+    if (cast.count)
+        bridge_run_passes(module, lto, (struct bridge_passes){"function(infer-address-spaces)"});
 }

@@ -22,16 +22,16 @@ struct shown_callers {
     struct arena *arena;
 };
 
-/* From LLVM 20, the last pass of AMDGPU's pipeline gives a function the launch bounds of its
- * kernels. It does so only if it sees every caller.
- * So just before that pass, we make each cut function local and give it a kernel that stands in for
- * its callers. By then no pass is left that would change how the function is called. */
+/* From LLVM 20, a late pass of AMDGPU's pipeline gives a function the launch bounds of its kernels.
+ * It does so only if it sees every caller. So for that pass alone, we make each cut function local
+ * and give it a kernel that stands in for its callers. Call this before the pass and after it. */
 void cut_functions_show_callers(LLVMModuleRef module, const struct call_parameters *calls,
-                                struct shown_callers *shown);
+                                bool is_after, struct shown_callers *shown);
 
-/* Takes that back, once the pipeline is over. */
-void cut_functions_hide_callers(struct shown_callers *shown);
+/* Deletes those kernels, once the pipeline is over. */
+void cut_functions_remove_callers(struct shown_callers *shown);
 
 /* Has the back end use block memory's own instructions through the parameters that always point
  * there. Call it after optimising, which would undo it. */
-void cut_functions_narrow_pointers(LLVMModuleRef module, const struct call_parameters *calls);
+void cut_functions_narrow_pointers(LLVMModuleRef module, const struct call_parameters *calls,
+                                   const struct bridge_lto *lto);

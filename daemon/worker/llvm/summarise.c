@@ -306,6 +306,8 @@ static void read_function(struct summariser *summariser, LLVMValueRef function,
     EACH_INSTRUCTION (instruction, function) {
         symbol->size++;
         LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+        if (opcode == LLVMAlloca && !LLVMIsAConstant(LLVMGetOperand(instruction, 0)))
+            symbol->flags |= SYMBOL_DYNAMIC_FRAME;
         if (opcode == LLVMCall || opcode == LLVMInvoke || opcode == LLVMCallBr) {
             read_call(summariser, instruction, symbol);
             continue;
