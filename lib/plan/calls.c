@@ -22,6 +22,8 @@ static void list_cut_callees(const struct border *border, struct unit *unit) {
     struct call_parameters *calls = &unit->parameters.calls;
     struct map listed = {.arena = &scratch};
     VEC_EACH (node, border->contents) {
+        if (!symbol_is_code(program_symbol(program, *node)))
+            continue; /* it may be another unit's table of a million addresses */
         VEC_EACH (reference, program_symbol(program, *node)->references) {
             uint32_t callee = program_follow(program, *node, *reference);
             if (reference->kind != REFERENCE_CALL || !placement_is_cut(border->placement, callee) ||
