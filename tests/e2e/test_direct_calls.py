@@ -50,6 +50,7 @@ extern "C" __global__ void k(int *at, int x) {{ board[x & 63] = x; switch (x) {{
 
 
 @pytest.mark.parametrize("target", ["hip-gfx90a-19", "hip-gfx90a-22", "cuda-sm_80-22"])
+@pytest.mark.release
 def test_editing_a_function_compiles_one_unit(build, ours, target):
     link = ours.link(program_of(build, target, dispatcher(3)))
     assert link.units["compiled"] >= 6
@@ -88,6 +89,7 @@ def descriptors(link):
     ("gfx1100", ["-mcode-object-version=5"], '"v52"'),
     ("gfx1201", ["-mwavefrontsize64"], '"v52"'),
 ], ids=lambda value: value if "gfx" in value else "")
+@pytest.mark.release
 def test_descriptor_is_stocks_on_each_generation(build, ours, stock, llvm, arch, flags, clobbers):
     program = program_of(build, f"hip-{arch}-{llvm}", *CHAIN,
                          flags=[f"-DCLOBBERS={clobbers}", *flags])
@@ -129,6 +131,7 @@ extern "C" BOUNDS(256) __global__ void k(float *at) {{ hungry(at + thread_index(
 
 @pytest.mark.parametrize("call", ["hungry", "pointer"])
 @pytest.mark.parametrize("bounds, most", [("1024", 64), ("256, 3", 80), ("160, 5", 72)])
+@pytest.mark.release
 def test_nvidia_function_keeps_to_its_kernels_launch_bounds(build, ours, call, bounds, most):
     link = ours.link(program_of(build, "cuda-sm_80-22", f"""\
 __device__ void hungry(volatile float *);
@@ -313,6 +316,7 @@ def test_cut_function_keeps_its_parameters_through_two_pipelines(build, ours, st
     ("volatile int t[500]; t[x] = x; return t[x / 2] + (mode ? fib(x) : 0);", "max"),
     (f"if (mode) hungry((float *)at); {rounds(1600, 3)} return x;", "on")],
     ids=["stack", "registers"])
+@pytest.mark.release
 def test_nvidia_kernel_needs_nothing_for_code_that_stock_drops(build, ours, stock, work, split):
     program = program_of(build, "cuda-sm_80-22", """\
 __device__ int work(volatile int *, int, int), setting();
