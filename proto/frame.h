@@ -5,7 +5,7 @@
 
 #include "lib/base/codec.h"
 
-enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 3, FRAME_MOST_FILES = 32 };
+enum { FRAME_HEADER_SIZE = 16, PROTOCOL_VERSION = 4, FRAME_MOST_FILES = 32 };
 #define FRAME_MAX_PAYLOAD (UINT64_C(16) << 30)
 
 /* Each request is answered by one frame of its own type. STATUS and STOP keep their numbers and
