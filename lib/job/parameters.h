@@ -53,7 +53,7 @@ struct cut_callee {
     bool stays_outside; /* it neither calls anything in this unit, nor touches its private data */
 };
 
-/* What a unit has to do with the calls that cross its border: see plan/cuts.h and pointers.h. */
+/* What a unit has to do with the calls that cross its border: see plan/calls.h. */
 struct call_parameters {
     VEC(struct cut_function) cuts;
     VEC(struct cut_callee) callees;

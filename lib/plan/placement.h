@@ -3,8 +3,8 @@
  * Most functions are *copied* into each unit that calls them, so that LLVM can inline them and work
  * out each kernel's resources. A large one that stays out of line is cut (cuts.h), and has *its own
  * unit*. So has one that a pointer may lead to (pointers.h), since it must have one address; unless
- * it is cut too, a unit that calls it directly has a copy for those calls. Some
- * code is right only if all of its kind is in one object. That is *tied*, and so are its callers.
+ * it is cut too, a unit that calls it directly has a copy for those calls. Some code is right only
+ * if all of its kind is in one object. That is *tied*, and so are its callers.
  *
  * For example, on AMDGPU:
  *

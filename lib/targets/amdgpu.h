@@ -1,4 +1,4 @@
-/* How many registers an AMD GPU has for the threads of one work-group. */
+/* How many registers an AMD GPU has for one work-group, and how its kernels count them. */
 #pragma once
 
 #include <stdbool.h>

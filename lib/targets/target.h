@@ -28,8 +28,8 @@ struct target {
     /* Variables here share one small bank, which copies would overflow. 0 if none. */
     uint32_t bank_address_space;
 
-    /* A kernel's resources are computed from the functions in its own object. So what it calls
-     * directly is compiled with it, and it has to be told what an indirect call may need. */
+    /* LLVM computes a kernel's resources from the functions in its own object, and no linker adds
+     * those of other objects. We have to: see plan/settle.h. */
     bool needs_whole_call_graph;
 
     /* The back end numbers the formats of an undefined printf, from 1 in each object. */

@@ -80,9 +80,9 @@ def test_bench_compares_two_sizes(build):
     assert re.findall(r"growth, (.*?):", report) == ["cold", "one edit"]
 
 
-def test_bench_shows_that_shared_code_is_not_cut_apart(build):
+def test_bench_shows_that_shared_code_is_compiled_once(build):
     build.recipe("hip-gfx90a-22")
-    assert units_by_scenario("--workload=shared-function", "--size=4") == {"stock": "", "cold": "1"}
+    assert units_by_scenario("--workload=shared-function", "--size=4") == {"stock": "", "cold": "2"}
 
 
 @pytest.mark.parametrize("workload, edits", [

@@ -9,6 +9,7 @@ import pytest
 from harness import emulator
 from harness.amdgpu_image import Image
 from support import images, run_cases
+from support.snippets import HUNGRY
 
 pytestmark = pytest.mark.alternating
 
@@ -103,19 +104,6 @@ def test_descriptor_is_stocks_on_each_generation(build, ours, stock, llvm, arch,
     assert kernels(link)["deep"]["vgpr_count"] == kernels(expected)["deep"]["vgpr_count"]
     assert kernels(link)["shallow"]["vgpr_count"] <= 32
     assert not got["shallow"].has_stack and not got["shallow"].has_dynamic_stack
-
-
-# It would use 160 registers if it were allowed them.
-HUNGRY = """\
-NOINLINE __device__ void hungry(volatile float *at) {
-    float held[160];
-#pragma unroll
-    for (int i = 0; i < 160; i++)
-        held[i] = at[i];
-#pragma unroll
-    for (int i = 0; i < 160; i++)
-        at[i] = held[159 - i];
-}"""
 
 
 @pytest.mark.parametrize("other, is_bounded", [("BOUNDS(128)", True), ("", False)])

@@ -245,8 +245,8 @@ def test_openmp_kernel_has_its_line_without_debug_information(new_project, ours)
     project.link()
     assert {(os.path.basename(kernel["object"]), kernel["file"], kernel["line"])
             for unit in project.image["units"] for kernel in unit["kernels"]} == {
-                ("main.o", None, 5), ("main.o", None, 9)}
-    assert "target region in first(int*), line 5 [main.o]\n" in ours.daemon.command("explain")
+                ("main.o", None, 6), ("main.o", None, 10)}
+    assert "target region in first(int*), line 6 [main.o]\n" in ours.daemon.command("explain")
 
 
 @pytest.mark.parametrize("new_driver", [False, True], ids=["lld", "wrapper"])

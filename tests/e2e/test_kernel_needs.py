@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support import images
+from support.snippets import HUNGRY
 
 pytestmark = pytest.mark.alternating
 
@@ -244,18 +245,6 @@ extern "C" __device__ Buffer __printf_alloc(unsigned) {
                                                     "--notes")
 
 
-# It would use 160 registers if it were allowed them.
-HUNGRY = """\
-NOINLINE __device__ void hungry(volatile float *at) {
-    float held[160];
-#pragma unroll
-    for (int i = 0; i < 160; i++)
-        held[i] = at[i];
-#pragma unroll
-    for (int i = 0; i < 160; i++)
-        at[i] = held[159 - i];
-}
-"""
 # On gfx90a, each of 1,024 threads can have this many.
 MOST_REGISTERS = 128
 
