@@ -147,6 +147,20 @@ NOINLINE __device__ void fill(int *at, int x) { at[1] = x; put(at); }"""), SPLIT
     assert any("0x1234" in line for line in code["_Z4fillPii"]) == (access == "ds_write")
 
 
+def test_function_is_compiled_again_when_only_its_caller_changes_what_it_is_told(build, ours):
+    def link(number, threads):
+        return ours.link(program_of(build, "hip-gfx90a-22", f"""\
+__device__ void fill(int *, int);
+__attribute__((amdgpu_flat_work_group_size(1, {threads}))) __global__ void k(int *at) {{
+    fill(at, {number});
+}}""", "NOINLINE __device__ void fill(int *at, int x) { *at = x; }"), SPLIT="max")
+
+    link("0x1234", 256)
+    edited = link("0x4321", 256)
+    assert any("0x4321" in line for line in images.amdgpu_code(edited.output)["_Z4fillPii"])
+    assert link("0x4321", 512).units["compiled"] == 2
+
+
 @pytest.mark.parametrize("version, offset", [(4, 24), (5, 80)])
 def test_kernel_asks_for_a_hostcall_buffer_only_if_a_callee_reads_it(
         build, ours, stock, llvm, version, offset):
